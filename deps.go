@@ -1,0 +1,10 @@
+//go:build deps
+
+// Kubernetes requires these staging modules at v0.0.0. Importing them keeps our
+// real versions in go.mod, without which "go list -m all" fails.
+package muster
+
+import (
+	_ "k8s.io/cri-streaming/pkg/streaming"
+	_ "k8s.io/sample-apiserver/pkg/apis/wardle"
+)

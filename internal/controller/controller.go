@@ -1,0 +1,71 @@
+// Package controller runs the kinds on the engine against a real API server.
+package controller
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/go-logr/logr"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/kinds"
+)
+
+// Scheme has the types that the controller reads and writes.
+var Scheme = newScheme()
+
+func newScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, policyv1.AddToScheme)
+	utilruntime.Must(builder.AddToScheme(scheme))
+	return scheme
+}
+
+// Options configure a controller.
+type Options struct {
+	LeaderElect    bool
+	LeaseNamespace string
+	// The addresses are "0" for off.
+	MetricsAddress, HealthAddress string
+}
+
+// Run runs the controller until ctx ends or leadership is lost.
+func Run(ctx context.Context, config *rest.Config, options Options, log logr.Logger) error {
+	config = rest.CopyConfig(config)
+	config.QPS, config.UserAgent = -1, engine.FieldManager
+	mgr, err := manager.New(config, manager.Options{
+		Scheme:                        Scheme,
+		Logger:                        log,
+		LeaderElection:                options.LeaderElect,
+		LeaderElectionID:              "muster-controller",
+		LeaderElectionNamespace:       options.LeaseNamespace,
+		LeaderElectionReleaseOnCancel: true,
+		Metrics:                       server.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress:        options.HealthAddress,
+	})
+	if err != nil {
+		return fmt.Errorf("set up the controller: %w", err)
+	}
+	// A standby replica is ready too, or a rolling update could never finish.
+	if err := mgr.AddReadyzCheck("ping", healthz.Ping); err != nil {
+		return err
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return err
+	}
+	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		return runLoop(ctx, config, mgr.GetHTTPClient(), kinds.All(), log)
+	})); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}

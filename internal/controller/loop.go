@@ -1,0 +1,133 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/workqueue"
+
+	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/plan"
+)
+
+const (
+	workers = 16
+	// stepWidth is below maxInFlight, so that one huge job cannot take every request.
+	stepWidth      = 32
+	resyncInterval = 15 * time.Minute
+)
+
+// loop feeds an engine from watches and runs its passes from a queue.
+type loop struct {
+	api    *restAPI
+	engine *engine.Engine
+	queue  workqueue.TypedDelayingInterface[engine.Task]
+	log    logr.Logger
+}
+
+// runLoop runs the kinds until ctx ends. It must be called only once leadership is won:
+// the view has to be read after the previous leader's last write.
+func runLoop(ctx context.Context, config *rest.Config, httpClient *http.Client, kinds []plan.Kind, log logr.Logger) error {
+	api, err := newRESTAPI(config, httpClient)
+	if err != nil {
+		return err
+	}
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	defer broadcaster.Shutdown()
+	events := corev1client.New(api.clients[corev1.SchemeGroupVersion]).Events("")
+	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: events})
+	recorder := broadcaster.NewRecorder(Scheme, corev1.EventSource{Component: engine.FieldManager})
+
+	l := &loop{api: api, log: log, queue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[engine.Task]{Name: "muster"})}
+	l.engine = engine.New(engine.Config{
+		API:     api,
+		Kinds:   kinds,
+		Now:     time.Now,
+		Wake:    l.queue.Add,
+		Spread:  spread,
+		Emit:    func(e plan.Event) { recorder.Event(e.About, e.Type, e.Reason, e.Message) },
+		Observe: countEffect,
+	})
+	l.run(ctx)
+	return nil
+}
+
+func spread(n int, run func(int)) {
+	if n == 1 {
+		run(0)
+		return
+	}
+	workqueue.ParallelizeUntil(context.Background(), stepWidth, n, run)
+}
+
+func (l *loop) run(ctx context.Context) {
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer l.queue.ShutDown()
+	for _, resource := range l.engine.Resources() {
+		group.Go(func() { l.reflector(resource).RunWithContext(ctx) })
+	}
+	synced := func(context.Context) (bool, error) { return l.engine.Synced(), nil }
+	if wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, synced) != nil {
+		return
+	}
+	l.log.Info("Running")
+	for range workers {
+		group.Go(func() {
+			for l.runNext(ctx) {
+			}
+		})
+	}
+	wait.UntilWithContext(ctx, func(context.Context) { l.engine.Resync() }, resyncInterval)
+}
+
+func (l *loop) reflector(resource *plan.Resource) *cache.Reflector {
+	source := cache.NewListWatchFromClient(l.api.clients[resource.GroupVersion()], resource.Plural, metav1.NamespaceAll, fields.Everything())
+	consistent := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return source.ListWithContext(ctx, engine.ConsistentRead(options))
+		},
+		// A first streaming list is consistent, and a later one is no older than the view.
+		WatchFuncWithContext: source.WatchWithContext,
+	}
+	return cache.NewReflectorWithOptions(consistent, resource.New(), l.engine.Feed(resource), cache.ReflectorOptions{Name: resource.Plural})
+}
+
+func (l *loop) runNext(ctx context.Context) bool {
+	task, closed := l.queue.Get()
+	if closed || ctx.Err() != nil {
+		return false
+	}
+	defer l.queue.Done(task)
+	start := time.Now()
+	next, err := l.engine.Pass(ctx, task)
+	countPass(task.Kind, time.Since(start), err)
+	if err != nil && ctx.Err() == nil {
+		l.logFailure(task, err)
+	}
+	if !next.IsZero() {
+		l.queue.AddAfter(task, time.Until(next))
+	}
+	return true
+}
+
+func (l *loop) logFailure(task engine.Task, err error) {
+	if failure, ok := errors.AsType[*engine.PassError](err); ok && failure.Outcome == plan.Conflicted {
+		l.log.V(1).Info("Deciding again after a conflict", "kind", task.Kind.Name(), "key", task.Key, "cause", err.Error())
+		return
+	}
+	l.log.Error(err, "Pass failed and will be repeated", "kind", task.Kind.Name(), "key", task.Key)
+}

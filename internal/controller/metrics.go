@@ -1,0 +1,35 @@
+package controller
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"muster.dev/muster/internal/plan"
+)
+
+var (
+	passSeconds = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
+		Name:    "muster_pass_duration_seconds",
+		Help:    "Time from the start of a decision until its plan was carried out or failed.",
+		Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
+	}, []string{"kind", "result"})
+	requests = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "muster_requests_total",
+		Help: "Requests that plans asked for, by outcome: applied, conflict, refused or unknown.",
+	}, []string{"resource", "verb", "outcome"})
+)
+
+func countPass(kind plan.Kind, took time.Duration, err error) {
+	result := "success"
+	if err != nil {
+		result = "error"
+	}
+	passSeconds.WithLabelValues(kind.Name(), result).Observe(took.Seconds())
+}
+
+func countEffect(effect plan.Effect, outcome plan.Outcome) {
+	requests.WithLabelValues(effect.Target.Resource.GroupResource().String(), string(effect.Verb), string(outcome)).Inc()
+}

@@ -1,0 +1,97 @@
+// Package batchjob runs batch/v1 Jobs.
+//
+// Every pod is an attempt with a serial number, from which its name follows. An attempt
+// is opened in the Job's ledger before its pod is created, and closed in the write that
+// records the pod's outcome. So the ledger always names every pod that may exist, a
+// repeated create meets its own name, and no outcome can be recorded twice.
+package batchjob
+
+import (
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/tracking"
+)
+
+// ManagedBy is the value of spec.managedBy that hands a Job to Muster.
+const ManagedBy = "muster.dev/job-controller"
+
+var owner = tracking.NewOwner(plan.Jobs.Resource)
+
+// Kind is the batch/v1 Job kind.
+type Kind struct{}
+
+// Name implements plan.Kind.
+func (Kind) Name() string { return "job" }
+
+// Watches implements plan.Kind.
+func (Kind) Watches() []plan.Watch {
+	return []plan.Watch{
+		// Jobs of other controllers matter too: one may replace a Job of ours under the same name.
+		plan.Jobs.Watch(func(_ plan.View, job *batchv1.Job) []plan.Key { return []plan.Key{plan.KeyOf(job)} }, runningJobs, blockedJobs),
+		owner.WatchPods(),
+		plan.Pods.Watch(possibleAdopters, ownerlessPods),
+		plan.Quotas.Watch(jobsAwaitingQuota),
+	}
+}
+
+// Decide implements plan.Kind.
+func (Kind) Decide(s plan.Snapshot) plan.Plan {
+	pods := owner.Unsettled(s.View, s.Key)
+	current := s.View.Get(plan.Ref{Resource: plan.Jobs.Resource, Key: s.Key})
+	leftovers := owner.ReleaseLeftovers(s.Key, current, pods)
+	if current == nil {
+		return leftovers
+	}
+	job := current.(*batchv1.Job)
+	p := decideFor(s, job, controlledBy(job, pods))
+	// Last, so that a predecessor's pod that cannot be released does not hold this Job up.
+	p.Steps = append(p.Steps, leftovers.Steps...)
+	return p
+}
+
+func decideFor(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod) plan.Plan {
+	var p plan.Plan
+	switch {
+	case !managed(job), job.DeletionTimestamp != nil:
+		p.Then(tracking.ReleaseAll(pods)...)
+	case finished(&job.Status):
+		var dismissals []plan.Effect
+		for _, pod := range pods {
+			if tracking.Held(pod) {
+				dismissals = append(dismissals, tracking.Dismiss(pod)...)
+			}
+		}
+		p.Then(dismissals...)
+	default:
+		p = advance(s, job, pods)
+	}
+	return p
+}
+
+func managed(job *batchv1.Job) bool { return ptr.Deref(job.Spec.ManagedBy, "") == ManagedBy }
+
+func controlledBy(job *batchv1.Job, pods []*corev1.Pod) []*corev1.Pod {
+	var own []*corev1.Pod
+	for _, pod := range pods {
+		if metav1.IsControlledBy(pod, job) {
+			own = append(own, pod)
+		}
+	}
+	return own
+}
+
+var blockedJobs = plan.Jobs.IndexBy(func(job *batchv1.Job) []string {
+	if trueCondition(&job.Status, Blocked) == nil {
+		return nil
+	}
+	return []string{job.Namespace}
+})
+
+// jobsAwaitingQuota spares a refused Job the rest of its retry delay.
+func jobsAwaitingQuota(view plan.View, quota *corev1.ResourceQuota) []plan.Key {
+	return blockedJobs.Keys(view, quota.Namespace)
+}

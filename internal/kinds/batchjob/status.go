@@ -1,0 +1,94 @@
+package batchjob
+
+import (
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/tracking"
+)
+
+// Blocked is the condition of a Job that cannot get on, with the cause. It is removed
+// when the cause is gone, so a finished Job has only the conditions of batch/v1.
+const Blocked batchv1.JobConditionType = "Blocked"
+
+func trueCondition(status *batchv1.JobStatus, conditionType batchv1.JobConditionType) *batchv1.JobCondition {
+	for i, c := range status.Conditions {
+		if c.Type == conditionType && c.Status == corev1.ConditionTrue {
+			return &status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+func finished(status *batchv1.JobStatus) bool {
+	return trueCondition(status, batchv1.JobComplete) != nil || trueCondition(status, batchv1.JobFailed) != nil
+}
+
+func (p *pass) setCondition(conditionType batchv1.JobConditionType, value corev1.ConditionStatus, reason, message string) {
+	condition := batchv1.JobCondition{
+		Type: conditionType, Status: value, Reason: reason, Message: message,
+		LastProbeTime: p.now(), LastTransitionTime: p.now(),
+	}
+	i := slices.IndexFunc(p.status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == conditionType })
+	if i < 0 {
+		p.status.Conditions = append(p.status.Conditions, condition)
+		return
+	}
+	if old := p.status.Conditions[i]; old.Status == value {
+		condition.LastTransitionTime = old.LastTransitionTime
+	}
+	p.status.Conditions[i] = condition
+}
+
+// showBlocker rewords a standing condition only now and then. Each status write brings
+// on a retry, so an error whose text keeps changing would otherwise drive a loop.
+func (p *pass) showBlocker(blocker tracking.Blocker) {
+	if shown := trueCondition(p.status, Blocked); shown != nil {
+		same := shown.Reason == blocker.Reason && shown.Message == blocker.Message
+		if same || p.snapshot.Now.Sub(shown.LastProbeTime.Time) < tracking.Patience {
+			return
+		}
+	}
+	p.setCondition(Blocked, corev1.ConditionTrue, blocker.Reason, blocker.Message)
+}
+
+// summarise fills in the rest of the status. The pod counts are of pods that exist, and
+// never run ahead of this pass's own creates and deletes.
+func (p *pass) summarise() {
+	var active, ready, terminating int32
+	for _, m := range p.members {
+		switch {
+		case m.adopting:
+		case tracking.Terminating(m.pod):
+			terminating++
+		case tracking.Active(m.pod):
+			active++
+			if tracking.Ready(m.pod) {
+				ready++
+			}
+		}
+	}
+	p.status.Active, p.status.Ready, p.status.Terminating = active, &ready, &terminating
+	p.summariseIndexes()
+	if blocker, blocked := tracking.BlockerOf(p.snapshot); blocked && !finished(p.status) {
+		p.showBlocker(blocker)
+	} else {
+		p.status.Conditions = slices.DeleteFunc(p.status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == Blocked })
+	}
+}
+
+func (p *pass) summariseIndexes() {
+	if !p.spec.indexed() {
+		return
+	}
+	p.status.CompletedIndexes = p.completed.String()
+	// The API server lets the counter fall only while completions equals parallelism.
+	if count := int32(p.completed.Len()); count > p.status.Succeeded || p.spec.completions() == p.spec.parallelism() {
+		p.status.Succeeded = count
+	}
+	if p.spec.limitsPerIndex() {
+		p.status.FailedIndexes = new(p.failed.String())
+	}
+}

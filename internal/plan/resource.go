@@ -1,0 +1,81 @@
+package plan
+
+import (
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Object is any API object.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Key names an object within its resource.
+type Key = types.NamespacedName
+
+// KeyOf returns the key of an object.
+func KeyOf(obj metav1.Object) Key {
+	return Key{Namespace: obj.GetNamespace(), Name: obj.GetName()}
+}
+
+// Resource is one collection of the API. Each is declared once and compared by address.
+type Resource struct {
+	schema.GroupVersionKind
+	Plural string
+	New    func() Object
+}
+
+// GroupResource returns the name by which API errors and RBAC know the resource.
+func (r *Resource) GroupResource() schema.GroupResource {
+	return schema.GroupResource{Group: r.Group, Resource: r.Plural}
+}
+
+// Ref names one object of any resource.
+type Ref struct {
+	Resource *Resource
+	Key
+}
+
+func (r Ref) String() string {
+	if r.Namespace == "" {
+		return r.Resource.Kind + " " + r.Name
+	}
+	return r.Resource.Kind + " " + r.Key.String()
+}
+
+// Typed is a Resource whose objects have the Go type T.
+type Typed[T Object] struct{ *Resource }
+
+// Declare describes a resource.
+func Declare[S any, T interface {
+	*S
+	Object
+}](gvk schema.GroupVersionKind, plural string) Typed[T] {
+	return Typed[T]{&Resource{GroupVersionKind: gvk, Plural: plural, New: func() Object { return T(new(S)) }}}
+}
+
+// Resources that several packages need.
+var (
+	Pods   = Declare[corev1.Pod](corev1.SchemeGroupVersion.WithKind("Pod"), "pods")
+	Jobs   = Declare[batchv1.Job](batchv1.SchemeGroupVersion.WithKind("Job"), "jobs")
+	Quotas = Declare[corev1.ResourceQuota](corev1.SchemeGroupVersion.WithKind("ResourceQuota"), "resourcequotas")
+)
+
+// Get returns the object at key, or nil.
+func (t Typed[T]) Get(view View, key Key) T {
+	obj, _ := view.Get(Ref{t.Resource, key}).(T)
+	return obj
+}
+
+// Ref names obj.
+func (r *Resource) Ref(obj metav1.Object) Ref { return Ref{r, KeyOf(obj)} }
+
+// Owns reports whether owner points at an object of this resource.
+func (r *Resource) Owns(owner *metav1.OwnerReference) bool {
+	return owner != nil && owner.Kind == r.Kind && owner.APIVersion == r.GroupVersion().String()
+}

@@ -1,0 +1,117 @@
+package tracking
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/internal/plan"
+)
+
+// Owner is a kind of job, seen as the controller of pods.
+type Owner struct {
+	resource *plan.Resource
+	// unsettled leaves out pods that have ended and been released, so that a pass
+	// costs no more for all the pods that a job once had.
+	unsettled plan.TypedIndex[*corev1.Pod]
+}
+
+// NewOwner declares that objects of a resource control pods.
+func NewOwner(resource *plan.Resource) Owner {
+	o := Owner{resource: resource}
+	o.unsettled = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
+		if key, owned := o.KeyFor(pod); owned && (Held(pod) || !Ended(pod)) {
+			return []string{key.String()}
+		}
+		return nil
+	})
+	return o
+}
+
+// KeyFor returns the key of the job that controls obj, if one of this kind does.
+func (o Owner) KeyFor(obj metav1.Object) (plan.Key, bool) {
+	ref := metav1.GetControllerOfNoCopy(obj)
+	if !o.resource.Owns(ref) {
+		return plan.Key{}, false
+	}
+	return plan.Key{Namespace: obj.GetNamespace(), Name: ref.Name}, true
+}
+
+// WatchPods wakes a job when one of its pods changes.
+func (o Owner) WatchPods() plan.Watch {
+	return plan.Pods.Watch(func(_ plan.View, pod *corev1.Pod) []plan.Key {
+		if key, owned := o.KeyFor(pod); owned {
+			return []plan.Key{key}
+		}
+		return nil
+	}, o.unsettled)
+}
+
+// Unsettled returns the pods that are held or have not ended, of the job at key and of
+// any earlier job of that name.
+func (o Owner) Unsettled(view plan.View, key plan.Key) []*corev1.Pod {
+	return o.unsettled.Find(view, key.String())
+}
+
+// Reference makes job the controller of whatever carries the result.
+func (o Owner) Reference(job metav1.Object) metav1.OwnerReference {
+	return *metav1.NewControllerRef(job, o.resource.GroupVersionKind)
+}
+
+// Adopt makes job the controller of a pod that has none, and holds the pod.
+func (o Owner) Adopt(job metav1.Object, pod *corev1.Pod) plan.Effect {
+	return patchMetadata(pod, plan.Fields{
+		"ownerReferences": []metav1.OwnerReference{o.Reference(job)},
+		"finalizers":      []string{Finalizer},
+	}).IfUnchanged(pod)
+}
+
+// Disown ends job's control of a pod and releases it.
+func Disown(job metav1.Object, pod *corev1.Pod) plan.Effect {
+	return patchMetadata(pod, plan.Fields{
+		"ownerReferences": []plan.Fields{{"$patch": "delete", "uid": job.GetUID()}},
+		dropFinalizers:    []string{Finalizer},
+	}).IfUnchanged(pod)
+}
+
+// ReleaseLeftovers plans the release of the held pods whose job no longer exists. job
+// is what the view has at key, or nil. Its absence from a view that lags proves nothing,
+// so the plan confirms it first.
+func (o Owner) ReleaseLeftovers(key plan.Key, job plan.Object, pods []*corev1.Pod) plan.Plan {
+	var current types.UID
+	confirm := o.resource.ConfirmAbsent(key)
+	if job != nil {
+		current, confirm = job.GetUID(), o.resource.Confirm(job)
+	}
+	releases := ReleaseAll(slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
+		return metav1.GetControllerOfNoCopy(pod).UID == current
+	}))
+	var p plan.Plan
+	if len(releases) > 0 {
+		p.Then(confirm)
+		p.Then(releases...)
+	}
+	return p
+}
+
+// ReleaseAll releases those of the pods that are held.
+func ReleaseAll(pods []*corev1.Pod) []plan.Effect {
+	var releases []plan.Effect
+	for _, pod := range pods {
+		if Held(pod) {
+			releases = append(releases, Release(pod))
+		}
+	}
+	return releases
+}
+
+// Dismiss plans the next move for a pod that no open attempt accounts for. If it is
+// active, it comes from a create that landed late, and is deleted before it is released.
+func Dismiss(pod *corev1.Pod) []plan.Effect {
+	if Active(pod) {
+		return []plan.Effect{plan.Pods.Delete(pod)}
+	}
+	return ReleaseAll([]*corev1.Pod{pod})
+}

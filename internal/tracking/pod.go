@@ -1,0 +1,112 @@
+// Package tracking is how kinds hold on to pods until they are accounted for: the
+// finalizer, the ledger on the job, and the release of pods whose job is gone.
+package tracking
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/internal/plan"
+)
+
+const (
+	// Finalizer keeps a pod in the API until its outcome is stored on its job.
+	Finalizer = "muster.dev/tracking"
+	// AttemptAnnotation tells which entry of its job's ledger a pod was made for.
+	AttemptAnnotation = "muster.dev/attempt"
+)
+
+// Held reports whether the pod has Muster's finalizer.
+func Held(pod *corev1.Pod) bool { return slices.Contains(pod.Finalizers, Finalizer) }
+
+// Ended reports whether the pod's phase is terminal.
+func Ended(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// Active reports whether the pod has neither ended nor been deleted.
+func Active(pod *corev1.Pod) bool { return !Ended(pod) && pod.DeletionTimestamp == nil }
+
+// Terminating reports whether the pod has been deleted and may still be running.
+func Terminating(pod *corev1.Pod) bool { return !Ended(pod) && pod.DeletionTimestamp != nil }
+
+// EndedOnItsOwn reports whether the pod ended before its node learned of any delete.
+// A delete raises the pod's generation, and the node's report says which one it had
+// seen. Timestamps would not do: they come from two clocks, in whole seconds.
+func EndedOnItsOwn(pod *corev1.Pod) bool {
+	seen := pod.Status.ObservedGeneration
+	return Ended(pod) && (pod.DeletionTimestamp == nil || (seen > 0 && seen < pod.Generation))
+}
+
+// Condition returns the pod's condition of a type, or a zero one.
+func Condition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == conditionType {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// Ready reports whether the pod's Ready condition is true.
+func Ready(pod *corev1.Pod) bool {
+	return Condition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+// Containers returns the statuses of the pod's containers, then of its init containers.
+func Containers(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses)
+}
+
+// Restarts sums the restart counts of all the pod's containers.
+func Restarts(pod *corev1.Pod) int {
+	sum := 0
+	for _, status := range Containers(pod) {
+		sum += int(status.RestartCount)
+	}
+	return sum
+}
+
+// FinishTime is the best evidence on the pod of when it stopped working.
+func FinishTime(pod *corev1.Pod) time.Time {
+	if last := lastExit(pod); !last.IsZero() {
+		return last
+	}
+	if ready := Condition(pod, corev1.PodReady); ready.Status == corev1.ConditionFalse && !ready.LastTransitionTime.IsZero() {
+		return ready.LastTransitionTime.Time
+	}
+	if pod.DeletionTimestamp != nil {
+		return pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
+	}
+	return pod.CreationTimestamp.Time
+}
+
+// lastExit is zero while a container is still running.
+func lastExit(pod *corev1.Pod) time.Time {
+	var last time.Time
+	for _, status := range Containers(pod) {
+		if status.State.Running != nil {
+			return time.Time{}
+		}
+		if exit := status.State.Terminated; exit != nil && exit.FinishedAt.After(last) {
+			last = exit.FinishedAt.Time
+		}
+	}
+	return last
+}
+
+// Release removes the finalizer. It holds for any version of the pod, so it never
+// conflicts with the kubelet.
+func Release(pod *corev1.Pod) plan.Effect {
+	return patchMetadata(pod, plan.Fields{dropFinalizers: []string{Finalizer}})
+}
+
+const dropFinalizers = "$deleteFromPrimitiveList/finalizers"
+
+func patchMetadata(pod *corev1.Pod, metadata plan.Fields) plan.Effect {
+	return plan.Pods.Patch(pod, types.StrategicMergePatchType, plan.Fields{"metadata": metadata})
+}
