@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"muster.dev/muster/internal/local/cluster"
+)
+
+type exitCode int
+
+const (
+	exitOK exitCode = iota
+	exitJobFailed
+	exitUsage
+	exitUnfinished
+	exitPromiseBroken
+	exitInternal
+	exitSignalBase exitCode = 128
+)
+
+var errInterrupted = errors.New("interrupted")
+
+// exitError ends the program with a code. Its cause is nil if all has been said.
+type exitError struct {
+	code  exitCode
+	cause error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.cause) }
+
+func (e exitError) Unwrap() error { return e.cause }
+
+func usageError(format string, args ...any) error {
+	return exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+// coded gives every error of a command its exit code.
+func coded(run func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		err := blameContext(cmd.Context(), run(cmd, args))
+		if _, has := errors.AsType[exitError](err); has || err == nil {
+			return err
+		}
+		if _, bad := errors.AsType[cluster.FolderError](err); bad {
+			return exitError{exitUsage, err}
+		}
+		return exitError{exitInternal, err}
+	}
+}
+
+// blameContext replaces an error that comes from the end of ctx by the reason for that end.
+func blameContext(ctx context.Context, err error) error {
+	if _, has := errors.AsType[exitError](err); err != nil && !has && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/podlog"
+)
+
+// startControlPlane starts etcd and the API server. logs may be nil.
+func startControlPlane(ctx context.Context, dir string, logs io.Writer) (*cluster.Cluster, error) {
+	executable, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return cluster.Start(ctx, cluster.Options{Executable: executable, Dir: dir, Logs: logs})
+}
+
+// startWorkers starts all that makes a control plane run jobs.
+func (f *localFlags) startWorkers(ctx context.Context, local *cluster.Cluster, nodes []node.Shape, output func(podlog.Line)) error {
+	if which := f.jobController(); which != cluster.None {
+		if _, err := local.StartJobController(which, local.Kubeconfig()); err != nil {
+			return err
+		}
+	}
+	return local.StartNodes(ctx, nodes, node.Config{Simulation: f.simulated()}, output)
+}
+
+func logsIf(verbose bool, w io.Writer) io.Writer {
+	if verbose {
+		return w
+	}
+	return nil
+}

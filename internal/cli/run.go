@@ -1,0 +1,203 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"muster.dev/muster/internal/follow"
+	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/manifest"
+	"muster.dev/muster/internal/podlog"
+	"muster.dev/muster/internal/preflight"
+	"muster.dev/muster/internal/submit"
+)
+
+const (
+	// stallPatience outlasts the moments in which the scheduler or a quota has yet to notice free room.
+	stallPatience   = 3 * time.Second
+	withdrawTimeout = 30 * time.Second
+)
+
+// run is one execution of "muster run".
+type run struct {
+	*runOptions
+	stdin     io.Reader
+	stdout    io.Writer
+	display   *follow.Display
+	objects   []manifest.Object
+	obstacles []manifest.Obstacle
+}
+
+func newRun(o *runOptions, cmd *cobra.Command) *run {
+	podOutput := cmd.OutOrStdout()
+	if o.output != "" {
+		podOutput = cmd.ErrOrStderr()
+	}
+	return &run{runOptions: o, stdin: cmd.InOrStdin(), stdout: cmd.OutOrStdout(), display: follow.NewDisplay(podOutput, cmd.ErrOrStderr(), podlog.Dir(o.logDir))}
+}
+
+func (r *run) execute(ctx context.Context) error {
+	if err := r.read(ctx); err != nil {
+		return err
+	}
+	if len(r.objects) == 0 {
+		return r.refuse(nil)
+	}
+	if r.remote() {
+		return r.executeRemotely(ctx)
+	}
+	return r.executeLocally(ctx)
+}
+
+// read can be interrupted, since standard input may be a terminal on which nothing is typed.
+func (r *run) read(ctx context.Context) error {
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		r.objects, r.obstacles, err = manifest.Read(r.files, r.recursive, r.stdin)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case err := <-done:
+		if err != nil {
+			return exitError{exitUsage, err}
+		}
+		return nil
+	}
+}
+
+func (r *run) executeLocally(ctx context.Context) (err error) {
+	items := submit.Prepare(r.objects, cmp.Or(r.namespace, metav1.NamespaceDefault), r.local.jobController() == cluster.Muster)
+	if r.local.untrusted() {
+		r.obstacles = append(r.obstacles, manifest.Obstacle{Problem: untrustedProblem, Remedy: untrustedRemedy})
+	}
+	local, err := startControlPlane(ctx, "", logsIf(r.verbose, r.display))
+	if err != nil {
+		return err
+	}
+	ctx, cancel := local.WhileRunning(ctx)
+	defer cancel()
+	defer func() { err = cmp.Or(blameContext(ctx, err), local.Stop()) }()
+	client, err := submit.NewClient(ctx, local.Config)
+	if err != nil {
+		return err
+	}
+	if err := r.preflight(ctx, preflight.Target{Client: client, Local: true, Simulation: r.local.simulated()}, items); err != nil {
+		return err
+	}
+	if err := r.local.startWorkers(ctx, local, r.nodesFor(items), r.display.Output); err != nil {
+		return err
+	}
+	submission := &submit.Submission{Client: client, Notice: r.display.Notice, PrepareNamespace: local.PrepareNamespace}
+	jobs, err := r.follow(ctx, submission, items, follow.Options{FailFast: r.failFast, StallPatience: stallPatience})
+	local.StopNodes()
+	return r.conclude(jobs, err)
+}
+
+func (r *run) executeRemotely(ctx context.Context) error {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = r.kubeconfig
+	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: r.context})
+	config, err := kubeconfig.ClientConfig()
+	if err != nil {
+		return usageError("cannot use the kubeconfig: %w", err)
+	}
+	namespace, _, err := kubeconfig.Namespace()
+	if err != nil {
+		return usageError("cannot use the kubeconfig: %w", err)
+	}
+	client, err := submit.NewClient(ctx, config)
+	if err != nil {
+		return err
+	}
+	items := submit.Prepare(r.objects, cmp.Or(r.namespace, namespace), true)
+	if err := r.preflight(ctx, preflight.Target{Client: client}, items); err != nil {
+		return err
+	}
+	submission := &submit.Submission{Client: client, Notice: r.display.Notice}
+	err = r.conclude(r.follow(ctx, submission, items, follow.Options{FailFast: r.failFast, StreamLogs: true}))
+	if r.keep {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTimeout)
+	defer cancel()
+	if left := submission.Withdraw(ctx); left != nil {
+		r.display.Notice("Some objects are left on the cluster: %v", left)
+		return cmp.Or(err, error(exitError{code: exitInternal}))
+	}
+	return err
+}
+
+func (r *run) preflight(ctx context.Context, target preflight.Target, items []submit.Item) error {
+	findings, err := preflight.Run(ctx, target, items)
+	if err != nil {
+		return err
+	}
+	if len(r.obstacles)+len(findings.Obstacles) > 0 || !slices.ContainsFunc(items, func(i submit.Item) bool { return i.Kind != nil }) {
+		return r.refuse(findings.Obstacles)
+	}
+	for _, warning := range findings.Warnings {
+		r.display.Notice("Warning: %s", warning)
+	}
+	return nil
+}
+
+// refuse lists the obstacles of reading and these further ones. With none at all, the input has no job.
+func (r *run) refuse(further []manifest.Obstacle) error {
+	obstacles := slices.Concat(further, r.obstacles)
+	if len(obstacles) == 0 {
+		return usageError("the input has no job to run")
+	}
+	for _, obstacle := range obstacles {
+		r.display.Notice("%s", obstacle)
+	}
+	return usageError("nothing was started; obstacles: %d", len(obstacles))
+}
+
+// follow submits the items and waits for the jobs among them, which it returns even with an error.
+func (r *run) follow(ctx context.Context, submission *submit.Submission, items []submit.Item, options follow.Options) ([]*follow.Job, error) {
+	follower := follow.New(submission.Client, r.display, options)
+	err := submitAll(ctx, submission, follower, items)
+	waiting := ctx
+	if r.timeout > 0 {
+		var cancel context.CancelFunc
+		waiting, cancel = context.WithTimeoutCause(ctx, r.timeout, exitError{exitUnfinished, fmt.Errorf("timed out after %s", r.timeout)})
+		defer cancel()
+	}
+	if err == nil {
+		err = follower.Wait(waiting)
+	}
+	return follower.Finish(waiting), err
+}
+
+func submitAll(ctx context.Context, submission *submit.Submission, follower *follow.Follower, items []submit.Item) error {
+	for _, item := range items {
+		create := func() (*unstructured.Unstructured, error) { return submission.Submit(ctx, item) }
+		var err error
+		if item.Kind != nil {
+			err = follower.Add(ctx, item, create)
+		} else {
+			_, err = create()
+		}
+		if _, refused := errors.AsType[*apierrors.StatusError](err); refused && !apierrors.IsInternalError(err) {
+			return usageError("%s", item.Source.Obstacle("", err.Error(), "The API server refuses this."))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

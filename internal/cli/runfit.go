@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/submit"
+	"muster.dev/muster/internal/workload"
+)
+
+// nodesFor returns the nodes of the flags, and with --fit those that the items need as well.
+func (r *run) nodesFor(items []submit.Item) []node.Shape {
+	nodes := r.local.shapes(r.local.nodes)
+	if !r.fit {
+		return nodes
+	}
+	for _, item := range items {
+		for _, set := range workload.PodSetsOf(item.Object) {
+			fitting := node.Fit(nodes, r.local.shapes(1)[0], set.Template.Spec, set.Count)
+			if len(fitting.Nodes) > 0 {
+				r.display.Notice("--fit: nodes added for %s: %d%s", item.Source.Title(), len(fitting.Nodes), describeFitting(fitting))
+			}
+			nodes = append(nodes, fitting.Nodes...)
+		}
+	}
+	if len(nodes) == r.local.nodes {
+		r.display.Notice("--fit: the %d nodes need no change", len(nodes))
+	}
+	return nodes
+}
+
+func describeFitting(fitting node.Fitting) string {
+	var traits []string
+	for _, name := range slices.Sorted(maps.Keys(fitting.Resources)) {
+		traits = append(traits, string(name)+"="+new(fitting.Resources[name]).String())
+	}
+	for _, key := range slices.Sorted(maps.Keys(fitting.Labels)) {
+		traits = append(traits, "label "+key+"="+fitting.Labels[key])
+	}
+	if len(traits) == 0 {
+		return ""
+	}
+	return ", each with " + strings.Join(traits, ", ")
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"muster.dev/muster/internal/local/cluster"
+)
+
+type runOptions struct {
+	local *localFlags
+	fit   bool
+
+	files               []string
+	recursive           bool
+	namespace           string
+	kubeconfig, context string
+	keep                bool
+	output, logDir      string
+	timeout             time.Duration
+	failFast, verbose   bool
+}
+
+func newRunCommand() *cobra.Command {
+	o := &runOptions{local: newLocalFlags()}
+	cmd := &cobra.Command{
+		Use:   "run FILE...",
+		Short: "Run the jobs in manifests to their end",
+		Long: `Run starts a local cluster, applies the files, follows every job in them, and cleans up.
+Pods run as processes of this machine; images are not pulled.
+
+Exit codes: 0 all jobs succeeded, 1 a job failed, 2 bad input or usage,
+3 timed out or cannot progress, 4 a promise was broken, 5 Muster's own error.`,
+		Example: `  muster run --trust job.yaml
+  muster run --simulate --fit -o yaml manifests/
+  muster run --context staging job.yaml`,
+		RunE: coded(func(cmd *cobra.Command, args []string) error {
+			o.files = append(o.files, args...)
+			if err := o.validate(cmd); err != nil {
+				return err
+			}
+			return newRun(o, cmd).execute(cmd.Context())
+		}),
+	}
+	o.local.set.BoolVar(&o.fit, "fit", false, "add the nodes that the input needs to run all its pods at once")
+	flags := cmd.Flags()
+	flags.AddFlagSet(o.local.set)
+	flags.StringSliceVarP(&o.files, "filename", "f", nil, "a file or folder, or - for standard input")
+	flags.BoolVarP(&o.recursive, "recursive", "R", false, "read folders within folders too")
+	flags.StringVarP(&o.namespace, "namespace", "n", "", "namespace of the objects that name none")
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "run on the cluster of this kubeconfig instead of locally")
+	flags.StringVar(&o.context, "context", "", "run on the cluster of this kubeconfig context instead of locally")
+	flags.BoolVar(&o.keep, "keep", false, "on an existing cluster, leave what the run created")
+	flags.StringVarP(&o.output, "output", "o", "", "print only the final job objects on standard output: json or yaml")
+	flags.StringVar(&o.logDir, "log-dir", "", "also save pods' output here, as NAMESPACE/POD/CONTAINER.log")
+	flags.DurationVar(&o.timeout, "timeout", 0, "give up this long after the jobs are submitted")
+	flags.BoolVar(&o.failFast, "fail-fast", false, "end the run at the first job that fails")
+	flags.BoolVarP(&o.verbose, "verbose", "v", false, "show the logs of the local cluster's components")
+	return cmd
+}
+
+func (o *runOptions) remote() bool { return cmp.Or(o.kubeconfig, o.context) != "" }
+
+func (o *runOptions) validate(cmd *cobra.Command) error {
+	for _, name := range []string{"kubeconfig", "context"} {
+		// An unset shell variable must not turn a run that was meant for a cluster into a local one.
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return usageError("--%s is empty", name)
+		}
+	}
+	switch {
+	case len(o.files) == 0:
+		return usageError("name at least one file, as in: muster run --trust job.yaml")
+	case !slices.Contains([]string{"", "json", "yaml"}, o.output):
+		return usageError("--output is %q; it must be json or yaml", o.output)
+	case o.timeout < 0:
+		return usageError("--timeout is negative")
+	case o.remote() && o.local.changed() != "":
+		return usageError("--%s is for the local cluster, and cannot go with --context or --kubeconfig", o.local.changed())
+	case !o.remote() && o.keep:
+		return usageError("--keep needs --context or --kubeconfig; use 'muster up' for a local cluster that stays")
+	case o.local.jobController() == cluster.None:
+		return usageError("with --controller=none, no job could ever run")
+	}
+	if err := o.local.validate(); err != nil || o.logDir == "" {
+		return err
+	}
+	if err := os.MkdirAll(o.logDir, 0o750); err != nil {
+		return usageError("--log-dir: %w", err)
+	}
+	return nil
+}

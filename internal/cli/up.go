@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"muster.dev/muster/internal/follow"
+	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/podlog"
+)
+
+type upOptions struct {
+	local   *localFlags
+	dir     string
+	verbose bool
+}
+
+func newUpCommand() *cobra.Command {
+	o := upOptions{local: newLocalFlags()}
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Start a local cluster and keep it until Ctrl-C",
+		Example: `  muster up --simulate
+  muster up --trust --dir ~/.muster/dev`,
+		Args: cobra.NoArgs,
+		RunE: coded(func(cmd *cobra.Command, _ []string) error {
+			return o.run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
+		}),
+	}
+	cmd.Flags().AddFlagSet(o.local.set)
+	cmd.Flags().StringVar(&o.dir, "dir", "", "keep the cluster's state in this folder between starts")
+	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "show the logs of the cluster's components")
+	return cmd
+}
+
+func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err error) {
+	if err := o.local.validate(); err != nil {
+		return err
+	}
+	if o.local.untrusted() {
+		return usageError("%s.\n%s", untrustedProblem, untrustedRemedy)
+	}
+	local, err := startControlPlane(ctx, o.dir, logsIf(o.verbose, stderr))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, local.Stop()) }()
+	ctx, cancel := local.WhileRunning(ctx)
+	defer cancel()
+	display := follow.NewDisplay(io.Discard, stderr, podlog.Dir(local.Path("output")))
+	if err := o.local.startWorkers(ctx, local, o.local.shapes(o.local.nodes), display.Save); err != nil {
+		return blameContext(ctx, err)
+	}
+	if err := local.HandJobsToMuster(ctx, o.local.jobController() == cluster.Muster); err != nil {
+		return blameContext(ctx, err)
+	}
+	if _, err := fmt.Fprintf(stdout, "export KUBECONFIG=%s\n", shellQuote(local.Kubeconfig())); err != nil {
+		return err
+	}
+	display.Notice("The cluster is ready. Pods' output goes to %s. Ctrl-C stops it.", local.Path("output"))
+	<-ctx.Done()
+	if cause := context.Cause(ctx); !errors.Is(cause, errInterrupted) {
+		return cause
+	}
+	return nil
+}
+
+var shellSafe = regexp.MustCompile(`^[\w./-]+$`)
+
+func shellQuote(text string) string {
+	if shellSafe.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

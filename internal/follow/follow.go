@@ -1,0 +1,152 @@
+// Package follow watches jobs to their end, and tells the user how they are doing.
+package follow
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/internal/submit"
+	"muster.dev/muster/internal/workload"
+)
+
+// Options say when to stop following.
+type Options struct {
+	FailFast bool
+	// StallPatience is how long no job may be able to progress before the run ends.
+	// Zero means for ever, which suits a cluster where others can make room.
+	StallPatience time.Duration
+	// StreamLogs fetches the pods' output from the API server.
+	StreamLogs bool
+}
+
+// Follower follows the jobs of one run.
+type Follower struct {
+	client  *submit.Client
+	display *Display
+	options Options
+	changed chan struct{}
+	logs    logStreams
+
+	mu      sync.Mutex
+	watched map[watchKey]bool
+	jobs    []*Job
+	byUID   map[types.UID]*Job
+}
+
+// New returns a follower without jobs.
+func New(client *submit.Client, display *Display, options Options) *Follower {
+	return &Follower{
+		client: client, display: display, options: options, changed: make(chan struct{}, 1),
+		watched: map[watchKey]bool{}, byUID: map[types.UID]*Job{},
+	}
+}
+
+// Add follows the job that create makes, until ctx ends. No change to it or its pods is
+// missed, even if it runs and is deleted at once.
+func (f *Follower) Add(ctx context.Context, item submit.Item, create func() (*unstructured.Unstructured, error)) error {
+	if err := f.watch(ctx, item); err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	obj, err := create()
+	if err != nil {
+		return err
+	}
+	job := &Job{kind: item.Kind, submitted: time.Now(), pods: map[types.UID]*corev1.Pod{}}
+	job.update(obj, false, job.submitted)
+	f.jobs, f.byUID[obj.GetUID()] = append(f.jobs, job), job
+	return nil
+}
+
+func (f *Follower) onJob(obj *unstructured.Unstructured, deleted bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if job := f.byUID[obj.GetUID()]; job != nil {
+		job.update(obj, deleted, time.Now())
+		if job.finished() {
+			select {
+			case f.changed <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
+
+func (f *Follower) onPod(ctx context.Context, pod *corev1.Pod, justEnded, deleted bool) {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if owner == nil || f.byUID[owner.UID] == nil {
+		return
+	}
+	job := f.byUID[owner.UID]
+	if news := job.observePod(pod, justEnded, deleted); news != "" {
+		f.display.Notice("%s: %s", job.Title(), news)
+	}
+	if pod.Status.Phase == corev1.PodSucceeded {
+		f.display.forget(pod.UID)
+	}
+	if f.options.StreamLogs {
+		f.logs.follow(ctx, f.client.Typed, pod, f.display)
+	}
+}
+
+// Wait returns when all jobs have finished, none can progress, or one has failed under
+// FailFast. If ctx ends first, it returns the cause.
+func (f *Follower) Wait(ctx context.Context) error {
+	defer f.display.setBars(nil)
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	lastMoving := time.Now()
+	for {
+		if f.review(time.Now(), &lastMoving) {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-ticker.C:
+		case <-f.changed:
+		}
+	}
+}
+
+func (f *Follower) review(now time.Time, lastMoving *time.Time) (done bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.showProgress(now)
+	failed := func(j *Job) bool { return j.State.Outcome == workload.Failed }
+	if !slices.ContainsFunc(f.jobs, func(j *Job) bool { return !j.finished() }) || (f.options.FailFast && slices.ContainsFunc(f.jobs, failed)) {
+		return true
+	}
+	causes := stalls(f.jobs, now)
+	if causes == nil || f.options.StallPatience == 0 {
+		*lastMoving = now
+		return false
+	}
+	if now.Sub(*lastMoving) < f.options.StallPatience {
+		return false
+	}
+	for job, cause := range causes {
+		job.Stall = cause
+	}
+	return true
+}
+
+// Finish stops taking in changes, waits for the output of finished pods, and returns the jobs in the order of Add.
+func (f *Follower) Finish(ctx context.Context) []*Job {
+	f.catchUp(ctx)
+	f.mu.Lock()
+	f.byUID = nil
+	f.mu.Unlock()
+	f.logs.drain(ctx)
+	return f.jobs
+}

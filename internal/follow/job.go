@@ -1,0 +1,157 @@
+package follow
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/workload"
+)
+
+// Job is a job that is being followed.
+type Job struct {
+	// Object is the latest version seen, which outlives the job's deletion.
+	Object *unstructured.Unstructured
+	State  workload.State
+	// Stall is why the job cannot progress, if that ended the run.
+	Stall string
+
+	kind             *workload.Kind
+	submitted, ended time.Time
+	// pods are those that have not ended.
+	pods      map[types.UID]*corev1.Pod
+	endedPods int
+	// crashes counts the failed pods since the last success, and countedBefore is State.Failed at that success.
+	crashes, countedBefore int
+	// suspect is the pod and container that best explain a failure.
+	suspect suspect
+	// said is what has been printed of the job's progress.
+	saidCounts, saidCause     string
+	saidCountsAt, saidCauseAt time.Time
+}
+
+type suspect struct {
+	pod       *corev1.Pod
+	container string
+	exit      *corev1.ContainerStateTerminated
+	// stopped is set if the exit followed a delete, and so is less telling.
+	stopped bool
+}
+
+// Title names the job, with its namespace unless that is the default one.
+func (j *Job) Title() string {
+	name := j.Object.GetName()
+	if namespace := j.Object.GetNamespace(); namespace != corev1.NamespaceDefault {
+		name = namespace + "/" + name
+	}
+	return j.Object.GetKind() + " " + name
+}
+
+func (j *Job) finished() bool { return j.State.Outcome != workload.Unfinished }
+
+func (j *Job) update(obj *unstructured.Unstructured, deleted bool, now time.Time) {
+	if j.finished() {
+		return
+	}
+	j.Object = obj
+	if typed, err := j.kind.Decode(obj); err == nil {
+		j.State = j.kind.State(typed)
+	}
+	if deleted && !j.finished() {
+		j.State.Outcome, j.State.Phase, j.State.Message = workload.Failed, "Deleted", "Someone deleted it before it finished"
+	}
+	if j.finished() {
+		j.ended = now
+	}
+}
+
+// observePod returns news for the user, if the pod brings any.
+func (j *Job) observePod(pod *corev1.Pod, justEnded, deleted bool) (news string) {
+	if tracking.Ended(pod) || deleted {
+		delete(j.pods, pod.UID)
+	} else {
+		j.pods[pod.UID] = pod
+	}
+	if justEnded || (deleted && !tracking.Ended(pod)) {
+		j.endedPods++
+	}
+	found, failing := failedContainer(pod)
+	if justEnded && pod.Status.Phase == corev1.PodSucceeded {
+		j.crashes, j.countedBefore = 0, j.State.Failed
+		return ""
+	}
+	if !failing || (tracking.Ended(pod) && !justEnded) {
+		return ""
+	}
+	repeated := j.suspect.pod != nil && j.suspect.pod.UID == pod.UID && j.suspect.exit.FinishedAt.Equal(&found.exit.FinishedAt)
+	named := j.suspect.pod != nil && strings.Contains(j.State.Message, j.suspect.pod.Name)
+	if !named && (!found.stopped || j.suspect.pod == nil || j.suspect.stopped) {
+		j.suspect = found
+	}
+	if justEnded {
+		j.crashes++
+	}
+	if found.stopped || repeated {
+		return ""
+	}
+	return found.String()
+}
+
+// failedContainer finds the first container of a pod whose latest exit was a failure.
+func failedContainer(pod *corev1.Pod) (suspect, bool) {
+	found := suspect{pod: pod, stopped: pod.DeletionTimestamp != nil}
+	for _, status := range tracking.Containers(pod) {
+		exit := status.State.Terminated
+		if exit == nil {
+			exit = status.LastTerminationState.Terminated
+		}
+		if exit != nil && exit.ExitCode != 0 && !stoppedSidecar(pod, status) {
+			found.container, found.exit = status.Name, exit
+			return found, true
+		}
+	}
+	found.exit = &corev1.ContainerStateTerminated{}
+	return found, pod.Status.Phase == corev1.PodFailed
+}
+
+func stoppedSidecar(pod *corev1.Pod, status corev1.ContainerStatus) bool {
+	for _, c := range pod.Spec.InitContainers {
+		if c.Name == status.Name {
+			return c.RestartPolicy != nil && status.State.Terminated != nil
+		}
+	}
+	return false
+}
+
+func (s suspect) String() string {
+	text := "pod " + s.pod.Name + " failed"
+	if s.stopped {
+		text = "pod " + s.pod.Name + " was stopped"
+	}
+	if s.container != "" {
+		text += fmt.Sprintf(": container %s ended with exit code %d", s.container, s.exit.ExitCode)
+	}
+	for _, detail := range []string{s.exit.Message, s.pod.Status.Message} {
+		if detail != "" {
+			text += " (" + detail + ")"
+		}
+	}
+	return text
+}
+
+func (j *Job) counts() string {
+	text := fmt.Sprint(j.State.Succeeded)
+	if j.State.Wanted > 0 {
+		text += fmt.Sprintf("/%d", j.State.Wanted)
+	}
+	text += fmt.Sprintf(" succeeded, %d failed", j.State.Failed)
+	if j.State.Active > 0 {
+		text += fmt.Sprintf(", %d active", j.State.Active)
+	}
+	return text
+}

@@ -1,0 +1,154 @@
+// Package cluster starts and stops a Kubernetes cluster on this machine, as child
+// processes of the muster binary. It links none of the control plane itself.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/podlog"
+)
+
+// Options configure a cluster.
+type Options struct {
+	// Executable is the absolute path of the muster binary.
+	Executable string
+	// Dir keeps the cluster's state. If empty, a temporary folder is used and removed.
+	Dir string
+	// Logs, if set, gets a copy of the components' logs.
+	Logs io.Writer
+}
+
+// Cluster is a running API server, and whatever has been started on it.
+type Cluster struct {
+	// Config has an administrator's rights.
+	Config *rest.Config
+
+	options Options
+	folder  *folder
+	socket  *os.File
+	client  kubernetes.Interface
+	// alive ends, with the cause, when a component dies.
+	alive context.Context
+	fail  context.CancelCauseFunc
+
+	mu        sync.Mutex
+	processes []*Process
+	stopNodes func()
+}
+
+// Start returns when etcd and the API server are ready.
+func Start(ctx context.Context, options Options) (*Cluster, error) {
+	folder, err := openFolder(options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{options: options, folder: folder, stopNodes: func() {}}
+	c.alive, c.fail = context.WithCancelCause(context.Background())
+	ctx, cancel := c.WhileRunning(ctx)
+	defer cancel()
+	if err = c.listen(); err == nil {
+		err = c.startEtcd(ctx)
+	}
+	if err == nil {
+		err = c.startAPIServer(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	return c, nil
+}
+
+// Kubeconfig returns the path of the administrator's kubeconfig.
+func (c *Cluster) Kubeconfig() string { return c.folder.path(kubeconfigFile) }
+
+// Path returns the path of a file in the cluster's folder.
+func (c *Cluster) Path(name string) string { return c.folder.path(name) }
+
+// WhileRunning returns a context that also ends, with the cause, if a component dies.
+func (c *Cluster) WhileRunning(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	stop := context.AfterFunc(c.alive, func() { cancel(context.Cause(c.alive)) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+// StartNodes makes the cluster able to run pods: it registers the nodes, and starts them,
+// the scheduler and the stock controllers. Pods' output goes to output, one line at a time.
+func (c *Cluster) StartNodes(ctx context.Context, nodes []node.Shape, config node.Config, output func(podlog.Line)) error {
+	if err := errors.Join(c.startScheduler(), c.startNodeProcess(nodes, config, output), c.startStockControllers()); err != nil {
+		return err
+	}
+	if err := node.Register(ctx, c.client, nodes); err != nil {
+		return fmt.Errorf("register the nodes: %w", err)
+	}
+	return c.PrepareNamespace(ctx, metav1.NamespaceDefault)
+}
+
+// PrepareNamespace makes the default service account without waiting for its controller.
+// Until it exists, the API server refuses every pod in the namespace.
+func (c *Cluster) PrepareNamespace(ctx context.Context, namespace string) error {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
+	return await(ctx, "the namespace "+namespace, func(ctx context.Context) error {
+		_, err := c.client.CoreV1().ServiceAccounts(namespace).Create(ctx, account, metav1.CreateOptions{})
+		return unless(apierrors.IsAlreadyExists, err)
+	})
+}
+
+func (c *Cluster) startNodeProcess(nodes []node.Shape, config node.Config, output func(podlog.Line)) error {
+	const configFile = "node.json"
+	config.Kubeconfig, config.PodsDir = kubeconfigFile, c.folder.path("pods")
+	for _, shape := range nodes {
+		config.Names = append(config.Names, shape.Name)
+	}
+	if err := config.Save(c.folder.path(configFile)); err != nil {
+		return err
+	}
+	reader, writer := io.Pipe()
+	process, err := c.start(launch{name: string(Node), program: Node, args: []string{configFile}, stdout: writer})
+	if err != nil {
+		return err
+	}
+	var relay sync.WaitGroup
+	relay.Go(func() { podlog.Decode(reader, output) })
+	c.stopNodes = sync.OnceFunc(func() {
+		process.signalAndWait(syscall.SIGTERM)
+		_ = writer.Close()
+		relay.Wait()
+	})
+	return nil
+}
+
+// StopNodes ends every pod, and returns when all their output has been delivered.
+func (c *Cluster) StopNodes() { c.stopNodes() }
+
+// Stop ends all components and removes a temporary folder.
+func (c *Cluster) Stop() error {
+	c.stopNodes()
+	c.mu.Lock()
+	processes := slices.Clone(c.processes)
+	c.mu.Unlock()
+	// All state is in etcd, which has synced it to disk if the folder is to be kept.
+	for _, p := range processes {
+		p.stopping.Store(true)
+	}
+	for _, p := range slices.Backward(processes) {
+		p.Kill()
+	}
+	if c.socket != nil {
+		_ = c.socket.Close()
+	}
+	return c.folder.close()
+}

@@ -1,0 +1,75 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"muster.dev/muster/internal/kinds/batchjob"
+)
+
+const handoverPolicy = "muster-local-jobs"
+
+// HandJobsToMuster sets whether new Jobs without a spec.managedBy get Muster's, and
+// returns once that is in force.
+func (c *Cluster) HandJobsToMuster(ctx context.Context, hand bool) error {
+	ctx, cancel := c.WhileRunning(ctx)
+	defer cancel()
+	if err := c.setHandoverPolicy(ctx, hand); err != nil {
+		return fmt.Errorf("set the admission policy %s: %w", handoverPolicy, err)
+	}
+	probe := &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"},
+		Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+			RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "probe", Image: "probe"}},
+		}}},
+	}
+	return await(ctx, "the admission policy", func(ctx context.Context) error {
+		admitted, err := c.client.BatchV1().Jobs(metav1.NamespaceSystem).Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if err == nil && (admitted.Spec.ManagedBy != nil) != hand {
+			return errors.New("it is not in force")
+		}
+		return err
+	})
+}
+
+func (c *Cluster) setHandoverPolicy(ctx context.Context, hand bool) error {
+	api, name := c.client.AdmissionregistrationV1(), metav1.ObjectMeta{Name: handoverPolicy}
+	if !hand {
+		return unless(apierrors.IsNotFound, api.MutatingAdmissionPolicyBindings().Delete(ctx, handoverPolicy, metav1.DeleteOptions{}))
+	}
+	_, policyErr := api.MutatingAdmissionPolicies().Create(ctx, &admissionv1.MutatingAdmissionPolicy{
+		ObjectMeta: name,
+		Spec: admissionv1.MutatingAdmissionPolicySpec{
+			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
+				RuleWithOperations: admissionv1.RuleWithOperations{
+					Operations: []admissionv1.OperationType{admissionv1.Create},
+					Rule:       admissionv1.Rule{APIGroups: []string{"batch"}, APIVersions: []string{"v1"}, Resources: []string{"jobs"}},
+				},
+			}}},
+			MatchConditions:    []admissionv1.MatchCondition{{Name: "unclaimed", Expression: "!has(object.spec.managedBy)"}},
+			ReinvocationPolicy: admissionv1.NeverReinvocationPolicy,
+			Mutations: []admissionv1.Mutation{{
+				PatchType: admissionv1.PatchTypeJSONPatch,
+				JSONPatch: &admissionv1.JSONPatch{Expression: fmt.Sprintf(`[JSONPatch{op: "add", path: "/spec/managedBy", value: %q}]`, batchjob.ManagedBy)},
+			}},
+		},
+	}, metav1.CreateOptions{})
+	_, bindingErr := api.MutatingAdmissionPolicyBindings().Create(ctx, &admissionv1.MutatingAdmissionPolicyBinding{
+		ObjectMeta: name, Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: handoverPolicy},
+	}, metav1.CreateOptions{})
+	return errors.Join(unless(apierrors.IsAlreadyExists, policyErr), unless(apierrors.IsAlreadyExists, bindingErr))
+}
+
+func unless(harmless func(error) bool, err error) error {
+	if harmless(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,115 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/retry"
+
+	"muster.dev/muster/internal/version"
+)
+
+// localLabel marks the nodes that Register made, so that it can remove those no longer wanted.
+const localLabel = "muster.dev/local-node"
+
+// Shape is what a node offers.
+type Shape struct {
+	Name      string
+	Resources corev1.ResourceList
+	Labels    map[string]string
+}
+
+// Shapes returns count nodes, numbered from first, with the defaults under the given resources and labels.
+func Shapes(first, count int, resources corev1.ResourceList, labels map[string]string) []Shape {
+	shapes := make([]Shape, count)
+	for i := range shapes {
+		name := fmt.Sprintf("node-%d", first+i)
+		shapes[i] = Shape{
+			Name: name,
+			Resources: corev1.ResourceList{
+				corev1.ResourceCPU:              resource.MustParse("8"),
+				corev1.ResourceMemory:           resource.MustParse("32Gi"),
+				corev1.ResourceEphemeralStorage: resource.MustParse("100Gi"),
+				corev1.ResourcePods:             resource.MustParse("110"),
+			},
+			Labels: map[string]string{
+				corev1.LabelHostname:           name,
+				corev1.LabelOSStable:           "linux",
+				corev1.LabelArchStable:         runtime.GOARCH,
+				corev1.LabelInstanceTypeStable: "muster",
+				corev1.LabelTopologyRegion:     "local",
+				corev1.LabelTopologyZone:       "local-a",
+				localLabel:                     "true",
+			},
+		}
+		maps.Copy(shapes[i].Resources, resources)
+		maps.Copy(shapes[i].Labels, labels)
+	}
+	return shapes
+}
+
+// Register makes the cluster's local nodes be these, ready for pods.
+func Register(ctx context.Context, client kubernetes.Interface, shapes []Shape) error {
+	nodes := client.CoreV1().Nodes()
+	earlier, err := nodes.List(ctx, metav1.ListOptions{LabelSelector: localLabel})
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for _, old := range earlier.Items {
+		if !slices.ContainsFunc(shapes, func(s Shape) bool { return s.Name == old.Name }) {
+			group.Go(func() error { return nodes.Delete(ctx, old.Name, metav1.DeleteOptions{}) })
+		}
+	}
+	for _, shape := range shapes {
+		group.Go(func() error {
+			return retry.RetryOnConflict(retry.DefaultBackoff, func() error { return register(ctx, client, shape) })
+		})
+	}
+	return group.Wait()
+}
+
+func register(ctx context.Context, client kubernetes.Interface, shape Shape) error {
+	nodes := client.CoreV1().Nodes()
+	meta := metav1.ObjectMeta{Name: shape.Name, Labels: shape.Labels}
+	node, err := nodes.Create(ctx, &corev1.Node{ObjectMeta: meta, Status: shape.status()}, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		if node, err = nodes.Get(ctx, shape.Name, metav1.GetOptions{}); err == nil {
+			node.Status = shape.status()
+			node, err = nodes.UpdateStatus(ctx, node, metav1.UpdateOptions{})
+		}
+	}
+	if err != nil {
+		return err
+	}
+	maps.Copy(node.Labels, shape.Labels)
+	// Admission taints every new node, and the lifecycle controller would take seconds to undo that.
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady })
+	_, err = nodes.Update(ctx, node, metav1.UpdateOptions{})
+	return err
+}
+
+func (s Shape) status() corev1.NodeStatus {
+	return corev1.NodeStatus{
+		Capacity:    s.Resources,
+		Allocatable: s.Resources,
+		Conditions:  []corev1.NodeCondition{readyCondition()},
+		Addresses:   []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: loopback}, {Type: corev1.NodeHostName, Address: s.Name}},
+		NodeInfo:    corev1.NodeSystemInfo{OperatingSystem: "linux", Architecture: runtime.GOARCH, KubeletVersion: version.Kubernetes},
+	}
+}
+
+func readyCondition() corev1.NodeCondition {
+	now := metav1.Now()
+	return corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastHeartbeatTime: now, LastTransitionTime: now}
+}

@@ -1,0 +1,77 @@
+package node
+
+import (
+	"context"
+	"sync"
+	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// simulator is the runtime that executes nothing.
+type simulator struct {
+	simulation Simulation
+	mu         sync.Mutex
+	attempts   map[work]int
+}
+
+// work is what successive pods, and restarts of a container, are attempts at.
+type work struct {
+	owner     types.UID
+	slot      slot
+	container string
+}
+
+func newSimulator(simulation Simulation) *simulator {
+	return &simulator{simulation: simulation, attempts: map[work]int{}}
+}
+
+func (s *simulator) start(_ context.Context, pod *corev1.Pod, container *corev1.Container) (runningContainer, error) {
+	script, err := s.simulation.ScriptFor(pod, container)
+	if err != nil {
+		return nil, configError{err}
+	}
+	slot := slotOf(pod)
+	attempt := s.countAttempt(pod, slot, container.Name)
+	running := &simulatedContainer{exit: make(chan int32, 1)}
+	if duration := script.durations.at(slot.index, attempt); duration != untilStopped {
+		code := script.exitCodes.at(slot.index, attempt)
+		running.timer = time.AfterFunc(duration, func() { running.end(code) })
+	}
+	return running, nil
+}
+
+func (s *simulator) countAttempt(pod *corev1.Pod, slot slot, container string) int {
+	key := work{owner: pod.UID, slot: slot, container: container}
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		key.owner = owner.UID
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.attempts[key]++
+	return s.attempts[key] - 1
+}
+
+func (*simulator) release(*corev1.Pod) {}
+
+func (*simulator) close() {}
+
+type simulatedContainer struct {
+	timer *time.Timer
+	once  sync.Once
+	exit  chan int32
+}
+
+func (c *simulatedContainer) end(code int32) { c.once.Do(func() { c.exit <- code }) }
+
+func (c *simulatedContainer) exited() <-chan int32 { return c.exit }
+
+func (c *simulatedContainer) signal(signal syscall.Signal) {
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+	c.end(killedBy(signal))
+}

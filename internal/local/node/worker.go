@@ -1,0 +1,167 @@
+package node
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	// minimumGrace is what a pod gets even when it is deleted by force.
+	minimumGrace  = 2 * time.Second
+	shutdownGrace = 5 * time.Second
+)
+
+// podWorker takes one pod from its arrival on a node to its end.
+type podWorker struct {
+	runtime containerRuntime
+	// stopping ends when containers should be asked to stop, and killing when their time is up.
+	stopping, killing context.Context
+	stop, kill        context.CancelFunc
+	// changed wakes the reporter, and gone ends it.
+	changed, gone chan struct{}
+
+	mu    sync.Mutex
+	pod   *corev1.Pod
+	state podState
+}
+
+func newPodWorker(pod *corev1.Pod, runtime containerRuntime) *podWorker {
+	w := &podWorker{runtime: runtime, changed: make(chan struct{}, 1), gone: make(chan struct{}), state: newPodState(pod)}
+	w.stopping, w.stop = context.WithCancel(context.Background())
+	w.killing, w.kill = context.WithCancel(context.Background())
+	w.update(pod)
+	return w
+}
+
+// update takes in a newer version of the pod.
+func (w *podWorker) update(pod *corev1.Pod) {
+	var respecified bool
+	w.edit(func(*podState) {
+		respecified = w.pod == nil || w.pod.Generation != pod.Generation
+		w.pod = pod
+	})
+	if pod.DeletionTimestamp != nil {
+		w.terminate(seconds(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)))
+	} else if limit := pod.Spec.ActiveDeadlineSeconds; limit != nil && respecified {
+		timer := time.AfterFunc(time.Until(w.state.started.Add(seconds(*limit))), w.exceedDeadline)
+		context.AfterFunc(w.killing, func() { timer.Stop() })
+	}
+}
+
+func seconds(n int64) time.Duration { return time.Duration(min(n, math.MaxInt32)) * time.Second }
+
+func (w *podWorker) exceedDeadline() {
+	w.edit(func(s *podState) {
+		if s.final == "" {
+			s.reason, s.message = "DeadlineExceeded", "The pod ran for longer than its activeDeadlineSeconds"
+		}
+	})
+	w.terminate(w.gracePeriod())
+}
+
+// vanish ends a pod whose object no longer exists.
+func (w *podWorker) vanish() {
+	close(w.gone)
+	w.terminate(0)
+}
+
+// terminate asks the containers to stop, and kills them after grace. The shortest grace wins.
+func (w *podWorker) terminate(grace time.Duration) {
+	w.stop()
+	timer := time.AfterFunc(max(grace, minimumGrace), w.kill)
+	context.AfterFunc(w.killing, func() { timer.Stop() })
+}
+
+func (w *podWorker) gracePeriod() time.Duration {
+	return seconds(ptr.Deref(w.current().Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
+}
+
+func (w *podWorker) current() *corev1.Pod {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.pod
+}
+
+func (w *podWorker) edit(change func(*podState)) {
+	w.mu.Lock()
+	change(&w.state)
+	w.mu.Unlock()
+	select {
+	case w.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (w *podWorker) run() {
+	defer w.kill()
+	pod := w.current()
+	switch {
+	case podutil.IsPodTerminal(pod):
+		w.edit(func(s *podState) { s.final = pod.Status.Phase })
+	case pod.Status.StartTime != nil && pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
+		w.edit(func(s *podState) { s.loseToShutdown(pod) })
+	default:
+		succeeded := w.runContainers(pod)
+		w.runtime.release(pod)
+		w.edit(func(s *podState) { s.finish(succeeded, w.pod.Generation) })
+	}
+}
+
+// runContainers runs init containers in turn, then the others together, and stops the sidecars last.
+func (w *podWorker) runContainers(pod *corev1.Pod) (succeeded bool) {
+	var stopSidecars []func()
+	defer func() {
+		w.terminate(w.gracePeriod())
+		for _, stop := range slices.Backward(stopSidecars) {
+			stop()
+		}
+	}()
+	for i := range pod.Spec.InitContainers {
+		container := &pod.Spec.InitContainers[i]
+		if podutil.IsRestartableInitContainer(container) {
+			stopSidecars = append(stopSidecars, w.startSidecar(container))
+		} else if !w.supervise(w.stopping, container, func() {}) {
+			return false
+		}
+	}
+	if w.stopping.Err() != nil {
+		return false
+	}
+	w.edit(func(s *podState) { s.initialized = true })
+	results := make([]bool, len(pod.Spec.Containers))
+	var group sync.WaitGroup
+	for i := range pod.Spec.Containers {
+		group.Go(func() { results[i] = w.supervise(w.stopping, &pod.Spec.Containers[i], func() {}) })
+	}
+	group.Wait()
+	return !slices.Contains(results, false)
+}
+
+// startSidecar returns once the sidecar runs, with the function that stops it.
+func (w *podWorker) startSidecar(container *corev1.Container) (stop func()) {
+	if w.stopping.Err() != nil {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(w.killing)
+	started := make(chan struct{})
+	var done sync.WaitGroup
+	done.Go(func() { w.supervise(ctx, container, sync.OnceFunc(func() { close(started) })) })
+	select {
+	case <-started:
+	case <-w.stopping.Done():
+	}
+	return func() {
+		cancel()
+		done.Wait()
+	}
+}
+
+func now() metav1.Time { return metav1.Now().Rfc3339Copy() }
