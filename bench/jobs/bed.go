@@ -1,0 +1,152 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"muster.dev/muster/bench/rig"
+	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/plan"
+)
+
+// bed is an API server on which every pod succeeds as soon as it is seen, with no scheduler or node in between.
+type bed struct {
+	cluster  *cluster.Cluster
+	binaries rig.Binaries
+	client   kubernetes.Interface
+	// expected maps the key of a Job or pod to the channel that its end closes.
+	expected sync.Map
+	shapes   int
+}
+
+func newBed(ctx context.Context, local *cluster.Cluster, binaries rig.Binaries) (*bed, error) {
+	config := rest.CopyConfig(local.Config)
+	config.ContentType, config.WarningHandler = runtime.ContentTypeProtobuf, rest.NoWarnings{}
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	b := &bed{cluster: local, binaries: binaries, client: client}
+	factory := informers.NewSharedInformerFactory(client, 0)
+	finishing := make(chan struct{}, inFlight)
+	handler := cache.ResourceEventHandlerFuncs{
+		AddFunc: func(obj any) {
+			if pod, ok := obj.(*corev1.Pod); ok {
+				go b.finish(ctx, pod, finishing)
+			}
+		},
+		UpdateFunc: func(_, obj any) { b.observe(obj.(plan.Object)) },
+	}
+	for _, informer := range []cache.SharedIndexInformer{factory.Core().V1().Pods().Informer(), factory.Batch().V1().Jobs().Informer()} {
+		if _, err := informer.AddEventHandler(handler); err != nil {
+			return nil, err
+		}
+	}
+	factory.Start(ctx.Done())
+	factory.WaitForCacheSync(ctx.Done())
+	return b, nil
+}
+
+func (b *bed) finish(ctx context.Context, pod *corev1.Pod, limit chan struct{}) {
+	limit <- struct{}{}
+	defer func() { <-limit }()
+	_ = wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		_, err := b.client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, []byte(`{"status":{"phase":"Succeeded"}}`), metav1.PatchOptions{}, "status")
+		return err == nil, nil
+	})
+}
+
+func (b *bed) expect(obj plan.Object) <-chan struct{} {
+	ended := make(chan struct{})
+	b.expected.Store(plan.KeyOf(obj), ended)
+	return ended
+}
+
+func (b *bed) observe(obj plan.Object) {
+	ended := false
+	switch obj := obj.(type) {
+	case *corev1.Pod:
+		ended = obj.Status.Phase == corev1.PodSucceeded
+	case *batchv1.Job:
+		ended = obj.Status.CompletionTime != nil && obj.Status.Succeeded == *obj.Spec.Completions
+	}
+	if ended {
+		if signal, ok := b.expected.LoadAndDelete(plan.KeyOf(obj)); ok {
+			close(signal.(chan struct{}))
+		}
+	}
+}
+
+// time runs a shape in a namespace of its own.
+func (b *bed) time(ctx context.Context, c contender, s shape) (took time.Duration, writes int, err error) {
+	b.shapes++
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("shape-", b.shapes)}}
+	if _, err := b.client.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
+		return 0, 0, err
+	}
+	if err := b.cluster.PrepareNamespace(ctx, namespace.Name); err != nil {
+		return 0, 0, err
+	}
+	before, err := b.settledWrites(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	start := time.Now()
+	if err := c.run(ctx, b, namespace.Name, s); err != nil {
+		return 0, 0, err
+	}
+	took = time.Since(start)
+	after, err := b.settledWrites(ctx)
+	return took, after - before, err
+}
+
+// settledWrites waits for the events that trail a Job, so that they count for it and slow no other.
+func (b *bed) settledWrites(ctx context.Context) (int, error) {
+	last := -1
+	err := wait.PollUntilContextCancel(ctx, 300*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		writes, err := b.controllerWrites(ctx)
+		settled := writes == last
+		last = writes
+		return settled, err
+	})
+	return last, err
+}
+
+// controllerWrites counts, from the API server's metrics, the writes to pods, Job statuses and events.
+func (b *bed) controllerWrites(ctx context.Context) (int, error) {
+	text, err := b.client.Discovery().RESTClient().Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").DoRaw(ctx)
+	if err != nil {
+		return 0, err
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(text))
+	total := 0
+	for _, metric := range families["apiserver_request_total"].GetMetric() {
+		labels := map[string]string{}
+		for _, label := range metric.GetLabel() {
+			labels[label.GetName()] = label.GetValue()
+		}
+		if slices.Contains([]string{"POST", "PUT", "PATCH", "DELETE"}, labels["verb"]) &&
+			slices.Contains([]string{"pods/", "jobs/status", "events/"}, labels["resource"]+"/"+labels["subresource"]) {
+			total += int(metric.GetCounter().GetValue())
+		}
+	}
+	return total, err
+}

@@ -1,0 +1,58 @@
+// Command startup times a whole one-pod "muster run" against the bare API server's start.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+
+	"muster.dev/muster/bench/rig"
+	"muster.dev/muster/internal/local/cluster"
+)
+
+const onePod = `{apiVersion: batch/v1, kind: Job, metadata: {name: one}, spec: {template: {spec: {
+  restartPolicy: Never, containers: [{name: main, image: busybox, command: ["true"]}]}}}}`
+
+func main() {
+	runs := flag.Int("runs", 7, "runs of each side")
+	flag.Parse()
+	rig.Main(func(ctx context.Context, binaries rig.Binaries) error {
+		var bare, whole []time.Duration
+		for range *runs {
+			ready, err := timeAPIServer(ctx, binaries)
+			if err != nil {
+				return err
+			}
+			done, err := timeRun(ctx, binaries)
+			if err != nil {
+				return err
+			}
+			bare, whole = append(bare, ready), append(whole, done)
+		}
+		fmt.Printf("| etcd and API server ready | one-pod run, start to exit | difference |\n|---|---|---|\n| %.2f s | %.2f s | %.2f s |\n",
+			rig.Median(bare).Seconds(), rig.Median(whole).Seconds(), (rig.Median(whole) - rig.Median(bare)).Seconds())
+		return nil
+	})
+}
+
+func timeAPIServer(ctx context.Context, binaries rig.Binaries) (time.Duration, error) {
+	start := time.Now()
+	local, err := cluster.Start(ctx, cluster.Options{Executable: binaries.Path("muster")})
+	if err != nil {
+		return 0, err
+	}
+	return time.Since(start), local.Stop()
+}
+
+func timeRun(ctx context.Context, binaries rig.Binaries) (time.Duration, error) {
+	cmd := exec.CommandContext(ctx, binaries.Path("muster"), "run", "--trust", "-")
+	cmd.Stdin = strings.NewReader(onePod)
+	start := time.Now()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return 0, fmt.Errorf("muster run: %w\n%s", err, output)
+	}
+	return time.Since(start), nil
+}
