@@ -6,11 +6,6 @@ import (
 	"fmt"
 
 	"github.com/go-logr/logr"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -18,17 +13,8 @@ import (
 
 	"muster.dev/muster/internal/engine"
 	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/restapi"
 )
-
-// Scheme has the types that the controller reads and writes.
-var Scheme = newScheme()
-
-func newScheme() *runtime.Scheme {
-	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, policyv1.AddToScheme)
-	utilruntime.Must(builder.AddToScheme(scheme))
-	return scheme
-}
 
 // Options configure a controller.
 type Options struct {
@@ -43,7 +29,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 	config = rest.CopyConfig(config)
 	config.QPS, config.UserAgent = -1, engine.FieldManager
 	mgr, err := manager.New(config, manager.Options{
-		Scheme:                        Scheme,
+		Scheme:                        restapi.Scheme,
 		Logger:                        log,
 		LeaderElection:                options.LeaderElect,
 		LeaderElectionID:              "muster-controller",
@@ -63,7 +49,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 		return err
 	}
 	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		return runLoop(ctx, config, mgr.GetHTTPClient(), kinds.All(), log)
+		return runLoop(ctx, config, kinds.All(), log)
 	})); err != nil {
 		return err
 	}

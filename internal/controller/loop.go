@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"errors"
-	"net/http"
 	"sync"
 	"time"
 
@@ -21,18 +20,19 @@ import (
 
 	"muster.dev/muster/internal/engine"
 	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/restapi"
 )
 
 const (
 	workers = 16
-	// stepWidth is below maxInFlight, so that one huge job cannot take every request.
+	// stepWidth is below the bound on requests in flight, so that one huge job cannot take every request.
 	stepWidth      = 32
 	resyncInterval = 15 * time.Minute
 )
 
 // loop feeds an engine from watches and runs its passes from a queue.
 type loop struct {
-	api    *restAPI
+	api    *restapi.API
 	engine *engine.Engine
 	queue  workqueue.TypedDelayingInterface[engine.Task]
 	log    logr.Logger
@@ -40,16 +40,16 @@ type loop struct {
 
 // runLoop runs the kinds until ctx ends. It must be called only once leadership is won:
 // the view has to be read after the previous leader's last write.
-func runLoop(ctx context.Context, config *rest.Config, httpClient *http.Client, kinds []plan.Kind, log logr.Logger) error {
-	api, err := newRESTAPI(config, httpClient)
+func runLoop(ctx context.Context, config *rest.Config, kinds []plan.Kind, log logr.Logger) error {
+	api, err := restapi.New(config, engine.FieldManager)
 	if err != nil {
 		return err
 	}
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
 	defer broadcaster.Shutdown()
-	events := corev1client.New(api.clients[corev1.SchemeGroupVersion]).Events("")
+	events := corev1client.New(api.Client(plan.Pods.Resource)).Events("")
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: events})
-	recorder := broadcaster.NewRecorder(Scheme, corev1.EventSource{Component: engine.FieldManager})
+	recorder := broadcaster.NewRecorder(restapi.Scheme, corev1.EventSource{Component: engine.FieldManager})
 
 	l := &loop{api: api, log: log, queue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[engine.Task]{Name: "muster"})}
 	l.engine = engine.New(engine.Config{
@@ -95,7 +95,7 @@ func (l *loop) run(ctx context.Context) {
 }
 
 func (l *loop) reflector(resource *plan.Resource) *cache.Reflector {
-	source := cache.NewListWatchFromClient(l.api.clients[resource.GroupVersion()], resource.Plural, metav1.NamespaceAll, fields.Everything())
+	source := cache.NewListWatchFromClient(l.api.Client(resource), resource.Plural, metav1.NamespaceAll, fields.Everything())
 	consistent := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return source.ListWithContext(ctx, engine.ConsistentRead(options))

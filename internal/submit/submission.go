@@ -41,6 +41,9 @@ func (s *Submission) Submit(ctx context.Context, item Item) (*unstructured.Unstr
 	if created && stored.GetKind() != "Namespace" {
 		s.created = append(s.created, stored)
 	}
+	if created && stored.GetKind() == "ResourceQuota" {
+		s.awaitQuota(ctx, stored)
+	}
 	if created && item.FieldPrefix != "" {
 		s.Notice("%s runs once, now, as Job %s", item.Source.Title(), stored.GetName())
 	}
@@ -56,6 +59,14 @@ func (s *Submission) awaitKind(ctx context.Context, obj *unstructured.Unstructur
 			return false, nil
 		}
 		return true, nil
+	})
+}
+
+// awaitQuota keeps pods from slipping past a new quota, which limits nothing until its controller has filled in its status.
+func (s *Submission) awaitQuota(ctx context.Context, obj *unstructured.Unstructured) {
+	_ = wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, reachTimeout, true, func(ctx context.Context) (bool, error) {
+		quota, err := s.Client.Typed.CoreV1().ResourceQuotas(obj.GetNamespace()).Get(ctx, obj.GetName(), metav1.GetOptions{})
+		return err == nil && len(quota.Status.Hard) == len(quota.Spec.Hard), err
 	})
 }
 

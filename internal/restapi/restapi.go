@@ -1,15 +1,20 @@
-package controller
+// Package restapi connects the engine to a real API server.
+package restapi
 
 import (
 	"context"
 	"net/http"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
@@ -23,15 +28,31 @@ const (
 	requestTimeout = 30 * time.Second
 )
 
-// restAPI implements engine.API on REST clients. The typed clients would not do: they
+// API implements engine.API on REST clients. The typed clients would not do: they
 // drop the reply to a delete, which the view needs.
-type restAPI struct {
+type API struct {
 	clients  map[schema.GroupVersion]rest.Interface
 	inFlight chan struct{}
+	manager  string
 }
 
-func newRESTAPI(config *rest.Config, httpClient *http.Client) (*restAPI, error) {
-	api := &restAPI{clients: map[schema.GroupVersion]rest.Interface{}, inFlight: make(chan struct{}, maxInFlight)}
+// Scheme has the types that an API can read and write.
+var Scheme = newScheme()
+
+func newScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, policyv1.AddToScheme)
+	utilruntime.Must(builder.AddToScheme(scheme))
+	return scheme
+}
+
+// New returns an API that writes as the field manager of that name.
+func New(config *rest.Config, manager string) (*API, error) {
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	api := &API{clients: map[schema.GroupVersion]rest.Interface{}, inFlight: make(chan struct{}, maxInFlight), manager: manager}
 	codecs := serializer.NewCodecFactory(Scheme)
 	for _, version := range Scheme.PrioritizedVersionsAllGroups() {
 		// The kind only selects protobuf for built-in groups, and every group has this one.
@@ -44,16 +65,21 @@ func newRESTAPI(config *rest.Config, httpClient *http.Client) (*restAPI, error) 
 	return api, nil
 }
 
-func (a *restAPI) collection(method string, ref plan.Ref) *rest.Request {
-	request := a.clients[ref.Resource.GroupVersion()].Verb(method).
+// Client returns the REST client that serves a resource.
+func (a *API) Client(resource *plan.Resource) rest.Interface {
+	return a.clients[resource.GroupVersion()]
+}
+
+func (a *API) collection(method string, ref plan.Ref) *rest.Request {
+	request := a.Client(ref.Resource).Verb(method).
 		NamespaceIfScoped(ref.Namespace, ref.Namespace != "").Resource(ref.Resource.Plural)
 	if method != http.MethodGet && method != http.MethodDelete {
-		request.Param("fieldManager", engine.FieldManager)
+		request.Param("fieldManager", a.manager)
 	}
 	return request
 }
 
-func (a *restAPI) item(method string, ref plan.Ref, part engine.Subresource) *rest.Request {
+func (a *API) item(method string, ref plan.Ref, part engine.Subresource) *rest.Request {
 	request := a.collection(method, ref).Name(ref.Name)
 	if part != engine.Whole {
 		request.SubResource(string(part))
@@ -62,7 +88,7 @@ func (a *restAPI) item(method string, ref plan.Ref, part engine.Subresource) *re
 }
 
 // send returns nil for a reply that is only a Status.
-func (a *restAPI) send(ctx context.Context, request *rest.Request) (plan.Object, error) {
+func (a *API) send(ctx context.Context, request *rest.Request) (plan.Object, error) {
 	a.inFlight <- struct{}{}
 	defer func() { <-a.inFlight }()
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -76,27 +102,33 @@ func (a *restAPI) send(ctx context.Context, request *rest.Request) (plan.Object,
 	return obj, err
 }
 
-func (a *restAPI) Get(ctx context.Context, ref plan.Ref) (plan.Object, error) {
+// Get implements engine.API.
+func (a *API) Get(ctx context.Context, ref plan.Ref) (plan.Object, error) {
 	return a.send(ctx, a.item(http.MethodGet, ref, engine.Whole))
 }
 
-func (a *restAPI) Create(ctx context.Context, ref plan.Ref, obj plan.Object) (plan.Object, error) {
+// Create implements engine.API.
+func (a *API) Create(ctx context.Context, ref plan.Ref, obj plan.Object) (plan.Object, error) {
 	return a.send(ctx, a.collection(http.MethodPost, ref).Body(obj))
 }
 
-func (a *restAPI) Update(ctx context.Context, ref plan.Ref, part engine.Subresource, obj plan.Object) (plan.Object, error) {
+// Update implements engine.API.
+func (a *API) Update(ctx context.Context, ref plan.Ref, part engine.Subresource, obj plan.Object) (plan.Object, error) {
 	return a.send(ctx, a.item(http.MethodPut, ref, part).Body(obj))
 }
 
-func (a *restAPI) Patch(ctx context.Context, ref plan.Ref, part engine.Subresource, patchType types.PatchType, body []byte) (plan.Object, error) {
+// Patch implements engine.API.
+func (a *API) Patch(ctx context.Context, ref plan.Ref, part engine.Subresource, patchType types.PatchType, body []byte) (plan.Object, error) {
 	return a.send(ctx, a.item(http.MethodPatch, ref, part).SetHeader("Content-Type", string(patchType)).Body(body))
 }
 
-func (a *restAPI) Delete(ctx context.Context, ref plan.Ref, options metav1.DeleteOptions) (plan.Object, error) {
+// Delete implements engine.API.
+func (a *API) Delete(ctx context.Context, ref plan.Ref, options metav1.DeleteOptions) (plan.Object, error) {
 	return a.send(ctx, a.item(http.MethodDelete, ref, engine.Whole).Body(&options))
 }
 
-func (a *restAPI) Evict(ctx context.Context, ref plan.Ref, options metav1.DeleteOptions) error {
+// Evict implements engine.API.
+func (a *API) Evict(ctx context.Context, ref plan.Ref, options metav1.DeleteOptions) error {
 	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}, DeleteOptions: &options}
 	// A budget says no with 429 and Retry-After. The engine should hear that now, not after ten resends.
 	_, err := a.send(ctx, a.item(http.MethodPost, ref, "eviction").MaxRetries(0).Body(eviction))

@@ -1,0 +1,56 @@
+version: "2"
+run:
+  timeout: 30m
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, gocritic, misspell, nolintlint, revive, unconvert, usestdlibvars]
+  settings:
+    depguard:
+      rules:
+        decisions:
+          files: ["**/internal/kinds/**", "**/internal/tracking/**", "**/internal/plan/**", "!$test"]
+          deny:
+            - {pkg: k8s.io/client-go, desc: decisions make no requests}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: decisions make no requests}
+            - {pkg: muster.dev/muster/internal/engine, desc: decisions return plans and leave the writing to the engine}
+            - {pkg: net/http, desc: decisions make no requests}
+            - {pkg: os, desc: decisions depend on the snapshot alone}
+            - {pkg: sync, desc: decisions hold no state and start no goroutine}
+        engine:
+          files: ["**/internal/engine/**"]
+          deny:
+            - {pkg: muster.dev/muster/internal/kinds, desc: the engine knows no kind}
+        auditor:
+          files: ["**/internal/audit/**"]
+          deny:
+            - {pkg: muster.dev/muster/internal/kinds, desc: the auditor shares no decision code}
+            - {pkg: muster.dev/muster/internal/tracking, desc: the auditor shares no decision code}
+            - {pkg: muster.dev/muster/internal/intset, desc: the auditor shares no decision code}
+            - {pkg: muster.dev/muster/internal/engine, desc: the auditor shares no decision code}
+        control-plane:
+          files: ["$all", "!**/cmd/muster/**", "!**/test/e2e/**"]
+          deny:
+            - {pkg: muster.dev/muster/internal/local/controlplane, desc: each binary that links it takes long to build}
+        everywhere:
+          deny:
+            - {pkg: k8s.io/kubernetes/pkg/controller/job, desc: the built-in controller is only a peer}
+            - {pkg: k8s.io/client-go/kubernetes/fake, desc: test against the real API server or the simulator}
+            - {pkg: sigs.k8s.io/controller-runtime/pkg/client/fake, desc: test against the real API server or the simulator}
+    forbidigo:
+      forbid:
+        - {pattern: ^time\.Sleep$, msg: wait on a condition}
+    revive:
+      rules:
+        - {name: exported}
+        - {name: package-comments}
+        - {name: context-as-argument, arguments: [{allowTypesBefore: "*testing.T"}]}
+        - {name: error-strings}
+        - {name: indent-error-flow}
+        - {name: receiver-naming}
+        - {name: unused-parameter}
+        - {name: var-naming}
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,196 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/tools/cache"
+
+	"muster.dev/muster/internal/kinds/batchjob"
+	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/restapi"
+	"muster.dev/muster/test/script"
+)
+
+// arena is one API server on which Muster and the built-in controller both run.
+type arena struct {
+	apiServer
+	api *restapi.API
+	// release is the server's version, such as "1.37".
+	release string
+	stages  sync.Map
+}
+
+// TestDifferential runs each scenario under both controllers at once. Those in equal/
+// must end alike, and those in different/ say what each side does.
+func TestDifferential(t *testing.T) {
+	t.Parallel()
+	a := startArena(t)
+	equal := must(script.Load("testdata/differential/equal/*.txt"))(t)
+	different := must(script.Load("testdata/differential/different/*.txt"))(t)
+	t.Logf("Kubernetes %s: %d scenarios that end alike and %d deliberate differences", a.release, len(equal), len(different))
+	// They mostly wait for the built-in controller's timers, so they need no core each.
+	var group sync.WaitGroup
+	for i, scenario := range append(equal, different...) {
+		group.Go(func() {
+			t.Run(scenario.Name, func(t *testing.T) {
+				muster, builtin := a.playBoth(t, i, scenario)
+				if i < len(equal) {
+					check(t, eventually(t.Context(), func() error { return compareEndings(muster, builtin) }))
+				}
+			})
+		})
+	}
+	group.Wait()
+}
+
+func startArena(t *testing.T) *arena {
+	a := &arena{apiServer: startAPIServer(t)}
+	a.api = must(restapi.New(a.Config, "script"))(t)
+	version := must(a.client.Discovery().ServerVersion())(t)
+	a.release = version.Major + "." + version.Minor
+	args := cluster.ControllerManagerArgs(a.Kubeconfig(),
+		"job-controller", "garbage-collector-controller", "ttl-after-finished-controller", "cronjob-controller", "resourcequota-controller")
+	must(a.StartProgram("stock", cluster.ControllerManager, append(args, cluster.Unthrottled...)...))(t)
+	must(a.StartJobController(cluster.Muster, a.Kubeconfig()))(t)
+	for _, resource := range []*plan.Resource{plan.Jobs.Resource, plan.Pods.Resource, plan.Quotas.Resource, script.CronJobs.Resource, script.Events.Resource} {
+		a.feedStages(t.Context(), resource)
+	}
+	return a
+}
+
+func (a *arena) feedStages(ctx context.Context, resource *plan.Resource) {
+	observe := func(item any, deleted bool) {
+		if tombstone, is := item.(cache.DeletedFinalStateUnknown); is {
+			item = tombstone.Obj
+		}
+		obj := item.(plan.Object)
+		if stage, known := a.stages.Load(obj.GetNamespace()); known {
+			stage.(*script.Stage).Observe(resource, obj, deleted)
+		}
+	}
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(a.api.Client(resource), resource.Plural, metav1.NamespaceAll, fields.Everything()),
+		ObjectType:    resource.New(),
+		Handler: cache.ResourceEventHandlerFuncs{
+			AddFunc:    func(obj any) { observe(obj, false) },
+			UpdateFunc: func(_, obj any) { observe(obj, false) },
+			DeleteFunc: func(obj any) { observe(obj, true) },
+		},
+	})
+	go informer.RunWithContext(ctx)
+	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
+}
+
+func (a *arena) playBoth(t *testing.T, number int, scenario script.Scenario) (muster, builtin *script.Stage) {
+	var errs [2]error
+	var group sync.WaitGroup
+	group.Go(func() { muster, errs[0] = a.play(t.Context(), "muster", number, scenario) })
+	group.Go(func() { builtin, errs[1] = a.play(t.Context(), "builtin", number, scenario) })
+	group.Wait()
+	check(t, errors.Join(errs[:]...))
+	return muster, builtin
+}
+
+func (a *arena) play(ctx context.Context, side string, number int, scenario script.Scenario) (*script.Stage, error) {
+	// Pods end an hour ago, so that neither controller has a back-off left to wait for.
+	stage := script.NewStage(a.api, fmt.Sprint(side, "-", number), func() time.Time { return time.Now().Add(-time.Hour) })
+	if side == "muster" {
+		stage.ManagedBy = batchjob.ManagedBy
+	}
+	a.stages.Store(stage.Namespace, stage)
+	if err := a.createNamespace(ctx, stage.Namespace); err != nil {
+		return nil, err
+	}
+	for _, line := range scenario.Lines {
+		line, applies := a.forSide(side, line)
+		if !applies {
+			continue
+		}
+		var bad error
+		err := eventually(ctx, func() error {
+			err := stage.Do(ctx, nameScheduledJob(stage, line))
+			if errors.Is(err, script.ErrBadLine) {
+				bad, err = err, nil
+			}
+			return err
+		})
+		if err = errors.Join(bad, err); err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", side, line, err)
+		}
+	}
+	return stage, nil
+}
+
+var sidePrefix = regexp.MustCompile(`^(muster|builtin)(?:([<>]=?)(1\.\d\d))?:$`)
+
+// forSide takes off a prefix such as "muster:", "builtin<1.36:" or "builtin>=1.36:".
+func (a *arena) forSide(side string, line script.Line) (script.Line, bool) {
+	match := sidePrefix.FindStringSubmatch(line.Command)
+	if match == nil {
+		return line, true
+	}
+	return line.Rest(), match[1] == side && (match[2] == "" || (match[2] == "<") == (a.release < match[3]))
+}
+
+// nameScheduledJob replaces the target "scheduled", since a CronJob names its Job after the time.
+func nameScheduledJob(stage *script.Stage, line script.Line) script.Line {
+	if jobs := stage.Jobs(); len(jobs) == 1 {
+		return script.Parse(regexp.MustCompile(`\bscheduled\b`).ReplaceAllString(line.String(), jobs[0]))
+	}
+	return line
+}
+
+// ending is what both controllers must leave behind.
+type ending struct {
+	Facts script.Facts
+	// Pods counts the pods by shape.
+	Pods map[string]int
+}
+
+func compareEndings(muster, builtin *script.Stage) error {
+	if diff := cmp.Diff(endings(builtin), endings(muster)); diff != "" {
+		return fmt.Errorf("the endings differ (-built-in +Muster):\n%s", diff)
+	}
+	return nil
+}
+
+func endings(stage *script.Stage) (all []ending) {
+	for _, name := range stage.Jobs() {
+		e := ending{Facts: stage.Facts(name), Pods: map[string]int{}}
+		for _, deliberate := range []string{"annotations", "message", "reporters"} {
+			delete(e.Facts, deliberate)
+		}
+		for _, pod := range stage.PodsOf(name) {
+			if pod != nil {
+				e.Pods[shapeOf(pod)]++
+			}
+		}
+		all = append(all, e)
+	}
+	return all
+}
+
+// chance matches what differs between any two runs, and Muster's own annotation.
+var chance = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|kube-api-access-\w+|-\d{8}\b| ?muster.dev/attempt:\d+`)
+
+func shapeOf(pod *corev1.Pod) string {
+	prefix := pod.Name[:max(0, len(pod.Name)-5)]
+	var owners []string
+	for _, owner := range pod.OwnerReferences {
+		owners = append(owners, owner.String())
+	}
+	finalizers := regexp.MustCompile(batchv1.JobTrackingFinalizer+`|muster.dev/tracking`).ReplaceAllString(fmt.Sprint(pod.Finalizers), "tracking")
+	return chance.ReplaceAllString(fmt.Sprint(prefix, pod.Labels, pod.Annotations, finalizers, owners, pod.Status.Phase, pod.Spec.String()), "")
+}

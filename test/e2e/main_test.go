@@ -1,0 +1,73 @@
+// Package e2e tests the muster binary and its real control plane. The test binary is
+// that binary too: it runs itself under the name muster.
+package e2e
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+
+	"muster.dev/muster/internal/cli"
+	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/local/controlplane"
+)
+
+// patience only ends a test that would hang. It is far above what any step needs on a busy machine.
+const patience = 2 * time.Minute
+
+var programs = controlplane.Programs
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"muster": func() { os.Exit(cli.Main(programs)) }})
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eventually repeats attempt until it passes, and returns its last error if it never does.
+func eventually(ctx context.Context, attempt func() error) (last error) {
+	_ = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+		last = attempt()
+		return last == nil, nil
+	})
+	return last
+}
+
+// apiServer is etcd and an API server, with nothing else running until a test starts it.
+type apiServer struct {
+	*cluster.Cluster
+	client kubernetes.Interface
+}
+
+func startAPIServer(t *testing.T) apiServer {
+	local := must(cluster.Start(t.Context(), cluster.Options{Executable: must(exec.LookPath("muster"))(t)}))(t)
+	t.Cleanup(func() { check(t, local.Stop()) })
+	return apiServer{local, must(kubernetes.NewForConfig(local.Config))(t)}
+}
+
+func (s apiServer) createNamespace(ctx context.Context, name string) error {
+	if _, err := s.client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	return s.PrepareNamespace(ctx, name)
+}

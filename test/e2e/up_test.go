@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/yaml"
+
+	"muster.dev/muster/internal/kinds/batchjob"
+)
+
+const plainJobSpec = `{template: {spec: {restartPolicy: Never, containers: [{name: main, image: none}]}}}`
+
+// upCluster is a running "muster up".
+type upCluster struct {
+	*background
+	kubeconfig string
+	client     kubernetes.Interface
+}
+
+func startUp(t *testing.T, args ...string) upCluster {
+	up := startMuster(t, "", append([]string{"up"}, args...)...)
+	path := up.awaitOutput(`export KUBECONFIG='?([^'\n]+)'?\n`)[0]
+	config := must(clientcmd.BuildConfigFromFlags("", path))(t)
+	config.QPS = -1
+	return upCluster{up, path, must(kubernetes.NewForConfig(config))(t)}
+}
+
+func decode[T any](t *testing.T, text string) *T {
+	var value T
+	check(t, yaml.UnmarshalStrict([]byte(text), &value))
+	return &value
+}
+
+func (u upCluster) createPlainJob(name string) {
+	job := decode[batchv1.Job](u.t, fmt.Sprintf(`{metadata: {name: %s}, spec: %s}`, name, plainJobSpec))
+	must(u.client.BatchV1().Jobs("default").Create(u.t.Context(), job, metav1.CreateOptions{}))(u.t)
+}
+
+// awaitCompleted waits until the Jobs of each manager are so many, and all complete.
+func (u upCluster) awaitCompleted(ctx context.Context, want map[string]int) {
+	u.t.Helper()
+	check(u.t, eventually(ctx, func() error {
+		got := map[string]int{}
+		for _, job := range must(u.client.BatchV1().Jobs("").List(ctx, metav1.ListOptions{}))(u.t).Items {
+			if got[ptr.Deref(job.Spec.ManagedBy, "")]++; job.Status.CompletionTime == nil {
+				return fmt.Errorf("%s is not complete: %+v", job.Name, job.Status)
+			}
+		}
+		if fmt.Sprint(got) != fmt.Sprint(want) {
+			return fmt.Errorf("the Jobs by manager are %v, want %v", got, want)
+		}
+		return nil
+	}))
+}
+
+func TestUpRunsPlainJobsAndKeepsItsState(t *testing.T) {
+	t.Parallel()
+	ctx, dir := t.Context(), filepath.Join(t.TempDir(), "my cluster")
+	up := startUp(t, "--simulate", "--simulate-duration=0s", "--dir", dir)
+	up.createPlainJob("plain")
+	cronJobs := up.client.BatchV1().CronJobs("default")
+	must(cronJobs.Create(ctx, decode[batchv1.CronJob](t, `{metadata: {name: leap}, spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: `+plainJobSpec+`}}}`), metav1.CreateOptions{}))(t)
+	must(cronJobs.Patch(ctx, "leap", types.MergePatchType, []byte(`{"status":{"lastScheduleTime":"2023-01-01T00:00:00Z"}}`), metav1.PatchOptions{}, "status"))(t)
+	up.awaitCompleted(ctx, map[string]int{batchjob.ManagedBy: 2})
+
+	rival := startMuster(t, "", "up", "--simulate", "--dir", dir)
+	rival.awaitExit(2)
+	rival.awaitOutput("another cluster is running there")
+
+	remote := startMuster(t, `{apiVersion: batch/v1, kind: Job, metadata: {name: remote}, spec: `+plainJobSpec+`}`, "run", "--kubeconfig", up.kubeconfig, "-")
+	remote.awaitExit(0)
+	remote.awaitOutput("Job remote: Complete")
+	up.interrupt(0)
+
+	up = startUp(t, "--simulate", "--simulate-duration=0s", "--dir", dir, "--controller=builtin")
+	up.createPlainJob("later")
+	up.awaitCompleted(ctx, map[string]int{batchjob.ManagedBy: 2, "": 1})
+	up.interrupt(0)
+}

@@ -1,0 +1,165 @@
+package script
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/internal/plan"
+)
+
+// Facts describe an object. A list is joined by commas.
+type Facts map[string]string
+
+func (f Facts) set(name string, value any) { f[name] = fmt.Sprint(value) }
+
+func (f Facts) add(name, item string) { f[name] = strings.TrimPrefix(f[name]+","+item, ",") }
+
+func (f Facts) String() string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		pairs = append(pairs, name+"="+f[name])
+	}
+	return strings.Join(pairs, " ")
+}
+
+// want is "want target name=value…". With "name~text" the fact need only contain the text, in which _ is a space.
+func (s *Stage) want(_ context.Context, line Line) error {
+	facts := s.Facts(line.Word(0))
+	for _, word := range line.Words[1:] {
+		i := strings.IndexAny(word, "=~")
+		if i < 0 {
+			return fmt.Errorf("%w: %q is not name=value", ErrBadLine, word)
+		}
+		got, known := facts[word[:i]]
+		holds := got == word[i+1:] || (word[i] == '~' && strings.Contains(got, strings.ReplaceAll(word[i+1:], "_", " ")))
+		if !known || !holds {
+			return fmt.Errorf("%s does not hold: %s", word, facts)
+		}
+	}
+	return nil
+}
+
+// Facts returns what a script can ask about a target.
+func (s *Stage) Facts(name string) Facts {
+	facts := Facts{"state": "gone"}
+	found, _ := s.find(name)
+	switch obj := found.obj.(type) {
+	case *corev1.Pod:
+		facts.describePod(obj)
+		return facts
+	case *batchv1.CronJob:
+		return Facts{"active": strconv.Itoa(len(obj.Status.Active)), "has-succeeded": fmt.Sprint(obj.Status.LastSuccessfulTime != nil)}
+	case *corev1.ResourceQuota:
+		return Facts{"hard": obj.Status.Hard.Pods().String(), "used": obj.Status.Used.Pods().String()}
+	case *batchv1.Job:
+		facts.describeJob(obj)
+	}
+	facts.countPods(s.PodsOf(name))
+	facts.listEvents(s, name)
+	return facts
+}
+
+func (f Facts) describeJob(job *batchv1.Job) {
+	status := job.Status
+	maps.Copy(f, Facts{"state": "New", "conditions": "", "reason": "", "message": "", "blocked": "", "completed": status.CompletedIndexes})
+	if status.StartTime != nil {
+		f["state"] = "Running"
+	}
+	for _, c := range status.Conditions {
+		switch {
+		case c.Type == "Blocked":
+			f["blocked"] = c.Reason + ": " + c.Message
+		case c.Status == corev1.ConditionTrue:
+			f["state"], f["reason"], f["message"] = string(c.Type), c.Reason, c.Message
+			f.add("conditions", string(c.Type))
+		default:
+			f.add("conditions", c.Reason)
+		}
+	}
+	uncounted := ptr.Deref(status.UncountedTerminatedPods, batchv1.UncountedTerminatedPods{})
+	f.set("uncounted", len(uncounted.Succeeded)+len(uncounted.Failed))
+	f["annotations"] = sortedKeys(job.Annotations)
+	f.set("active", status.Active)
+	f.set("ready", ptr.Deref(status.Ready, -1))
+	f.set("terminating", ptr.Deref(status.Terminating, -1))
+	f.set("succeeded", status.Succeeded)
+	f.set("failed", status.Failed)
+	f.set("failed-indexes", ptr.Deref(status.FailedIndexes, "unset"))
+	f.set("started", status.StartTime != nil)
+	f.set("completion-time", status.CompletionTime != nil)
+}
+
+func held(pod *corev1.Pod) bool {
+	return slices.Contains(pod.Finalizers, "muster.dev/tracking") || slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
+}
+
+func (f Facts) countPods(made []*corev1.Pod) {
+	counts := map[string]int{"made": len(made), "pods": 0, "held": 0, "alive": 0}
+	var slots []string
+	for _, pod := range made {
+		if pod == nil {
+			continue
+		}
+		counts["pods"]++
+		if held(pod) {
+			counts["held"]++
+		}
+		if Active(pod) {
+			counts["alive"]++
+			slots = append(slots, slotOf(pod))
+		}
+	}
+	for name, count := range counts {
+		f.set(name, count)
+	}
+	slices.Sort(slots)
+	f["slots"] = strings.Trim(strings.Join(slots, ","), ",")
+}
+
+func (f Facts) listEvents(s *Stage, name string) {
+	reasons, reporters := map[string]bool{}, map[string]bool{}
+	for _, event := range All(s, Events) {
+		if event.InvolvedObject.Name == name {
+			reasons[event.Reason], reporters[event.Source.Component] = true, true
+		}
+	}
+	f["events"], f["reporters"] = sortedKeys(reasons), sortedKeys(reporters)
+}
+
+func sortedKeys[V any](m map[string]V) string { return strings.Join(slices.Sorted(maps.Keys(m)), ",") }
+
+func (f Facts) describePod(pod *corev1.Pod) {
+	maps.Copy(f, Facts{"state": string(pod.Status.Phase), "hostname": pod.Spec.Hostname, "node": pod.Spec.NodeName, "owner": ""})
+	f["finalizers"], f["generate-name"] = strings.Join(pod.Finalizers, ","), pod.GenerateName
+	f.set("held", held(pod))
+	f.set("deleted", pod.DeletionTimestamp != nil)
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		f["owner"] = owner.Name
+	}
+	for _, metadata := range []map[string]string{pod.Labels, pod.Annotations} {
+		for key, value := range metadata {
+			f[key[strings.LastIndex(key, "/")+1:]] = value
+		}
+	}
+	for _, variable := range pod.Spec.Containers[0].Env {
+		f["$"+variable.Name] = variable.Value
+	}
+}
+
+// Jobs returns the names of the batch/v1 Jobs that exist or have had pods.
+func (s *Stage) Jobs() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	names := slices.AppendSeq(slices.Collect(maps.Keys(s.made)), maps.Keys(s.objects[plan.Jobs.Resource]))
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,138 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/plan"
+)
+
+// ErrBadLine means that a line is wrong in itself, and could never succeed.
+var ErrBadLine = errors.New("bad line")
+
+// Stage is a namespace in which lines are carried out.
+type Stage struct {
+	API       engine.API
+	Namespace string
+	// ManagedBy is set on the batch/v1 Jobs that scripts make, unless it is empty.
+	ManagedBy string
+	// Now is the kubelets' clock.
+	Now func() time.Time
+
+	mu      sync.Mutex
+	objects map[*plan.Resource]map[string]plan.Object
+	gone    map[types.UID]bool
+	// made has every pod that was ever seen, under the name of the job that first controlled it.
+	made map[string][]*corev1.Pod
+	seen map[types.UID]bool
+}
+
+// NewStage returns a stage that knows no objects yet.
+func NewStage(api engine.API, namespace string, now func() time.Time) *Stage {
+	return &Stage{
+		API: api, Namespace: namespace, Now: now,
+		objects: map[*plan.Resource]map[string]plan.Object{},
+		gone:    map[types.UID]bool{}, made: map[string][]*corev1.Pod{}, seen: map[types.UID]bool{},
+	}
+}
+
+type command func(s *Stage, ctx context.Context, line Line) error
+
+var commands = map[string]command{
+	"job": (*Stage).createJob, "create": (*Stage).create, "copy": (*Stage).copyJob,
+	"edit": (*Stage).edit, "patch": (*Stage).patch, "patch-status": (*Stage).patch,
+	"delete": (*Stage).delete, "evict": (*Stage).evict,
+	"start": (*Stage).start, "restart": (*Stage).restart, "succeed": (*Stage).end, "fail": (*Stage).end, "flip": (*Stage).flip,
+	"want": (*Stage).want,
+}
+
+// Do carries out a line. After an error it has changed nothing, so it can be tried again.
+func (s *Stage) Do(ctx context.Context, line Line) error {
+	run, known := commands[line.Command]
+	if !known {
+		return fmt.Errorf("%w: there is no command %q", ErrBadLine, line.Command)
+	}
+	return run(s, ctx, line)
+}
+
+// Observe tells the stage of a change. Changes may come twice, or out of order.
+func (s *Stage) Observe(resource *plan.Resource, obj plan.Object, deleted bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.objects[resource] == nil {
+		s.objects[resource] = map[string]plan.Object{}
+	}
+	known := s.objects[resource][obj.GetName()]
+	switch {
+	case deleted:
+		s.gone[obj.GetUID()] = true
+		if known != nil && known.GetUID() == obj.GetUID() {
+			delete(s.objects[resource], obj.GetName())
+		}
+	case !s.gone[obj.GetUID()] && (known == nil || newer(obj, known)):
+		s.objects[resource][obj.GetName()] = obj
+	}
+	if pod, isPod := obj.(*corev1.Pod); isPod && !s.seen[pod.UID] {
+		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+			s.seen[pod.UID], s.made[owner.Name] = true, append(s.made[owner.Name], pod)
+		}
+	}
+}
+
+func newer(a, b plan.Object) bool {
+	order, _ := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
+	return order > 0
+}
+
+// Get returns an object, or nil.
+func (s *Stage) Get(resource *plan.Resource, name string) plan.Object {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.objects[resource][name]
+}
+
+// All returns the objects of a resource, by name.
+func All[T plan.Object](s *Stage, resource plan.Typed[T]) []T {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	objects := slices.Collect(maps.Values(s.objects[resource.Resource]))
+	slices.SortFunc(objects, func(a, b plan.Object) int { return strings.Compare(a.GetName(), b.GetName()) })
+	typed := make([]T, len(objects))
+	for i, obj := range objects {
+		typed[i] = obj.(T)
+	}
+	return typed
+}
+
+// PodsOf returns every pod that a job has had, oldest first, with nil for those that are gone.
+func (s *Stage) PodsOf(job string) []*corev1.Pod {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	pods := make([]*corev1.Pod, len(s.made[job]))
+	for i, first := range s.made[job] {
+		if pod := s.objects[plan.Pods.Resource][first.Name]; pod != nil && pod.GetUID() == first.UID {
+			pods[i] = pod.(*corev1.Pod)
+		}
+	}
+	return pods
+}
+
+// absorb keeps the next line from acting on a watch that has yet to show this one's write.
+func (s *Stage) absorb(resource *plan.Resource, reply plan.Object, err error) error {
+	if err == nil && reply != nil {
+		s.Observe(resource, reply, false)
+	}
+	return err
+}

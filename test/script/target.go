@@ -1,0 +1,105 @@
+package script
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/plan"
+)
+
+// Resources that only scripts need.
+var (
+	CronJobs   = plan.Declare[batchv1.CronJob](batchv1.SchemeGroupVersion.WithKind("CronJob"), "cronjobs")
+	Events     = plan.Declare[corev1.Event](corev1.SchemeGroupVersion.WithKind("Event"), "events")
+	Namespaces = plan.Declare[corev1.Namespace](corev1.SchemeGroupVersion.WithKind("Namespace"), "namespaces")
+)
+
+var (
+	// JobResources are those in which a bare name is looked up.
+	JobResources = []*plan.Resource{plan.Jobs.Resource}
+	named        = []*plan.Resource{plan.Jobs.Resource, plan.Pods.Resource, plan.Quotas.Resource, CronJobs.Resource}
+)
+
+func resourceOfKind(kind string) (*plan.Resource, error) {
+	i := slices.IndexFunc(named, func(r *plan.Resource) bool { return r.Kind == kind })
+	if i < 0 {
+		return nil, fmt.Errorf("%w: there is no kind %q", ErrBadLine, kind)
+	}
+	return named[i], nil
+}
+
+// target is an object that a line names.
+type target struct {
+	plan.Ref
+	obj plan.Object
+}
+
+var podSelector = regexp.MustCompile(`^([\w-]+)(\*|~|@\d+|\[[\w-]+\])$`)
+
+// find resolves a name: "a" is a job, and "Kind/name" any object. Of the pods of the job
+// a, "a*" is the oldest active one, "a~" the oldest terminating one, "a@0" the first that
+// it ever had, and "a[2]" the active one in slot 2.
+func (s *Stage) find(name string) (target, error) {
+	resources := JobResources
+	if match := podSelector.FindStringSubmatch(name); match != nil {
+		for i, pod := range s.PodsOf(match[1]) {
+			if pod != nil && selects(match[2], i, pod) {
+				return target{plan.Pods.Ref(pod), pod}, nil
+			}
+		}
+	} else if kind, rest, qualified := strings.Cut(name, "/"); qualified {
+		resource, err := resourceOfKind(kind)
+		if err != nil {
+			return target{}, err
+		}
+		resources, name = []*plan.Resource{resource}, rest
+	}
+	for _, resource := range resources {
+		if obj := s.Get(resource, name); obj != nil {
+			return target{resource.Ref(obj), obj}, nil
+		}
+	}
+	return target{}, fmt.Errorf("there is no %s", name)
+}
+
+func selects(selector string, ordinal int, pod *corev1.Pod) bool {
+	switch selector[0] {
+	case '*':
+		return Active(pod)
+	case '~':
+		return pod.DeletionTimestamp != nil && !Ended(pod)
+	case '@':
+		return selector[1:] == strconv.Itoa(ordinal)
+	default:
+		return Active(pod) && selector == "["+slotOf(pod)+"]"
+	}
+}
+
+func slotOf(pod *corev1.Pod) string { return pod.Annotations[batchv1.JobCompletionIndexAnnotation] }
+
+// Ended reports whether a pod's phase is terminal.
+func Ended(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// Active reports whether a pod has neither ended nor been deleted.
+func Active(pod *corev1.Pod) bool { return !Ended(pod) && pod.DeletionTimestamp == nil }
+
+// findPod returns a copy that the caller may change.
+func (s *Stage) findPod(name string) (*corev1.Pod, error) {
+	found, err := s.find(name)
+	if err != nil {
+		return nil, err
+	}
+	pod, isPod := found.obj.(*corev1.Pod)
+	if !isPod {
+		return nil, fmt.Errorf("%w: %s is no pod", ErrBadLine, name)
+	}
+	return pod.DeepCopy(), nil
+}
