@@ -19,14 +19,18 @@ func startControlPlane(ctx context.Context, dir string, logs io.Writer) (*cluste
 	return cluster.Start(ctx, cluster.Options{Executable: executable, Dir: dir, Logs: logs})
 }
 
-// startWorkers starts all that makes a control plane run jobs.
-func (f *localFlags) startWorkers(ctx context.Context, local *cluster.Cluster, nodes []node.Shape, output func(podlog.Line)) error {
-	if which := f.jobController(); which != cluster.None {
-		if _, err := local.StartJobController(which, local.Kubeconfig()); err != nil {
-			return err
-		}
+// startWorkers starts all that makes a control plane run jobs. It returns a trial if the flags ask for one.
+func (f *localFlags) startWorkers(ctx context.Context, local *cluster.Cluster, nodes []node.Shape, output func(podlog.Line)) (t *trial, err error) {
+	switch which := f.jobController(); {
+	case f.trial.wanted():
+		t, err = startTrial(&f.trial, local, which)
+	case which != cluster.None:
+		_, err = local.StartJobController(which, local.Kubeconfig())
 	}
-	return local.StartNodes(ctx, nodes, node.Config{Simulation: f.simulated()}, output)
+	if err != nil {
+		return nil, err
+	}
+	return t, local.StartNodes(ctx, nodes, node.Config{Simulation: f.simulated()}, output)
 }
 
 func logsIf(verbose bool, w io.Writer) io.Writer {

@@ -29,6 +29,7 @@ type localFlags struct {
 	nodeResources   map[string]string
 	nodeLabels      map[string]string
 	resources       corev1.ResourceList
+	trial           trialFlags
 }
 
 func newLocalFlags() *localFlags {
@@ -41,6 +42,7 @@ func newLocalFlags() *localFlags {
 	f.set.IntVar(&f.nodes, "nodes", 4, "number of nodes")
 	f.set.StringToStringVar(&f.nodeResources, "node-resources", nil, "resources of each node, over cpu=8,memory=32Gi,pods=110")
 	f.set.StringToStringVar(&f.nodeLabels, "node-labels", nil, "more labels for each node, such as pool=workers")
+	f.trial.addTo(f.set)
 	return f
 }
 
@@ -69,7 +71,10 @@ func (f *localFlags) validate() error {
 	if errs := metavalidation.ValidateLabels(f.nodeLabels, field.NewPath("--node-labels")); len(errs) > 0 {
 		return exitError{exitUsage, errs.ToAggregate()}
 	}
-	return f.parseResources()
+	if err := f.parseResources(); err != nil {
+		return err
+	}
+	return f.trial.validate(f.jobController() != cluster.None)
 }
 
 func (f *localFlags) parseResources() error {

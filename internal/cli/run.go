@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"muster.dev/muster/internal/follow"
 	"muster.dev/muster/internal/local/cluster"
@@ -25,8 +24,10 @@ import (
 
 const (
 	// stallPatience outlasts the moments in which the scheduler or a quota has yet to notice free room.
-	stallPatience   = 3 * time.Second
-	withdrawTimeout = 30 * time.Second
+	stallPatience = 3 * time.Second
+	// Under faults, a job can look stalled for as long as its controller is backing off.
+	stallPatienceUnderFaults = 45 * time.Second
+	withdrawTimeout          = 30 * time.Second
 )
 
 // run is one execution of "muster run".
@@ -98,26 +99,39 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	if err := r.preflight(ctx, preflight.Target{Client: client, Local: true, Simulation: r.local.simulated()}, items); err != nil {
 		return err
 	}
-	if err := r.local.startWorkers(ctx, local, r.nodesFor(items), r.display.Output); err != nil {
+	return r.runOn(ctx, local, client, items)
+}
+
+func (r *run) runOn(ctx context.Context, local *cluster.Cluster, client *submit.Client, items []submit.Item) error {
+	trial, err := r.local.startWorkers(ctx, local, r.nodesFor(items), r.display.Output)
+	if err != nil {
 		return err
 	}
+	options := follow.Options{FailFast: r.failFast, StallPatience: stallPatience}
+	if r.local.trial.injecting() {
+		options.StallPatience = stallPatienceUnderFaults
+	}
+	r.local.trial.announce(r.display.Notice)
 	submission := &submit.Submission{Client: client, Notice: r.display.Notice, PrepareNamespace: local.PrepareNamespace}
-	jobs, err := r.follow(ctx, submission, items, follow.Options{FailFast: r.failFast, StallPatience: stallPatience})
+	jobs, ended := r.follow(ctx, submission, items, options)
+	if trial == nil {
+		local.StopNodes()
+		return r.conclude(jobs, ended)
+	}
+	// Before the nodes stop, since that fails the pods which are still running.
+	history, err := trial.end(ended == nil)
 	local.StopNodes()
-	return r.conclude(jobs, err)
+	outcome := r.conclude(jobs, ended)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(trial.judge(history, r.display.Notice), outcome)
 }
 
 func (r *run) executeRemotely(ctx context.Context) error {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = r.kubeconfig
-	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: r.context})
-	config, err := kubeconfig.ClientConfig()
+	config, namespace, err := r.load()
 	if err != nil {
-		return usageError("cannot use the kubeconfig: %w", err)
-	}
-	namespace, _, err := kubeconfig.Namespace()
-	if err != nil {
-		return usageError("cannot use the kubeconfig: %w", err)
+		return err
 	}
 	client, err := submit.NewClient(ctx, config)
 	if err != nil {

@@ -12,17 +12,17 @@ import (
 )
 
 type runOptions struct {
+	clusterFlags
 	local *localFlags
 	fit   bool
 
-	files               []string
-	recursive           bool
-	namespace           string
-	kubeconfig, context string
-	keep                bool
-	output, logDir      string
-	timeout             time.Duration
-	failFast, verbose   bool
+	files             []string
+	recursive         bool
+	namespace         string
+	keep              bool
+	output, logDir    string
+	timeout           time.Duration
+	failFast, verbose bool
 }
 
 func newRunCommand() *cobra.Command {
@@ -37,6 +37,7 @@ Exit codes: 0 all jobs succeeded, 1 a job failed, 2 bad input or usage,
 3 timed out or cannot progress, 4 a promise was broken, 5 Muster's own error.`,
 		Example: `  muster run --trust job.yaml
   muster run --simulate --fit -o yaml manifests/
+  muster run --simulate --faults all job.yaml
   muster run --context staging job.yaml`,
 		RunE: coded(func(cmd *cobra.Command, args []string) error {
 			o.files = append(o.files, args...)
@@ -66,11 +67,8 @@ Exit codes: 0 all jobs succeeded, 1 a job failed, 2 bad input or usage,
 func (o *runOptions) remote() bool { return cmp.Or(o.kubeconfig, o.context) != "" }
 
 func (o *runOptions) validate(cmd *cobra.Command) error {
-	for _, name := range []string{"kubeconfig", "context"} {
-		// An unset shell variable must not turn a run that was meant for a cluster into a local one.
-		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return usageError("--%s is empty", name)
-		}
+	if err := o.clusterFlags.validate(cmd); err != nil {
+		return err
 	}
 	switch {
 	case len(o.files) == 0:

@@ -54,7 +54,8 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 	ctx, cancel := local.WhileRunning(ctx)
 	defer cancel()
 	display := follow.NewDisplay(io.Discard, stderr, podlog.Dir(local.Path("output")))
-	if err := o.local.startWorkers(ctx, local, o.local.shapes(o.local.nodes), display.Save); err != nil {
+	trial, err := o.local.startWorkers(ctx, local, o.local.shapes(o.local.nodes), display.Save)
+	if err != nil {
 		return blameContext(ctx, err)
 	}
 	if err := local.HandJobsToMuster(ctx, o.local.jobController() == cluster.Muster); err != nil {
@@ -63,12 +64,24 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 	if _, err := fmt.Fprintf(stdout, "export KUBECONFIG=%s\n", shellQuote(local.Kubeconfig())); err != nil {
 		return err
 	}
+	o.local.trial.announce(display.Notice)
+	if trial != nil && o.local.jobController() == cluster.None {
+		display.Notice("Run the controller under test with the kubeconfig %s.", trial.kubeconfig())
+	}
 	display.Notice("The cluster is ready. Pods' output goes to %s. Ctrl-C stops it.", local.Path("output"))
 	<-ctx.Done()
 	if cause := context.Cause(ctx); !errors.Is(cause, errInterrupted) {
 		return cause
 	}
-	return nil
+	if trial == nil {
+		return nil
+	}
+	display.Notice("Letting the cluster settle for the audit. A second Ctrl-C skips it.")
+	history, err := trial.end(true)
+	if err != nil {
+		return err
+	}
+	return trial.judge(history, display.Notice)
 }
 
 var shellSafe = regexp.MustCompile(`^[\w./-]+$`)

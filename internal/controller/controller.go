@@ -4,6 +4,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
@@ -28,10 +29,18 @@ type Options struct {
 func Run(ctx context.Context, config *rest.Config, options Options, log logr.Logger) error {
 	config = rest.CopyConfig(config)
 	config.QPS, config.UserAgent = -1, engine.FieldManager
+	election, leading := rest.CopyConfig(config), rest.CopyConfig(config)
+	if options.LeaderElect {
+		f := &fence{now: time.Now}
+		election.Wrap(f.noteRenewals)
+		leading.Wrap(f.guard)
+	}
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                        restapi.Scheme,
 		Logger:                        log,
 		LeaderElection:                options.LeaderElect,
+		LeaderElectionConfig:          election,
+		LeaseDuration:                 new(leaseDuration),
 		LeaderElectionID:              "muster-controller",
 		LeaderElectionNamespace:       options.LeaseNamespace,
 		LeaderElectionReleaseOnCancel: true,
@@ -49,7 +58,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 		return err
 	}
 	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		return runLoop(ctx, config, kinds.All(), log)
+		return runLoop(ctx, leading, kinds.All(), log)
 	})); err != nil {
 		return err
 	}

@@ -103,7 +103,11 @@ func (l *loop) reflector(resource *plan.Resource) *cache.Reflector {
 		// A first streaming list is consistent, and a later one is no older than the view.
 		WatchFuncWithContext: source.WatchWithContext,
 	}
-	return cache.NewReflectorWithOptions(consistent, resource.New(), l.engine.Feed(resource), cache.ReflectorOptions{Name: resource.Plural})
+	return cache.NewReflectorWithOptions(consistent, resource.New(), l.engine.Feed(resource), cache.ReflectorOptions{
+		Name: resource.Plural,
+		// The default, up to a minute, would leave every job blind for that long after a few broken watches.
+		Backoff: &wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 5 * time.Second},
+	})
 }
 
 func (l *loop) runNext(ctx context.Context) bool {

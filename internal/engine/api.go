@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,6 +59,8 @@ func classify(verb plan.Verb, err error) plan.Outcome {
 		return plan.Conflicted
 	case apierrors.IsNotFound(err) && verb != plan.Create:
 		return plan.Conflicted
+	case metNamesake(err):
+		return plan.Conflicted
 	case !errors.As(err, &status):
 		return plan.Unknown
 	}
@@ -68,4 +71,11 @@ func classify(verb plan.Verb, err error) plan.Outcome {
 	default:
 		return plan.Refused
 	}
+}
+
+// metNamesake recognises a patch whose UID is not the object's. The server takes that for an attempt to change the UID.
+func metNamesake(err error) bool {
+	status, is := errors.AsType[*apierrors.StatusError](err)
+	return is && apierrors.IsInvalid(err) && status.ErrStatus.Details != nil &&
+		slices.ContainsFunc(status.ErrStatus.Details.Causes, func(c metav1.StatusCause) bool { return c.Field == "metadata.uid" })
 }

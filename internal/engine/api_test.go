@@ -7,12 +7,16 @@ import (
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"muster.dev/muster/internal/plan"
 )
 
 func TestOnlyADefiniteAnswerIsNotUnknown(t *testing.T) {
 	pods, cause := plan.Pods.GroupResource(), errors.New("cause")
+	invalid := func(path string) error {
+		return apierrors.NewInvalid(plan.Pods.GroupKind(), "a", field.ErrorList{field.Invalid(field.NewPath(path), "", "")})
+	}
 	for _, c := range []struct {
 		verb plan.Verb
 		err  error
@@ -24,6 +28,8 @@ func TestOnlyADefiniteAnswerIsNotUnknown(t *testing.T) {
 		{plan.Create, apierrors.NewForbidden(pods, "a", cause), plan.Refused},
 		{plan.Create, apierrors.NewNotFound(pods, "its namespace"), plan.Refused},
 		{plan.Patch, apierrors.NewNotFound(pods, "a"), plan.Conflicted},
+		{plan.Patch, invalid("metadata.uid"), plan.Conflicted},
+		{plan.Patch, invalid("spec.nodeName"), plan.Refused},
 		{plan.Create, apierrors.NewTooManyRequests("", 1), plan.Unknown},
 		{plan.Create, apierrors.NewInternalError(cause), plan.Unknown},
 		{plan.Delete, apierrors.NewTimeoutError("", 0), plan.Unknown},

@@ -11,6 +11,7 @@ import (
 func All() []plan.Kind {
 	return []plan.Kind{
 		batchjob.Kind{},
+		batchjob.Leftovers,
 		&tracking.Orphans{Jobs: []*plan.Resource{plan.Jobs.Resource}},
 	}
 }

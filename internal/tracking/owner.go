@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/internal/plan"
 )
@@ -49,6 +48,11 @@ func (o Owner) WatchPods() plan.Watch {
 	}, o.unsettled)
 }
 
+// PodsOf returns the unsettled pods of a job.
+func (o Owner) PodsOf(view plan.View, job metav1.Object) []*corev1.Pod {
+	return slices.DeleteFunc(o.Unsettled(view, plan.KeyOf(job)), func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, job) })
+}
+
 // Unsettled returns the pods that are held or have not ended, of the job at key and of
 // any earlier job of that name.
 func (o Owner) Unsettled(view plan.View, key plan.Key) []*corev1.Pod {
@@ -74,26 +78,6 @@ func Disown(job metav1.Object, pod *corev1.Pod) plan.Effect {
 		"ownerReferences": []plan.Fields{{"$patch": "delete", "uid": job.GetUID()}},
 		dropFinalizers:    []string{Finalizer},
 	}).IfUnchanged(pod)
-}
-
-// ReleaseLeftovers plans the release of the held pods whose job no longer exists. job
-// is what the view has at key, or nil. Its absence from a view that lags proves nothing,
-// so the plan confirms it first.
-func (o Owner) ReleaseLeftovers(key plan.Key, job plan.Object, pods []*corev1.Pod) plan.Plan {
-	var current types.UID
-	confirm := o.resource.ConfirmAbsent(key)
-	if job != nil {
-		current, confirm = job.GetUID(), o.resource.Confirm(job)
-	}
-	releases := ReleaseAll(slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
-		return metav1.GetControllerOfNoCopy(pod).UID == current
-	}))
-	var p plan.Plan
-	if len(releases) > 0 {
-		p.Then(confirm)
-		p.Then(releases...)
-	}
-	return p
 }
 
 // ReleaseAll releases those of the pods that are held.

@@ -86,3 +86,23 @@ func TestUpRunsPlainJobsAndKeepsItsState(t *testing.T) {
 	up.awaitCompleted(ctx, map[string]int{batchjob.ManagedBy: 2, "": 1})
 	up.interrupt(0)
 }
+
+func TestTheAuditCatchesTheBuiltInControllerMakingASurplusPod(t *testing.T) {
+	t.Parallel()
+	history := filepath.Join(t.TempDir(), "history.jsonl")
+	up := startUp(t, "--simulate", "--simulate-duration=forever", "--controller=builtin", "--faults=lost-reply=1,lag:pods=4s", "--history", history)
+	// It retries a create after 1 second, and again after 2 more.
+	up.createPlainJob("once")
+	check(t, eventually(t.Context(), func() error {
+		if pods := must(up.client.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{}))(t).Items; len(pods) < 2 {
+			return fmt.Errorf("there are %d pods", len(pods))
+		}
+		return nil
+	}))
+	const finding = `Broken promise 1, no surplus pod: pod once-\w{5} was made although the Job had its 1 pods\n  #\d+ \w+ Pod default/once-`
+	up.interrupt(4)
+	up.awaitOutput(finding)
+	again := startMuster(t, "", "audit", history)
+	again.awaitExit(4)
+	again.awaitOutput(finding)
+}

@@ -52,7 +52,7 @@ func (s *Stage) want(_ context.Context, line Line) error {
 func (s *Stage) Facts(name string) Facts {
 	facts := Facts{"state": "gone"}
 	found, _ := s.find(name)
-	switch obj := found.obj.(type) {
+	switch obj := found.Object.(type) {
 	case *corev1.Pod:
 		facts.describePod(obj)
 		return facts
@@ -133,6 +133,15 @@ func (f Facts) listEvents(s *Stage, name string) {
 		}
 	}
 	f["events"], f["reporters"] = sortedKeys(reasons), sortedKeys(reporters)
+}
+
+// EventOf is what a stage needs to know of an event that goes to no server.
+func EventOf(event plan.Event, reporter string) *corev1.Event {
+	return &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Name: event.About.GetName() + "." + event.Reason},
+		InvolvedObject: corev1.ObjectReference{Name: event.About.GetName()},
+		Reason:         event.Reason, Source: corev1.EventSource{Component: reporter},
+	}
 }
 
 func sortedKeys[V any](m map[string]V) string { return strings.Join(slices.Sorted(maps.Keys(m)), ",") }

@@ -53,7 +53,7 @@ type command func(s *Stage, ctx context.Context, line Line) error
 var commands = map[string]command{
 	"job": (*Stage).createJob, "create": (*Stage).create, "copy": (*Stage).copyJob,
 	"edit": (*Stage).edit, "patch": (*Stage).patch, "patch-status": (*Stage).patch,
-	"delete": (*Stage).delete, "evict": (*Stage).evict,
+	"delete": (*Stage).delete, "evict": (*Stage).evict, "delete-namespace": (*Stage).deleteNamespace,
 	"start": (*Stage).start, "restart": (*Stage).restart, "succeed": (*Stage).end, "fail": (*Stage).end, "flip": (*Stage).flip,
 	"want": (*Stage).want,
 }

@@ -26,6 +26,9 @@ var (
 	named        = []*plan.Resource{plan.Jobs.Resource, plan.Pods.Resource, plan.Quotas.Resource, CronJobs.Resource}
 )
 
+// Named returns the resources that scripts can name.
+func Named() []*plan.Resource { return slices.Clone(named) }
+
 func resourceOfKind(kind string) (*plan.Resource, error) {
 	i := slices.IndexFunc(named, func(r *plan.Resource) bool { return r.Kind == kind })
 	if i < 0 {
@@ -34,10 +37,24 @@ func resourceOfKind(kind string) (*plan.Resource, error) {
 	return named[i], nil
 }
 
-// target is an object that a line names.
-type target struct {
+// Found is an object on a stage.
+type Found struct {
 	plan.Ref
-	obj plan.Object
+	Object plan.Object
+}
+
+// Everything returns the objects that scripts can name, in a fixed order.
+func (s *Stage) Everything() (all []Found) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, resource := range named {
+		first := len(all)
+		for _, obj := range s.objects[resource] {
+			all = append(all, Found{resource.Ref(obj), obj})
+		}
+		slices.SortFunc(all[first:], func(a, b Found) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return all
 }
 
 var podSelector = regexp.MustCompile(`^([\w-]+)(\*|~|@\d+|\[[\w-]+\])$`)
@@ -45,27 +62,27 @@ var podSelector = regexp.MustCompile(`^([\w-]+)(\*|~|@\d+|\[[\w-]+\])$`)
 // find resolves a name: "a" is a job, and "Kind/name" any object. Of the pods of the job
 // a, "a*" is the oldest active one, "a~" the oldest terminating one, "a@0" the first that
 // it ever had, and "a[2]" the active one in slot 2.
-func (s *Stage) find(name string) (target, error) {
+func (s *Stage) find(name string) (Found, error) {
 	resources := JobResources
 	if match := podSelector.FindStringSubmatch(name); match != nil {
 		for i, pod := range s.PodsOf(match[1]) {
 			if pod != nil && selects(match[2], i, pod) {
-				return target{plan.Pods.Ref(pod), pod}, nil
+				return Found{plan.Pods.Ref(pod), pod}, nil
 			}
 		}
 	} else if kind, rest, qualified := strings.Cut(name, "/"); qualified {
 		resource, err := resourceOfKind(kind)
 		if err != nil {
-			return target{}, err
+			return Found{}, err
 		}
 		resources, name = []*plan.Resource{resource}, rest
 	}
 	for _, resource := range resources {
 		if obj := s.Get(resource, name); obj != nil {
-			return target{resource.Ref(obj), obj}, nil
+			return Found{resource.Ref(obj), obj}, nil
 		}
 	}
-	return target{}, fmt.Errorf("there is no %s", name)
+	return Found{}, fmt.Errorf("there is no %s", name)
 }
 
 func selects(selector string, ordinal int, pod *corev1.Pod) bool {
@@ -97,7 +114,7 @@ func (s *Stage) findPod(name string) (*corev1.Pod, error) {
 	if err != nil {
 		return nil, err
 	}
-	pod, isPod := found.obj.(*corev1.Pod)
+	pod, isPod := found.Object.(*corev1.Pod)
 	if !isPod {
 		return nil, fmt.Errorf("%w: %s is no pod", ErrBadLine, name)
 	}

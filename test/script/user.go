@@ -8,7 +8,6 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
@@ -146,9 +145,11 @@ func (s *Stage) evict(ctx context.Context, line Line) error {
 	if err != nil {
 		return err
 	}
-	return s.evictPod(ctx, pod)
+	return s.API.Evict(ctx, plan.Pods.Ref(pod), metav1.DeleteOptions{})
 }
 
-func (s *Stage) evictPod(ctx context.Context, pod *corev1.Pod) error {
-	return s.API.Evict(ctx, plan.Pods.Ref(pod), metav1.DeleteOptions{})
+// deleteNamespace is "delete-namespace".
+func (s *Stage) deleteNamespace(ctx context.Context, _ Line) error {
+	_, err := s.API.Delete(ctx, plan.Ref{Resource: Namespaces.Resource, Key: plan.Key{Name: s.Namespace}}, metav1.DeleteOptions{})
+	return err
 }

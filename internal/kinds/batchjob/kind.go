@@ -9,7 +9,6 @@ package batchjob
 import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"muster.dev/muster/internal/plan"
@@ -21,6 +20,9 @@ const ManagedBy = "muster.dev/job-controller"
 
 var owner = tracking.NewOwner(plan.Jobs.Resource)
 
+// Leftovers releases the pods of Jobs that no longer exist.
+var Leftovers = tracking.Leftovers{Owner: owner}
+
 // Kind is the batch/v1 Job kind.
 type Kind struct{}
 
@@ -30,7 +32,6 @@ func (Kind) Name() string { return "job" }
 // Watches implements plan.Kind.
 func (Kind) Watches() []plan.Watch {
 	return []plan.Watch{
-		// Jobs of other controllers matter too: one may replace a Job of ours under the same name.
 		plan.Jobs.Watch(func(_ plan.View, job *batchv1.Job) []plan.Key { return []plan.Key{plan.KeyOf(job)} }, runningJobs, blockedJobs),
 		owner.WatchPods(),
 		plan.Pods.Watch(possibleAdopters, ownerlessPods),
@@ -40,20 +41,11 @@ func (Kind) Watches() []plan.Watch {
 
 // Decide implements plan.Kind.
 func (Kind) Decide(s plan.Snapshot) plan.Plan {
-	pods := owner.Unsettled(s.View, s.Key)
-	current := s.View.Get(plan.Ref{Resource: plan.Jobs.Resource, Key: s.Key})
-	leftovers := owner.ReleaseLeftovers(s.Key, current, pods)
-	if current == nil {
-		return leftovers
+	job := plan.Jobs.Get(s.View, s.Key)
+	if job == nil {
+		return plan.Plan{}
 	}
-	job := current.(*batchv1.Job)
-	p := decideFor(s, job, controlledBy(job, pods))
-	// Last, so that a predecessor's pod that cannot be released does not hold this Job up.
-	p.Steps = append(p.Steps, leftovers.Steps...)
-	return p
-}
-
-func decideFor(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod) plan.Plan {
+	pods := owner.PodsOf(s.View, job)
 	var p plan.Plan
 	switch {
 	case !managed(job), job.DeletionTimestamp != nil:
@@ -73,16 +65,6 @@ func decideFor(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod) plan.Plan 
 }
 
 func managed(job *batchv1.Job) bool { return ptr.Deref(job.Spec.ManagedBy, "") == ManagedBy }
-
-func controlledBy(job *batchv1.Job, pods []*corev1.Pod) []*corev1.Pod {
-	var own []*corev1.Pod
-	for _, pod := range pods {
-		if metav1.IsControlledBy(pod, job) {
-			own = append(own, pod)
-		}
-	}
-	return own
-}
 
 var blockedJobs = plan.Jobs.IndexBy(func(job *batchv1.Job) []string {
 	if trueCondition(&job.Status, Blocked) == nil {

@@ -85,6 +85,9 @@ func (c *Cluster) WhileRunning(parent context.Context) (context.Context, context
 	return ctx, func() { stop(); cancel(nil) }
 }
 
+// Fail ends the contexts of WhileRunning, as the death of a component does.
+func (c *Cluster) Fail(cause error) { c.fail(cause) }
+
 // StartNodes makes the cluster able to run pods: it registers the nodes, and starts them,
 // the scheduler and the stock controllers. Pods' output goes to output, one line at a time.
 func (c *Cluster) StartNodes(ctx context.Context, nodes []node.Shape, config node.Config, output func(podlog.Line)) error {

@@ -1,0 +1,73 @@
+package audit
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"muster.dev/muster/internal/plan"
+)
+
+const (
+	// quietToSettle is how long a history that justifies itself must stand still.
+	quietToSettle = 300 * time.Millisecond
+	// quietToGiveUp outlasts the longest back-off of client-go's watches and of Job controllers' retries.
+	quietToGiveUp = 75 * time.Second
+	// restlessPatience ends the wait on a cluster whose jobs are still at work.
+	restlessPatience = 10 * time.Second
+)
+
+// NoteFault records that a fault fired.
+func (r *Recorder) NoteFault(name, request string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.faults = append(r.faults, Fault{At: time.Now(), Name: name, Request: request})
+}
+
+// NoteDelete records a delete by the controller under audit. A watch does not tell who deleted an object.
+func (r *Recorder) NoteDelete(resource, namespace, name string, sent time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if key := (plan.Key{Namespace: namespace, Name: name}); resource == plan.Pods.Plural && r.deletes[key].IsZero() {
+		r.deletes[key] = sent
+	}
+}
+
+// History returns all that has happened so far.
+func (r *Recorder) History(ctx context.Context) (*History, error) {
+	writes, err := r.writesSoFar(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, w := range writes {
+		sent := r.deletes[plan.KeyOf(w.Object)]
+		w.ByController = w.Resource == plan.Pods.Resource && !sent.IsZero() && sent.Before(w.At)
+	}
+	return &History{Writes: writes, Faults: slices.Clone(r.faults), End: End{At: time.Now()}}, nil
+}
+
+// AwaitSettled returns the history once the controller has done all that it is going to.
+// Faults must have stopped. If the writes never pause, the history ends unsettled.
+func (r *Recorder) AwaitSettled(ctx context.Context) (*History, error) {
+	var h *History
+	start, lastWrite := time.Now(), time.Now()
+	err := wait.PollUntilContextCancel(ctx, quietToSettle, true, func(ctx context.Context) (done bool, err error) {
+		before := h
+		if h, err = r.History(ctx); err != nil {
+			return false, err
+		}
+		if before == nil || len(h.Writes) != len(before.Writes) {
+			restless := time.Since(lastWrite) < 2*quietToSettle && time.Since(start) > restlessPatience
+			lastWrite = time.Now()
+			return restless, nil
+		}
+		h.End.Settled = true
+		pending := slices.ContainsFunc(Judge(h), func(f Finding) bool { return f.Rule == ItSettles || f.Rule == ItSaysWhy })
+		return !pending || time.Since(lastWrite) > quietToGiveUp, nil
+	})
+	return h, err
+}

@@ -1,0 +1,103 @@
+package audit
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// shownPerRule keeps a report short. The first findings are the ones to read: later ones often follow from them.
+const shownPerRule = 2
+
+// Report says how often each fault fired, what was found, and the verdict.
+func Report(h *History, found []Finding) string {
+	fired := map[string]int{}
+	for _, fault := range h.Faults {
+		fired[fault.Name]++
+	}
+	lines := []string{"Faults fired: " + Tally(fired)}
+	broken, limits := map[Rule]int{}, map[Rule]int{}
+	for _, f := range found {
+		counts := limits
+		if f.Broken() {
+			counts = broken
+		}
+		if counts[f.Rule]++; f.Broken() && counts[f.Rule] <= shownPerRule {
+			lines = append(lines, f.String())
+		}
+	}
+	if len(limits) > 0 {
+		lines = append(lines, "Inherent limits met: "+Tally(limits))
+	}
+	verdict := "every promise held"
+	switch {
+	case len(broken) > 0:
+		verdict = "BROKEN: " + Tally(broken)
+	case !h.End.Settled:
+		verdict = "every promise of safety held; the run ended too early to check liveness"
+	}
+	return strings.Join(append(lines, fmt.Sprintf("Audit of %d writes: %s", len(h.Writes), verdict)), "\n")
+}
+
+// Tally lists counts by name.
+func Tally[K ~string](counts map[K]int) string {
+	if len(counts) == 0 {
+		return "none"
+	}
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s (%d)", name, counts[name]))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (f Finding) String() string {
+	text := string(f.Rule) + ": " + f.Message
+	if f.Broken() {
+		text = "Broken " + text
+	}
+	for _, w := range slices.SortedStableFunc(slices.Values(f.Evidence), compareWrites) {
+		text += "\n  " + w.String()
+	}
+	return text
+}
+
+func (w *Write) String() string {
+	facts := []string{fmt.Sprintf("#%s %s %s", w.Object.GetResourceVersion(), w.Change, w.Resource.Ref(w.Object))}
+	switch obj := w.Object.(type) {
+	case *corev1.Pod:
+		facts = append(facts, podFacts(obj)...)
+	case *batchv1.Job:
+		facts = append(facts, jobFacts(obj)...)
+	}
+	if w.Object.GetDeletionTimestamp() != nil {
+		facts = append(facts, "deleted")
+	}
+	return strings.Join(facts, ", ")
+}
+
+func podFacts(pod *corev1.Pod) []string {
+	if hasTrackingFinalizer(pod) {
+		return []string{string(pod.Status.Phase), "held"}
+	}
+	return []string{string(pod.Status.Phase)}
+}
+
+func jobFacts(job *batchv1.Job) []string {
+	listed := uncounted(job)
+	facts := []string{fmt.Sprintf("active %d, succeeded %d+%d, failed %d+%d",
+		job.Status.Active, job.Status.Succeeded, len(listed.Succeeded), job.Status.Failed, len(listed.Failed))}
+	if indexes := job.Status.CompletedIndexes; indexes != "" {
+		facts = append(facts, fmt.Sprintf("completed %.60s", indexes))
+	}
+	for _, c := range job.Status.Conditions {
+		if c.Status == corev1.ConditionTrue {
+			facts = append(facts, string(c.Type)+" ("+c.Reason+")")
+		}
+	}
+	return facts
+}

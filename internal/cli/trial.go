@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"muster.dev/muster/internal/access"
+	"muster.dev/muster/internal/audit"
+	"muster.dev/muster/internal/faults"
+	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/restapi"
+)
+
+// trial is a job controller behind the fault proxy, with an auditor on the API server.
+type trial struct {
+	flags    *trialFlags
+	local    *cluster.Cluster
+	which    cluster.JobController
+	proxy    *faults.Proxy
+	recorder *audit.Recorder
+	// running outlasts Ctrl-C, which is how a trial under "muster up" gets to its verdict.
+	running context.Context
+	stop    context.CancelFunc
+
+	mu         sync.Mutex
+	controller *cluster.Process
+}
+
+func startTrial(flags *trialFlags, local *cluster.Cluster, which cluster.JobController) (*trial, error) {
+	t := &trial{flags: flags, local: local, which: which}
+	t.running, t.stop = local.WhileRunning(context.Background())
+	api, err := restapi.New(local.Config, "audit")
+	if err == nil {
+		t.recorder, err = audit.Record(t.running, api.Client)
+	}
+	if err == nil {
+		t.proxy, err = faults.Start(local.Config, faults.Options{
+			Mix: flags.mix, Seed: flags.seed, OnCrash: t.crash, OnDelete: t.recorder.NoteDelete,
+			OnFault: func(fault faults.Name, request string) { t.recorder.NoteFault(string(fault), request) },
+		})
+	}
+	if err == nil {
+		err = access.WriteKubeconfig(t.proxy.Config, t.kubeconfig())
+	}
+	if err == nil && which != cluster.None {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.controller, err = local.StartJobController(which, t.kubeconfig())
+	}
+	return t, err
+}
+
+func (t *trial) kubeconfig() string { return t.local.Path("proxy-kubeconfig") }
+
+func (t *trial) crash() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.controller == nil {
+		return
+	}
+	t.controller.Kill()
+	var err error
+	if t.controller, err = t.local.StartJobController(t.which, t.kubeconfig()); err != nil {
+		t.local.Fail(fmt.Errorf("restart the controller after a crash: %w", err))
+	}
+}
+
+// end stops the faults and returns the history. With settle, the controller first gets time to finish.
+func (t *trial) end(settle bool) (*audit.History, error) {
+	defer t.stop()
+	defer t.proxy.Stop()
+	t.proxy.Calm()
+	// A crash that is under way must not start a controller on a cluster that is stopping.
+	t.mu.Lock()
+	t.controller = nil
+	t.mu.Unlock()
+	if settle {
+		return t.recorder.AwaitSettled(t.running)
+	}
+	return t.recorder.History(t.running)
+}
+
+// judge reports on a history and saves it. It returns an exitError if a promise was broken.
+func (t *trial) judge(history *audit.History, notice func(string, ...any)) error {
+	report, verdict := judge(history)
+	notice("%s", report)
+	if t.flags.history == "" {
+		return verdict
+	}
+	file, err := os.OpenFile(t.flags.history, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, historyMode)
+	if err == nil {
+		err = errors.Join(history.Save(file), file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("save the history: %w", err)
+	}
+	return verdict
+}

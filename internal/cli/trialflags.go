@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"math/rand/v2"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"muster.dev/muster/internal/faults"
+)
+
+// historyMode is private, since a history holds the pods' environment.
+const historyMode = 0o600
+
+// faultFlags choose the faults of a proxy.
+type faultFlags struct {
+	set  *pflag.FlagSet
+	text string
+	seed uint64
+	mix  faults.Mix
+}
+
+func (f *faultFlags) addTo(set *pflag.FlagSet) {
+	f.set = set
+	set.StringVar(&f.text, "faults", "", "faults to inject: presets ("+faults.Presets()+") and settings such as lost-reply=0.1,lag=2s")
+	set.Uint64Var(&f.seed, "seed", 0, "seed of the faults (default: a random one)")
+}
+
+func (f *faultFlags) injecting() bool { return f.set.Changed("faults") }
+
+func (f *faultFlags) parse(canCrash bool) (err error) {
+	switch seeded := f.set.Changed("seed"); {
+	case !f.injecting() && seeded:
+		return usageError("--seed needs --faults")
+	case !f.injecting():
+		return nil
+	case !seeded:
+		f.seed = uint64(rand.Uint32())
+	}
+	if f.mix, err = faults.Parse(f.text, canCrash); err != nil {
+		return usageError("--faults: %w", err)
+	}
+	return nil
+}
+
+func (f *faultFlags) announce(notice func(string, ...any)) {
+	if f.injecting() {
+		notice("Injecting faults: --faults %s --seed %d", f.text, f.seed)
+	}
+}
+
+// trialFlags put the controller of a local cluster to the test.
+type trialFlags struct {
+	faultFlags
+	audit   bool
+	history string
+}
+
+func (f *trialFlags) addTo(set *pflag.FlagSet) {
+	f.faultFlags.addTo(set)
+	set.BoolVar(&f.audit, "audit", false, "check the promises on every write; --faults and --history imply it")
+	set.StringVar(&f.history, "history", "", "save the audited writes in this file, for 'muster audit'")
+}
+
+func (f *trialFlags) wanted() bool { return f.audit || f.injecting() || f.history != "" }
+
+func (f *trialFlags) validate(canCrash bool) error {
+	if err := f.parse(canCrash); err != nil || !f.set.Changed("history") {
+		return err
+	}
+	// Find out now, and not after the run, but leave an earlier history alone until there is a new one.
+	_, missing := os.Lstat(f.history)
+	file, err := os.OpenFile(f.history, os.O_WRONLY|os.O_CREATE, historyMode)
+	if err != nil {
+		return usageError("--history: %w", err)
+	}
+	if missing != nil {
+		_ = os.Remove(f.history)
+	}
+	return file.Close()
+}

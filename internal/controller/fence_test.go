@@ -1,0 +1,42 @@
+package controller
+
+import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+)
+
+func TestRequestsStopWhenTheLeaseMayBeAnothers(t *testing.T) {
+	now, pause, status := time.Now(), time.Duration(0), http.StatusOK
+	f := &fence{now: func() time.Time { return now }}
+	server := roundTripper(func(*http.Request) (*http.Response, error) {
+		now = now.Add(pause)
+		return &http.Response{StatusCode: status, Body: http.NoBody}, nil
+	})
+	send := func(transport http.RoundTripper, method, path string) error {
+		reply, err := transport.RoundTrip(httptest.NewRequest(method, path, nil))
+		if err == nil {
+			err = reply.Body.Close()
+		}
+		return err
+	}
+	const lease = "/apis/coordination.k8s.io/v1/namespaces/a/leases/b"
+	want := func(situation string, fenced bool) {
+		t.Helper()
+		if err := send(f.guard(server), http.MethodGet, "/api/v1/pods"); errors.Is(err, errFenced) != fenced {
+			t.Errorf("%s, a read gets %v", situation, err)
+		}
+	}
+	_ = send(f.noteRenewals(server), http.MethodGet, lease)
+	_ = send(f.noteRenewals(server), http.MethodPost, "/api/v1/namespaces/a/events")
+	want("before the lease is won", true)
+	_ = send(f.noteRenewals(server), http.MethodPut, lease)
+	want("after a renewal", false)
+	pause = leaseDuration
+	want("with a pause during the request", true)
+	pause, status = 0, http.StatusConflict
+	_ = send(f.noteRenewals(server), http.MethodPut, lease)
+	want("after a refused renewal", true)
+}

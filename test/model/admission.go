@@ -1,0 +1,56 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/test/script"
+)
+
+func (s *Server) admitToNamespace(ref plan.Ref) error {
+	if ref.Namespace == "" {
+		return nil
+	}
+	namespace := plan.Ref{Resource: script.Namespaces.Resource, Key: plan.Key{Name: ref.Namespace}}
+	switch found := s.find(namespace); {
+	case found == nil:
+		return notFound(namespace)
+	case found.GetDeletionTimestamp() != nil:
+		err := apierrors.NewForbidden(ref.Resource.GroupResource(), ref.Name, errors.New("the namespace is being terminated"))
+		err.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause}}
+		return err
+	default:
+		return nil
+	}
+}
+
+// chargeQuota goes by each quota's status, as the real admission does. Only a quota's controller gives room back.
+func (s *Server) chargeQuota(obj plan.Object) error {
+	if _, isPod := obj.(*corev1.Pod); !isPod {
+		return nil
+	}
+	var charged []*corev1.ResourceQuota
+	for _, quota := range list(s, plan.Quotas, obj.GetNamespace()) {
+		hard, limited := quota.Status.Hard[corev1.ResourcePods]
+		if !limited {
+			continue
+		}
+		used, known := quota.Status.Used[corev1.ResourcePods]
+		if !known || used.Value() >= hard.Value() {
+			return apierrors.NewForbidden(plan.Pods.GroupResource(), obj.GetName(), fmt.Errorf("exceeded quota: %s", quota.Name))
+		}
+		quota = clone(quota)
+		quota.Status.Used[corev1.ResourcePods] = *resource.NewQuantity(used.Value()+1, resource.DecimalSI)
+		charged = append(charged, quota)
+	}
+	for _, quota := range charged {
+		client{s, "kube-apiserver"}.store(plan.Quotas.Resource, quota)
+	}
+	return nil
+}

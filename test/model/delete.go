@@ -1,0 +1,128 @@
+package model
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/internal/plan"
+)
+
+func (c client) Delete(_ context.Context, ref plan.Ref, options metav1.DeleteOptions) (plan.Object, error) {
+	old := c.find(ref)
+	if old == nil {
+		return nil, notFound(ref)
+	}
+	if err := checkPreconditions(ref, old, options); err != nil {
+		return nil, err
+	}
+	obj := clone(old)
+	switch typed := obj.(type) {
+	case *corev1.Namespace:
+		// Its controller would empty it and then remove it, which no simulation needs to see.
+		typed.DeletionTimestamp, typed.Status.Phase = new(c.time()), corev1.NamespaceTerminating
+		return c.store(ref.Resource, obj), nil
+	case *corev1.Pod:
+		if ptr.Deref(typed.DeletionGracePeriodSeconds, -1) != 0 {
+			return c.deleteGracefully(ref, typed, options), nil
+		}
+	}
+	if setPropagation(obj, options.PropagationPolicy); len(obj.GetFinalizers()) > 0 {
+		c.markDeleted(obj, 0)
+		return c.store(ref.Resource, obj), nil
+	}
+	if len(old.GetFinalizers()) > 0 && ptr.Deref(options.Preconditions, metav1.Preconditions{}).ResourceVersion != nil {
+		return nil, conflict(ref, "the real server loses track of the version when a delete takes off the last finalizer")
+	}
+	last := c.remove(ref)
+	if ref.Resource == plan.Quotas.Resource || ref.Resource == plan.Pods.Resource {
+		return last, nil
+	}
+	return nil, nil
+}
+
+func checkPreconditions(ref plan.Ref, obj plan.Object, options metav1.DeleteOptions) error {
+	want := ptr.Deref(options.Preconditions, metav1.Preconditions{})
+	if ptr.Deref(want.UID, obj.GetUID()) != obj.GetUID() || ptr.Deref(want.ResourceVersion, obj.GetResourceVersion()) != obj.GetResourceVersion() {
+		return conflict(ref, "a precondition failed")
+	}
+	return nil
+}
+
+func setPropagation(obj plan.Object, policy *metav1.DeletionPropagation) {
+	if policy == nil {
+		return
+	}
+	finalizers := obj.GetFinalizers()
+	for p, name := range map[metav1.DeletionPropagation]string{
+		metav1.DeletePropagationOrphan:     metav1.FinalizerOrphanDependents,
+		metav1.DeletePropagationForeground: metav1.FinalizerDeleteDependents,
+	} {
+		if p != *policy {
+			finalizers = slices.DeleteFunc(finalizers, func(f string) bool { return f == name })
+		} else if !slices.Contains(finalizers, name) {
+			finalizers = append(finalizers, name)
+		}
+	}
+	obj.SetFinalizers(finalizers)
+}
+
+// markDeleted raises the generation only at the first delete. A later one only changes the grace period.
+func (s *Server) markDeleted(obj plan.Object, grace int64) {
+	requested := s.time().Time
+	if at := obj.GetDeletionTimestamp(); at != nil {
+		requested = at.Add(-time.Duration(ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0)) * time.Second)
+	} else if obj.GetGeneration() > 0 {
+		obj.SetGeneration(obj.GetGeneration() + 1)
+	}
+	obj.SetDeletionTimestamp(new(metav1.NewTime(requested.Add(time.Duration(grace) * time.Second))))
+	obj.SetDeletionGracePeriodSeconds(&grace)
+}
+
+func (c client) deleteGracefully(ref plan.Ref, pod *corev1.Pod, options metav1.DeleteOptions) plan.Object {
+	asked := options.GracePeriodSeconds
+	grace := ptr.Deref(asked, ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
+	switch {
+	case pod.DeletionTimestamp != nil:
+		if asked == nil || *asked >= *pod.DeletionGracePeriodSeconds {
+			return pod
+		}
+	case pod.Spec.NodeName == "", pod.Status.Phase == corev1.PodSucceeded, pod.Status.Phase == corev1.PodFailed:
+		grace = 0
+	}
+	setPropagation(pod, options.PropagationPolicy)
+	c.markDeleted(pod, grace)
+	reply := c.store(ref.Resource, pod)
+	if grace == 0 && len(pod.Finalizers) == 0 {
+		return c.remove(ref)
+	}
+	return reply
+}
+
+func (c client) Evict(ctx context.Context, ref plan.Ref, options metav1.DeleteOptions) error {
+	// To admission, an eviction is a create.
+	if err := c.admitToNamespace(ref); err != nil {
+		return err
+	}
+	old := c.find(ref)
+	if old == nil {
+		return notFound(ref)
+	}
+	if err := checkPreconditions(ref, old, options); err != nil {
+		return err
+	}
+	pod := clone(old).(*corev1.Pod)
+	if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget }) {
+		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
+			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "EvictionByEvictionAPI", LastTransitionTime: c.time(),
+		})
+	}
+	c.store(ref.Resource, pod)
+	options.Preconditions = nil
+	_, err := c.Delete(ctx, ref, options)
+	return err
+}

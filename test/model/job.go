@@ -1,0 +1,58 @@
+package model
+
+import (
+	"context"
+
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
+	"k8s.io/kubernetes/pkg/apis/batch"
+	_ "k8s.io/kubernetes/pkg/apis/batch/install" // conversions and defaults
+	_ "k8s.io/kubernetes/pkg/apis/core/install"  // those of the pod template
+	"k8s.io/kubernetes/pkg/registry/batch/job"
+
+	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/plan"
+)
+
+// Jobs go through Kubernetes' own defaults and validation, of their status too.
+
+func createJob(_ *plan.Resource, obj plan.Object) error {
+	return asInternalJob(obj, func(internal *batch.Job) error {
+		return rest.BeforeCreate(job.Strategy, requestFor(obj, engine.Whole), internal)
+	})
+}
+
+func updateJob(_ *plan.Resource, part engine.Subresource, obj, old plan.Object) error {
+	var strategy rest.RESTUpdateStrategy = job.Strategy
+	if part == engine.Status {
+		strategy = job.StatusStrategy
+	}
+	var before batch.Job
+	if err := legacyscheme.Scheme.Convert(clone(old), &before, nil); err != nil {
+		return err
+	}
+	return asInternalJob(obj, func(internal *batch.Job) error {
+		return rest.BeforeUpdate(strategy, requestFor(obj, part), internal, &before)
+	})
+}
+
+func asInternalJob(obj plan.Object, change func(*batch.Job) error) error {
+	legacyscheme.Scheme.Default(obj)
+	var internal batch.Job
+	if err := legacyscheme.Scheme.Convert(obj, &internal, nil); err != nil {
+		return err
+	}
+	if err := change(&internal); err != nil {
+		return err
+	}
+	// The real server sets defaults again whenever it reads from storage.
+	defer legacyscheme.Scheme.Default(obj)
+	return legacyscheme.Scheme.Convert(&internal, obj, nil)
+}
+
+func requestFor(obj plan.Object, part engine.Subresource) context.Context {
+	return request.WithRequestInfo(request.WithNamespace(context.Background(), obj.GetNamespace()), &request.RequestInfo{
+		IsResourceRequest: true, APIGroup: batch.GroupName, APIVersion: "v1", Resource: plan.Jobs.Plural, Subresource: string(part),
+	})
+}

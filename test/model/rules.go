@@ -1,0 +1,88 @@
+package model
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/plan"
+)
+
+// rules are what a resource does to an object on its way in. Both functions change obj, and never old.
+type rules struct {
+	create func(resource *plan.Resource, obj plan.Object) error
+	update func(resource *plan.Resource, part engine.Subresource, obj, old plan.Object) error
+	// custom is set for resources that a CRD defines.
+	custom bool
+}
+
+func rulesOf(resource *plan.Resource) rules {
+	if resource == plan.Jobs.Resource {
+		return rules{create: createJob, update: updateJob}
+	}
+	return rules{create: createPlain, update: updatePlain, custom: isCustom(resource)}
+}
+
+func isCustom(resource *plan.Resource) bool {
+	return strings.Contains(resource.Group, ".") && !strings.HasSuffix(resource.Group, ".k8s.io")
+}
+
+func invalid(resource *plan.Resource, obj plan.Object, errs field.ErrorList) error {
+	if len(errs) == 0 {
+		return nil
+	}
+	return apierrors.NewInvalid(resource.GroupKind(), obj.GetName(), errs)
+}
+
+var metadataPath = field.NewPath("metadata")
+
+// createPlain validates only metadata. Validating pods in full would take most of a simulation's time.
+func createPlain(resource *plan.Resource, obj plan.Object) error {
+	if status := part(obj, "Status"); status.IsValid() {
+		status.SetZero()
+	}
+	if pod, isPod := obj.(*corev1.Pod); isPod {
+		pod.Generation, pod.Status.Phase = 1, corev1.PodPending
+	} else if isCustom(resource) {
+		obj.SetGeneration(1)
+	}
+	return invalid(resource, obj, validation.ValidateObjectMetaAccessor(obj, obj.GetNamespace() != "", validation.NameIsDNSSubdomain, metadataPath))
+}
+
+func updatePlain(resource *plan.Resource, subresource engine.Subresource, obj, old plan.Object) error {
+	old = clone(old)
+	keep := func(name string) {
+		if kept := part(old, name); kept.IsValid() {
+			part(obj, name).Set(kept)
+		}
+	}
+	if obj.GetUID() == "" {
+		obj.SetUID(old.GetUID())
+	}
+	obj.SetGeneration(old.GetGeneration())
+	obj.SetCreationTimestamp(old.GetCreationTimestamp())
+	if old.GetDeletionTimestamp() != nil {
+		obj.SetDeletionTimestamp(old.GetDeletionTimestamp())
+		obj.SetDeletionGracePeriodSeconds(old.GetDeletionGracePeriodSeconds())
+	}
+	switch {
+	case subresource == engine.Whole:
+		keep("Status")
+		if old.GetGeneration() > 0 && !equality.Semantic.DeepEqual(part(obj, "Spec").Interface(), part(old, "Spec").Interface()) {
+			obj.SetGeneration(old.GetGeneration() + 1)
+		}
+	case isCustom(resource):
+		keep("Spec")
+		keep("ObjectMeta")
+	default:
+		keep("Spec")
+		obj.SetOwnerReferences(old.GetOwnerReferences())
+	}
+	return invalid(resource, obj, append(validation.ValidateObjectMetaAccessorUpdate(obj, old, metadataPath),
+		validation.ValidateOwnerReferences(obj.GetOwnerReferences(), metadataPath.Child("ownerReferences"))...))
+}

@@ -1,0 +1,113 @@
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/plan"
+)
+
+func notFound(ref plan.Ref) error {
+	return apierrors.NewNotFound(ref.Resource.GroupResource(), ref.Name)
+}
+
+func conflict(ref plan.Ref, cause string) error {
+	return apierrors.NewConflict(ref.Resource.GroupResource(), ref.Name, errors.New(cause))
+}
+
+func (c client) Get(_ context.Context, ref plan.Ref) (plan.Object, error) {
+	r := c.records[ref.Resource][ref.Key]
+	if r == nil {
+		return nil, notFound(ref)
+	}
+	var entries []metav1.ManagedFieldsEntry
+	for _, name := range r.writers {
+		entries = append(entries, metav1.ManagedFieldsEntry{Manager: name, Time: new(c.time())})
+	}
+	obj := clone(r.obj)
+	obj.SetManagedFields(entries)
+	return obj, nil
+}
+
+func (c client) Create(_ context.Context, ref plan.Ref, sent plan.Object) (plan.Object, error) {
+	if err := c.admitToNamespace(ref); err != nil {
+		return nil, err
+	}
+	obj := clone(sent)
+	c.uids++
+	obj.SetUID(types.UID(fmt.Sprint("uid-", c.uids)))
+	obj.SetCreationTimestamp(c.time())
+	if err := rulesOf(ref.Resource).create(ref.Resource, obj); err != nil {
+		return nil, err
+	}
+	// Before the name check, so a create that fails on its name has used quota all the same.
+	if err := c.chargeQuota(obj); err != nil {
+		return nil, err
+	}
+	if c.find(ref) != nil {
+		return nil, apierrors.NewAlreadyExists(ref.Resource.GroupResource(), ref.Name)
+	}
+	return c.store(ref.Resource, obj), nil
+}
+
+func (c client) Update(_ context.Context, ref plan.Ref, part engine.Subresource, sent plan.Object) (plan.Object, error) {
+	switch old := c.find(ref); {
+	case old == nil:
+		return nil, notFound(ref)
+	case sent.GetUID() != "" && sent.GetUID() != old.GetUID():
+		return nil, conflict(ref, "the UID is another object's")
+	default:
+		return c.replace(ref, part, clone(sent), old)
+	}
+}
+
+func (c client) Patch(_ context.Context, ref plan.Ref, part engine.Subresource, patchType types.PatchType, body []byte) (plan.Object, error) {
+	old, obj := c.find(ref), ref.Resource.New()
+	if old == nil {
+		return nil, notFound(ref)
+	}
+	data, err := json.Marshal(old)
+	switch {
+	case err != nil:
+	case patchType == types.MergePatchType:
+		data, err = jsonpatch.MergePatch(data, body)
+	case patchType == types.StrategicMergePatchType && !rulesOf(ref.Resource).custom:
+		data, err = strategicpatch.StrategicMergePatch(data, body, obj)
+	default:
+		err = fmt.Errorf("%s takes no %s", ref, patchType)
+	}
+	if err == nil {
+		err = json.Unmarshal(data, obj)
+	}
+	if err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	return c.replace(ref, part, obj, old)
+}
+
+func (c client) replace(ref plan.Ref, part engine.Subresource, obj, old plan.Object) (plan.Object, error) {
+	if version := obj.GetResourceVersion(); version != "" && version != old.GetResourceVersion() {
+		return nil, conflict(ref, "the object has been modified")
+	}
+	obj.SetResourceVersion(old.GetResourceVersion())
+	obj.SetManagedFields(nil)
+	if err := rulesOf(ref.Resource).update(ref.Resource, part, obj, old); err != nil {
+		return nil, err
+	}
+	if old.GetDeletionTimestamp() != nil && len(obj.GetFinalizers()) == 0 && ptr.Deref(old.GetDeletionGracePeriodSeconds(), 0) == 0 {
+		c.remove(ref)
+		// This reply keeps the old resourceVersion.
+		return obj, nil
+	}
+	return c.store(ref.Resource, obj), nil
+}

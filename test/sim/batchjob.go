@@ -1,0 +1,119 @@
+package sim
+
+import (
+	"fmt"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+
+	"muster.dev/muster/internal/plan"
+)
+
+var createJob = move{"create a job", 4, func(e *explorer) string { return e.jobLine(false) }}
+
+var jobMoves = []move{
+	createJob,
+	{"delete a finished job", 10, func(e *explorer) string {
+		name := pick(e, jobNames...)
+		return when(e.stage.Facts(name)["completion-time"] == "true" || e.stage.Facts(name)["state"] == "Failed", "delete "+name)
+	}},
+	{"recreate a job", 20, func(e *explorer) string { return e.jobLine(true) }},
+	{"copy a job", 1, func(*explorer) string { return "copy a b" }},
+	{"suspend", 4, editJob(func(*explorer, *batchv1.JobSpec) string { return "suspend: true" })},
+	{"resume", 8, editJob(func(_ *explorer, spec *batchv1.JobSpec) string { return when(*spec.Suspend, "suspend: false") })},
+	{"change the parallelism", 4, editJob(func(e *explorer, _ *batchv1.JobSpec) string { return fmt.Sprint("parallelism: ", e.IntN(5)) })},
+	{"resize an Indexed Job", 4, editJob(func(e *explorer, spec *batchv1.JobSpec) string {
+		return when(*spec.CompletionMode == batchv1.IndexedCompletion, fmt.Sprintf("parallelism: %d, completions: %[1]d", e.IntN(5)))
+	})},
+	{"change a limit", 2, editJob(func(e *explorer, _ *batchv1.JobSpec) string {
+		return pick(e, fmt.Sprint("backoffLimit: ", e.IntN(4)), fmt.Sprint("activeDeadlineSeconds: ", pick(e, 5, 60, 600)))
+	})},
+	{"relabel a pod", 1, onPod("patch %s {metadata: {labels: {batch.kubernetes.io/controller-uid: null, app: null}}}", anyPod)},
+}
+
+func when(condition bool, text string) string {
+	if !condition {
+		return ""
+	}
+	return text
+}
+
+func editJob(fields func(*explorer, *batchv1.JobSpec) string) func(*explorer) string {
+	return func(e *explorer) string {
+		job, exists := e.stage.Get(plan.Jobs.Resource, pick(e, jobNames...)).(*batchv1.Job)
+		if !exists {
+			return ""
+		}
+		text := fields(e, &job.Spec)
+		return when(text != "", "edit "+job.Name+" {"+text+"}")
+	}
+}
+
+// freeName returns the name of a job that does not exist, and that has or has not had pods.
+func (e *explorer) freeName(used bool) string {
+	for _, name := range jobNames {
+		if e.stage.Facts(name)["state"] == "gone" && (len(e.stage.PodsOf(name)) > 0) == used {
+			return name
+		}
+	}
+	return ""
+}
+
+func (e *explorer) jobLine(again bool) string {
+	name := e.freeName(again)
+	if name == "" {
+		return ""
+	}
+	var fields, template []string
+	maybe := func(p float64, format string, args ...any) bool {
+		set := e.chance(p)
+		if set {
+			fields = append(fields, fmt.Sprintf(format, args...))
+		}
+		return set
+	}
+	completions := pick(e, 1, 2, 3, 3, 4, 5)
+	maybe(1, "parallelism: %d", 1+e.IntN(4))
+	indexed := maybe(0.55, "completionMode: Indexed, completions: %d", completions)
+	if !indexed {
+		maybe(0.75, "completions: %d", completions)
+	}
+	perIndex := indexed && maybe(0.5, "backoffLimitPerIndex: %d", e.IntN(3))
+	if perIndex {
+		maybe(0.4, "maxFailedIndexes: %d", e.IntN(2))
+	} else {
+		maybe(0.8, "backoffLimit: %d", e.IntN(4))
+	}
+	if indexed {
+		maybe(0.3, "successPolicy: {rules: [%s]}", pick(e, "{succeededCount: 1}", `{succeededIndexes: "0"}`))
+	}
+	if !maybe(0.35, "podFailurePolicy: {rules: [%s]}", e.failureRules(perIndex)) {
+		maybe(0.3, "podReplacementPolicy: Failed")
+		if !perIndex && e.chance(0.2) {
+			template = append(template, "spec: {restartPolicy: OnFailure}")
+		}
+	}
+	maybe(0.15, "activeDeadlineSeconds: %d", pick(e, 5, 60, 600))
+	maybe(0.05, "suspend: true")
+	// Such a Job adopts what its predecessor orphaned.
+	if maybe(0.25, "manualSelector: true, selector: {matchLabels: {app: %s}}", name) {
+		template = append(template, "metadata: {labels: {app: "+name+"}}")
+	}
+	if len(template) > 0 {
+		fields = append(fields, "template: {"+strings.Join(template, ", ")+"}")
+	}
+	return "job " + name + " {" + strings.Join(fields, ", ") + "}"
+}
+
+func (e *explorer) failureRules(perIndex bool) string {
+	actions := []string{"FailJob", "Ignore", "Count"}
+	if perIndex {
+		actions = append(actions, "FailIndex", "FailIndex")
+	}
+	var rules []string
+	for range 1 + e.IntN(2) {
+		on := pick(e, "onExitCodes: {operator: In, values: [42]}", "onExitCodes: {operator: NotIn, values: [1]}", "onPodConditions: [{type: DisruptionTarget}]")
+		rules = append(rules, "{action: "+pick(e, actions...)+", "+on+"}")
+	}
+	return strings.Join(rules, ", ")
+}

@@ -1,0 +1,158 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/audit"
+	"muster.dev/muster/internal/faults"
+	"muster.dev/muster/test/script"
+)
+
+// commands are the lines that only a simulation has.
+var commands = map[string]func(*World, script.Line) error{
+	"pause":  func(w *World, _ script.Line) error { w.paused = true; return nil },
+	"resume": func(w *World, _ script.Line) error { w.paused = false; return nil },
+	"run":    func(w *World, _ script.Line) error { w.runFor(0); return nil },
+	"settle": func(w *World, _ script.Line) error { w.settle(); return nil },
+	"step":   func(w *World, l script.Line) error { return did(w.step(l.Number(0, 0), faults.Name(l.Word(1)))) },
+	"land":   func(w *World, l script.Line) error { return did(w.land(l.Number(0, 0))) },
+	"stock":  func(w *World, l script.Line) error { return did(w.doChore(l.Number(0, 0))) },
+
+	"wait": (*World).wait, "fault": (*World).arm, "saw": (*World).saw,
+	"crash": (*World).unseat, "depose": (*World).unseat, "boot": (*World).bootLine,
+	"deliver": (*World).onWatch, "hold": (*World).hold, "flow": (*World).hold,
+	string(faults.DropWatch): (*World).onWatch, string(faults.ExpireWatch): (*World).onWatch,
+}
+
+func did(something bool) error {
+	if !something {
+		return errNothingToDo
+	}
+	return nil
+}
+
+// wait is "wait DURATION".
+func (w *World) wait(line script.Line) error {
+	d, err := time.ParseDuration(line.Word(0))
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w: %w", script.ErrBadLine, err)
+	case w.paused:
+		w.now = w.now.Add(d)
+	default:
+		w.runFor(d)
+	}
+	return nil
+}
+
+type armedFault struct {
+	name         faults.Name
+	verb, plural string
+}
+
+// arm is "fault NAME VERB RESOURCE". It befalls the next such request.
+func (w *World) arm(line script.Line) error {
+	name := faults.Name(line.Word(0))
+	if !slices.Contains(requestFaults, name) {
+		return fmt.Errorf("%w: there is no fault %q", script.ErrBadLine, name)
+	}
+	w.armed = append(w.armed, armedFault{name, line.Word(1), line.Word(2)})
+	return nil
+}
+
+var requestFaults = append([]faults.Name{slowReply, resent}, faults.OfWrites...)
+
+func (w *World) takeArmed(r *request) faults.Name {
+	for i, fault := range w.armed {
+		if fault.verb == r.verb && fault.plural == r.ref.Resource.Plural {
+			w.armed = slices.Delete(w.armed, i, i+1)
+			return fault.name
+		}
+	}
+	return ""
+}
+
+// saw is "saw COUNT WHAT", about World.Reached.
+func (w *World) saw(line script.Line) error {
+	what := strings.Join(line.Words[1:], " ")
+	if got := w.Reached[what]; strconv.Itoa(got) != line.Word(0) {
+		return fmt.Errorf("%q happened %d times", what, got)
+	}
+	return nil
+}
+
+// unseat is "crash" and "depose". A deposed leader starts nothing new, and its passes go on.
+func (w *World) unseat(line script.Line) error {
+	if w.leader == nil {
+		return errNothingToDo
+	}
+	w.Reached[line.Command]++
+	if line.Command == "crash" {
+		w.crash()
+	} else {
+		w.leader.deposed, w.leader = true, nil
+	}
+	return nil
+}
+
+// bootLine is "boot [STALENESS]".
+func (w *World) bootLine(line script.Line) error {
+	if w.leader != nil {
+		return errNothingToDo
+	}
+	w.boot(line.Number(0, 0))
+	return nil
+}
+
+// hold is "hold RESOURCE" and "flow RESOURCE".
+func (w *World) hold(line script.Line) error {
+	w.held[line.Word(0)] = line.Command == "hold"
+	return nil
+}
+
+// onWatch is "deliver all", "deliver RESOURCE [COUNT]", "drop-watch RESOURCE" and "expire-watch RESOURCE".
+func (w *World) onWatch(line script.Line) error {
+	if line.Word(0) == "all" {
+		return did(w.deliverAll())
+	}
+	s := w.watchOf(line.Word(0))
+	if s == nil {
+		return errNothingToDo
+	}
+	switch line.Command {
+	case "deliver":
+		moved := 0
+		for moved < line.Number(1, 1) && w.advance(s) {
+			moved++
+		}
+		if slices.ContainsFunc(w.log[s.position:], func(change *audit.Write) bool { return change.Resource == s.resource }) {
+			w.Reached[string(faults.Lag)]++
+		}
+		return did(moved > 0)
+	case string(faults.DropWatch):
+		// A watch resumes where it was, and a list that was on its way is lost.
+		s.onTheWire = nil
+	case string(faults.ExpireWatch):
+		s.onTheWire, s.mustList = nil, true
+	}
+	w.Reached[line.Command]++
+	return nil
+}
+
+// noteOutcome counts the states that jobs reach.
+func (w *World) noteOutcome(change *audit.Write) {
+	if job, is := change.Object.(*batchv1.Job); is {
+		for _, c := range job.Status.Conditions {
+			if c.Status == corev1.ConditionTrue {
+				w.Reached[string(c.Type)+" "+c.Reason]++
+			}
+		}
+	}
+}

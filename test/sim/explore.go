@@ -1,0 +1,170 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"muster.dev/muster/internal/faults"
+	"muster.dev/muster/test/script"
+)
+
+// explorer writes a script at random, line by line, as it is being carried out.
+type explorer struct {
+	*World
+	*rand.Rand
+	mix   faults.Mix
+	moves []move
+	total int
+}
+
+// move is a sort of line. It returns "" if there is nothing to do it to.
+type move struct {
+	name   string
+	weight int
+	line   func(*explorer) string
+}
+
+// machinery is what every seed has. The weights of the rest vary: a seed with few sorts
+// of trouble gets deeper into each than one with all of them.
+var (
+	machinery = []move{
+		{"step", 400, (*explorer).stepLine},
+		{"deliver", 200, func(e *explorer) string { return fmt.Sprint("deliver ", e.plural(), " ", 1+e.IntN(6)) }},
+		{"stock", 40, func(e *explorer) string { return fmt.Sprint("stock ", e.IntN(8)) }},
+		{"land", 15, func(e *explorer) string { return fmt.Sprint("land ", e.IntN(4)) }},
+		{"wait", 40, (*explorer).waitLine},
+		{"boot", 100, func(e *explorer) string { return fmt.Sprint("boot ", pick(e, 0, 1+e.IntN(20))) }},
+	}
+	upsets = []move{
+		{"run", 3, func(*explorer) string { return "run" }},
+		{"crash", 3, func(e *explorer) string { return when(e.busy(), "crash") }},
+		{"depose", 4, func(e *explorer) string { return when(e.busy(), "depose") }},
+		{"drop-watch", 1, func(e *explorer) string { return "drop-watch " + e.plural() }},
+		{"expire-watch", 3, func(e *explorer) string { return "expire-watch " + e.plural() }},
+	}
+)
+
+func pick[T any](e *explorer, choices ...T) T { return choices[e.IntN(len(choices))] }
+
+func (e *explorer) chance(p float64) bool { return e.Float64() < p }
+
+func (e *explorer) plural() string {
+	if e.leader == nil {
+		return "pods"
+	}
+	return pick(e, "pods", pick(e, e.leader.watches...).resource.Plural, pick(e, e.leader.watches...).resource.Plural)
+}
+
+func (e *explorer) stepLine() string {
+	return fmt.Sprint("step ", e.IntN(24), " ", e.mix.Pick(e.Float64(), requestFaults...))
+}
+
+func (e *explorer) busy() bool { return len(e.passes) > 0 }
+
+func (e *explorer) waitLine() string {
+	_, timed := e.leader.nextTimer()
+	return when(timed || e.chance(0.1), "wait "+pick(e, "20ms", "20ms", "200ms", "1s", "11s", "45s"))
+}
+
+func newExplorer(seed uint64) *explorer {
+	e := &explorer{World: New(), Rand: rand.New(rand.NewPCG(seed, 0)), mix: faults.Mix{Rates: map[faults.Name]float64{}}}
+	for _, fault := range requestFaults {
+		if e.mix.Rates[fault] = pick(e, 0, 0, 0.04, 0.14); fault == faults.Crash {
+			e.mix.Rates[fault] /= 4
+		}
+	}
+	add := func(moves []move, factors ...int) {
+		for _, m := range moves {
+			m.weight *= pick(e, factors...)
+			e.moves, e.total = append(e.moves, m), e.total+m.weight
+		}
+	}
+	add(machinery, 2, 8, 8, 16)
+	add(kubeletMoves, 2, 6, 12)
+	add(slices.Concat(upsets, userMoves, jobMoves), 0, 0, 0, 4, 12)
+	return e
+}
+
+func (e *explorer) nextMove() move {
+	n := e.IntN(e.total)
+	for _, m := range e.moves {
+		if n -= m.weight; n < 0 {
+			return m
+		}
+	}
+	panic("the weights do not add up")
+}
+
+// Run is what a seed led to.
+type Run struct {
+	Lines   []script.Line
+	Reached map[string]int
+	// Failure is nil if every promise held.
+	Failure *Failure
+	// Ended is the virtual time at the end, and Writes the length of the history.
+	Ended  time.Time
+	Writes int
+}
+
+// Explore runs the simulation that a seed stands for.
+func Explore(seed uint64) Run {
+	e := newExplorer(seed)
+	defer e.close()
+	var lines []script.Line
+	try := func(m move) {
+		text := m.line(e)
+		if text == "" {
+			return
+		}
+		line := script.Parse(text)
+		err := e.Do(line)
+		if errors.Is(err, script.ErrBadLine) {
+			panic(fmt.Errorf("%s: %w", line, err))
+		}
+		if err == nil || e.failure != nil {
+			lines = append(lines, line)
+			e.Reached["move "+m.name]++
+		}
+	}
+	try(move{name: "pause", line: func(*explorer) string { return "pause" }})
+	try(createJob)
+	for tries, length := 0, 50+e.IntN(350); len(lines) < length && tries < 10*length && e.failure == nil; tries++ {
+		try(e.nextMove())
+	}
+	return e.result(lines)
+}
+
+func (w *World) result(lines []script.Line) Run {
+	if w.failure == nil {
+		_ = w.finish()
+	}
+	return Run{Lines: lines, Reached: w.Reached, Failure: w.failure, Ended: w.now, Writes: len(w.log)}
+}
+
+// Replay runs a script and skips the lines that cannot be carried out. trace may be nil.
+func Replay(lines []script.Line, trace func(string, ...any)) Run {
+	w := New()
+	defer w.close()
+	w.Trace = trace
+	var done []script.Line
+	for _, line := range lines {
+		if w.failure != nil {
+			break
+		}
+		if err := w.Do(line); err == nil || w.failure != nil {
+			done = append(done, line)
+		}
+	}
+	return w.result(done)
+}
+
+// Moves returns the names under which Run.Reached counts each sort of line.
+func Moves() (names []string) {
+	for _, m := range slices.Concat(machinery, upsets, kubeletMoves, userMoves, jobMoves) {
+		names = append(names, "move "+m.name)
+	}
+	return names
+}

@@ -1,0 +1,103 @@
+package sim
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/client-go/util/workqueue"
+
+	"muster.dev/muster/internal/audit"
+	"muster.dev/muster/internal/faults"
+)
+
+const defaultSeeds = 2000
+
+var (
+	firstSeed = flag.Uint64("seed", 0, "the first seed")
+	seeds     = flag.Int("seeds", defaultSeeds, "how many seeds to run")
+)
+
+// exploreAll stops at the first seed that fails.
+func exploreAll(t testing.TB, first uint64, count int) (reached map[string]int) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var mu sync.Mutex
+	reached = map[string]int{}
+	workqueue.ParallelizeUntil(ctx, runtime.GOMAXPROCS(0), count, func(i int) {
+		run := Explore(first + uint64(i))
+		mu.Lock()
+		defer mu.Unlock()
+		for name, n := range run.Reached {
+			reached[name] += n
+		}
+		if run.Failure != nil && ctx.Err() == nil {
+			stop()
+			t.Error(explain(first+uint64(i), run))
+		}
+	})
+	return reached
+}
+
+func explain(seed uint64, run Run) string {
+	var text strings.Builder
+	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
+	shrunk := Shrink(run)
+	line("%s\n\nTo replay it: go test ./test/sim -run TestSeeds -seed %d -seeds 1", run.Failure, seed)
+	line("\nShrunk from %d lines to %d:\n", len(run.Lines), len(shrunk.Lines))
+	for _, l := range shrunk.Lines {
+		line("%s", l)
+	}
+	line("\nWhat that script does:\n")
+	line("\n%s", Replay(shrunk.Lines, line).Failure)
+	return text.String()
+}
+
+func TestSeeds(t *testing.T) {
+	reached := exploreAll(t, *firstSeed, *seeds)
+	if t.Failed() || *seeds < defaultSeeds {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(reached)) {
+		t.Logf("%9d %s", reached[name], name)
+	}
+	wanted := append(Moves(),
+		"write of a deposed leader", string(audit.LateCreate), "outcome refused",
+		"Complete CompletionsReached", "Complete SuccessPolicy", "Failed BackoffLimitExceeded", "Failed DeadlineExceeded",
+		"Failed FailedIndexes", "Failed MaxFailedIndexesExceeded", "Failed PodFailurePolicy",
+		"Suspended JobSuspended", "Blocked FailedCreate", "Blocked Conflict", "Blocked FailedWrite")
+	for _, fault := range slices.Concat(requestFaults, faults.OfReads, []faults.Name{faults.Lag}) {
+		wanted = append(wanted, string(fault))
+	}
+	for _, name := range wanted {
+		if reached[name] == 0 {
+			t.Errorf("no seed reached %q", name)
+		}
+	}
+}
+
+func TestASeedAndItsScriptReplayExactly(t *testing.T) {
+	for seed := range uint64(30) {
+		first := Explore(seed)
+		if diff := cmp.Diff(first, Explore(seed)); diff != "" {
+			t.Fatalf("seed %d ran differently the second time:\n%s", seed, diff)
+		}
+		maps.DeleteFunc(first.Reached, func(name string, _ int) bool { return strings.HasPrefix(name, "move ") })
+		if diff := cmp.Diff(first, Replay(first.Lines, nil)); diff != "" {
+			t.Fatalf("the script of seed %d ran differently:\n%s", seed, diff)
+		}
+	}
+}
+
+func BenchmarkTwoThousandSeeds(b *testing.B) {
+	for b.Loop() {
+		exploreAll(b, 0, defaultSeeds)
+	}
+}

@@ -1,0 +1,73 @@
+package sim
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/test/script"
+)
+
+var jobNames = []string{"a", "b"}
+
+func running(pod *corev1.Pod) bool { return !script.Ended(pod) }
+
+func anyPod(*corev1.Pod) bool { return true }
+
+var kubeletMoves = []move{
+	{"start", 10, onPod("start %s", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending })},
+	{"succeed", 25, onPod("succeed %s", running)},
+	{"fail", 12, func(e *explorer) string { return onPod("fail %s "+pick(e, "1", "1", "42", "143"), running)(e) }},
+	{"end unaware of a delete", 5, func(e *explorer) string {
+		// Only a graceful delete leaves a kubelet time not to hear of it.
+		return onPod(pick(e, "succeed %s unaware", "fail %s 1 unaware"), func(pod *corev1.Pod) bool {
+			return running(pod) && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0
+		})(e)
+	}},
+	{"restart", 8, onPod("restart %s", func(pod *corev1.Pod) bool {
+		return running(pod) && pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
+	})},
+}
+
+// userMoves apply to any kind of job.
+var userMoves = []move{
+	{"flip", 2, onPod("flip %s", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded })},
+	{"evict", 4, onPod("evict %s", running)},
+	{"delete a pod", 4, onPod("delete %s", anyPod)},
+	{"force-delete a pod", 4, onPod("delete %s force", anyPod)},
+	{"delete a job", 1, func(e *explorer) string { return "delete " + pick(e, jobNames...) }},
+	{"delete a job in the foreground", 1, func(e *explorer) string { return "delete " + pick(e, jobNames...) + " foreground" }},
+	{"orphan a job's pods", 1, func(e *explorer) string { return "delete " + pick(e, jobNames...) + " orphan" }},
+	{"delete the namespace", 1, func(e *explorer) string {
+		if e.chance(0.7) {
+			return ""
+		}
+		return "delete-namespace"
+	}},
+	{"set a quota", 5, func(e *explorer) string {
+		if e.stage.Get(plan.Quotas.Resource, "q") == nil {
+			return fmt.Sprintf("create ResourceQuota/q {spec: {hard: {pods: %d}}}", e.IntN(4))
+		}
+		return pick(e, "delete ResourceQuota/q", fmt.Sprintf("edit ResourceQuota/q {hard: {pods: %d}}", e.IntN(5)))
+	}},
+}
+
+// onPod picks a pod, and names it in a way that still means something in a shrunk script.
+func onPod(format string, eligible func(*corev1.Pod) bool) func(*explorer) string {
+	return func(e *explorer) string {
+		var targets []string
+		for _, job := range jobNames {
+			for i, pod := range e.stage.PodsOf(job) {
+				if pod != nil && eligible(pod) {
+					targets = append(targets, fmt.Sprint(job, "@", i))
+				}
+			}
+		}
+		if len(targets) == 0 {
+			return ""
+		}
+		return fmt.Sprintf(format, pick(e, targets...))
+	}
+}

@@ -1,0 +1,167 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/faults"
+)
+
+// Two faults that only the simulator needs to name: on a real connection they happen by themselves.
+const (
+	// slowReply lets watches and other passes overtake the reply.
+	slowReply faults.Name = "slow-reply"
+	// resent applies a write twice and returns the second reply, as client-go's retry can.
+	resent faults.Name = "resent"
+)
+
+// pass is a call of Engine.Pass, as a coroutine that stops at each request.
+type pass struct {
+	process *process
+	task    engine.Task
+	request *request
+	// shuffle sets the order of the effects within a step.
+	shuffle int
+
+	yield func(*request) bool
+	next  func() (*request, bool)
+	stop  func()
+}
+
+func (p *pass) spread(n int, run func(int)) {
+	for i := range n {
+		if p.shuffle%2 == 1 {
+			i = n - 1 - i
+		}
+		run((i + p.shuffle/2) % n)
+	}
+}
+
+func (p *pass) abandon() {
+	p.process.current = p
+	p.stop()
+}
+
+func (w *World) startPass(task engine.Task, shuffle int) {
+	leader := w.leader
+	leader.queue = slices.DeleteFunc(leader.queue, func(t engine.Task) bool { return t == task })
+	p := &pass{process: leader, task: task, shuffle: shuffle}
+	p.next, p.stop = iter.Pull(func(yield func(*request) bool) {
+		p.yield = yield
+		next, err := leader.engine.Pass(w.ctx, task)
+		if _, ordinary := errors.AsType[*engine.PassError](err); err != nil && !ordinary && strings.Contains(err.Error(), "panicked") {
+			w.fail("panic", "%v", err)
+		}
+		leader.wakeAt(task, next)
+	})
+	w.passes = append(w.passes, p)
+	w.resume(p)
+}
+
+func (w *World) resume(p *pass) {
+	p.process.current = p
+	var running bool
+	if p.request, running = p.next(); !running {
+		w.passes = slices.DeleteFunc(w.passes, func(other *pass) bool { return other == p })
+	}
+}
+
+// step does one of the things that the controller could do next: it starts a pass, or has a request answered.
+func (w *World) step(choice int, fault faults.Name) bool {
+	tasks := w.startable()
+	options := len(w.passes) + len(tasks)
+	if options == 0 {
+		return false
+	}
+	if i := choice % options; i >= len(w.passes) {
+		w.startPass(tasks[i-len(w.passes)], choice/options)
+	} else {
+		w.serve(w.passes[i], fault)
+	}
+	return true
+}
+
+func (w *World) serve(p *pass, fault faults.Name) {
+	r := p.request
+	if r.answered {
+		w.resume(p)
+		return
+	}
+	if fault == "" {
+		fault = w.takeArmed(r)
+	}
+	if fault == faults.Crash && p.process == w.leader {
+		w.Reached[string(fault)]++
+		w.crash()
+		return
+	}
+	if w.answer(r, fault); fault != slowReply {
+		w.resume(p)
+	}
+}
+
+func (w *World) answer(r *request, fault faults.Name) {
+	if !r.write() && fault != faults.ServerError && fault != slowReply {
+		fault = ""
+	}
+	w.Reached[cmp.Or(string(fault), "no fault")]++
+	w.trace("    %s %s", r, fault)
+	r.answered = true
+	switch refusal := faults.Refusal(fault, r.verb == "create", r.ref.Resource.GroupResource(), r.ref.Name); {
+	case !r.write() && r.sender.deposed:
+		r.err = errFenced
+	case refusal != nil:
+		if r.err = refusal; fault == faults.LateWrite {
+			w.delay(r)
+		}
+	case fault == faults.LostReply:
+		w.apply(r)
+		r.reply, r.err = nil, errConnectionLost
+	case fault == resent:
+		w.apply(r)
+		w.apply(r)
+	default:
+		w.apply(r)
+	}
+}
+
+func (w *World) apply(r *request) {
+	if r.reply, r.err = r.perform(); r.err != nil {
+		w.trace("      %v", r.err)
+	}
+	if r.write() {
+		w.Reached["write"]++
+		if r.sender.deposed {
+			w.Reached["write of a deposed leader"]++
+		}
+		w.takeInChanges(r)
+	}
+	// A patch is invalid also when it meets a namesake, or adds a finalizer to a pod that has just been deleted.
+	if apierrors.IsBadRequest(r.err) || (apierrors.IsInvalid(r.err) && r.verb != "patch") {
+		w.fail("invalid write", "The server refused to %s: %v", r, r.err)
+	}
+}
+
+func (w *World) delay(r *request) {
+	late := *r
+	late.orphaned = true
+	w.delayed = append(w.delayed, &late)
+}
+
+func (w *World) land(choice int) bool {
+	if len(w.delayed) == 0 {
+		return false
+	}
+	i := choice % len(w.delayed)
+	r := w.delayed[i]
+	w.delayed = slices.Delete(w.delayed, i, i+1)
+	w.trace("    %s lands", r)
+	w.apply(r)
+	return true
+}

@@ -1,0 +1,108 @@
+package sim
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/test/script"
+)
+
+// chore is one write that a stock controller has to make.
+type chore func(api engine.API) error
+
+// doChore has the garbage collector, the namespace controller or the quota controller make one write.
+func (w *World) doChore(choice int) bool {
+	chores := slices.Concat(w.garbageChores(), w.namespaceChores(), w.quotaChores())
+	if len(chores) == 0 {
+		return false
+	}
+	if err := chores[choice%len(chores)](w.server.As("kube-controller-manager")); err != nil {
+		w.fail("stock controller", "A stock controller failed: %v", err)
+	}
+	w.takeInChanges(nil)
+	return true
+}
+
+func (w *World) deleting(o script.Found) chore {
+	return func(api engine.API) error {
+		_, err := api.Delete(w.ctx, o.Ref, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+		return err
+	}
+}
+
+func (w *World) editing(o script.Found, part engine.Subresource, edit func(plan.Object)) chore {
+	return func(api engine.API) error {
+		obj := o.Object.DeepCopyObject().(plan.Object)
+		edit(obj)
+		_, err := api.Update(w.ctx, o.Ref, part, obj)
+		return err
+	}
+}
+
+func (w *World) garbageChores() (chores []chore) {
+	everything := w.stage.Everything()
+	byUID, hasDependents := map[types.UID]plan.Object{}, map[types.UID]bool{}
+	for _, o := range everything {
+		byUID[o.Object.GetUID()] = o.Object
+	}
+	for _, o := range everything {
+		ref := metav1.GetControllerOfNoCopy(o.Object)
+		if ref == nil {
+			continue
+		}
+		hasDependents[ref.UID] = true
+		switch owner := byUID[ref.UID]; {
+		case owner != nil && awaits(owner, metav1.FinalizerOrphanDependents):
+			chores = append(chores, w.editing(o, engine.Whole, func(obj plan.Object) { obj.SetOwnerReferences(nil) }))
+		case (owner == nil || awaits(owner, metav1.FinalizerDeleteDependents)) && o.Object.GetDeletionTimestamp() == nil:
+			chores = append(chores, w.deleting(o))
+		}
+	}
+	for _, o := range everything {
+		for _, finalizer := range []string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents} {
+			if awaits(o.Object, finalizer) && !hasDependents[o.Object.GetUID()] {
+				chores = append(chores, w.editing(o, engine.Whole, func(obj plan.Object) {
+					obj.SetFinalizers(slices.DeleteFunc(obj.GetFinalizers(), func(f string) bool { return f == finalizer }))
+				}))
+			}
+		}
+	}
+	return chores
+}
+
+func awaits(obj plan.Object, finalizer string) bool {
+	return obj.GetDeletionTimestamp() != nil && slices.Contains(obj.GetFinalizers(), finalizer)
+}
+
+func (w *World) namespaceChores() (chores []chore) {
+	if w.stage.Get(script.Namespaces.Resource, w.stage.Namespace).GetDeletionTimestamp() == nil {
+		return nil
+	}
+	for _, o := range w.stage.Everything() {
+		if o.Namespace != "" && o.Object.GetDeletionTimestamp() == nil {
+			chores = append(chores, w.deleting(o))
+		}
+	}
+	return chores
+}
+
+func (w *World) quotaChores() (chores []chore) {
+	for _, quota := range script.All(w.stage, plan.Quotas) {
+		used := int64(len(slices.DeleteFunc(script.All(w.stage, plan.Pods), script.Ended)))
+		if quota.Status.Hard != nil && quota.Status.Hard.Pods().Equal(*quota.Spec.Hard.Pods()) && quota.Status.Used.Pods().Value() == used {
+			continue
+		}
+		chores = append(chores, w.editing(script.Found{Ref: plan.Quotas.Ref(quota), Object: quota}, engine.Status, func(obj plan.Object) {
+			obj.(*corev1.ResourceQuota).Status = corev1.ResourceQuotaStatus{
+				Hard: quota.Spec.Hard, Used: corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(used, resource.DecimalSI)},
+			}
+		}))
+	}
+	return chores
+}

@@ -1,0 +1,77 @@
+package sim
+
+import (
+	"context"
+	"errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/plan"
+)
+
+// request is one call of the controller to the server.
+type request struct {
+	verb    string
+	ref     plan.Ref
+	sender  *process
+	perform func() (plan.Object, error)
+
+	// orphaned is set once nobody waits for the reply.
+	orphaned, answered bool
+	reply              plan.Object
+	err                error
+}
+
+func (r *request) write() bool { return r.verb != "get" }
+
+func (r *request) String() string { return r.verb + " " + r.ref.Resource.Plural + "/" + r.ref.Name }
+
+// outlivedSender reports whether the request landed when its sender could no longer see to its consequences.
+func (r *request) outlivedSender() bool { return r != nil && (r.orphaned || r.sender.deposed) }
+
+var (
+	errConnectionLost = errors.New("connection lost")
+	// errFenced is what internal/controller answers once its lease may have passed to another.
+	errFenced = errors.New("the lease has run out")
+)
+
+// wire is the engine's API. Each call suspends its pass until the world answers it.
+type wire struct {
+	process *process
+	server  engine.API
+}
+
+func (c wire) send(verb string, ref plan.Ref, perform func() (plan.Object, error)) (plan.Object, error) {
+	r := &request{verb: verb, ref: ref, sender: c.process, perform: perform}
+	if !c.process.current.yield(r) {
+		return nil, errConnectionLost
+	}
+	return r.reply, r.err
+}
+
+func (c wire) Get(ctx context.Context, ref plan.Ref) (plan.Object, error) {
+	return c.send("get", ref, func() (plan.Object, error) { return c.server.Get(ctx, ref) })
+}
+
+func (c wire) Create(ctx context.Context, ref plan.Ref, obj plan.Object) (plan.Object, error) {
+	return c.send("create", ref, func() (plan.Object, error) { return c.server.Create(ctx, ref, obj) })
+}
+
+func (c wire) Update(ctx context.Context, ref plan.Ref, part engine.Subresource, obj plan.Object) (plan.Object, error) {
+	return c.send("update", ref, func() (plan.Object, error) { return c.server.Update(ctx, ref, part, obj) })
+}
+
+func (c wire) Patch(ctx context.Context, ref plan.Ref, part engine.Subresource, patchType types.PatchType, body []byte) (plan.Object, error) {
+	return c.send("patch", ref, func() (plan.Object, error) { return c.server.Patch(ctx, ref, part, patchType, body) })
+}
+
+func (c wire) Delete(ctx context.Context, ref plan.Ref, options metav1.DeleteOptions) (plan.Object, error) {
+	return c.send("delete", ref, func() (plan.Object, error) { return c.server.Delete(ctx, ref, options) })
+}
+
+func (c wire) Evict(ctx context.Context, ref plan.Ref, options metav1.DeleteOptions) error {
+	_, err := c.send("evict", ref, func() (plan.Object, error) { return nil, c.server.Evict(ctx, ref, options) })
+	return err
+}
