@@ -133,6 +133,8 @@ func (r *requester) newObject(ref plan.Ref) plan.Object {
 	if ref.Resource == plan.Pods.Resource {
 		return pod
 	}
+	// A Job without labels gets them by default only as it is read, which makes its first no-op a write.
+	pod.Labels = map[string]string{"any": "label"}
 	return &batchv1.Job{ObjectMeta: pod.ObjectMeta, Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: pod.Spec}}}
 }
 

@@ -46,8 +46,6 @@ func asInternalJob(obj plan.Object, change func(*batch.Job) error) error {
 	if err := change(&internal); err != nil {
 		return err
 	}
-	// The real server sets defaults again whenever it reads from storage.
-	defer legacyscheme.Scheme.Default(obj)
 	return legacyscheme.Scheme.Convert(&internal, obj, nil)
 }
 
