@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
@@ -64,11 +63,15 @@ func newBed(ctx context.Context, local *cluster.Cluster, binaries rig.Binaries) 
 	return b, nil
 }
 
+// finish uses the request that costs the server least, since this work is no contender's.
 func (b *bed) finish(ctx context.Context, pod *corev1.Pod, limit chan struct{}) {
 	limit <- struct{}{}
 	defer func() { <-limit }()
+	// Nobody else writes a pod before it has ended, so this cannot conflict.
+	pod = pod.DeepCopy()
+	pod.Status.Phase = corev1.PodSucceeded
 	_ = wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		_, err := b.client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, []byte(`{"status":{"phase":"Succeeded"}}`), metav1.PatchOptions{}, "status")
+		_, err := b.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 		return err == nil, nil
 	})
 }

@@ -38,7 +38,9 @@ var allContenders = []contender{
 	{muster, startMuster, submitJobs(new(batchjob.ManagedBy))},
 	{builtin, startBuiltin(cluster.Unthrottled...), submitJobs(nil)},
 	{"Built-in, default limits", startBuiltin(), submitJobs(nil)},
-	{"Bare loop", func(context.Context, *bed) (stopper, error) { return func() (time.Duration, int64) { return 0, 0 }, nil }, runBareLoop},
+	{"Bare loop", func(context.Context, *bed) (stopper, error) {
+		return func() (time.Duration, int64) { return 0, 0 }, nil
+	}, runBareLoop},
 }
 
 func startMuster(ctx context.Context, b *bed) (stopper, error) {

@@ -36,13 +36,13 @@ kubeconfig for the controller under test, which then acts with your rights on th
   muster proxy --faults lost-reply=0.1,lag:pods=2s --seed 7`,
 		Args: cobra.NoArgs,
 		RunE: coded(func(cmd *cobra.Command, _ []string) error {
-			if err := errors.Join(o.parse(false), o.clusterFlags.validate(cmd)); err != nil {
+			if err := errors.Join(o.parse(false), o.validate(cmd)); err != nil {
 				return err
 			}
 			return o.run(cmd.Context(), cmd.OutOrStdout(), follow.NewDisplay(io.Discard, cmd.ErrOrStderr(), ""))
 		}),
 	}
-	o.faultFlags.addTo(cmd.Flags())
+	o.addTo(cmd.Flags())
 	cmd.Flags().StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig of the cluster (default: as for kubectl)")
 	cmd.Flags().StringVar(&o.context, "context", "", "context of the cluster (default: the current one)")
 	cmd.Flags().Uint16Var(&o.port, "port", 0, "port on loopback (default: a free one)")

@@ -43,6 +43,7 @@ type Engine struct {
 
 	mu       sync.Mutex
 	troubles map[Task]*trouble
+	traffic  traffic
 }
 
 // New returns an engine with an empty view.
@@ -55,6 +56,8 @@ var errNotSynced = errors.New("the view has not been listed yet")
 // Pass decides once about a task and carries out the plan. It returns when to run the
 // next pass unless a change wakes the task sooner: zero for never, but never zero after an error.
 func (e *Engine) Pass(ctx context.Context, task Task) (next time.Time, err error) {
+	e.traffic.passes.Add(1)
+	defer e.traffic.passes.Add(-1)
 	trouble := e.takeTrouble(task)
 	hadSetbacks := len(trouble.setbacks) > 0
 	decided, err := e.decideAndAct(ctx, task, trouble)
@@ -79,6 +82,10 @@ func (e *Engine) decideAndAct(ctx context.Context, task Task, trouble *trouble) 
 	decided, err := e.decide(task, trouble.setbacks)
 	if err != nil {
 		return plan.Plan{}, err
+	}
+	if until, yields := e.traffic.yield(task, decided.Unhurried && len(trouble.setbacks) == 0, e.config.Now()); yields {
+		decided.RecheckBy(until)
+		return decided, nil
 	}
 	results := e.execute(ctx, decided)
 	return decided, trouble.learn(results, e.config.Now())

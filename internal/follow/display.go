@@ -121,7 +121,8 @@ func (d *Display) remember(line podlog.Line) {
 	if d.tails[line.UID] == nil {
 		d.tails[line.UID] = map[string][]string{}
 	}
-	tail := append(d.tails[line.UID][line.Container], strings.Clone(line.Text[:min(len(line.Text), tailLineLength)]))
+	tail := d.tails[line.UID][line.Container]
+	tail = append(tail, strings.Clone(line.Text[:min(len(line.Text), tailLineLength)]))
 	d.tails[line.UID][line.Container] = tail[max(0, len(tail)-tailLines):]
 }
 

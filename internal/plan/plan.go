@@ -10,6 +10,8 @@ type Plan struct {
 	Steps []Step
 	// Recheck is when to decide again although nothing changed. Zero means never.
 	Recheck time.Time
+	// Unhurried is set if the plan only reports on work that goes on without it.
+	Unhurried bool
 }
 
 // Step is a set of effects that run in parallel.

@@ -102,7 +102,13 @@ func lastExit(pod *corev1.Pod) time.Time {
 // Release removes the finalizer. It holds for any version of the pod, so it never
 // conflicts with the kubelet.
 func Release(pod *corev1.Pod) plan.Effect {
-	return patchMetadata(pod, plan.Fields{dropFinalizers: []string{Finalizer}})
+	metadata := plan.Fields{dropFinalizers: []string{Finalizer}}
+	if Ended(pod) {
+		// Nobody applies changes to an ended pod. Without field owners to track, the
+		// server takes this write faster, and stores and sends a smaller object.
+		metadata["managedFields"] = []plan.Fields{{}}
+	}
+	return patchMetadata(pod, metadata)
 }
 
 const dropFinalizers = "$deleteFromPrimitiveList/finalizers"

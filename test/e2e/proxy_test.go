@@ -109,7 +109,7 @@ func testLag(t *testing.T, p *proxied) {
 func testBrokenWatch(t *testing.T, p *proxied, onResuming watch.EventType) {
 	from := metav1.ListOptions{ResourceVersion: p.create(t, "a").ResourceVersion}
 	p.create(t, "b")
-	for range must(p.through.Watch(t.Context(), from))(t).ResultChan() { //nolint:revive // Only a fault ends this loop.
+	for range must(p.through.Watch(t.Context(), from))(t).ResultChan() { // Only a fault ends this loop.
 	}
 	p.Calm()
 	event := <-must(p.through.Watch(t.Context(), from))(t).ResultChan()

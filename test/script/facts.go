@@ -150,6 +150,7 @@ func (f Facts) describePod(pod *corev1.Pod) {
 	maps.Copy(f, Facts{"state": string(pod.Status.Phase), "hostname": pod.Spec.Hostname, "node": pod.Spec.NodeName, "owner": ""})
 	f["finalizers"], f["generate-name"] = strings.Join(pod.Finalizers, ","), pod.GenerateName
 	f.set("held", held(pod))
+	f.set("managed-fields", len(pod.ManagedFields) > 0)
 	f.set("deleted", pod.DeletionTimestamp != nil)
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		f["owner"] = owner.Name

@@ -85,6 +85,7 @@ func (p *pass) plan() plan.Plan {
 	p.result.Then(p.confirmations...)
 	if edited, changed := p.edited(tracking.EncodeLedger(p.job, p.ledger)); changed {
 		p.result.Then(plan.Jobs.WriteStatus(edited).Announcing(p.events...))
+		p.result.Unhurried = len(p.actions) == 0 && onlyProgressDiffers(p.job, edited)
 	} else if p.needsCurrentJob {
 		p.result.Then(plan.Jobs.Confirm(p.job).IfUnchanged(p.job))
 	}

@@ -1,10 +1,12 @@
 package batchjob
 
 import (
+	"maps"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"muster.dev/muster/internal/tracking"
 )
@@ -91,4 +93,12 @@ func (p *pass) summariseIndexes() {
 	if p.spec.limitsPerIndex() {
 		p.status.FailedIndexes = new(p.failed.String())
 	}
+}
+
+// onlyProgressDiffers reports whether a write would do no more than update the numbers of a Job that is at work.
+func onlyProgressDiffers(stored, edited *batchv1.Job) bool {
+	status := edited.Status
+	status.Active, status.Ready, status.Terminating = stored.Status.Active, stored.Status.Ready, stored.Status.Terminating
+	status.Succeeded, status.Failed, status.UncountedTerminatedPods = stored.Status.Succeeded, stored.Status.Failed, stored.Status.UncountedTerminatedPods
+	return edited.Status.Active > 0 && maps.Equal(stored.Annotations, edited.Annotations) && equality.Semantic.DeepEqual(status, stored.Status)
 }
