@@ -8,7 +8,7 @@ linters:
     depguard:
       rules:
         decisions:
-          files: ["**/internal/kinds/**", "**/internal/tracking/**", "**/internal/plan/**", "!$test"]
+          files: ["**/internal/kinds/**", "**/internal/tracking/**", "**/internal/plan/**", "**/internal/gang/**", "**/internal/admission/**", "**/internal/command/**", "!$test"]
           deny:
             - {pkg: k8s.io/client-go, desc: decisions make no requests}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions make no requests}
@@ -25,6 +25,9 @@ linters:
           deny:
             - {pkg: muster.dev/muster/internal/kinds, desc: the auditor shares no decision code}
             - {pkg: muster.dev/muster/internal/tracking, desc: the auditor shares no decision code}
+            - {pkg: muster.dev/muster/internal/gang, desc: the auditor shares no decision code}
+            - {pkg: muster.dev/muster/internal/room, desc: the auditor shares no decision code}
+            - {pkg: muster.dev/muster/internal/admission, desc: the auditor shares no decision code}
             - {pkg: muster.dev/muster/internal/intset, desc: the auditor shares no decision code}
             - {pkg: muster.dev/muster/internal/engine, desc: the auditor shares no decision code}
         control-plane:

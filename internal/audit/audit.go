@@ -17,6 +17,7 @@ const (
 	ExactCounts           Rule = "promise 2, exact counts"
 	VerdictsStand         Rule = "promise 3, verdicts stand"
 	FinishedMeansFinished Rule = "promise 4, finished means finished"
+	WholeGangs            Rule = "promise 5, whole gangs"
 	ItSettles             Rule = "promise 7, it settles"
 	ItSaysWhy             Rule = "promise 8, it says why"
 )
@@ -24,6 +25,7 @@ const (
 // The inherent limits.
 const (
 	LateCreate Rule = "late create"
+	RoomTaken  Rule = "room taken before the bind"
 )
 
 // Finding is a broken promise, or an inherent limit that was met.
@@ -37,7 +39,7 @@ type Finding struct {
 }
 
 // Broken reports whether the finding is a broken promise.
-func (f Finding) Broken() bool { return f.Rule != LateCreate }
+func (f Finding) Broken() bool { return f.Rule != LateCreate && f.Rule != RoomTaken }
 
 // findings collects what the checks find.
 type findings struct{ list []Finding }
@@ -73,7 +75,7 @@ type Auditor struct {
 // New returns an auditor that has seen nothing.
 func New() *Auditor {
 	f := &findings{}
-	return &Auditor{findings: f, checkers: []checker{newBatchJobs(f), newOrphans(f)}}
+	return &Auditor{findings: f, checkers: []checker{newBatchJobs(f), newVolcanoJobs(f), newGangs(f), newOrphans(f)}}
 }
 
 // Observe returns what the next write shows.

@@ -23,7 +23,7 @@ func play(t *testing.T, lines []script.Line) *audit.History {
 	server := model.New(time.Now)
 	stage := script.NewStage(server.As("test"), "test", time.Now)
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: stage.Namespace}}
-	if _, err := stage.API.Create(t.Context(), script.Namespaces.Ref(namespace), namespace); err != nil {
+	if _, err := stage.API.Create(t.Context(), plan.Namespaces.Ref(namespace), namespace); err != nil {
 		t.Fatal(err)
 	}
 	server.Changes()

@@ -86,7 +86,7 @@ func (b *batchJobs) observeJob(w *Write, job *batchv1.Job) {
 	}
 	before, previous := j.Job, j.last
 	j.Job, j.last = job, w
-	j.mayStopPods = j.mayStopPods || j.suspended() || j.parallelism() < j.mostParallel
+	j.mayStopPods = j.mayStopPods || j.suspended() || job.Labels["muster.dev/queue"] != "" || j.parallelism() < j.mostParallel
 	j.mostParallel, j.fewestCompletions = max(j.mostParallel, j.parallelism()), min(j.fewestCompletions, j.completions())
 	j.mayStopPods = j.mayStopPods || j.completions() < int(ptr.Deref(before.Spec.Completions, 0))
 	if w.Change == Modified {

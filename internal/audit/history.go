@@ -7,7 +7,10 @@ import (
 )
 
 // Resources are those whose writes a history holds.
-var Resources = []*plan.Resource{plan.Jobs.Resource, plan.Pods.Resource}
+var Resources = []*plan.Resource{
+	plan.Jobs.Resource, plan.Pods.Resource, plan.Nodes.Resource,
+	plan.Gangs.Resource, plan.Queues.Resource, plan.VolcanoJobs.Resource, plan.Commands.Resource,
+}
 
 // History is what happened on an API server.
 type History struct {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -43,7 +44,10 @@ func Record(ctx context.Context, clientFor func(*plan.Resource) rest.Interface) 
 	for _, resource := range Resources {
 		r.sources[resource] = cache.NewListWatchFromClient(clientFor(resource), resource.Plural, metav1.NamespaceAll, fields.Everything())
 		objects, version, err := r.list(ctx, resource)
-		if err != nil {
+		if apierrors.IsNotFound(err) {
+			delete(r.sources, resource)
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		for _, obj := range objects {
@@ -103,7 +107,7 @@ func compareWrites(a, b *Write) int {
 // watches are not equally late, and a history must have no hole.
 func (r *Recorder) writesSoFar(ctx context.Context) ([]*Write, error) {
 	var cut string
-	for _, resource := range Resources {
+	for _, resource := range those(Resources, func(resource *plan.Resource) bool { return r.sources[resource] != nil }) {
 		objects, version, err := r.list(ctx, resource)
 		if err != nil {
 			return nil, err

@@ -8,6 +8,9 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+
+	"muster.dev/muster/api/v1alpha1"
 )
 
 // shownPerRule keeps a report short. The first findings are the ones to read: later ones often follow from them.
@@ -73,6 +76,14 @@ func (w *Write) String() string {
 		facts = append(facts, podFacts(obj)...)
 	case *batchv1.Job:
 		facts = append(facts, jobFacts(obj)...)
+	case *volcano.Job:
+		s := obj.Status
+		facts = append(facts, fmt.Sprintf("%s (%s), succeeded %d, failed %d, retries %d", s.State.Phase, s.State.Reason, s.Succeeded, s.Failed, s.RetryCount))
+	case *v1alpha1.Gang:
+		facts = append(facts, fmt.Sprintf("%s (%s)", obj.Status.State, obj.Status.Reason))
+		for _, set := range obj.Status.PodSets {
+			facts = append(facts, fmt.Sprintf("%s on %.100s, released %t", set.Name, fmt.Sprint(set.Seats), set.Released))
+		}
 	}
 	if w.Object.GetDeletionTimestamp() != nil {
 		facts = append(facts, "deleted")
@@ -81,10 +92,16 @@ func (w *Write) String() string {
 }
 
 func podFacts(pod *corev1.Pod) []string {
+	facts := []string{string(pod.Status.Phase)}
 	if hasTrackingFinalizer(pod) {
-		return []string{string(pod.Status.Phase), "held"}
+		facts = append(facts, "held")
 	}
-	return []string{string(pod.Status.Phase)}
+	if gated(pod) {
+		facts = append(facts, "gated")
+	} else if node := pinnedNode(pod); node != "" {
+		facts = append(facts, "pinned to "+node)
+	}
+	return facts
 }
 
 func jobFacts(job *batchv1.Job) []string {

@@ -59,7 +59,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newRunCommand(), newUpCommand(), newProxyCommand(), newAuditCommand(), newVersionCommand())
+	root.AddCommand(newRunCommand(), newUpCommand(), newProxyCommand(), newAuditCommand(), newManifestsCommand(), newVersionCommand())
 	return root
 }
 

@@ -20,6 +20,7 @@ import (
 	"muster.dev/muster/internal/podlog"
 	"muster.dev/muster/internal/preflight"
 	"muster.dev/muster/internal/submit"
+	"muster.dev/muster/internal/workload"
 )
 
 const (
@@ -82,6 +83,11 @@ func (r *run) read(ctx context.Context) error {
 
 func (r *run) executeLocally(ctx context.Context) (err error) {
 	items := submit.Prepare(r.objects, cmp.Or(r.namespace, metav1.NamespaceDefault), r.local.jobController() == cluster.Muster)
+	for _, item := range items {
+		if workload.QueueOf(item.Object) != "" && r.local.jobController() == cluster.Builtin {
+			r.obstacles = append(r.obstacles, item.Obstacle("", "the built-in controller runs no gangs", "Leave out --controller."))
+		}
+	}
 	if r.local.untrusted() {
 		r.obstacles = append(r.obstacles, manifest.Obstacle{Problem: untrustedProblem, Remedy: untrustedRemedy})
 	}
@@ -92,6 +98,12 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	ctx, cancel := local.WhileRunning(ctx)
 	defer cancel()
 	defer func() { err = cmp.Or(blameContext(ctx, err), local.Stop()) }()
+	// They take a moment, which a plain Job need not wait.
+	if submit.NeedCRDs(items) {
+		if err := local.InstallCRDs(ctx); err != nil {
+			return err
+		}
+	}
 	client, err := submit.NewClient(ctx, local.Config)
 	if err != nil {
 		return err
@@ -112,7 +124,7 @@ func (r *run) runOn(ctx context.Context, local *cluster.Cluster, client *submit.
 		options.StallPatience = stallPatienceUnderFaults
 	}
 	r.local.trial.announce(r.display.Notice)
-	submission := &submit.Submission{Client: client, Notice: r.display.Notice, PrepareNamespace: local.PrepareNamespace}
+	submission := &submit.Submission{Client: client, Notice: r.display.Notice, PrepareNamespace: local.PrepareNamespace, MakeQueues: true}
 	jobs, ended := r.follow(ctx, submission, items, options)
 	if trial == nil {
 		local.StopNodes()

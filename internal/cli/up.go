@@ -53,6 +53,9 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 	defer func() { err = errors.Join(err, local.Stop()) }()
 	ctx, cancel := local.WhileRunning(ctx)
 	defer cancel()
+	if err := local.InstallCRDs(ctx); err != nil {
+		return blameContext(ctx, err)
+	}
 	display := follow.NewDisplay(io.Discard, stderr, podlog.Dir(local.Path("output")))
 	trial, err := o.local.startWorkers(ctx, local, o.local.shapes(o.local.nodes), display.Save)
 	if err != nil {

@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"muster.dev/muster/internal/engine"
-	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/restapi"
 )
 
@@ -58,7 +57,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 		return err
 	}
 	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		return runLoop(ctx, leading, kinds.All(), log)
+		return runLoop(ctx, leading, log)
 	})); err != nil {
 		return err
 	}

@@ -1,16 +1,18 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -19,6 +21,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/restapi"
 )
@@ -40,8 +43,12 @@ type loop struct {
 
 // runLoop runs the kinds until ctx ends. It must be called only once leadership is won:
 // the view has to be read after the previous leader's last write.
-func runLoop(ctx context.Context, config *rest.Config, kinds []plan.Kind, log logr.Logger) error {
+func runLoop(ctx context.Context, config *rest.Config, log logr.Logger) error {
 	api, err := restapi.New(config, engine.FieldManager)
+	if err != nil {
+		return err
+	}
+	available, err := availableKinds(ctx, api, log)
 	if err != nil {
 		return err
 	}
@@ -54,7 +61,8 @@ func runLoop(ctx context.Context, config *rest.Config, kinds []plan.Kind, log lo
 	l := &loop{api: api, log: log, queue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[engine.Task]{Name: "muster"})}
 	l.engine = engine.New(engine.Config{
 		API:     api,
-		Kinds:   kinds,
+		Kinds:   available,
+		Leader:  string(uuid.NewUUID()),
 		Now:     time.Now,
 		Wake:    l.queue.Add,
 		Spread:  spread,
@@ -63,6 +71,24 @@ func runLoop(ctx context.Context, config *rest.Config, kinds []plan.Kind, log lo
 	})
 	l.run(ctx)
 	return nil
+}
+
+func availableKinds(ctx context.Context, api *restapi.API, log logr.Logger) (all []plan.Kind, err error) {
+	available, skipped := kinds.Available(func(resource *plan.Resource) bool {
+		served, failure := api.Serves(ctx, resource)
+		err = cmp.Or(err, failure)
+		return served
+	})
+	if err != nil {
+		return nil, fmt.Errorf("ask the cluster for its resources: %w", err)
+	}
+	if len(skipped) > 0 {
+		log.Info("Skipping kinds whose CRDs are absent; restart after installing them", "kinds", skipped)
+	}
+	for _, kind := range available {
+		all = append(all, &paced{Kind: kind})
+	}
+	return all, nil
 }
 
 func spread(n int, run func(int)) {
@@ -95,7 +121,9 @@ func (l *loop) run(ctx context.Context) {
 }
 
 func (l *loop) reflector(resource *plan.Resource) *cache.Reflector {
-	source := cache.NewListWatchFromClient(l.api.Client(resource), resource.Plural, metav1.NamespaceAll, fields.Everything())
+	source := cache.NewFilteredListWatchFromClient(l.api.Client(resource), resource.Plural, metav1.NamespaceAll, func(options *metav1.ListOptions) {
+		options.LabelSelector = resource.LabelSelector
+	})
 	consistent := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return source.ListWithContext(ctx, engine.ConsistentRead(options))
@@ -104,7 +132,7 @@ func (l *loop) reflector(resource *plan.Resource) *cache.Reflector {
 		WatchFuncWithContext: source.WatchWithContext,
 	}
 	return cache.NewReflectorWithOptions(consistent, resource.New(), l.engine.Feed(resource), cache.ReflectorOptions{
-		Name: resource.Plural,
+		Name: resource.GroupResource().String(),
 		// The default, up to a minute, would leave every job blind for that long after a few broken watches.
 		Backoff: &wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 5 * time.Second},
 	})
@@ -115,7 +143,6 @@ func (l *loop) runNext(ctx context.Context) bool {
 	if closed || ctx.Err() != nil {
 		return false
 	}
-	defer l.queue.Done(task)
 	start := time.Now()
 	next, err := l.engine.Pass(ctx, task)
 	countPass(task.Kind, time.Since(start), err)
@@ -124,6 +151,11 @@ func (l *loop) runNext(ctx context.Context) bool {
 	}
 	if !next.IsZero() {
 		l.queue.AddAfter(task, time.Until(next))
+	}
+	if rest := task.Kind.(*paced).rest(task.Key); rest > time.Millisecond {
+		time.AfterFunc(rest, func() { l.queue.Done(task) })
+	} else {
+		l.queue.Done(task)
 	}
 	return true
 }

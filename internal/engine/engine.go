@@ -24,6 +24,8 @@ type Config struct {
 	API   API
 	Kinds []plan.Kind
 	Now   func() time.Time
+	// Leader must differ from that of every earlier engine on the cluster.
+	Leader string
 	// Wake asks for a pass over a task. It must not block or call the engine.
 	Wake func(Task)
 	// Spread calls run for 0 to n-1, in any order or at once, and returns when all have.
@@ -100,7 +102,7 @@ func (e *Engine) decide(task Task, setbacks []plan.Setback) (decided plan.Plan, 
 			err = fmt.Errorf("deciding panicked: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	return task.Kind.Decide(plan.Snapshot{View: e.view.stores, Key: task.Key, Now: e.config.Now(), Setbacks: setbacks}), nil
+	return task.Kind.Decide(plan.Snapshot{View: e.view.stores, Key: task.Key, Now: e.config.Now(), Leader: e.config.Leader, Setbacks: setbacks}), nil
 }
 
 func (e *Engine) takeTrouble(task Task) *trouble {

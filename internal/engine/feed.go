@@ -34,6 +34,9 @@ func (f Feed) Replace(items []any, version string) error {
 		list[i] = slim(item)
 	}
 	f.view.update(f.resource, func(s *store) []change { return s.listed(list, version) })
+	for _, task := range f.view.always[f.resource] {
+		f.view.wake(task)
+	}
 	return nil
 }
 

@@ -18,6 +18,8 @@ func (e *Engine) perform(ctx context.Context, effect *plan.Effect) error {
 	switch effect.Verb {
 	case plan.Confirm:
 		return e.confirm(ctx, effect)
+	case plan.Deposit:
+		return e.deposit(ctx, effect)
 	case plan.Evict:
 		return e.evict(ctx, effect)
 	default:
@@ -73,6 +75,17 @@ func deleteOptions(requires plan.Precondition) metav1.DeleteOptions {
 		preconditions.ResourceVersion = &requires.ResourceVersion
 	}
 	return metav1.DeleteOptions{Preconditions: preconditions, PropagationPolicy: new(metav1.DeletePropagationBackground)}
+}
+
+func (e *Engine) deposit(ctx context.Context, effect *plan.Effect) error {
+	obj, err := effect.Make()
+	if err == nil {
+		_, err = e.config.API.Create(ctx, effect.Target, obj)
+	}
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
 }
 
 // evict reads the pod afterwards, because the reply to an eviction does not show it.

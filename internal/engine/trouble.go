@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/internal/plan"
@@ -62,8 +63,11 @@ func (t *trouble) learn(results []result, now time.Time) error {
 				setback.Since = now
 			}
 			setback.Verb, setback.Target, setback.Outcome, setback.Message = r.effect.Verb, r.effect.Target, r.outcome, r.err.Error()
+			setback.Invalid = r.outcome == plan.Refused && apierrors.IsInvalid(r.err)
 			t.setbacks = append(t.setbacks, setback)
-			t.doubts = append(t.doubts, setback.Target)
+			if r.effect.Verb != plan.Deposit {
+				t.doubts = append(t.doubts, setback.Target)
+			}
 			if failure == nil {
 				failure = &PassError{Setback: setback}
 			} else {

@@ -13,6 +13,7 @@ type view struct {
 	stores    stores
 	resources []*plan.Resource
 	watchers  map[*plan.Resource][]watcher
+	always    map[*plan.Resource][]Task
 	wake      func(Task)
 }
 
@@ -30,8 +31,14 @@ func (s stores) Find(index *plan.Index, value string) []plan.Object {
 	return sorted(s[index.Resource].indexes[index][value])
 }
 
+func (s stores) Any(index *plan.Index, value string) bool {
+	return len(s[index.Resource].indexes[index][value]) > 0
+}
+
+func (s stores) All(resource *plan.Resource) []plan.Object { return sorted(s[resource].objects) }
+
 func newView(kinds []plan.Kind, wake func(Task)) *view {
-	v := &view{stores: stores{}, watchers: map[*plan.Resource][]watcher{}, wake: wake}
+	v := &view{stores: stores{}, watchers: map[*plan.Resource][]watcher{}, always: map[*plan.Resource][]Task{}, wake: wake}
 	for _, kind := range kinds {
 		for _, watch := range kind.Watches() {
 			v.subscribe(kind, watch)
@@ -47,6 +54,9 @@ func (v *view) subscribe(kind plan.Kind, watch plan.Watch) {
 	}
 	for _, index := range watch.Indexes {
 		v.stores[watch.Resource].indexes[index] = map[string]map[plan.Key]plan.Object{}
+	}
+	for _, key := range watch.Always {
+		v.always[watch.Resource] = append(v.always[watch.Resource], Task{kind, key})
 	}
 	if watch.Concerns != nil {
 		v.watchers[watch.Resource] = append(v.watchers[watch.Resource], watcher{kind, watch.Concerns})
@@ -106,7 +116,7 @@ func (e *Engine) Resync() {
 	e.view.mu.RLock()
 	defer e.view.mu.RUnlock()
 	for _, resource := range e.view.resources {
-		for _, obj := range e.view.stores[resource].objects {
+		for _, obj := range sorted(e.view.stores[resource].objects) {
 			e.view.announce(resource, obj)
 		}
 	}

@@ -47,6 +47,8 @@ func (j *Job) podCause(pod *corev1.Pod, now time.Time) string {
 		return ""
 	case scheduled.Reason == corev1.PodReasonUnschedulable:
 		return fmt.Sprintf("pod %s fits no node: %s", pod.Name, scheduled.Message)
+	case tracking.Gated(pod):
+		return j.State.Hold
 	case len(pod.Spec.SchedulingGates) > 0:
 		return fmt.Sprintf("pod %s has the scheduling gate %s", pod.Name, pod.Spec.SchedulingGates[0].Name)
 	case untouched && pod.Spec.NodeName != "":

@@ -124,3 +124,44 @@ func (s Set) Missing(limit int) iter.Seq[int] {
 		}
 	}
 }
+
+// Of returns the set of some numbers.
+func Of(members ...int) Set { return Set{}.With(members...) }
+
+// All yields the members in order.
+func (s Set) All() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, r := range s.runs {
+			for n := r.first; n <= r.last; n++ {
+				if !yield(n) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Without returns the set less one number.
+func (s Set) Without(n int) Set {
+	var rest Set
+	for _, r := range s.runs {
+		for _, part := range []run{{r.first, min(r.last, n-1)}, {max(r.first, n+1), r.last}} {
+			if part.first <= part.last {
+				rest.runs = append(rest.runs, part)
+			}
+		}
+	}
+	return rest
+}
+
+// IsZero reports whether the set is empty.
+func (s Set) IsZero() bool { return len(s.runs) == 0 }
+
+// MarshalText implements encoding.TextMarshaler.
+func (s Set) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *Set) UnmarshalText(text []byte) (err error) {
+	*s, err = Parse(string(text))
+	return err
+}

@@ -10,7 +10,9 @@ type Verb string
 
 // The verbs of an effect.
 const (
-	Create      Verb = "create"
+	Create Verb = "create"
+	// Deposit creates an object that Muster may not read. Its name is unique to its owner, so finding that taken is success.
+	Deposit     Verb = "deposit"
 	Update      Verb = "update"
 	WriteStatus Verb = "write status"
 	Patch       Verb = "patch"
@@ -31,6 +33,8 @@ type Effect struct {
 	Requires Precondition
 	// Object is the body of a Create, Update or WriteStatus.
 	Object Object
+	// Make builds the body of a Deposit, which may take randomness and time that a decision must not.
+	Make func() (Object, error)
 	// Changes is the body of a patch, without its preconditions.
 	Changes   Fields
 	PatchType types.PatchType
@@ -70,6 +74,11 @@ func Warning(about Object, reason, message string) Event {
 // Create makes obj, which must have a name: the name is what makes a repeat harmless.
 func (r *Resource) Create(obj Object) Effect {
 	return Effect{Verb: Create, Target: r.Ref(obj), Object: obj}
+}
+
+// Deposit makes the object at key unless it exists.
+func (r *Resource) Deposit(key Key, build func() (Object, error)) Effect {
+	return Effect{Verb: Deposit, Target: Ref{r, key}, Make: build}
 }
 
 // Update stores an edited copy of an object, if that object has not changed since.

@@ -17,6 +17,8 @@ type Snapshot struct {
 	View View
 	Key  Key
 	Now  time.Time
+	// Leader is new with each start of the controller.
+	Leader string
 	// Setbacks are the effects for this key that failed when last tried, in plan order.
 	Setbacks []Setback
 }
@@ -30,6 +32,10 @@ type View interface {
 	Get(Ref) Object
 	// Find returns the objects filed under a value, ordered by key.
 	Find(index *Index, value string) []Object
+	// Any reports whether Find would return anything, at no cost.
+	Any(index *Index, value string) bool
+	// All returns the objects of a resource, ordered by key.
+	All(*Resource) []Object
 }
 
 // Watch subscribes a kind to a resource.
@@ -38,6 +44,8 @@ type Watch struct {
 	Indexes  []*Index
 	// Concerns is called with both the old and the new state of a changed object. It may be nil.
 	Concerns func(View, Object) []Key
+	// Always are keys that every list concerns, even an empty one.
+	Always []Key
 }
 
 // Index files the objects of a resource under any number of values.
@@ -56,12 +64,7 @@ func (t Typed[T]) IndexBy(values func(T) []string) TypedIndex[T] {
 
 // Find returns the objects filed under value, ordered by key.
 func (i TypedIndex[T]) Find(view View, value string) []T {
-	found := view.Find(i.Index, value)
-	objects := make([]T, len(found))
-	for n, obj := range found {
-		objects[n] = obj.(T)
-	}
-	return objects
+	return typed[T](view.Find(i.Index, value))
 }
 
 // Keys returns the keys of the objects filed under value, in order.
@@ -105,6 +108,8 @@ type Setback struct {
 	Target  Ref
 	Outcome Outcome
 	Message string
+	// Invalid is set if the server found fault with the object itself.
+	Invalid bool
 	// Rival is the field manager that last wrote the target of a conflict, if another did.
 	Rival string
 	// Since is the start of the unbroken run of failures that this process has seen.

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,8 +24,11 @@ func KeyOf(obj metav1.Object) Key {
 // Resource is one collection of the API. Each is declared once and compared by address.
 type Resource struct {
 	schema.GroupVersionKind
-	Plural string
-	New    func() Object
+	Plural        string
+	New           func() Object
+	ClusterScoped bool
+	// LabelSelector limits what is watched.
+	LabelSelector string
 }
 
 // GroupResource returns the name by which API errors and RBAC know the resource.
@@ -59,17 +60,21 @@ func Declare[S any, T interface {
 	return Typed[T]{&Resource{GroupVersionKind: gvk, Plural: plural, New: func() Object { return T(new(S)) }}}
 }
 
-// Resources that several packages need.
-var (
-	Pods   = Declare[corev1.Pod](corev1.SchemeGroupVersion.WithKind("Pod"), "pods")
-	Jobs   = Declare[batchv1.Job](batchv1.SchemeGroupVersion.WithKind("Job"), "jobs")
-	Quotas = Declare[corev1.ResourceQuota](corev1.SchemeGroupVersion.WithKind("ResourceQuota"), "resourcequotas")
-)
-
 // Get returns the object at key, or nil.
 func (t Typed[T]) Get(view View, key Key) T {
 	obj, _ := view.Get(Ref{t.Resource, key}).(T)
 	return obj
+}
+
+// All returns every object, ordered by key.
+func (t Typed[T]) All(view View) []T { return typed[T](view.All(t.Resource)) }
+
+func typed[T Object](found []Object) []T {
+	objects := make([]T, len(found))
+	for n, obj := range found {
+		objects[n] = obj.(T)
+	}
+	return objects
 }
 
 // Ref names obj.

@@ -41,10 +41,12 @@ func Run(ctx context.Context, target Target, items []submit.Item) (Findings, err
 		if err := c.checkWithServer(ctx, item); err != nil {
 			return Findings{}, fmt.Errorf("check %s: %w", item.Source.Title(), err)
 		}
+		c.checkRules(item)
 		for _, set := range workload.PodSetsOf(item.Object) {
 			if err := c.checkReferences(ctx, item, set); err != nil {
 				return Findings{}, fmt.Errorf("check %s: %w", item.Source.Title(), err)
 			}
+			c.checkSample(ctx, item, set)
 			c.checkRunnable(item, set)
 		}
 		if kind := item.Object.GetKind(); c.Local && slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet"}, kind) {

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"muster.dev/muster/internal/workload"
 )
 
 const reachTimeout = 15 * time.Second
@@ -25,6 +27,9 @@ type Submission struct {
 	// PrepareNamespace, if set, is called once for each namespace before anything is put in it.
 	PrepareNamespace func(ctx context.Context, name string) error
 
+	// MakeQueues makes the queues that jobs name, if they are missing.
+	MakeQueues bool
+
 	namespaces []string
 	created    []*unstructured.Unstructured
 }
@@ -34,6 +39,11 @@ func (s *Submission) Submit(ctx context.Context, item Item) (*unstructured.Unstr
 	s.awaitKind(ctx, item.Object)
 	if s.Client.Namespaced(item.Object) {
 		if err := s.ensureNamespace(ctx, item.Object.GetNamespace()); err != nil {
+			return nil, err
+		}
+	}
+	if queue := workload.QueueOf(item.Object); queue != "" && s.MakeQueues {
+		if err := s.ensureQueue(ctx, queue); err != nil {
 			return nil, err
 		}
 	}

@@ -47,7 +47,7 @@ func (l Leftovers) Decide(s plan.Snapshot) plan.Plan {
 		pods, confirm = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, job) }), l.resource.Confirm(job)
 	}
 	var p plan.Plan
-	if releases := ReleaseAll(pods); len(releases) > 0 {
+	if releases := Abandon(pods...); len(releases) > 0 {
 		p.Then(confirm)
 		p.Then(releases...)
 	}

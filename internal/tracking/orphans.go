@@ -34,12 +34,14 @@ func (o *Orphans) Decide(s plan.Snapshot) plan.Plan {
 	var p plan.Plan
 	if pod := plan.Pods.Get(s.View, s.Key); pod != nil && o.orphaned(pod) {
 		// A job may be adopting the pod at this moment.
-		p.Then(Release(pod).IfUnchanged(pod))
+		p.Then(Abandon(pod)[0].IfUnchanged(pod))
 	}
 	return p
 }
 
 func (o *Orphans) orphaned(pod *corev1.Pod) bool {
 	controller := metav1.GetControllerOfNoCopy(pod)
-	return Held(pod) && !slices.ContainsFunc(o.Jobs, func(r *plan.Resource) bool { return r.Owns(controller) })
+	// A gated pod that something else controls is a copy, which would only be made again.
+	stranded := Held(pod) || (controller == nil && Gated(pod) && Active(pod))
+	return stranded && !slices.ContainsFunc(o.Jobs, func(r *plan.Resource) bool { return r.Owns(controller) })
 }

@@ -40,12 +40,15 @@ func (o Owner) KeyFor(obj metav1.Object) (plan.Key, bool) {
 
 // WatchPods wakes a job when one of its pods changes.
 func (o Owner) WatchPods() plan.Watch {
-	return plan.Pods.Watch(func(_ plan.View, pod *corev1.Pod) []plan.Key {
-		if key, owned := o.KeyFor(pod); owned {
-			return []plan.Key{key}
-		}
-		return nil
-	}, o.unsettled)
+	return plan.Pods.Watch(func(_ plan.View, pod *corev1.Pod) []plan.Key { return o.KeysFor(pod) }, o.unsettled)
+}
+
+// KeysFor is KeyFor in the form that a watch needs.
+func (o Owner) KeysFor(obj metav1.Object) []plan.Key {
+	if key, owned := o.KeyFor(obj); owned {
+		return []plan.Key{key}
+	}
+	return nil
 }
 
 // PodsOf returns the unsettled pods of a job.
@@ -80,15 +83,16 @@ func Disown(job metav1.Object, pod *corev1.Pod) plan.Effect {
 	}).IfUnchanged(pod)
 }
 
-// ReleaseAll releases those of the pods that are held.
-func ReleaseAll(pods []*corev1.Pod) []plan.Effect {
-	var releases []plan.Effect
+// Abandon lets go of pods that no job will run. One that is gated could never start, and is deleted first.
+func Abandon(pods ...*corev1.Pod) (effects []plan.Effect) {
 	for _, pod := range pods {
-		if Held(pod) {
-			releases = append(releases, Release(pod))
+		if Gated(pod) && Active(pod) {
+			effects = append(effects, plan.Pods.Delete(pod).IfUnchanged(pod))
+		} else if Held(pod) {
+			effects = append(effects, Release(pod))
 		}
 	}
-	return releases
+	return effects
 }
 
 // Dismiss plans the next move for a pod that no open attempt accounts for. If it is
@@ -97,5 +101,5 @@ func Dismiss(pod *corev1.Pod) []plan.Effect {
 	if Active(pod) {
 		return []plan.Effect{plan.Pods.Delete(pod)}
 	}
-	return ReleaseAll([]*corev1.Pod{pod})
+	return Abandon(pod)
 }

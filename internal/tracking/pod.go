@@ -16,12 +16,19 @@ import (
 const (
 	// Finalizer keeps a pod in the API until its outcome is stored on its job.
 	Finalizer = "muster.dev/tracking"
+	// Gate keeps a pod from the scheduler until its gang may start.
+	Gate = "muster.dev/gang"
 	// AttemptAnnotation tells which entry of its job's ledger a pod was made for.
 	AttemptAnnotation = "muster.dev/attempt"
 )
 
 // Held reports whether the pod has Muster's finalizer.
 func Held(pod *corev1.Pod) bool { return slices.Contains(pod.Finalizers, Finalizer) }
+
+// Gated reports whether the pod has Muster's scheduling gate.
+func Gated(pod *corev1.Pod) bool {
+	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: Gate})
+}
 
 // Ended reports whether the pod's phase is terminal.
 func Ended(pod *corev1.Pod) bool {

@@ -25,6 +25,7 @@ var batchJob = Kind{
 		count := min(ptr.Deref(spec.Parallelism, 1), ptr.Deref(spec.Completions, math.MaxInt32))
 		return []PodSet{{Field: "spec.template.", Template: spec.Template, Count: int(count)}}
 	},
+	Queue: func(obj plan.Object) string { return batchjob.QueueOf(obj.(*batchv1.Job)) },
 	State: func(obj plan.Object) State { return jobState(obj.(*batchv1.Job)) },
 }
 

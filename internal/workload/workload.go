@@ -20,9 +20,13 @@ type Kind struct {
 	// PodSets and State take an object of the resource's Go type.
 	PodSets func(plan.Object) []PodSet
 	State   func(plan.Object) State
+	// Queue returns "" for a job that is no gang.
+	Queue func(plan.Object) string
+	// Check is nil if the API server checks everything.
+	Check func(plan.Object) []Problem
 }
 
-var kinds = []*Kind{&batchJob}
+var kinds = []*Kind{&batchJob, &volcanoJob}
 
 // KindOf returns nil unless objects of this type are jobs.
 func KindOf(gvk schema.GroupVersionKind) *Kind {
@@ -52,16 +56,14 @@ type PodSet struct {
 	Template corev1.PodTemplateSpec
 	// Count is how many of them run at once.
 	Count int
+	// Sample is one of the pods, if the API server has yet to validate their template.
+	Sample *corev1.Pod
 }
 
 // PodSetsOf returns the pods that an object of the input would run on a local cluster.
-// It returns none for an object that does not decode; the API server names that fault better.
 func PodSetsOf(obj *unstructured.Unstructured) []PodSet {
-	if kind := KindOf(obj.GroupVersionKind()); kind != nil {
-		if typed, err := kind.Decode(obj); err == nil {
-			return kind.PodSets(typed)
-		}
-		return nil
+	if kind, job := decodeJob(obj); kind != nil {
+		return kind.PodSets(job)
 	}
 	set, fields := PodSet{Count: 1}, obj.Object
 	switch obj.GroupVersionKind().GroupKind() {

@@ -21,7 +21,6 @@ import (
 	"muster.dev/muster/internal/engine"
 	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/test/model"
-	"muster.dev/muster/test/script"
 )
 
 // testModel sends the same random requests to the model and to the real server, and compares the replies.
@@ -34,7 +33,7 @@ func testModel(t *testing.T, server apiServer) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				backend, modelled := newRealBackend(t, server, fmt.Sprint("model-", seed)), model.New(time.Now).As("test")
 				namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: backend.namespace}}
-				must(modelled.Create(t.Context(), script.Namespaces.Ref(namespace), namespace))(t)
+				must(modelled.Create(t.Context(), plan.Namespaces.Ref(namespace), namespace))(t)
 				actual := newRequester(t.Context(), backend.As("test"), backend.namespace, seed, func() { backend.Changes() })
 				twin := newRequester(t.Context(), modelled, backend.namespace, seed, func() {})
 				for range length {
@@ -122,7 +121,7 @@ func (r *requester) send(ref plan.Ref) (request string, reply plan.Object, err e
 	case n < 199 || r.IntN(2) == 0:
 		return "set the quota", nil, r.setQuota()
 	default:
-		_, err = r.api.Delete(r.ctx, plan.Ref{Resource: script.Namespaces.Resource, Key: plan.Key{Name: r.namespace}}, metav1.DeleteOptions{})
+		_, err = r.api.Delete(r.ctx, plan.Ref{Resource: plan.Namespaces.Resource, Key: plan.Key{Name: r.namespace}}, metav1.DeleteOptions{})
 		return "delete the namespace", nil, err
 	}
 }

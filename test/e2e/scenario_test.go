@@ -65,6 +65,9 @@ func newRealBackend(t *testing.T, server apiServer, namespace string) *realBacke
 	return &realBackend{apiServer: server, t: t, namespace: namespace, reader: must(restapi.New(server.Config, "reader"))(t)}
 }
 
+// Serves leaves out gangs, since their nodes and queues belong to no namespace.
+func (*realBackend) Serves(*plan.Resource) bool { return false }
+
 func (b *realBackend) As(manager string) engine.API { return must(restapi.New(b.Config, manager))(b.t) }
 
 func (b *realBackend) Changes() (changes []*audit.Write) {
@@ -95,9 +98,9 @@ func (b *realBackend) Changes() (changes []*audit.Write) {
 
 func (b *realBackend) snapshot() (objects map[types.UID]*audit.Write, version string) {
 	objects = map[types.UID]*audit.Write{}
-	for _, resource := range append(script.Named(), script.Namespaces.Resource) {
+	for _, resource := range []*plan.Resource{plan.Jobs.Resource, plan.Pods.Resource, plan.Quotas.Resource, plan.Namespaces.Resource} {
 		request := b.reader.Client(resource).Get().Resource(resource.Plural)
-		if resource == script.Namespaces.Resource {
+		if resource == plan.Namespaces.Resource {
 			request.Param("fieldSelector", "metadata.name="+b.namespace)
 		} else {
 			request.Namespace(b.namespace)

@@ -10,14 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/test/script"
 )
 
 func (s *Server) admitToNamespace(ref plan.Ref) error {
 	if ref.Namespace == "" {
 		return nil
 	}
-	namespace := plan.Ref{Resource: script.Namespaces.Resource, Key: plan.Key{Name: ref.Namespace}}
+	namespace := plan.Ref{Resource: plan.Namespaces.Resource, Key: plan.Key{Name: ref.Namespace}}
 	switch found := s.find(namespace); {
 	case found == nil:
 		return notFound(namespace)

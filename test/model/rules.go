@@ -43,7 +43,7 @@ var metadataPath = field.NewPath("metadata")
 
 // createPlain validates only metadata. Validating pods in full would take most of a simulation's time.
 func createPlain(resource *plan.Resource, obj plan.Object) error {
-	if status := part(obj, "Status"); status.IsValid() {
+	if status := part(obj, "Status"); status.IsValid() && resource != plan.Nodes.Resource {
 		status.SetZero()
 	}
 	if pod, isPod := obj.(*corev1.Pod); isPod {
@@ -73,7 +73,7 @@ func updatePlain(resource *plan.Resource, subresource engine.Subresource, obj, o
 	switch {
 	case subresource == engine.Whole:
 		keep("Status")
-		if old.GetGeneration() > 0 && !equality.Semantic.DeepEqual(part(obj, "Spec").Interface(), part(old, "Spec").Interface()) {
+		if old.GetGeneration() > 0 && part(obj, "Spec").IsValid() && !equality.Semantic.DeepEqual(part(obj, "Spec").Interface(), part(old, "Spec").Interface()) {
 			obj.SetGeneration(old.GetGeneration() + 1)
 		}
 	case isCustom(resource):

@@ -52,6 +52,9 @@ type client struct {
 // As returns a client that writes under a name.
 func (s *Server) As(manager string) engine.API { return client{s, manager} }
 
+// Serves reports that the model has every resource.
+func (*Server) Serves(*plan.Resource) bool { return true }
+
 // Changes returns the writes since the last call, in order.
 func (s *Server) Changes() []*audit.Write {
 	changes := s.changes

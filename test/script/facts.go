@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/plan"
 )
@@ -60,9 +62,16 @@ func (s *Stage) Facts(name string) Facts {
 		return Facts{"active": strconv.Itoa(len(obj.Status.Active)), "has-succeeded": fmt.Sprint(obj.Status.LastSuccessfulTime != nil)}
 	case *corev1.ResourceQuota:
 		return Facts{"hard": obj.Status.Hard.Pods().String(), "used": obj.Status.Used.Pods().String()}
+	case *corev1.ConfigMap:
+		return obj.Data
+	case *scheduling.Queue:
+		return Facts{"state": string(obj.Status.State), "running": fmt.Sprint(obj.Status.Running), "cpu": obj.Status.Allocated.Cpu().String()}
 	case *batchv1.Job:
 		facts.describeJob(obj)
+	case *volcano.Job:
+		facts.describeVolcanoJob(obj)
 	}
+	facts.describeGangs(s, name)
 	facts.countPods(s.PodsOf(name))
 	facts.listEvents(s, name)
 	return facts
@@ -103,7 +112,7 @@ func held(pod *corev1.Pod) bool {
 }
 
 func (f Facts) countPods(made []*corev1.Pod) {
-	counts := map[string]int{"made": len(made), "pods": 0, "held": 0, "alive": 0}
+	counts := map[string]int{"made": len(made), "pods": 0, "held": 0, "alive": 0, "gated": 0, "bound": 0}
 	var slots []string
 	for _, pod := range made {
 		if pod == nil {
@@ -115,6 +124,9 @@ func (f Facts) countPods(made []*corev1.Pod) {
 		}
 		if Active(pod) {
 			counts["alive"]++
+			if counts["gated"] += len(pod.Spec.SchedulingGates); pod.Spec.NodeName != "" {
+				counts["bound"]++
+			}
 			slots = append(slots, slotOf(pod))
 		}
 	}

@@ -26,6 +26,9 @@ func (s *Stage) report(ctx context.Context, name string, change func(*corev1.Pod
 	if Ended(pod) {
 		return nil, errEnded
 	}
+	if pod.Spec.NodeName == "" && pod.Annotations["muster.dev/seat"] != "" {
+		return nil, errors.New("the pod has no node")
+	}
 	pod.Status.ObservedGeneration = pod.Generation
 	change(pod)
 	return pod, s.writeStatus(ctx, pod)
@@ -46,7 +49,7 @@ func (s *Stage) setState(pod *corev1.Pod, phase corev1.PodPhase, state corev1.Co
 
 func (s *Stage) setReady(pod *corev1.Pod, ready bool) {
 	condition := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: s.now()}
-	if ready {
+	if pod.Status.ContainerStatuses[0].Ready = ready; ready {
 		condition.Status = corev1.ConditionTrue
 	}
 	if _, old := podutil.GetPodCondition(&pod.Status, corev1.PodReady); old == nil || old.Status != condition.Status {

@@ -79,11 +79,15 @@ func ParseAll(text string) []Line {
 	return lines
 }
 
-// Load reads the scenarios in the txtar files that match a pattern.
-func Load(pattern string) ([]Scenario, error) {
-	paths, err := filepath.Glob(pattern)
-	if len(paths) == 0 {
-		return nil, fmt.Errorf("no file matches %s: %w", pattern, err)
+// Load reads the scenarios in the txtar files that match the patterns.
+func Load(patterns ...string) ([]Scenario, error) {
+	var paths []string
+	for _, pattern := range patterns {
+		matches, err := filepath.Glob(pattern)
+		if len(matches) == 0 {
+			return nil, fmt.Errorf("no file matches %s: %w", pattern, err)
+		}
+		paths = append(paths, matches...)
 	}
 	var scenarios []Scenario
 	for _, path := range paths {

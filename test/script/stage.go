@@ -37,6 +37,8 @@ type Stage struct {
 	// made has every pod that was ever seen, under the name of the job that first controlled it.
 	made map[string][]*corev1.Pod
 	seen map[types.UID]bool
+	// commands counts Volcano's Commands, to name them.
+	commands int
 }
 
 // NewStage returns a stage that knows no objects yet.
@@ -55,6 +57,8 @@ var commands = map[string]command{
 	"edit": (*Stage).edit, "patch": (*Stage).patch, "patch-status": (*Stage).patch,
 	"delete": (*Stage).delete, "evict": (*Stage).evict, "delete-namespace": (*Stage).deleteNamespace,
 	"start": (*Stage).start, "restart": (*Stage).restart, "succeed": (*Stage).end, "fail": (*Stage).end, "flip": (*Stage).flip,
+	"node": (*Stage).createNode, "foreign": (*Stage).createForeignPod, "vcjob": (*Stage).createVolcanoJob, "queued": (*Stage).createQueuedJob,
+	"command": (*Stage).command, "scale": (*Stage).scale,
 	"want": (*Stage).want,
 }
 

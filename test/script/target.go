@@ -9,28 +9,29 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/internal/plan"
 )
 
 // Resources that only scripts need.
 var (
-	CronJobs   = plan.Declare[batchv1.CronJob](batchv1.SchemeGroupVersion.WithKind("CronJob"), "cronjobs")
-	Events     = plan.Declare[corev1.Event](corev1.SchemeGroupVersion.WithKind("Event"), "events")
-	Namespaces = plan.Declare[corev1.Namespace](corev1.SchemeGroupVersion.WithKind("Namespace"), "namespaces")
+	CronJobs = plan.Declare[batchv1.CronJob](batchv1.SchemeGroupVersion.WithKind("CronJob"), "cronjobs")
+	Events   = plan.Declare[corev1.Event](corev1.SchemeGroupVersion.WithKind("Event"), "events")
 )
 
 var (
 	// JobResources are those in which a bare name is looked up.
-	JobResources = []*plan.Resource{plan.Jobs.Resource}
-	named        = []*plan.Resource{plan.Jobs.Resource, plan.Pods.Resource, plan.Quotas.Resource, CronJobs.Resource}
+	JobResources = []*plan.Resource{plan.Jobs.Resource, plan.VolcanoJobs.Resource}
+	named        = []*plan.Resource{plan.Jobs.Resource, plan.Pods.Resource, plan.Quotas.Resource, CronJobs.Resource,
+		plan.VolcanoJobs.Resource, plan.Gangs.Resource, plan.Queues.Resource, plan.Commands.Resource, plan.Nodes.Resource, plan.PriorityClasses.Resource,
+		plan.Services.Resource, plan.ConfigMaps.Resource, plan.Secrets.Resource, plan.NetworkPolicies.Resource, plan.Claims.Resource}
 )
 
-// Named returns the resources that scripts can name.
-func Named() []*plan.Resource { return slices.Clone(named) }
-
 func resourceOfKind(kind string) (*plan.Resource, error) {
-	i := slices.IndexFunc(named, func(r *plan.Resource) bool { return r.Kind == kind })
+	i := slices.IndexFunc(named, func(r *plan.Resource) bool {
+		return (r.Kind == kind && r != plan.VolcanoJobs.Resource) || (kind == "VolcanoJob" && r == plan.VolcanoJobs.Resource)
+	})
 	if i < 0 {
 		return nil, fmt.Errorf("%w: there is no kind %q", ErrBadLine, kind)
 	}
@@ -98,7 +99,12 @@ func selects(selector string, ordinal int, pod *corev1.Pod) bool {
 	}
 }
 
-func slotOf(pod *corev1.Pod) string { return pod.Annotations[batchv1.JobCompletionIndexAnnotation] }
+func slotOf(pod *corev1.Pod) string {
+	if task := pod.Annotations[volcano.TaskSpecKey]; task != "" {
+		return task + "-" + pod.Annotations[volcano.TaskIndex]
+	}
+	return pod.Annotations[batchv1.JobCompletionIndexAnnotation]
+}
 
 // Ended reports whether a pod's phase is terminal.
 func Ended(pod *corev1.Pod) bool {

@@ -16,8 +16,10 @@ import (
 	"muster.dev/muster/internal/plan"
 )
 
-// A pod needs a node to be deleted gracefully, and no scheduler need run to give it this one.
-const defaultPodSpec = `{"nodeName": "node-1", "restartPolicy": "Never", "containers": [{"name": "main", "image": "none"}]}`
+// ImaginaryNode has the pods that belong to no gang. They need a node to be deleted gracefully, and no scheduler need run for this one.
+const ImaginaryNode = "node-1"
+
+const defaultPodSpec = `{"nodeName": "` + ImaginaryNode + `", "restartPolicy": "Never", "containers": [{"name": "main", "image": "none"}]}`
 
 var defaults = map[*plan.Resource]string{
 	plan.Pods.Resource: `{"spec": ` + defaultPodSpec + `}`,
@@ -67,7 +69,10 @@ func (s *Stage) createFrom(ctx context.Context, resource *plan.Resource, name, b
 }
 
 func (s *Stage) put(ctx context.Context, resource *plan.Resource, obj plan.Object) error {
-	obj.SetNamespace(s.Namespace)
+	if !resource.ClusterScoped {
+		obj.SetNamespace(s.Namespace)
+	}
+	makeSchedulable(obj)
 	switch typed := obj.(type) {
 	case *batchv1.Job:
 		s.handOver(&typed.Spec)
@@ -150,6 +155,6 @@ func (s *Stage) evict(ctx context.Context, line Line) error {
 
 // deleteNamespace is "delete-namespace".
 func (s *Stage) deleteNamespace(ctx context.Context, _ Line) error {
-	_, err := s.API.Delete(ctx, plan.Ref{Resource: Namespaces.Resource, Key: plan.Key{Name: s.Namespace}}, metav1.DeleteOptions{})
+	_, err := s.API.Delete(ctx, plan.Ref{Resource: plan.Namespaces.Resource, Key: plan.Key{Name: s.Namespace}}, metav1.DeleteOptions{})
 	return err
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -15,7 +16,7 @@ var jobMoves = []move{
 	createJob,
 	{"delete a finished job", 10, func(e *explorer) string {
 		name := pick(e, jobNames...)
-		return when(e.stage.Facts(name)["completion-time"] == "true" || e.stage.Facts(name)["state"] == "Failed", "delete "+name)
+		return when(slices.Contains([]string{"Complete", "Completed", "Failed", "Terminated"}, e.stage.Facts(name)["state"]), "delete "+name)
 	}},
 	{"recreate a job", 20, func(e *explorer) string { return e.jobLine(true) }},
 	{"copy a job", 1, func(*explorer) string { return "copy a b" }},
@@ -64,6 +65,9 @@ func (e *explorer) jobLine(again bool) string {
 	if name == "" {
 		return ""
 	}
+	if e.gangs && e.chance(0.65) {
+		return e.volcanoJobLine(name)
+	}
 	var fields, template []string
 	maybe := func(p float64, format string, args ...any) bool {
 		set := e.chance(p)
@@ -102,7 +106,11 @@ func (e *explorer) jobLine(again bool) string {
 	if len(template) > 0 {
 		fields = append(fields, "template: {"+strings.Join(template, ", ")+"}")
 	}
-	return "job " + name + " {" + strings.Join(fields, ", ") + "}"
+	head := "job " + name
+	if e.gangs {
+		head = "queued " + name + " " + pick(e, "default", "default", "q")
+	}
+	return head + " {" + strings.Join(fields, ", ") + "}"
 }
 
 func (e *explorer) failureRules(perIndex bool) string {

@@ -9,7 +9,9 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/faults"
 	"muster.dev/muster/test/script"
@@ -25,7 +27,7 @@ var commands = map[string]func(*World, script.Line) error{
 	"land":   func(w *World, l script.Line) error { return did(w.land(l.Number(0, 0))) },
 	"stock":  func(w *World, l script.Line) error { return did(w.doChore(l.Number(0, 0))) },
 
-	"wait": (*World).wait, "fault": (*World).arm, "saw": (*World).saw,
+	"until": (*World).untilLandable, "wait": (*World).wait, "fault": (*World).arm, "saw": (*World).saw,
 	"crash": (*World).unseat, "depose": (*World).unseat, "boot": (*World).bootLine,
 	"deliver": (*World).onWatch, "hold": (*World).hold, "flow": (*World).hold,
 	string(faults.DropWatch): (*World).onWatch, string(faults.ExpireWatch): (*World).onWatch,
@@ -52,15 +54,25 @@ func (w *World) wait(line script.Line) error {
 	return nil
 }
 
+// untilLandable is "until landable". It runs a paused world until a write has been delayed.
+func (w *World) untilLandable(script.Line) error {
+	for len(w.delayed) == 0 {
+		if !w.deliverAll() && !w.step(0, "") {
+			return errNothingToDo
+		}
+	}
+	return nil
+}
+
 type armedFault struct {
 	name         faults.Name
 	verb, plural string
 }
 
-// arm is "fault NAME VERB RESOURCE". It befalls the next such request.
+// arm is "fault NAME VERB RESOURCE". It befalls the next such request. The fault "none" lets one pass.
 func (w *World) arm(line script.Line) error {
 	name := faults.Name(line.Word(0))
-	if !slices.Contains(requestFaults, name) {
+	if !slices.Contains(requestFaults, name) && name != "none" {
 		return fmt.Errorf("%w: there is no fault %q", script.ErrBadLine, name)
 	}
 	w.armed = append(w.armed, armedFault{name, line.Word(1), line.Word(2)})
@@ -71,7 +83,7 @@ var requestFaults = append([]faults.Name{slowReply, resent}, faults.OfWrites...)
 
 func (w *World) takeArmed(r *request) faults.Name {
 	for i, fault := range w.armed {
-		if fault.verb == r.verb && fault.plural == r.ref.Resource.Plural {
+		if fault.verb == r.verb && fault.plural == nameOf(r.ref.Resource) {
 			w.armed = slices.Delete(w.armed, i, i+1)
 			return fault.name
 		}
@@ -132,7 +144,7 @@ func (w *World) onWatch(line script.Line) error {
 		for moved < line.Number(1, 1) && w.advance(s) {
 			moved++
 		}
-		if slices.ContainsFunc(w.log[s.position:], func(change *audit.Write) bool { return change.Resource == s.resource }) {
+		if w.pending(s) {
 			w.Reached[string(faults.Lag)]++
 		}
 		return did(moved > 0)
@@ -148,8 +160,13 @@ func (w *World) onWatch(line script.Line) error {
 
 // noteOutcome counts the states that jobs reach.
 func (w *World) noteOutcome(change *audit.Write) {
-	if job, is := change.Object.(*batchv1.Job); is {
-		for _, c := range job.Status.Conditions {
+	switch obj := change.Object.(type) {
+	case *volcano.Job:
+		w.noteVolcanoOutcome(obj)
+	case *v1alpha1.Gang:
+		w.Reached["Gang "+string(obj.Status.State)+" "+obj.Status.Reason]++
+	case *batchv1.Job:
+		for _, c := range obj.Status.Conditions {
 			if c.Status == corev1.ConditionTrue {
 				w.Reached[string(c.Type)+" "+c.Reason]++
 			}

@@ -18,6 +18,9 @@ type explorer struct {
 	mix   faults.Mix
 	moves []move
 	total int
+	// gangs is set if the seed has nodes and queues.
+	gangs     bool
+	slowWatch string
 }
 
 // move is a sort of line. It returns "" if there is nothing to do it to.
@@ -36,6 +39,7 @@ var (
 		{"stock", 40, func(e *explorer) string { return fmt.Sprint("stock ", e.IntN(8)) }},
 		{"land", 15, func(e *explorer) string { return fmt.Sprint("land ", e.IntN(4)) }},
 		{"wait", 40, (*explorer).waitLine},
+		{"finish listing", 60, func(e *explorer) string { return when(e.leader != nil && !e.leader.engine.Synced(), "deliver all") }},
 		{"boot", 100, func(e *explorer) string { return fmt.Sprint("boot ", pick(e, 0, 1+e.IntN(20))) }},
 	}
 	upsets = []move{
@@ -52,10 +56,15 @@ func pick[T any](e *explorer, choices ...T) T { return choices[e.IntN(len(choice
 func (e *explorer) chance(p float64) bool { return e.Float64() < p }
 
 func (e *explorer) plural() string {
-	if e.leader == nil {
-		return "pods"
+	if e.leader != nil {
+		if pending := slices.DeleteFunc(slices.Clone(e.leader.watches), func(s *watch) bool { return !e.pending(s) }); len(pending) > 0 {
+			// A seed's slow watch falls far behind the others.
+			if name := nameOf(pick(e, pending...).resource); name != e.slowWatch || e.chance(0.1) {
+				return name
+			}
+		}
 	}
-	return pick(e, "pods", pick(e, e.leader.watches...).resource.Plural, pick(e, e.leader.watches...).resource.Plural)
+	return "services"
 }
 
 func (e *explorer) stepLine() string {
@@ -85,6 +94,11 @@ func newExplorer(seed uint64) *explorer {
 	add(machinery, 2, 8, 8, 16)
 	add(kubeletMoves, 2, 6, 12)
 	add(slices.Concat(upsets, userMoves, jobMoves), 0, 0, 0, 4, 12)
+	if e.gangs, e.slowWatch = e.chance(0.6), pick(e, "", "pods", "pods", "jobs", "vcjobs", "gangs", "nodes"); e.gangs {
+		add(gangMoves, 0, 0, 4, 12)
+		// Each pod of a gang takes several more writes.
+		add(machinery[:3], 8)
+	}
 	return e
 }
 
@@ -130,8 +144,14 @@ func Explore(seed uint64) Run {
 		}
 	}
 	try(move{name: "pause", line: func(*explorer) string { return "pause" }})
+	if e.gangs {
+		for _, text := range e.clusterLines() {
+			try(move{name: "set up", line: func(*explorer) string { return text }})
+		}
+		try(createJob)
+	}
 	try(createJob)
-	for tries, length := 0, 50+e.IntN(350); len(lines) < length && tries < 10*length && e.failure == nil; tries++ {
+	for tries, length := 0, 50+e.IntN(450); len(lines) < length && tries < 10*length && e.failure == nil; tries++ {
 		try(e.nextMove())
 	}
 	return e.result(lines)
@@ -163,7 +183,7 @@ func Replay(lines []script.Line, trace func(string, ...any)) Run {
 
 // Moves returns the names under which Run.Reached counts each sort of line.
 func Moves() (names []string) {
-	for _, m := range slices.Concat(machinery, upsets, kubeletMoves, userMoves, jobMoves) {
+	for _, m := range slices.Concat(machinery, upsets, kubeletMoves, userMoves, jobMoves, gangMoves) {
 		names = append(names, "move "+m.name)
 	}
 	return names

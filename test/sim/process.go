@@ -2,8 +2,10 @@ package sim
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"muster.dev/muster/internal/engine"
@@ -26,9 +28,12 @@ type process struct {
 // boot starts a controller. A list that allows it is served from a cache that is stale by so many writes.
 func (w *World) boot(staleBy int) {
 	p := &process{timers: map[engine.Task]time.Time{}}
+	available, _ := kinds.Available(w.server.Serves)
+	w.boots++
 	p.engine = engine.New(engine.Config{
 		API:     wire{p, w.server.As(engine.FieldManager)},
-		Kinds:   kinds.All(),
+		Kinds:   available,
+		Leader:  fmt.Sprint("leader-", w.boots),
 		Now:     w.clock,
 		Wake:    p.wake,
 		Spread:  func(n int, run func(int)) { p.current.spread(n, run) },
@@ -42,6 +47,9 @@ func (w *World) boot(staleBy int) {
 }
 
 func (w *World) emit(event plan.Event) {
+	if action, _, _ := strings.Cut(event.Message, ","); event.Reason == "ExecuteAction" {
+		w.Reached["action "+action]++
+	}
 	w.stage.Observe(script.Events.Resource, script.EventOf(event, engine.FieldManager), false)
 }
 

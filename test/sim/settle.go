@@ -46,7 +46,7 @@ func (w *World) deliverAll() (moved bool) {
 		return false
 	}
 	for _, s := range w.leader.watches {
-		for (s.mustList || !w.held[s.resource.Plural]) && w.advance(s) {
+		for (s.mustList || !w.held[nameOf(s.resource)]) && w.advance(s) {
 			moved = true
 		}
 	}
@@ -93,7 +93,7 @@ func (w *World) checkResyncIsIdle() {
 
 // endPods has the kubelet end those of the pods that have not ended, and reports whether there were any.
 func (w *World) endPods(which func(*corev1.Pod) bool, command string, words ...string) bool {
-	pods := slices.DeleteFunc(script.All(w.stage, plan.Pods), func(pod *corev1.Pod) bool { return script.Ended(pod) || !which(pod) })
+	pods := slices.DeleteFunc(script.All(w.stage, plan.Pods), func(pod *corev1.Pod) bool { return script.Ended(pod) || pod.Spec.NodeName == "" || !which(pod) })
 	for _, pod := range pods {
 		line := script.Line{Command: command, Words: append([]string{"Pod/" + pod.Name}, words...)}
 		w.trace("  %s", line)

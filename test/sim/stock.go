@@ -16,9 +16,10 @@ import (
 // chore is one write that a stock controller has to make.
 type chore func(api engine.API) error
 
-// doChore has the garbage collector, the namespace controller or the quota controller make one write.
+// doChore has the scheduler or a stock controller make one write.
 func (w *World) doChore(choice int) bool {
-	chores := slices.Concat(w.garbageChores(), w.namespaceChores(), w.quotaChores())
+	pods := script.All(w.stage, plan.Pods)
+	chores := slices.Concat(w.garbageChores(), w.namespaceChores(), w.quotaChores(), w.schedulerChores(pods), w.podCollectorChores(pods))
 	if len(chores) == 0 {
 		return false
 	}
@@ -81,7 +82,7 @@ func awaits(obj plan.Object, finalizer string) bool {
 }
 
 func (w *World) namespaceChores() (chores []chore) {
-	if w.stage.Get(script.Namespaces.Resource, w.stage.Namespace).GetDeletionTimestamp() == nil {
+	if w.stage.Get(plan.Namespaces.Resource, w.stage.Namespace).GetDeletionTimestamp() == nil {
 		return nil
 	}
 	for _, o := range w.stage.Everything() {

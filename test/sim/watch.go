@@ -25,11 +25,23 @@ type watch struct {
 	staleBy   int
 }
 
+// nameOf is how lines name a resource.
+func nameOf(resource *plan.Resource) string {
+	if resource == plan.VolcanoJobs.Resource {
+		return "vcjobs"
+	}
+	return resource.Plural
+}
+
+func (w *World) pending(s *watch) bool {
+	return s.mustList || slices.ContainsFunc(w.log[s.position:], func(change *audit.Write) bool { return change.Resource == s.resource })
+}
+
 func (w *World) watchOf(plural string) *watch {
 	if w.leader == nil {
 		return nil
 	}
-	i := slices.IndexFunc(w.leader.watches, func(s *watch) bool { return s.resource.Plural == plural })
+	i := slices.IndexFunc(w.leader.watches, func(s *watch) bool { return nameOf(s.resource) == plural })
 	if i < 0 {
 		return nil
 	}

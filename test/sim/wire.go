@@ -26,7 +26,7 @@ type request struct {
 
 func (r *request) write() bool { return r.verb != "get" }
 
-func (r *request) String() string { return r.verb + " " + r.ref.Resource.Plural + "/" + r.ref.Name }
+func (r *request) String() string { return r.verb + " " + nameOf(r.ref.Resource) + "/" + r.ref.Name }
 
 // outlivedSender reports whether the request landed when its sender could no longer see to its consequences.
 func (r *request) outlivedSender() bool { return r != nil && (r.orphaned || r.sender.deposed) }

@@ -15,6 +15,7 @@ import (
 	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/engine"
 	"muster.dev/muster/internal/kinds/batchjob"
+	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/test/model"
 	"muster.dev/muster/test/script"
 )
@@ -22,6 +23,7 @@ import (
 // Server is the model API server, or a real one on which nothing else is running.
 type Server interface {
 	As(manager string) engine.API
+	Serves(*plan.Resource) bool
 	// Changes returns the writes since the last call, in order.
 	Changes() []*audit.Write
 }
@@ -44,12 +46,13 @@ type World struct {
 
 	// leader is nil while the controller is down.
 	leader *process
+	boots  int
 	// passes are those under way, of the leader and of deposed ones.
 	passes []*pass
 	// delayed are requests whose sender has given up or died, and that may still land.
 	delayed []*request
 	armed   []armedFault
-	// held are the watches that deliver nothing after their list, by plural.
+	// held are the watches that deliver nothing after their list, by name, and the scheduler.
 	held map[string]bool
 	// paused keeps everything still between lines.
 	paused bool
@@ -73,7 +76,7 @@ func New() *World {
 	w := &World{now: epoch}
 	server := model.New(w.clock)
 	obj := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
-	if _, err := server.As("user").Create(context.Background(), script.Namespaces.Ref(obj), obj); err != nil {
+	if _, err := server.As("user").Create(context.Background(), plan.Namespaces.Ref(obj), obj); err != nil {
 		panic(err)
 	}
 	return w.start(context.Background(), server, namespace)
@@ -91,6 +94,7 @@ func (w *World) start(ctx context.Context, server Server, namespace string) *Wor
 	w.stage.ManagedBy = batchjob.ManagedBy
 	w.takeInChanges(nil)
 	w.boot(0)
+	w.runFor(0)
 	return w
 }
 

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/tracking"
 )
@@ -24,43 +25,52 @@ var owner = tracking.NewOwner(plan.Jobs.Resource)
 var Leftovers = tracking.Leftovers{Owner: owner}
 
 // Kind is the batch/v1 Job kind.
-type Kind struct{}
+type Kind struct {
+	// Gangs is set if the cluster has gangs and queues.
+	Gangs bool
+}
 
 // Name implements plan.Kind.
 func (Kind) Name() string { return "job" }
 
 // Watches implements plan.Kind.
-func (Kind) Watches() []plan.Watch {
-	return []plan.Watch{
+func (k Kind) Watches() []plan.Watch {
+	watches := []plan.Watch{
 		plan.Jobs.Watch(func(_ plan.View, job *batchv1.Job) []plan.Key { return []plan.Key{plan.KeyOf(job)} }, runningJobs, blockedJobs),
 		owner.WatchPods(),
 		plan.Pods.Watch(possibleAdopters, ownerlessPods),
 		plan.Quotas.Watch(jobsAwaitingQuota),
 	}
+	if k.Gangs {
+		watches = append(watches, gang.Watches(owner)...)
+	}
+	return watches
 }
 
 // Decide implements plan.Kind.
-func (Kind) Decide(s plan.Snapshot) plan.Plan {
+func (k Kind) Decide(s plan.Snapshot) plan.Plan {
 	job := plan.Jobs.Get(s.View, s.Key)
 	if job == nil {
 		return plan.Plan{}
 	}
 	pods := owner.PodsOf(s.View, job)
-	var p plan.Plan
-	switch {
-	case !managed(job), job.DeletionTimestamp != nil:
-		p.Then(tracking.ReleaseAll(pods)...)
-	case finished(&job.Status):
-		var dismissals []plan.Effect
-		for _, pod := range pods {
-			if tracking.Held(pod) {
-				dismissals = append(dismissals, tracking.Dismiss(pod)...)
-			}
-		}
-		p.Then(dismissals...)
-	default:
-		p = advance(s, job, pods)
+	abandoned := !managed(job) || job.DeletionTimestamp != nil
+	if !abandoned && !finished(&job.Status) {
+		return advance(s, job, pods, k.Gangs)
 	}
+	var effects []plan.Effect
+	if k.Gangs {
+		effects = gang.Join(s, job, &gang.Ticket{}).Withdraw()
+	}
+	for _, pod := range pods {
+		if abandoned {
+			effects = append(effects, tracking.Abandon(pod)...)
+		} else if tracking.Held(pod) {
+			effects = append(effects, tracking.Dismiss(pod)...)
+		}
+	}
+	var p plan.Plan
+	p.Then(effects...)
 	return p
 }
 

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/internal/gang"
 )
 
 // These limits keep the ledger within the 256 KiB that all annotations share.
@@ -33,6 +35,7 @@ type ledger struct {
 	streak failures
 	// retries holds the failures of each unsettled index, with per-index limits.
 	retries map[int]failures
+	ticket  gang.Ticket
 }
 
 type attempt struct {
@@ -87,11 +90,12 @@ type storedLedger struct {
 	// Streak is the number of failures and the time of the last.
 	Streak [2]int64 `json:"streak,omitzero"`
 	// Retries rows are index, counted failures, ignored failures and the time of the last.
-	Retries [][4]int64 `json:"retries,omitempty"`
+	Retries [][4]int64  `json:"retries,omitempty"`
+	Ticket  gang.Ticket `json:"gang,omitzero"`
 }
 
 func (l ledger) MarshalJSON() ([]byte, error) {
-	stored := storedLedger{Next: l.next, Guests: map[serial]types.UID{}, Streak: [2]int64{int64(l.streak.counted), l.streak.last}}
+	stored := storedLedger{Next: l.next, Ticket: l.ticket, Guests: map[serial]types.UID{}, Streak: [2]int64{int64(l.streak.counted), l.streak.last}}
 	var lastSerial serial
 	var lastIndex int
 	for _, n := range l.openSerials() {
@@ -118,6 +122,7 @@ func (l *ledger) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	*l = newLedger()
+	l.ticket = stored.Ticket
 	l.next, l.streak = stored.Next, failures{counted: int(stored.Streak[0]), last: stored.Streak[1]}
 	var n serial
 	var index int

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/intset"
 	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/tracking"
@@ -33,6 +34,11 @@ type pass struct {
 	// backlog counts the finished pods that must wait for room in the status.
 	backlog int
 
+	// gang is nil on a cluster without gangs. vacant are its places that a new pod may take.
+	gang       *gang.Membership
+	vacant     []int
+	waitingFor *tracking.Blocker
+
 	// confirmations go before the Job is stored, and actions after.
 	confirmations, actions []plan.Effect
 	// needsCurrentJob is set when an action would be wrong if the Job had changed.
@@ -41,7 +47,7 @@ type pass struct {
 }
 
 // advance decides the next move of an unfinished Job, given its unsettled pods.
-func advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod) plan.Plan {
+func advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod, gangs bool) plan.Plan {
 	p := &pass{snapshot: s, job: job, spec: spec{&job.Spec}, status: job.Status.DeepCopy()}
 	stored, err := tracking.ReadLedger[ledger](job)
 	rebuilding := errors.Is(err, tracking.ErrNoLedger) || (err == nil && stored.open == nil)
@@ -51,6 +57,9 @@ func advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod) plan.Plan {
 		return p.refuse(tracking.Blocker{Reason: "UnknownLedgerVersion", Message: err.Error()})
 	}
 	p.ledger = stored
+	if gangs {
+		p.gang = gang.Join(s, job, &p.ledger.ticket)
+	}
 	p.readIndexes()
 	p.muster(pods, rebuilding)
 	p.countReleased()

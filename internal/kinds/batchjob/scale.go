@@ -1,6 +1,7 @@
 package batchjob
 
 import (
+	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/tracking"
 )
@@ -11,17 +12,16 @@ const maxCreatesPerPass = 500
 // scale brings the number of running pods to what the Job wants.
 func (p *pass) scale() {
 	p.result.RecheckBy(p.deadline())
+	p.stopForGang()
 	running := p.stopMisfits()
 	want := p.wanted(len(running))
-	if len(running) > want {
-		for _, m := range running[want:] {
-			p.stop(m, stopUncounted)
-		}
-		return
+	for _, m := range running[min(want, len(running)):] {
+		p.stop(m, stopUncounted)
 	}
+	budget := min(p.requestRoom(want), maxCreatesPerPass)
 	places, indexes := p.occupied()
 	if room := want - places; room > 0 && !p.waiting(p.ledger.streak) {
-		p.create(room, indexes)
+		p.create(room, budget, indexes)
 	}
 }
 
@@ -65,8 +65,7 @@ func (p *pass) waiting(f failures) bool {
 
 // create fills room. Open attempts without a pod go first: their earlier create may
 // still land, and only using the same name keeps that from being one pod too many.
-func (p *pass) create(room int, taken map[int]bool) {
-	budget := maxCreatesPerPass
+func (p *pass) create(room, budget int, taken map[int]bool) {
 	for _, n := range p.unseen {
 		index := p.ledger.open[n].index
 		if p.spec.indexed() && (!p.spec.wants(index) || p.settled(index) || taken[index]) {
@@ -117,6 +116,10 @@ func (p *pass) startIndexes(room, budget int, taken map[int]bool) {
 func (p *pass) createPod(n serial) {
 	index := p.ledger.open[n].index
 	pod := newPod(p.job, n, index, p.ledger.retries[index])
+	if p.queued() {
+		p.gang.Enrol(pod, gang.Seat{Set: setName, Member: p.vacant[0]})
+		p.vacant = p.vacant[1:]
+	}
 	p.actions = append(p.actions, plan.Pods.Create(pod).
 		Announcing(plan.Normal(p.job, "SuccessfulCreate", "Created pod: "+pod.Name)).
 		OrWarn(p.job, "FailedCreate", "Error creating"))

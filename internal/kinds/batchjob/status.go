@@ -76,6 +76,10 @@ func (p *pass) summarise() {
 	p.summariseIndexes()
 	if blocker, blocked := tracking.BlockerOf(p.snapshot); blocked && !finished(p.status) {
 		p.showBlocker(blocker)
+	} else if why := p.waitingFor; why != nil {
+		if shown := trueCondition(p.status, Blocked); shown == nil || shown.Message != why.Message {
+			p.setCondition(Blocked, corev1.ConditionTrue, why.Reason, why.Message)
+		}
 	} else {
 		p.status.Conditions = slices.DeleteFunc(p.status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == Blocked })
 	}

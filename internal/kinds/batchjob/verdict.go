@@ -120,6 +120,7 @@ func (p *pass) conclude(v verdict) {
 		p.closeUnseen()
 	}
 	p.ledger.streak, p.ledger.retries = failures{}, nil
+	p.withdraw()
 	intent := stopUncounted
 	if v.interim == batchv1.JobFailureTarget {
 		intent = stopAsFailed

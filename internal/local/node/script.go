@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/internal/intset"
 )
@@ -146,12 +148,15 @@ func parseExitCode(text string) (int32, error) {
 }
 
 // slot is the piece of its job's work that a pod does. All pods without an index share one.
-type slot struct{ index int }
+type slot struct {
+	task  string
+	index int
+}
 
 func slotOf(pod *corev1.Pod) slot {
-	index, err := strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
+	index, err := strconv.Atoi(cmp.Or(pod.Annotations[batchv1.JobCompletionIndexAnnotation], pod.Annotations[volcano.TaskIndex]))
 	if err != nil {
-		return slot{index: -1}
+		index = -1
 	}
-	return slot{index: index}
+	return slot{task: pod.Annotations[volcano.TaskSpecKey], index: index}
 }

@@ -1,0 +1,150 @@
+package admission
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/room"
+)
+
+// cluster is the working state of one decision of admission.
+type cluster struct {
+	view      plan.View
+	now       time.Time
+	nodes     []*corev1.Node
+	occupants []occupant
+	room      *room.Room
+	capacity  room.Amounts
+	queues    map[string]*queue
+	// short are the gangs that lack a seat, by priority and then by age.
+	all, short []*entry
+	// reservation is nil until a waiting gang has earned one.
+	reservation *reservation
+	// quotaHolders has, by namespace, the gang that others must not pass for quota.
+	quotaHolders map[string]*entry
+}
+
+// entry is a gang.
+type entry struct {
+	*gang.Roster
+	queue    *queue
+	priority int32
+}
+
+// occupant is without a gang if it is a foreign pod.
+type occupant struct {
+	room.Occupant
+	gang *entry
+}
+
+func survey(s plan.Snapshot) *cluster {
+	c := &cluster{view: s.View, now: s.Now, nodes: plan.Nodes.All(s.View), queues: map[string]*queue{}, quotaHolders: map[string]*entry{}}
+	c.room = room.New(s.View, c.nodes, nil)
+	c.capacity = c.room.Capacity()
+	byKey := map[plan.Key]*entry{}
+	for _, g := range plan.Gangs.All(s.View) {
+		e := &entry{Roster: gang.RosterOf(s.View, g), queue: c.queue(g.Spec.Queue)}
+		if class := plan.PriorityClasses.Get(s.View, plan.Key{Name: g.Spec.PriorityClassName}); class != nil {
+			e.priority = class.Value
+		}
+		c.all, byKey[plan.KeyOf(g)] = append(c.all, e), e
+		c.countIdleSeats(e)
+	}
+	for _, node := range c.nodes {
+		for _, pod := range podsByNode.Find(s.View, node.Name) {
+			name, _ := gang.SeatOf(pod)
+			o := occupant{room.Occupant{Pod: pod, Node: node.Name, Needs: room.NeedsOf(pod)}, byKey[plan.Key{Namespace: pod.Namespace, Name: name}]}
+			c.room.Add(o.Occupant)
+			c.count(o)
+		}
+	}
+	for _, g := range shortGangs.Find(s.View, short) {
+		c.short = append(c.short, byKey[plan.KeyOf(g)])
+	}
+	slices.SortStableFunc(c.short, func(a, b *entry) int { return cmp.Or(cmp.Compare(b.priority, a.priority), a.compareAge(b)) })
+	return c
+}
+
+func (e *entry) compareAge(other *entry) int {
+	return e.Gang.Spec.QueuedAt.Compare(other.Gang.Spec.QueuedAt.Time)
+}
+
+func (c *cluster) countIdleSeats(e *entry) {
+	for _, set := range e.Sets {
+		if len(set.Seats) == 0 {
+			continue
+		}
+		shape, size := set.Shape(), set.SeatSize()
+		for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
+			if !set.Occupied(member) {
+				o := occupant{room.Occupant{Pod: shape, Node: set.Seats[member], Needs: size}, e}
+				c.room.Add(o.Occupant)
+				c.count(o)
+			}
+		}
+	}
+}
+
+// count notes an occupant that the room already has.
+func (c *cluster) count(o occupant) {
+	if c.occupants = append(c.occupants, o); o.gang != nil {
+		o.gang.queue.used.Add(o.Needs, 1)
+	}
+}
+
+// request is members of one gang that are to get seats together.
+type request struct {
+	*entry
+	sets    []*gang.Set
+	members [][]int
+	demands []room.Demand
+}
+
+func (r *request) add(set *gang.Set, members []int) {
+	if len(members) > 0 {
+		r.sets, r.members = append(r.sets, set), append(r.members, members)
+		r.demands = append(r.demands, room.Demand{Name: set.Name, Pod: set.Shape(), Needs: set.SeatSize(), Count: len(members)})
+	}
+}
+
+func (e *entry) required() request {
+	r := request{entry: e}
+	for _, set := range e.Sets {
+		r.add(set, set.Unseated(set.Needed))
+	}
+	return r
+}
+
+// cause is why a request has to wait. The zero cause means that it need not.
+type cause struct{ reason, message string }
+
+func (e *entry) explain(why cause) { e.Status.Reason, e.Status.Message = why.reason, why.message }
+
+// seat gives a request its seats, if the nodes have the room.
+func (c *cluster) seat(r request, limits room.Limits) cause {
+	nodes, shortfall := c.room.Place(r.demands, limits)
+	if shortfall != "" {
+		return cause{"NoRoom", shortfall}
+	}
+	for i, set := range r.sets {
+		demand := r.demands[i]
+		set.Requests = demand.Needs.List()
+		for j, member := range r.members[i] {
+			set.Seats[member] = nodes[i][j]
+			c.count(occupant{room.Occupant{Pod: demand.Pod, Node: nodes[i][j], Needs: demand.Needs}, r.entry})
+		}
+	}
+	if r.Status.PlacedAt == nil {
+		now := metav1.NewTime(c.now.Truncate(time.Second))
+		r.Status = v1alpha1.GangStatus{State: v1alpha1.GangStarting, PlacedAt: &now, IncompleteSince: &now}
+	}
+	return cause{}
+}

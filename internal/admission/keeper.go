@@ -1,0 +1,178 @@
+package admission
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/tracking"
+)
+
+// Keeper is the kind that looks after one placed gang: it ungates the pods, gives seats
+// up, and takes the gang back.
+//
+// Two rules keep a pin that lands late from meeting a seat that was given up. Every pin
+// follows a conditional write to the Gang. And before a seat goes, its gated pod is fenced.
+type Keeper struct{}
+
+// Name implements plan.Kind.
+func (Keeper) Name() string { return "gang" }
+
+var gangsByNode = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) (nodes []string) {
+	for _, set := range g.Status.PodSets {
+		nodes = slices.AppendSeq(nodes, maps.Keys(set.Seats))
+	}
+	return nodes
+})
+
+// Watches implements plan.Kind.
+func (Keeper) Watches() []plan.Watch {
+	return append(room.Watches(nil),
+		plan.Gangs.Watch(func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return []plan.Key{plan.KeyOf(g)} }, gangsByNode),
+		plan.Nodes.Watch(func(view plan.View, node *corev1.Node) []plan.Key { return gangsByNode.Keys(view, node.Name) }),
+		plan.Pods.Watch(func(_ plan.View, pod *corev1.Pod) []plan.Key {
+			if name, _ := gang.SeatOf(pod); name != "" {
+				return []plan.Key{{Namespace: pod.Namespace, Name: name}}
+			}
+			return nil
+		}, gang.LivePods, podsByNode))
+}
+
+// keeping is the working state of one decision about a gang.
+type keeping struct {
+	*gang.Roster
+	view plan.View
+	now  time.Time
+	// fences go before the Gang is written, and actions after.
+	fences, actions []plan.Effect
+	result          plan.Plan
+}
+
+// Decide implements plan.Kind.
+func (Keeper) Decide(s plan.Snapshot) plan.Plan {
+	g := plan.Gangs.Get(s.View, s.Key)
+	if g == nil {
+		return plan.Plan{}
+	}
+	k := &keeping{Roster: gang.RosterOf(s.View, g), view: s.View, now: s.Now}
+	switch {
+	case g.DeletionTimestamp != nil:
+		k.letGo()
+	case metav1.GetControllerOfNoCopy(g) == nil:
+		k.result.Then(plan.Gangs.Delete(g))
+	case k.Open() && g.Status.PlacedAt != nil:
+		k.keep()
+	}
+	return k.result
+}
+
+func (k *keeping) letGo() {
+	if !slices.Contains(k.Gang.Finalizers, tracking.Finalizer) {
+		return
+	}
+	for _, set := range k.Sets {
+		k.vacateAll(set)
+	}
+	others := slices.DeleteFunc(slices.Clone(k.Gang.Finalizers), func(f string) bool { return f == tracking.Finalizer })
+	k.result.Then(k.fences...)
+	k.result.Then(plan.Gangs.Patch(k.Gang, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"finalizers": others}}).IfUnchanged(k.Gang))
+}
+
+func (k *keeping) keep() {
+	for _, set := range k.Sets {
+		k.vacateUseless(set)
+	}
+	pins := k.pins()
+	if k.watchDeadlines(); k.Open() {
+		k.actions = append(k.actions, pins...)
+		k.summarise(len(pins) > 0)
+	}
+	k.result.Then(k.fences...)
+	if edited := k.Edited(); !equality.Semantic.DeepEqual(edited.Status, k.Gang.Status) {
+		k.result.Then(plan.Gangs.WriteStatus(edited))
+	} else if len(k.actions) > 0 {
+		k.result.Then(gang.Fence(plan.Gangs.Resource, k.Gang))
+	}
+	k.result.Then(k.actions...)
+}
+
+func (k *keeping) vacate(set *gang.Set, member int) {
+	delete(set.Seats, member)
+	for _, pod := range set.Pods[member] {
+		// No pin has been sent before the release.
+		if tracking.Gated(pod) && set.Released {
+			k.fences = append(k.fences, gang.Fence(plan.Pods.Resource, pod))
+		}
+	}
+}
+
+func (k *keeping) vacateAll(set *gang.Set) {
+	for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
+		k.vacate(set, member)
+	}
+}
+
+// vacateUseless gives up the seats that the job no longer wants, and the empty ones on nodes that have gone or changed.
+func (k *keeping) vacateUseless(set *gang.Set) {
+	var idle []int
+	var nodes []string
+	for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
+		if !set.Wanted.Has(member) || slices.ContainsFunc(set.Pods[member], gang.Recalled) {
+			k.vacate(set, member)
+		} else if !set.Occupied(member) {
+			idle, nodes = append(idle, member), append(nodes, set.Seats[member])
+		}
+	}
+	if len(idle) == 0 {
+		return
+	}
+	suits := room.New(k.view, k.nodes(nodes), nil).Suits(set.Shape())
+	for _, member := range idle {
+		if !suits(set.Seats[member]) {
+			k.vacate(set, member)
+		}
+	}
+}
+
+func (k *keeping) nodes(names []string) (nodes []*corev1.Node) {
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if node := plan.Nodes.Get(k.view, plan.Key{Name: name}); node != nil {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+func (k *keeping) lacksSeats() bool {
+	return slices.ContainsFunc(k.Sets, func(s *gang.Set) bool { return len(s.Unseated(s.Needed)) > 0 })
+}
+
+func (k *keeping) summarise(pinning bool) {
+	unbound := func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" }
+	binding := pinning
+	allSeated := true
+	for _, set := range k.Sets {
+		allSeated = allSeated && len(set.Unseated(set.Wanted)) == 0
+		for member := range set.Needed.All() {
+			binding = binding || slices.ContainsFunc(set.Pods[member], unbound)
+		}
+	}
+	if k.Status.IncompleteSince != nil {
+		k.Status.State = v1alpha1.GangStarting
+	} else if !binding {
+		k.Status.State = v1alpha1.GangRunning
+	}
+	if allSeated {
+		k.Status.Reason, k.Status.Message = "", ""
+	}
+}

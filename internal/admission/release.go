@@ -1,0 +1,104 @@
+package admission
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/tracking"
+)
+
+// starter is a gated pod that has a seat.
+type starter struct {
+	set    *gang.Set
+	member int
+	pod    *corev1.Pod
+}
+
+// pins releases the stage if it is complete, and returns the pins of the released pods.
+// It pins none if any of them turns out not to fit.
+func (k *keeping) pins() (pins []plan.Effect) {
+	if k.lacksSeats() {
+		return nil
+	}
+	complete := !slices.ContainsFunc(k.Sets, func(s *gang.Set) bool { return !s.Deferred && !s.Released && countCreated(s) < s.Needed.Len() })
+	released := func(s *gang.Set) bool { return s.Released || (complete && !s.Deferred) }
+	var starters []starter
+	for _, set := range k.Sets {
+		if released(set) {
+			starters = append(starters, startersOf(set)...)
+		}
+	}
+	if !k.allFit(starters) {
+		return nil
+	}
+	for _, set := range k.Sets {
+		set.Released = released(set)
+	}
+	for _, s := range starters {
+		pins = append(pins, gang.Pin(s.pod, s.set.Seats[s.member], k.now))
+	}
+	return pins
+}
+
+func hasItsPod(set *gang.Set, member int) bool {
+	return len(set.Pods[member]) == 1 && set.Pods[member][0].DeletionTimestamp == nil
+}
+
+func countCreated(set *gang.Set) (created int) {
+	for member := range set.Needed.All() {
+		if hasItsPod(set, member) {
+			created++
+		}
+	}
+	return created
+}
+
+func startersOf(set *gang.Set) (starters []starter) {
+	size, waitingGroups := max(1, int(set.GroupSize)), map[int]bool{}
+	for member := range set.Wanted.All() {
+		if size > 1 && !set.Needed.Has(member) && (!hasItsPod(set, member) || (set.Seats[member] == "" && tracking.Gated(set.Pods[member][0]))) {
+			waitingGroups[member/size] = true
+		}
+	}
+	for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
+		if hasItsPod(set, member) && tracking.Gated(set.Pods[member][0]) && (set.Needed.Has(member) || !waitingGroups[member/size]) {
+			starters = append(starters, starter{set, member, set.Pods[member][0]})
+		}
+	}
+	return starters
+}
+
+// allFit checks the real pods, which admission plugins may have changed, against their nodes
+// as these are now. It gives up the seats that will not do, for admission to replace.
+func (k *keeping) allFit(starters []starter) bool {
+	var names []string
+	needs := make([]room.Amounts, len(starters))
+	for i, s := range starters {
+		if needs[i] = room.NeedsOf(s.pod); !s.set.SeatSize().Covers(needs[i]) {
+			s.set.Requests = room.Max(s.set.SeatSize(), needs[i]).List()
+			k.vacateAll(s.set)
+			return false
+		}
+		names = append(names, s.set.Seats[s.member])
+	}
+	nodes := k.nodes(names)
+	space := room.New(k.view, nodes, nil)
+	for _, node := range nodes {
+		for _, pod := range podsByNode.Find(k.view, node.Name) {
+			space.Add(room.Occupant{Pod: pod, Node: node.Name, Needs: room.NeedsOf(pod)})
+		}
+	}
+	fit := true
+	for i, s := range starters {
+		if !space.Admit(room.Occupant{Pod: s.pod, Node: s.set.Seats[s.member], Needs: needs[i]}) {
+			k.vacate(s.set, s.member)
+			fit = false
+		}
+	}
+	return fit
+}

@@ -1,0 +1,101 @@
+// Package gang is what jobs and admission agree on: how a pod names its seat, and a job's side of its Gang.
+package gang
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/tracking"
+)
+
+// The annotations of a gang's pods.
+const (
+	// seatAnnotation is "GANG/SET/MEMBER".
+	seatAnnotation     = "muster.dev/seat"
+	nodeAnnotation     = "muster.dev/pinned-to"
+	pinnedAtAnnotation = "muster.dev/pinned-at"
+	// recalledAnnotation asks the pod's job to stop it, at no cost to the job.
+	recalledAnnotation = "muster.dev/recalled"
+)
+
+// Seat is one member of one pod set.
+type Seat struct {
+	Set    string
+	Member int
+}
+
+// SeatOf returns the name of the pod's Gang, or "", and its seat there.
+func SeatOf(pod *corev1.Pod) (gang string, seat Seat) {
+	gang, rest, _ := strings.Cut(pod.Annotations[seatAnnotation], "/")
+	set, number, _ := strings.Cut(rest, "/")
+	member, err := strconv.Atoi(number)
+	if err != nil {
+		return "", Seat{}
+	}
+	return gang, Seat{set, member}
+}
+
+// Enrolled reports whether a pod was made for a gang.
+func Enrolled(pod *corev1.Pod) bool { return pod.Annotations[seatAnnotation] != "" }
+
+// Live reports whether a pod takes room, or may come to. One that is deleted before its bind never will.
+func Live(pod *corev1.Pod) bool {
+	return !tracking.Ended(pod) && (pod.DeletionTimestamp == nil || pod.Spec.NodeName != "")
+}
+
+// NodeOf returns the node that a pod is bound or pinned to, or "".
+func NodeOf(pod *corev1.Pod) string {
+	if pod.Spec.NodeName != "" || tracking.Gated(pod) {
+		return pod.Spec.NodeName
+	}
+	return pod.Annotations[nodeAnnotation]
+}
+
+// PinnedAt is when a pod was ungated.
+func PinnedAt(pod *corev1.Pod) time.Time {
+	at, _ := time.Parse(time.RFC3339, pod.Annotations[pinnedAtAnnotation])
+	return at
+}
+
+// Recalled reports whether the pod's job has been asked to stop it.
+func Recalled(pod *corev1.Pod) bool { return pod.Annotations[recalledAnnotation] != "" }
+
+// Recall asks the pod's job to stop it.
+func Recall(pod *corev1.Pod, cause string) plan.Effect {
+	return annotate(plan.Pods.Resource, pod, plan.Fields{recalledAnnotation: cause})
+}
+
+// Pin lets the scheduler have a pod, for one node only.
+func Pin(pod *corev1.Pod, node string, now time.Time) plan.Effect {
+	gates := slices.DeleteFunc(slices.Clone(pod.Spec.SchedulingGates), func(g corev1.PodSchedulingGate) bool { return g.Name == tracking.Gate })
+	return plan.Pods.Patch(pod, types.MergePatchType, plan.Fields{
+		"metadata": plan.Fields{"annotations": plan.Fields{nodeAnnotation: node, pinnedAtAnnotation: now.UTC().Format(time.RFC3339)}},
+		"spec":     plan.Fields{"schedulingGates": gates, "affinity": room.Confine(pod.Spec.Affinity, node)},
+	}).IfUnchanged(pod)
+}
+
+// enrol makes a new pod a gated member of a gang.
+func enrol(pod *corev1.Pod, gang string, seat Seat) {
+	for _, copied := range []string{nodeAnnotation, pinnedAtAnnotation, recalledAnnotation} {
+		delete(pod.Annotations, copied)
+	}
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, seatAnnotation, gang+"/"+seat.Set+"/"+strconv.Itoa(seat.Member))
+	// The API server allows no gate on a pod that names its node.
+	if pod.Spec.NodeName != "" {
+		pod.Spec.Affinity, pod.Spec.NodeName = room.Confine(pod.Spec.Affinity, pod.Spec.NodeName), ""
+	}
+	if pod.Spec.SchedulerName == "volcano" {
+		pod.Spec.SchedulerName = corev1.DefaultSchedulerName
+	}
+	if !tracking.Gated(pod) {
+		pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: tracking.Gate})
+	}
+}

@@ -1,0 +1,95 @@
+package volcanojob
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/tracking"
+)
+
+// act plans what follows from the ledger.
+func (p *pass) act() {
+	p.stopAndRelease()
+	gaps := Gaps(p.job)
+	hard := slices.IndexFunc(gaps, func(g Gap) bool { return g.Hard })
+	switch {
+	case p.ledger.Verdict != nil, len(p.slots) == 0:
+		p.actions = append(p.actions, p.gang.Withdraw()...)
+	case hard >= 0:
+		p.waiting = tracking.Blocker{Reason: "Unsupported", Message: gaps[hard].String()}
+	case p.midRestart() && p.gang.Absent():
+		// A gang that was placed now could not create its pods in time.
+		p.actions = append(p.actions, p.gang.Withdraw()...)
+	default:
+		p.result.RecheckBy(p.gang.BackOffEnd())
+		p.actions = append(p.actions, p.gang.Request(owner, p.gangSpec())...)
+		if p.provide() && !p.midRestart() {
+			p.createPods()
+		}
+	}
+}
+
+// leaving returns the pods that are to go, for one reason or another.
+func (p *pass) leaving() []*corev1.Pod {
+	stays := make(map[*corev1.Pod]bool, len(p.slots))
+	for _, s := range p.slots {
+		stays[s.pod] = s.pod != nil && (p.finished(s) || !p.mustStop(s.pod))
+	}
+	return slices.DeleteFunc(slices.Clone(p.pods), func(pod *corev1.Pod) bool { return stays[pod] })
+}
+
+func (p *pass) mustStop(pod *corev1.Pod) bool { return p.ledger.Verdict != nil || p.gang.Recalls(pod) }
+
+// midRestart is true while pods of before a restart, or of an earlier gang, are still there.
+func (p *pass) midRestart() bool {
+	return (p.restarting() || p.gang.Absent()) && len(p.leaving()) > 0
+}
+
+func (p *pass) stopAndRelease() {
+	current := make(map[*corev1.Pod]*slot, len(p.slots))
+	for _, s := range p.slots {
+		current[s.pod] = s
+	}
+	for _, pod := range p.pods {
+		switch s := current[pod]; {
+		case s == nil && pod.DeletionTimestamp == nil:
+			p.delete(plan.Pods.Delete(pod))
+		case s == nil, p.finished(s):
+			p.actions = append(p.actions, tracking.Abandon(pod)...)
+		case p.mustStop(pod):
+			// If the pod has succeeded behind a stale view, this conflicts and the success is counted.
+			p.delete(plan.Pods.Delete(pod).IfUnchanged(pod))
+		}
+	}
+}
+
+func (p *pass) delete(effect plan.Effect) {
+	p.actions = append(p.actions, effect.OrWarn(p.stored, "FailedDelete", "Error deleting"))
+}
+
+// maxCreatesPerPass keeps a pass short, so that a large job notices failures and edits soon.
+const maxCreatesPerPass = 500
+
+func (p *pass) createPods() {
+	budget := maxCreatesPerPass
+	for i := range p.job.Spec.Tasks {
+		t := &p.job.Spec.Tasks[i]
+		awaited := p.awaited(t)
+		for _, s := range p.byTask[t.Name] {
+			seat := gang.Seat{Set: t.Name, Member: s.index}
+			switch {
+			case s.pod != nil || p.finished(s):
+			case awaited != "":
+				p.waiting = tracking.Blocker{Reason: "DependsOn", Message: "task " + t.Name + " waits until task " + awaited + " is ready"}
+			case !s.taken && budget > 0 && p.gang.Vacant(seat):
+				pod := p.newPod(s)
+				p.gang.Enrol(pod, seat)
+				p.actions = append(p.actions, plan.Pods.Create(pod).OrWarn(p.stored, "FailedCreate", "Error creating"))
+				budget--
+			}
+		}
+	}
+}

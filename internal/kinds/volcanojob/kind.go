@@ -1,0 +1,93 @@
+// Package volcanojob runs Volcano's Jobs.
+//
+// Their pods have fixed names, so the attempt is an annotation, and a successor waits until
+// its predecessor is gone. A write to a custom resource cannot change annotations and status
+// together. So a pass that changes the ledger does nothing else, and the next one derives
+// the status and all actions from what is stored. That is also why a policy fires once.
+package volcanojob
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+
+	"muster.dev/muster/internal/command"
+	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/tracking"
+)
+
+var (
+	owner = tracking.NewOwner(plan.VolcanoJobs.Resource)
+	inbox = command.For(plan.VolcanoJobs.Resource)
+	// ownedPods has the ended pods too, since they stand in their successors' way.
+	ownedPods = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
+		if ref := metav1.GetControllerOfNoCopy(pod); plan.VolcanoJobs.Owns(ref) {
+			return []string{string(ref.UID)}
+		}
+		return nil
+	})
+)
+
+// Leftovers releases the pods of jobs that no longer exist.
+var Leftovers = tracking.Leftovers{Owner: owner}
+
+// Kind is the Volcano Job kind.
+type Kind struct{}
+
+// Name implements plan.Kind.
+func (Kind) Name() string { return "volcano-job" }
+
+// Watches implements plan.Kind.
+func (Kind) Watches() []plan.Watch {
+	watches := append(gang.Watches(owner), owner.WatchPods(), inbox.Watch(), plan.Pods.Watch(nil, ownedPods), plan.PriorityClasses.Watch(nil),
+		plan.VolcanoJobs.Watch(func(_ plan.View, job *volcano.Job) []plan.Key { return []plan.Key{plan.KeyOf(job)} }))
+	for _, resource := range []*plan.Resource{plan.Services.Resource, plan.ConfigMaps.Resource, plan.NetworkPolicies.Resource, plan.Claims.Resource} {
+		watches = append(watches, plan.Watch{Resource: resource, Concerns: func(_ plan.View, obj plan.Object) []plan.Key { return owner.KeysFor(obj) }})
+	}
+	return watches
+}
+
+// Decide implements plan.Kind.
+func (Kind) Decide(s plan.Snapshot) plan.Plan {
+	job := plan.VolcanoJobs.Get(s.View, s.Key)
+	switch {
+	case job == nil:
+		return inbox.Discard(s.View, s.Key, nil)
+	case job.DeletionTimestamp != nil, Final(job.Status.State.Phase):
+		return cleanUp(s, job)
+	default:
+		return advance(s, job)
+	}
+}
+
+// Final reports whether a job stays in a phase for good.
+func Final(phase volcano.JobPhase) bool {
+	return slices.Contains([]volcano.JobPhase{volcano.Completed, volcano.Failed, volcano.Terminated}, phase)
+}
+
+// cleanUp deals with what lands after a job's end, and with its time to live.
+func cleanUp(s plan.Snapshot, job *volcano.Job) plan.Plan {
+	var p plan.Plan
+	effects := gang.Join(s, job, &gang.Ticket{}).Withdraw()
+	for _, pod := range owner.PodsOf(s.View, job) {
+		if job.DeletionTimestamp != nil {
+			effects = append(effects, tracking.Abandon(pod)...)
+		} else if tracking.Held(pod) {
+			effects = append(effects, tracking.Dismiss(pod)...)
+		}
+	}
+	if ttl := job.Spec.TTLSecondsAfterFinished; ttl != nil && job.DeletionTimestamp == nil {
+		if expiry := job.Status.State.LastTransitionTime.Add(time.Duration(*ttl) * time.Second); expiry.After(s.Now) {
+			p.RecheckBy(expiry)
+		} else {
+			effects = append(effects, plan.VolcanoJobs.Delete(job).IfUnchanged(job))
+		}
+	}
+	p.Then(effects...)
+	p.Steps = append(p.Steps, inbox.Discard(s.View, s.Key, job).Steps...)
+	return p
+}

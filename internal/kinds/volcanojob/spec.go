@@ -1,0 +1,59 @@
+package volcanojob
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+)
+
+const defaultMaxRetry = 3
+
+// WithDefaults returns the job as Volcano's webhook would have stored it. It shares the templates with job.
+func WithDefaults(job *volcano.Job) *volcano.Job {
+	full := *job
+	spec := &full.Spec
+	spec.Queue, spec.MaxRetry, spec.Tasks = cmp.Or(spec.Queue, scheduling.DefaultQueue), cmp.Or(spec.MaxRetry, defaultMaxRetry), slices.Clone(spec.Tasks)
+	for i := range spec.Tasks {
+		t := &spec.Tasks[i]
+		t.Name, t.MaxRetry = cmp.Or(t.Name, fmt.Sprint(volcano.DefaultTaskSpec, i)), cmp.Or(t.MaxRetry, defaultMaxRetry)
+		switch p := t.PartitionPolicy; {
+		case t.MinAvailable != nil:
+		case p != nil && p.MinPartitions > 0:
+			t.MinAvailable = new(p.MinPartitions * p.PartitionSize)
+		default:
+			t.MinAvailable = new(t.Replicas)
+		}
+	}
+	spec.MinAvailable = cmp.Or(spec.MinAvailable, int32(sumOfTaskMinimums(spec)))
+	return &full
+}
+
+// Size is the number of a job's pods.
+func Size(spec *volcano.JobSpec) (sum int) {
+	for _, t := range spec.Tasks {
+		sum += int(t.Replicas)
+	}
+	return sum
+}
+
+func sumOfTaskMinimums(spec *volcano.JobSpec) (sum int) {
+	for _, t := range spec.Tasks {
+		sum += int(*t.MinAvailable)
+	}
+	return sum
+}
+
+// taskMinimumsApply is Volcano's rule for when the tasks' own minAvailable count.
+func taskMinimumsApply(spec *volcano.JobSpec) bool {
+	return int(spec.MinAvailable) >= sumOfTaskMinimums(spec)
+}
+
+func partitionSize(t *volcano.TaskSpec) int {
+	if t.PartitionPolicy == nil {
+		return 1
+	}
+	return max(1, int(t.PartitionPolicy.PartitionSize))
+}

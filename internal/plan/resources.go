@@ -1,0 +1,55 @@
+package plan
+
+import (
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+
+	"muster.dev/muster/api/v1alpha1"
+)
+
+// MadeLabel is on the objects that Muster makes for a job, of resources too large to watch whole.
+const MadeLabel = "muster.dev/made-for-job"
+
+var core = corev1.SchemeGroupVersion.WithKind
+
+// The resources of Kubernetes.
+var (
+	Pods   = Declare[corev1.Pod](core("Pod"), "pods")
+	Jobs   = Declare[batchv1.Job](batchv1.SchemeGroupVersion.WithKind("Job"), "jobs")
+	Quotas = Declare[corev1.ResourceQuota](core("ResourceQuota"), "resourcequotas")
+	Claims = Declare[corev1.PersistentVolumeClaim](core("PersistentVolumeClaim"), "persistentvolumeclaims")
+
+	Nodes           = Declare[corev1.Node](core("Node"), "nodes").clusterScoped()
+	Namespaces      = Declare[corev1.Namespace](core("Namespace"), "namespaces").clusterScoped()
+	Volumes         = Declare[corev1.PersistentVolume](core("PersistentVolume"), "persistentvolumes").clusterScoped()
+	PriorityClasses = Declare[schedulingv1.PriorityClass](schedulingv1.SchemeGroupVersion.WithKind("PriorityClass"), "priorityclasses").clusterScoped()
+
+	Services        = Declare[corev1.Service](core("Service"), "services").onlyMade()
+	ConfigMaps      = Declare[corev1.ConfigMap](core("ConfigMap"), "configmaps").onlyMade()
+	NetworkPolicies = Declare[networkingv1.NetworkPolicy](networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"), "networkpolicies").onlyMade()
+	// Secrets are never read.
+	Secrets = Declare[corev1.Secret](core("Secret"), "secrets")
+)
+
+// The resources that CRDs define.
+var (
+	Gangs       = Declare[v1alpha1.Gang](v1alpha1.GroupVersion.WithKind("Gang"), "gangs")
+	VolcanoJobs = Declare[volcano.Job](volcano.SchemeGroupVersion.WithKind("Job"), "jobs")
+	Commands    = Declare[bus.Command](bus.SchemeGroupVersion.WithKind("Command"), "commands")
+	Queues      = Declare[scheduling.Queue](scheduling.SchemeGroupVersion.WithKind("Queue"), "queues").clusterScoped()
+)
+
+func (t Typed[T]) clusterScoped() Typed[T] {
+	t.ClusterScoped = true
+	return t
+}
+
+func (t Typed[T]) onlyMade() Typed[T] {
+	t.LabelSelector = MadeLabel
+	return t
+}

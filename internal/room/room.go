@@ -1,0 +1,129 @@
+// Package room works out where pods fit. It is pure: a Room is built from a view for one decision.
+package room
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"muster.dev/muster/internal/plan"
+)
+
+// Occupant is a pod on a node, or the promise of one.
+type Occupant struct {
+	Pod   *corev1.Pod
+	Node  string
+	Needs Amounts
+}
+
+// Room is some nodes and what is on them.
+type Room struct {
+	view   plan.View
+	nodes  []*node
+	byName map[string]*node
+	// added lists the node of each occupant, in order, so that a trial can be undone.
+	added []*node
+	// repellers counts the occupants with a required anti-affinity, which concerns every other pod.
+	repellers int
+	// peopled is the scheduler's picture of the nodes. Few pods need it, so it is built on demand.
+	peopled []fwk.NodeInfo
+}
+
+type node struct {
+	*corev1.Node
+	position          int
+	allocatable, free Amounts
+	occupants         []Occupant
+	// bare is the node without its pods.
+	bare fwk.NodeInfo
+}
+
+// New returns the room on nodes. Occupants of other nodes are ignored.
+func New(view plan.View, nodes []*corev1.Node, occupants []Occupant) *Room {
+	r := &Room{view: view, byName: make(map[string]*node, len(nodes))}
+	for i, obj := range nodes {
+		n := &node{Node: obj, position: i, allocatable: AmountsOf(obj.Status.Allocatable), free: AmountsOf(obj.Status.Allocatable)}
+		r.nodes, r.byName[obj.Name] = append(r.nodes, n), n
+	}
+	for _, o := range occupants {
+		r.Add(o)
+	}
+	return r
+}
+
+// Capacity is the sum of the nodes' allocatable resources.
+func (r *Room) Capacity() Amounts {
+	total := Amounts{}
+	for _, n := range r.nodes {
+		total.Add(n.allocatable, 1)
+	}
+	return total
+}
+
+// Add puts an occupant on its node, whether or not it fits.
+func (r *Room) Add(o Occupant) {
+	n := r.byName[o.Node]
+	if n == nil {
+		return
+	}
+	n.free.Add(o.Needs, -1)
+	n.occupants, r.added = append(n.occupants, o), append(r.added, n)
+	if repels(o.Pod) {
+		r.repellers++
+	}
+	if r.peopled != nil {
+		r.peopled[n.position].(*framework.NodeInfo).AddPod(o.Pod)
+	}
+}
+
+// undo takes off all but the first occupants that were added.
+func (r *Room) undo(keep int) {
+	for len(r.added) > keep {
+		n := r.added[len(r.added)-1]
+		o := n.occupants[len(n.occupants)-1]
+		r.added, n.occupants, r.peopled = r.added[:len(r.added)-1], n.occupants[:len(n.occupants)-1], nil
+		if n.free.Add(o.Needs, 1); repels(o.Pod) {
+			r.repellers--
+		}
+	}
+}
+
+func (n *node) info() fwk.NodeInfo {
+	if n.bare == nil {
+		n.bare = framework.NewNodeInfo()
+		n.bare.SetNode(n.Node)
+	}
+	return n.bare
+}
+
+func (r *Room) infos() []fwk.NodeInfo {
+	if r.peopled == nil {
+		for _, n := range r.nodes {
+			info := framework.NewNodeInfo()
+			info.SetNode(n.Node)
+			for _, o := range n.occupants {
+				info.AddPod(o.Pod)
+			}
+			r.peopled = append(r.peopled, info)
+		}
+	}
+	return r.peopled
+}
+
+// Suits reports whether a node exists and would take the pod if it were empty and large enough.
+func (r *Room) Suits(pod *corev1.Pod) func(node string) bool {
+	rules := nodeRules(pod)
+	return func(name string) bool { return r.byName[name] != nil && rules.objection(r.byName[name].info()) == "" }
+}
+
+// Admit adds an occupant if its node can take it, judging by that node alone.
+func (r *Room) Admit(o Occupant) bool {
+	n := r.byName[o.Node]
+	volumes, missing := volumeRule(r.view, o.Pod)
+	fits := n != nil && n.free.Covers(o.Needs) && missing == "" && append(nodeRules(o.Pod), volumes).objection(n.info()) == "" &&
+		(!usesHostPorts(o.Pod) || (rules{portRule(o.Pod)}).objection(r.infos()[n.position]) == "")
+	if fits {
+		r.Add(o)
+	}
+	return fits
+}

@@ -1,0 +1,118 @@
+package script
+
+import (
+	"context"
+	"fmt"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
+
+	"muster.dev/muster/internal/plan"
+)
+
+// createNode is "node name CPUS".
+func (s *Stage) createNode(ctx context.Context, line Line) error {
+	return s.createFrom(ctx, plan.Nodes.Resource, line.Word(0), fmt.Sprintf("{status: {allocatable: {cpu: %d, pods: 110}}}", line.Number(1, 1)))
+}
+
+// createForeignPod is "foreign name NODE": a pod of one CPU that the scheduler has just bound.
+func (s *Stage) createForeignPod(ctx context.Context, line Line) error {
+	return s.createFrom(ctx, plan.Pods.Resource, line.Word(0),
+		"{spec: {nodeName: "+line.Word(1)+", containers: [{name: main, image: none, resources: {requests: {cpu: 1}}}]}}")
+}
+
+// createVolcanoJob is "vcjob name {spec}".
+func (s *Stage) createVolcanoJob(ctx context.Context, line Line) error {
+	return s.createFrom(ctx, plan.VolcanoJobs.Resource, line.Word(0), "{spec: "+line.Body+"}")
+}
+
+// createQueuedJob is "queued name QUEUE {spec}", for a batch/v1 Job.
+func (s *Stage) createQueuedJob(ctx context.Context, line Line) error {
+	return s.createFrom(ctx, plan.Jobs.Resource, line.Word(0), "{metadata: {labels: {muster.dev/queue: "+line.Word(1)+"}}, spec: "+line.Body+"}")
+}
+
+// makeSchedulable gives the pods of a gang no node, and one CPU unless they say otherwise.
+func makeSchedulable(obj plan.Object) {
+	var specs []*corev1.PodSpec
+	switch job := obj.(type) {
+	case *volcano.Job:
+		for i := range job.Spec.Tasks {
+			specs = append(specs, &job.Spec.Tasks[i].Template.Spec)
+		}
+	case *batchv1.Job:
+		if job.Labels["muster.dev/queue"] != "" {
+			specs = append(specs, &job.Spec.Template.Spec)
+		}
+	}
+	for _, spec := range specs {
+		if spec.NodeName = ""; spec.RestartPolicy == "" {
+			spec.RestartPolicy = corev1.RestartPolicyNever
+		}
+		if spec.Containers == nil {
+			spec.Containers = []corev1.Container{{Name: "main", Image: "none"}}
+		}
+		if resources := &spec.Containers[0].Resources; resources.Requests == nil {
+			resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}
+		}
+	}
+}
+
+// command is "command target ACTION".
+func (s *Stage) command(ctx context.Context, line Line) error {
+	found, err := s.find(line.Word(0))
+	if err != nil {
+		return err
+	}
+	s.commands++
+	return s.put(ctx, plan.Commands.Resource, &bus.Command{
+		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("command-", s.commands)}, Action: line.Word(1),
+		TargetObject: metav1.NewControllerRef(found.Object, found.Resource.GroupVersionKind),
+	})
+}
+
+// scale is "scale job TASK REPLICAS".
+func (s *Stage) scale(ctx context.Context, line Line) error {
+	job, _ := s.Get(plan.VolcanoJobs.Resource, line.Word(0)).(*volcano.Job)
+	if job == nil {
+		return fmt.Errorf("there is no Volcano Job %s", line.Word(0))
+	}
+	job = job.DeepCopy()
+	size := int32(0)
+	for i := range job.Spec.Tasks {
+		t := &job.Spec.Tasks[i]
+		if t.Name == line.Word(1) && t.PartitionPolicy == nil {
+			t.Replicas, t.MinAvailable = int32(line.Number(2, 1)), nil
+		}
+		size += t.Replicas
+	}
+	job.Spec.MinAvailable = min(job.Spec.MinAvailable, size)
+	reply, err := s.API.Update(ctx, plan.VolcanoJobs.Ref(job), "", job)
+	return s.absorb(plan.VolcanoJobs.Resource, reply, err)
+}
+
+func (f Facts) describeVolcanoJob(job *volcano.Job) {
+	status := job.Status
+	f["state"], f["reason"], f["message"], f["phases"] = string(status.State.Phase), status.State.Reason, status.State.Message, ""
+	for _, c := range status.Conditions {
+		f.add("phases", string(c.Status))
+	}
+	for name, count := range map[string]int32{
+		"pending": status.Pending, "running": status.Running, "succeeded": status.Succeeded, "failed": status.Failed,
+		"terminating": status.Terminating, "retries": status.RetryCount, "version": status.Version,
+	} {
+		f.set(name, count)
+	}
+}
+
+func (f Facts) describeGangs(s *Stage, job string) {
+	f["gang"] = ""
+	for _, g := range All(s, plan.Gangs) {
+		if owner := metav1.GetControllerOfNoCopy(g); owner != nil && owner.Name == job {
+			f.add("gang", string(g.Status.State))
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package sim
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/test/script"
+)
+
+func found(pod *corev1.Pod) script.Found { return script.Found{Ref: plan.Pods.Ref(pod), Object: pod} }
+
+// schedulerChores know CPU, cordons and node affinity.
+func (w *World) schedulerChores(pods []*corev1.Pod) (chores []chore) {
+	for _, pod := range pods {
+		if pod.Spec.NodeName != "" || len(pod.Spec.SchedulingGates) > 0 || !script.Active(pod) || w.held["scheduler"] {
+			continue
+		}
+		nodes := script.All(w.stage, plan.Nodes)
+		if i := slices.IndexFunc(nodes, func(node *corev1.Node) bool { return takes(node, pod, pods) }); i >= 0 {
+			chores = append(chores, w.editing(found(pod), engine.Whole, func(obj plan.Object) { obj.(*corev1.Pod).Spec.NodeName = nodes[i].Name }))
+		} else if len(pod.Status.Conditions) == 0 {
+			chores = append(chores, w.editing(found(pod), engine.Status, func(obj plan.Object) {
+				obj.(*corev1.Pod).Status.Conditions = []corev1.PodCondition{{
+					Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: "no node has room",
+				}}
+			}))
+		}
+	}
+	return chores
+}
+
+func takes(node *corev1.Node, pod *corev1.Pod, all []*corev1.Pod) bool {
+	free := node.Status.Allocatable.Cpu().Value()
+	for _, other := range all {
+		if other == pod || (other.Spec.NodeName == node.Name && !script.Ended(other)) {
+			free -= other.Spec.Containers[0].Resources.Requests.Cpu().Value()
+		}
+	}
+	wanted, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
+	return wanted && free >= 0 && !node.Spec.Unschedulable
+}
+
+// podCollectorChores fail and then force-delete the gang pods whose node is gone.
+func (w *World) podCollectorChores(pods []*corev1.Pod) (chores []chore) {
+	for _, pod := range pods {
+		switch node := pod.Spec.NodeName; {
+		case node == "" || node == script.ImaginaryNode || w.stage.Get(plan.Nodes.Resource, node) != nil:
+		case !script.Ended(pod):
+			chores = append(chores, w.editing(found(pod), engine.Status, func(obj plan.Object) {
+				status := &obj.(*corev1.Pod).Status
+				status.Phase, status.ObservedGeneration = corev1.PodFailed, obj.GetGeneration()
+				status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "DeletionByPodGC"}}
+			}))
+		case pod.DeletionGracePeriodSeconds == nil || *pod.DeletionGracePeriodSeconds > 0:
+			chores = append(chores, func(api engine.API) error {
+				_, err := api.Delete(w.ctx, plan.Pods.Ref(pod), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
+				return err
+			})
+		}
+	}
+	return chores
+}
