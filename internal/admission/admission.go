@@ -5,8 +5,6 @@
 package admission
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -27,7 +25,7 @@ const short = "short"
 var (
 	// shortGangs are those with a member that has no seat.
 	shortGangs = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) []string {
-		if g.DeletionTimestamp != nil || g.Status.State == v1alpha1.GangTakenBack || (g.Status.PlacedAt != nil && allSeated(g)) {
+		if g.DeletionTimestamp != nil || g.Status.State == v1alpha1.GangTakenBack || (g.Status.PlacedAt != nil && gang.Parse(g).AllSeated()) {
 			return nil
 		}
 		return []string{short}
@@ -39,10 +37,6 @@ var (
 		return nil
 	})
 )
-
-func allSeated(g *v1alpha1.Gang) bool {
-	return !slices.ContainsFunc(gang.Parse(g).Sets, func(s *gang.Set) bool { return len(s.Unseated(s.Wanted)) > 0 })
-}
 
 func wakeIfShort(view plan.View, _ plan.Object) []plan.Key {
 	if !view.Any(shortGangs.Index, short) {

@@ -84,7 +84,8 @@ func (c *cluster) countIdleSeats(e *entry) {
 		}
 		shape, size := set.Shape(), set.SeatSize()
 		for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
-			if !set.Occupied(member) {
+			// The pods of a node that is gone are not surveyed, and their seats still count for the queue.
+			if !set.Occupied(member) || plan.Nodes.Get(c.view, plan.Key{Name: set.Seats[member]}) == nil {
 				o := occupant{room.Occupant{Pod: shape, Node: set.Seats[member], Needs: size}, e}
 				c.room.Add(o.Occupant)
 				c.count(o)

@@ -126,7 +126,7 @@ func (k *keeping) vacateUseless(set *gang.Set) {
 	var idle []int
 	var nodes []string
 	for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
-		if !set.Wanted.Has(member) || slices.ContainsFunc(set.Pods[member], gang.Recalled) {
+		if !set.Wanted.Has(member) || slices.ContainsFunc(set.Pods[member], newlyRecalled) {
 			k.vacate(set, member)
 		} else if !set.Occupied(member) {
 			idle, nodes = append(idle, member), append(nodes, set.Seats[member])
@@ -142,6 +142,8 @@ func (k *keeping) vacateUseless(set *gang.Set) {
 		}
 	}
 }
+
+func newlyRecalled(pod *corev1.Pod) bool { return gang.Recalled(pod) && pod.DeletionTimestamp == nil }
 
 func (k *keeping) nodes(names []string) (nodes []*corev1.Node) {
 	slices.Sort(names)
@@ -160,9 +162,7 @@ func (k *keeping) lacksSeats() bool {
 func (k *keeping) summarise(pinning bool) {
 	unbound := func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" }
 	binding := pinning
-	allSeated := true
 	for _, set := range k.Sets {
-		allSeated = allSeated && len(set.Unseated(set.Wanted)) == 0
 		for member := range set.Needed.All() {
 			binding = binding || slices.ContainsFunc(set.Pods[member], unbound)
 		}
@@ -172,7 +172,7 @@ func (k *keeping) summarise(pinning bool) {
 	} else if !binding {
 		k.Status.State = v1alpha1.GangRunning
 	}
-	if allSeated {
+	if k.AllSeated() {
 		k.Status.Reason, k.Status.Message = "", ""
 	}
 }

@@ -56,7 +56,7 @@ func (j *jobLife) checkWaiting(now time.Time) {
 		report(ItSaysWhy, "the Job is suspended, and its status does not say so")
 	case len(active) < want && j.condition("Blocked") == nil && !j.backingOff(now):
 		report(ItSaysWhy, "the Job has %d of %d pods, and its status gives no cause", len(active), want)
-	case len(active) == want && j.condition("Blocked") != nil:
+	case len(active) == want && j.condition("Blocked") != nil && !slices.ContainsFunc(active, func(m *member) bool { return gated(m.Pod) }):
 		report(ItSaysWhy, "the Job has all its pods, and its status says that it is blocked")
 	}
 }

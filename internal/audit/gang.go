@@ -20,8 +20,8 @@ type gangs struct {
 	current map[plan.Key]*gangLife
 	// pods are all that exist and have not ended.
 	pods map[types.UID]*podLife
-	// made has, by seat annotation, the write that made a pod for it.
-	made map[string]*Write
+	// made and started have the seats, by namespace and annotation, that have had a pod, and one that was ungated.
+	made, started map[string]bool
 	// The most that each node and queue has ever offered, since admission may have seen any earlier state.
 	allocatable, capability map[string]quantities
 	nodes                   map[string]*corev1.Node
@@ -41,7 +41,7 @@ type seat struct {
 
 func newGangs(f *findings) *gangs {
 	return &gangs{
-		findings: f, current: map[plan.Key]*gangLife{}, pods: map[types.UID]*podLife{}, made: map[string]*Write{},
+		findings: f, current: map[plan.Key]*gangLife{}, pods: map[types.UID]*podLife{}, made: map[string]bool{}, started: map[string]bool{},
 		allocatable: map[string]quantities{}, capability: map[string]quantities{}, nodes: map[string]*corev1.Node{},
 	}
 }
@@ -108,16 +108,17 @@ func (g *gangs) observeQueue(queue *scheduling.Queue) {
 }
 
 func (g *gangs) observePod(w *Write, pod *corev1.Pod) {
-	life := g.pods[pod.UID]
+	life, name := g.pods[pod.UID], pod.Namespace+"/"+pod.Annotations["muster.dev/seat"]
 	if life == nil {
 		life = &podLife{}
-		g.pods[pod.UID], g.made[pod.Namespace+"/"+pod.Annotations["muster.dev/seat"]] = life, w
+		g.pods[pod.UID], g.made[name] = life, true
 	}
 	wasGated := life.Pod != nil && gated(life.Pod)
 	if life.advance(w); life.ended() || life.gone() {
 		delete(g.pods, pod.UID)
 	}
 	if key, _ := seatOf(pod); key.Name != "" && !gated(pod) && (wasGated || w.Change == Added) {
+		g.started[name] = true
 		g.checkUngate(life)
 	}
 }
@@ -171,31 +172,22 @@ func (g *gangs) observeGang(w *Write, obj *v1alpha1.Gang) {
 
 // checkRelease checks the write after which a stage's pods may be ungated.
 func (g *gangs) checkRelease(gang *gangLife, stage v1alpha1.PodSet) {
-	made := func(set string, member int) bool {
-		return g.made[gang.Namespace+"/"+gang.Name+"/"+set+"/"+strconv.Itoa(member)] != nil
+	name := func(set string, member int) string {
+		return gang.Namespace + "/" + gang.Name + "/" + set + "/" + strconv.Itoa(member)
 	}
 	for _, member := range members(stage.Required) {
-		if !made(stage.Name, member) {
+		if !g.made[name(stage.Name, member)] {
 			g.about(gang.last)(WholeGangs, "gang %s was released before member %d of %s had a pod", gang.Name, member, stage.Name)
 			return
 		}
 	}
 	for _, set := range gang.Spec.PodSets {
 		for _, member := range members(set.Required) {
-			// A member of an earlier stage may be running without a seat.
-			if gang.seats[seat{set.Name, member}] == "" && (set.Name == stage.Name || !made(set.Name, member)) && !g.runs(gang, seat{set.Name, member}) {
+			// A member that has started needs no seat.
+			if gang.seats[seat{set.Name, member}] == "" && !g.started[name(set.Name, member)] {
 				g.about(gang.last)(WholeGangs, "gang %s was released before member %d of %s had room", gang.Name, member, set.Name)
 				return
 			}
 		}
 	}
-}
-
-func (g *gangs) runs(gang *gangLife, s seat) bool {
-	for _, pod := range g.pods {
-		if key, own := seatOf(pod.Pod); key == plan.KeyOf(gang) && own == s && !gated(pod.Pod) {
-			return true
-		}
-	}
-	return false
 }

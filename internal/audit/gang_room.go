@@ -130,9 +130,9 @@ func (g *gangs) settled(time.Time) {
 		pod := g.pods[uid]
 		switch key, _ := seatOf(pod.Pod); {
 		case key.Name == "" || pod.deleted() || pod.Spec.NodeName != "":
-		case !gated(pod.Pod):
+		case !gated(pod.Pod) && g.current[key] != nil && controllerUID(pod) != "":
 			g.about(pod.last)(ItSettles, "pod %s is ungated and stays without a node", pod.Name)
-		case g.current[key] == nil:
+		case gated(pod.Pod) && g.current[key] == nil:
 			g.about(pod.last)(ItSettles, "pod %s has no gang, and stays gated", pod.Name)
 		}
 	}

@@ -114,10 +114,12 @@ func (m *Membership) Withdraw() []plan.Effect {
 	if m.current() != nil {
 		m.NextRound()
 	}
-	return m.deleteEarlier()
+	*m.ticket = Ticket{Round: m.ticket.Round}
+	return m.DeleteEarlier()
 }
 
-func (m *Membership) deleteEarlier() (effects []plan.Effect) {
+// DeleteEarlier deletes the Gangs of earlier rounds.
+func (m *Membership) DeleteEarlier() (effects []plan.Effect) {
 	current := m.current()
 	for _, g := range m.owned {
 		if g != current && g.DeletionTimestamp == nil {
@@ -141,7 +143,7 @@ func (m *Membership) Request(owner tracking.Owner, spec v1alpha1.GangSpec) []pla
 	for _, set := range spec.PodSets {
 		spec.Size, spec.Minimum = spec.Size+int32(Members(set.Members).Len()), spec.Minimum+int32(Members(set.Required).Len())
 	}
-	effects := m.deleteEarlier()
+	effects := m.DeleteEarlier()
 	switch {
 	case m.current() == nil && m.BackOffEnd().IsZero():
 		return append(effects, plan.Gangs.Create(&v1alpha1.Gang{Spec: spec, ObjectMeta: metav1.ObjectMeta{
@@ -186,7 +188,7 @@ func (m *Membership) Recalls(pod *corev1.Pod) bool {
 // Blocker is why some of the job's pods have no room, if that is so.
 func (m *Membership) Blocker() (tracking.Blocker, bool) {
 	switch {
-	case m.roster != nil && m.roster.Status.Message != "":
+	case m.roster != nil && m.roster.Status.Message != "" && !m.roster.AllSeated():
 		return tracking.Blocker{Reason: m.roster.Status.Reason, Message: m.roster.Status.Message}, true
 	case m.roster == nil && m.ticket.Cause != "":
 		return tracking.Blocker{Reason: "TakenBack", Message: "was taken back, and will queue again: " + m.ticket.Cause}, true

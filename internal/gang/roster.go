@@ -84,7 +84,7 @@ func RosterOf(view plan.View, g *v1alpha1.Gang) *Roster {
 	r := Parse(g)
 	for _, pod := range LivePods.Find(view, plan.KeyOf(g).String()) {
 		_, seat := SeatOf(pod)
-		if set := r.Set(seat.Set); set != nil && sameController(pod, g) {
+		if set := r.Set(seat.Set); set != nil && belongs(pod, g) {
 			if set.Pods[seat.Member] = append(set.Pods[seat.Member], pod); set.gated == nil && tracking.Gated(pod) {
 				set.gated = pod
 			}
@@ -93,10 +93,10 @@ func RosterOf(view plan.View, g *v1alpha1.Gang) *Roster {
 	return r
 }
 
-// sameController tells a gang's pods from copies of them.
-func sameController(a, b metav1.Object) bool {
-	first, second := metav1.GetControllerOfNoCopy(a), metav1.GetControllerOfNoCopy(b)
-	return first == nil || second == nil || first.UID == second.UID
+// belongs tells a gang's pods from copies, and from those that their job has let go. A gated orphan still has to be fenced.
+func belongs(pod *corev1.Pod, g *v1alpha1.Gang) bool {
+	own, job := metav1.GetControllerOfNoCopy(pod), metav1.GetControllerOfNoCopy(g)
+	return job == nil || (own == nil && tracking.Gated(pod)) || (own != nil && own.UID == job.UID)
 }
 
 func (s *Set) readStatus(status v1alpha1.PodSetStatus) {
@@ -139,6 +139,11 @@ func (r *Roster) Edited() *v1alpha1.Gang {
 // Open reports whether the gang may still be given room.
 func (r *Roster) Open() bool {
 	return r.Gang.DeletionTimestamp == nil && r.Status.State != v1alpha1.GangTakenBack
+}
+
+// AllSeated reports whether no member waits for room.
+func (r *Roster) AllSeated() bool {
+	return !slices.ContainsFunc(r.Sets, func(s *Set) bool { return len(s.Unseated(s.Wanted)) > 0 })
 }
 
 // Unreleased reports whether a placed gang is still creating the pods of a stage.

@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/test/script"
 )
 
 var createJob = move{"create a job", 4, func(e *explorer) string { return e.jobLine(false) }}
@@ -50,10 +51,14 @@ func editJob(fields func(*explorer, *batchv1.JobSpec) string) func(*explorer) st
 	}
 }
 
+func (e *explorer) exists(job string) bool {
+	return slices.ContainsFunc(script.JobResources, func(r *plan.Resource) bool { return e.stage.Get(r, job) != nil })
+}
+
 // freeName returns the name of a job that does not exist, and that has or has not had pods.
 func (e *explorer) freeName(used bool) string {
 	for _, name := range jobNames {
-		if e.stage.Facts(name)["state"] == "gone" && (len(e.stage.PodsOf(name)) > 0) == used {
+		if !e.exists(name) && (len(e.stage.PodsOf(name)) > 0) == used {
 			return name
 		}
 	}

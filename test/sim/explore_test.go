@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +25,12 @@ var (
 	firstSeed = flag.Uint64("seed", 0, "the first seed")
 	seeds     = flag.Int("seeds", defaultSeeds, "how many seeds to run")
 )
+
+func TestMain(m *testing.M) {
+	// A seed's heap is tiny, so by default collecting it would take a third of the time.
+	debug.SetGCPercent(1000)
+	m.Run()
+}
 
 // exploreAll stops at the first seed that fails.
 func exploreAll(t testing.TB, first uint64, count int) (reached map[string]int) {

@@ -45,16 +45,17 @@ func takes(node *corev1.Node, pod *corev1.Pod, all []*corev1.Pod) bool {
 	return wanted && free >= 0 && !node.Spec.Unschedulable
 }
 
-// podCollectorChores fail and then force-delete the gang pods whose node is gone.
+// podCollectorChores fail and then force-delete the pods whose node is gone, and those deleted before they had one.
 func (w *World) podCollectorChores(pods []*corev1.Pod) (chores []chore) {
 	for _, pod := range pods {
 		switch node := pod.Spec.NodeName; {
-		case node == "" || node == script.ImaginaryNode || w.stage.Get(plan.Nodes.Resource, node) != nil:
+		case node == "" && pod.DeletionTimestamp == nil, node == script.ImaginaryNode, w.stage.Get(plan.Nodes.Resource, node) != nil:
 		case !script.Ended(pod):
 			chores = append(chores, w.editing(found(pod), engine.Status, func(obj plan.Object) {
 				status := &obj.(*corev1.Pod).Status
-				status.Phase, status.ObservedGeneration = corev1.PodFailed, obj.GetGeneration()
-				status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "DeletionByPodGC"}}
+				if status.Phase, status.ObservedGeneration = corev1.PodFailed, obj.GetGeneration(); node != "" {
+					status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "DeletionByPodGC"}}
+				}
 			}))
 		case pod.DeletionGracePeriodSeconds == nil || *pod.DeletionGracePeriodSeconds > 0:
 			chores = append(chores, func(api engine.API) error {

@@ -63,7 +63,7 @@ func (w *World) settle() {
 		w.boot(0)
 	}
 	for rounds, written := 0, -1; written != len(w.log) && w.failure == nil; rounds++ {
-		if rounds == 100 {
+		if rounds == 20 {
 			w.fail(string(audit.ItSettles), "The controller never stops writing")
 		}
 		w.runFor(0)
@@ -80,13 +80,15 @@ func (w *World) checkResyncIsIdle() {
 	if w.failure != nil {
 		return
 	}
-	written, writes, refused := len(w.log), w.Reached["write"], w.Reached["outcome refused"]
+	// A create that is refused, or whose name is another's, is rightly tried for ever.
+	accepted := func() int { return w.Reached["write"] - w.Reached["outcome refused"] - w.Reached["outcome conflict"] }
+	written, before := len(w.log), accepted()
 	w.leader.engine.Resync()
 	w.runFor(0)
 	switch {
 	case len(w.log) > written:
 		w.fail(string(audit.ItSettles), "Only a resync brought about %s", w.log[written])
-	case w.Reached["write"]-writes > w.Reached["outcome refused"]-refused:
+	case accepted() > before:
 		w.fail(string(audit.ItSettles), "A settled controller sends writes that change nothing")
 	}
 }

@@ -68,6 +68,10 @@ func (p *pass) requestRoom(want int) (vacant int) {
 	case len(p.spec.Template.Spec.ResourceClaims) > 0:
 		p.waitingFor = &tracking.Blocker{Reason: "Unsupported", Message: "spec.template.spec.resourceClaims: Muster does not place gangs with dynamic resource claims"}
 		return 0
+	case p.gang.Absent() && p.backingOff():
+		// A gang that was placed now could not create all its pods.
+		p.actions = append(p.actions, p.gang.DeleteEarlier()...)
+		return 0
 	}
 	members, required := p.places(min(want, gang.MaxSize))
 	p.result.RecheckBy(p.gang.BackOffEnd())
@@ -83,10 +87,17 @@ func (p *pass) requestRoom(want int) (vacant int) {
 	return len(p.vacant)
 }
 
+func (p *pass) backingOff() bool {
+	waiting := p.waiting(p.ledger.streak)
+	for _, tally := range p.ledger.retries {
+		waiting = p.waiting(tally) || waiting
+	}
+	return waiting
+}
+
 func (p *pass) withdraw() {
 	if p.gang != nil {
 		p.actions = append(p.actions, p.gang.Withdraw()...)
-		p.ledger.ticket = gang.Ticket{Round: p.ledger.ticket.Round}
 	}
 }
 

@@ -30,7 +30,7 @@ func (p *pass) wanted(running int) int {
 	case p.spec.suspended():
 		return 0
 	case !p.spec.workQueue():
-		return max(0, min(p.spec.parallelism(), p.spec.completions()-p.successes()))
+		return max(0, min(p.spec.parallelism(), p.spec.completions()-p.successes()-p.failed.Len()))
 	case p.successes() > 0:
 		// The queue is empty: those at work may finish, and no more are needed.
 		return running

@@ -2,6 +2,7 @@ package volcanojob
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -20,16 +21,38 @@ func (p *pass) act() {
 		p.actions = append(p.actions, p.gang.Withdraw()...)
 	case hard >= 0:
 		p.waiting = tracking.Blocker{Reason: "Unsupported", Message: gaps[hard].String()}
-	case p.midRestart() && p.gang.Absent():
-		// A gang that was placed now could not create its pods in time.
-		p.actions = append(p.actions, p.gang.Withdraw()...)
 	default:
-		p.result.RecheckBy(p.gang.BackOffEnd())
-		p.actions = append(p.actions, p.gang.Request(owner, p.gangSpec())...)
-		if p.provide() && !p.midRestart() {
-			p.createPods()
+		p.run()
+	}
+}
+
+func (p *pass) run() {
+	provided, namesFree := p.provide(), p.namesAreFree()
+	if p.gang.Absent() && (!provided || !namesFree || p.midRestart()) {
+		// A gang that was placed now would hold room for pods that it cannot create.
+		p.actions = append(p.actions, p.gang.DeleteEarlier()...)
+		return
+	}
+	p.result.RecheckBy(p.gang.BackOffEnd())
+	p.actions = append(p.actions, p.gang.Request(owner, p.gangSpec())...)
+	if provided && !p.midRestart() {
+		p.createPods()
+	}
+}
+
+// nameRecheck is how often a job looks whether another's pod has given up a name. No watch would wake it.
+const nameRecheck = 5 * time.Second
+
+func (p *pass) namesAreFree() bool {
+	free := true
+	for _, s := range p.slots {
+		if !s.taken && !p.finished(s) && plan.Pods.Get(p.snapshot.View, plan.Key{Namespace: p.job.Namespace, Name: s.name}) != nil {
+			s.taken, free = true, false
+			p.waiting = tracking.Blocker{Reason: "NameTaken", Message: "the pod " + s.name + " exists, and is not this job's"}
+			p.result.RecheckBy(p.snapshot.Now.Add(nameRecheck))
 		}
 	}
+	return free
 }
 
 // leaving returns the pods that are to go, for one reason or another.

@@ -11,6 +11,7 @@ import (
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
 	"muster.dev/muster/internal/command"
+	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/plan"
 )
 
@@ -100,7 +101,7 @@ func (p *pass) restartAll() {
 func (p *pass) stopAll() {
 	p.gang.NextRound()
 	p.ledger.Version, p.ledger.Timers = p.ledger.Version+1, nil
-	p.ledger.TakeBacks, p.ledger.Until, p.ledger.Cause = 0, 0, ""
+	p.ledger.Ticket = gang.Ticket{Round: p.ledger.Round}
 }
 
 func (p *pass) conclude(phase volcano.JobPhase, reason, message string) {

@@ -91,7 +91,7 @@ func (p *pass) blocker() tracking.Blocker {
 		}
 		return why
 	}
-	if why, blocked := p.gang.Blocker(); blocked {
+	if why, blocked := p.gang.Blocker(); blocked && p.waiting.Reason != "NameTaken" {
 		return why
 	}
 	return p.waiting

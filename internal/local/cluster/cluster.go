@@ -91,7 +91,7 @@ func (c *Cluster) Fail(cause error) { c.fail(cause) }
 // StartNodes makes the cluster able to run pods: it registers the nodes, and starts them,
 // the scheduler and the stock controllers. Pods' output goes to output, one line at a time.
 func (c *Cluster) StartNodes(ctx context.Context, nodes []node.Shape, config node.Config, output func(podlog.Line)) error {
-	if err := errors.Join(c.startScheduler(), c.startNodeProcess(nodes, config, output), c.startStockControllers()); err != nil {
+	if err := errors.Join(c.StartScheduler(), c.startNodeProcess(nodes, config, output), c.startStockControllers()); err != nil {
 		return err
 	}
 	if err := node.Register(ctx, c.client, nodes); err != nil {

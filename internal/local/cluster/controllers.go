@@ -44,7 +44,8 @@ func (c *Cluster) startStockControllers() error {
 	return err
 }
 
-func (c *Cluster) startScheduler() error {
+// StartScheduler starts kube-scheduler without its rate limit.
+func (c *Cluster) StartScheduler() error {
 	const configFile = "scheduler.yaml"
 	config := fmt.Sprintf(`apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration

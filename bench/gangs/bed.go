@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+
+	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/restapi"
+)
+
+const (
+	nodes    = 500
+	inFlight = 32
+)
+
+// bed is an API server and a scheduler. Its nodes have no kubelet, so pods stay as they are once bound.
+type bed struct {
+	ganged bool
+	api    *restapi.API
+	client kubernetes.Interface
+	// bound gets a value for each pod that is bound.
+	bound     chan struct{}
+	submitted int
+}
+
+func newBed(ctx context.Context, local *cluster.Cluster, ganged bool) (b *bed, err error) {
+	config := rest.CopyConfig(local.Config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	b = &bed{ganged: ganged, client: kubernetes.NewForConfigOrDie(config), bound: make(chan struct{}, 1<<16)}
+	if b.api, err = restapi.New(local.Config, "bench"); err != nil {
+		return nil, err
+	}
+	shapes := node.Shapes(1, nodes, corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("16")}, nil)
+	if err := errors.Join(local.InstallCRDs(ctx), node.Register(ctx, b.client, shapes), local.PrepareNamespace(ctx, metav1.NamespaceDefault), local.StartScheduler()); err != nil {
+		return nil, err
+	}
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewFilteredListWatchFromClient(b.client.CoreV1().RESTClient(), "pods", "", func(o *metav1.ListOptions) { o.FieldSelector = "spec.nodeName!=" }),
+		ObjectType:    &corev1.Pod{}, Handler: cache.ResourceEventHandlerFuncs{AddFunc: func(any) { b.bound <- struct{}{} }},
+	})
+	go informer.RunWithContext(ctx)
+	if ganged {
+		_, err = local.StartJobController(cluster.Muster, local.Kubeconfig())
+	}
+	return b, err
+}
+
+var podSpec = corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{
+	Name: "main", Image: "busybox", Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}},
+}}}
+
+func (b *bed) objects(s shape) (r *plan.Resource, objects []plan.Object) {
+	next := func() metav1.ObjectMeta {
+		b.submitted++
+		return metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: fmt.Sprint("work-", b.submitted)}
+	}
+	if !b.ganged {
+		for range s.gangs * s.size {
+			objects = append(objects, &corev1.Pod{ObjectMeta: next(), Spec: podSpec})
+		}
+		return plan.Pods.Resource, objects
+	}
+	for range s.gangs {
+		tasks := []volcano.TaskSpec{{Name: "worker", Replicas: int32(s.size), Template: corev1.PodTemplateSpec{Spec: podSpec}}}
+		objects = append(objects, &volcano.Job{ObjectMeta: next(), Spec: volcano.JobSpec{Tasks: tasks}})
+	}
+	return plan.VolcanoJobs.Resource, objects
+}
+
+func (b *bed) time(ctx context.Context, s shape) (time.Duration, error) {
+	if err := b.awaitQuiet(ctx); err != nil {
+		return 0, err
+	}
+	r, objects := b.objects(s)
+	start := time.Now()
+	var group errgroup.Group
+	group.SetLimit(inFlight)
+	for _, obj := range objects {
+		group.Go(func() error {
+			_, err := b.api.Create(ctx, r.Ref(obj), obj)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return 0, err
+	}
+	for range s.gangs * s.size {
+		select {
+		case <-b.bound:
+		case <-ctx.Done():
+			return 0, context.Cause(ctx)
+		}
+	}
+	return time.Since(start), nil
+}
+
+// awaitQuiet keeps the writes that trail one shape out of the next one's time.
+func (b *bed) awaitQuiet(ctx context.Context) error {
+	last := ""
+	return wait.PollUntilContextCancel(ctx, 300*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		list, err := b.client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{Limit: 1})
+		if err != nil {
+			return false, err
+		}
+		quiet := list.ResourceVersion == last
+		last = list.ResourceVersion
+		return quiet, nil
+	})
+}

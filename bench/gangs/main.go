@@ -1,0 +1,76 @@
+// Command gangs times gangs from submission until every pod is bound, beside the same pods
+// submitted bare to the stock scheduler, on a real API server with 500 nodes.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"time"
+
+	"muster.dev/muster/bench/rig"
+	"muster.dev/muster/internal/local/cluster"
+)
+
+type shape struct {
+	name        string
+	gangs, size int
+	// repeats steadies a time that is very short.
+	repeats int
+}
+
+var shapes = []shape{{"1 gang of 8", 1, 8, 9}, {"100 gangs of 20", 100, 20, 1}, {"1 gang of 2,000", 1, 2000, 1}}
+
+func main() {
+	runs := flag.Int("runs", 3, "runs of each side")
+	flag.Parse()
+	rig.Main(func(ctx context.Context, binaries rig.Binaries) error {
+		results := map[bool][][]time.Duration{}
+		for range *runs {
+			for _, ganged := range []bool{true, false} {
+				took, err := measure(ctx, binaries, ganged)
+				if err != nil {
+					return err
+				}
+				fmt.Fprintln(os.Stderr, "gangs:", ganged, took)
+				results[ganged] = append(results[ganged], took)
+			}
+		}
+		fmt.Println("| Shape | Muster | Bare pods | Muster against bare pods |\n|---|---|---|---|")
+		for i, s := range shapes {
+			ofShape := func(run []time.Duration) time.Duration { return run[i] }
+			muster, bare := rig.MedianOf(results[true], ofShape).Seconds(), rig.MedianOf(results[false], ofShape).Seconds()
+			fmt.Printf("| %s | %.3g s | %.3g s | %.2f times as long |\n", s.name, muster, bare, muster/bare)
+		}
+		return nil
+	})
+}
+
+func measure(ctx context.Context, binaries rig.Binaries, ganged bool) (took []time.Duration, err error) {
+	local, err := cluster.Start(ctx, cluster.Options{Executable: binaries.Path("muster")})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, local.Stop()) }()
+	ctx, cancel := local.WhileRunning(ctx)
+	defer cancel()
+	b, err := newBed(ctx, local, ganged)
+	if err != nil {
+		return nil, err
+	}
+	// The first waits for the controller and the scheduler to start.
+	for _, s := range append([]shape{{"warm-up", 1, 8, 3}}, shapes...) {
+		var times []time.Duration
+		for range s.repeats {
+			d, err := b.time(ctx, s)
+			if err != nil {
+				return nil, err
+			}
+			times = append(times, d)
+		}
+		took = append(took, rig.MedianOf(times, func(d time.Duration) time.Duration { return d }))
+	}
+	return took[1:], nil
+}
