@@ -99,6 +99,9 @@ func (k *keeping) keep() {
 	k.result.Then(k.fences...)
 	if edited := k.Edited(); !equality.Semantic.DeepEqual(edited.Status, k.Gang.Status) {
 		k.result.Then(plan.Gangs.WriteStatus(edited))
+		asBefore := edited.Status
+		asBefore.State = k.Gang.Status.State
+		k.result.Unhurried = k.Open() && len(k.actions) == 0 && equality.Semantic.DeepEqual(asBefore, k.Gang.Status)
 	} else if len(k.actions) > 0 {
 		k.result.Then(gang.Fence(plan.Gangs.Resource, k.Gang))
 	}

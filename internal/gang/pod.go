@@ -2,7 +2,6 @@
 package gang
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -75,10 +74,13 @@ func Recall(pod *corev1.Pod, cause string) plan.Effect {
 
 // Pin lets the scheduler have a pod, for one node only.
 func Pin(pod *corev1.Pod, node string, now time.Time) plan.Effect {
-	gates := slices.DeleteFunc(slices.Clone(pod.Spec.SchedulingGates), func(g corev1.PodSchedulingGate) bool { return g.Name == tracking.Gate })
-	return plan.Pods.Patch(pod, types.MergePatchType, plan.Fields{
-		"metadata": plan.Fields{"annotations": plan.Fields{nodeAnnotation: node, pinnedAtAnnotation: now.UTC().Format(time.RFC3339)}},
-		"spec":     plan.Fields{"schedulingGates": gates, "affinity": room.Confine(pod.Spec.Affinity, node)},
+	return plan.Pods.Patch(pod, types.StrategicMergePatchType, plan.Fields{
+		"metadata": plan.Fields{
+			"annotations": plan.Fields{nodeAnnotation: node, pinnedAtAnnotation: now.UTC().Format(time.RFC3339)},
+			// So far only Muster has written the pod.
+			"managedFields": tracking.NoManagedFields,
+		},
+		"spec": plan.Fields{"schedulingGates": []plan.Fields{{"$patch": "delete", "name": tracking.Gate}}, "affinity": room.Confine(pod.Spec.Affinity, node)},
 	}).IfUnchanged(pod)
 }
 

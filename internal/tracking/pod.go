@@ -111,12 +111,15 @@ func lastExit(pod *corev1.Pod) time.Time {
 func Release(pod *corev1.Pod) plan.Effect {
 	metadata := plan.Fields{dropFinalizers: []string{Finalizer}}
 	if Ended(pod) {
-		// Nobody applies changes to an ended pod. Without field owners to track, the
-		// server takes this write faster, and stores and sends a smaller object.
-		metadata["managedFields"] = []plan.Fields{{}}
+		// Nobody applies changes to an ended pod.
+		metadata["managedFields"] = NoManagedFields
 	}
 	return patchMetadata(pod, metadata)
 }
+
+// NoManagedFields clears them in a patch. Without field owners to track, the server takes
+// this and every later write faster, and stores and sends a smaller object.
+var NoManagedFields = []plan.Fields{{}}
 
 const dropFinalizers = "$deleteFromPrimitiveList/finalizers"
 
