@@ -17,7 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "muster.dev", Version: "v1alpha1"}
 
 // AddToScheme registers these kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &Gang{}, &GangList{})
+	scheme.AddKnownTypes(GroupVersion, &Gang{}, &GangList{}, &PodGuard{}, &PodGuardList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 // wanted has the CRDs to keep, each with what is to be added to its schema.
 var wanted = map[string]func(*schema){
 	"gangs.muster.dev":             func(*schema) {},
+	"podguards.muster.dev":         func(s *schema) { at(s, "spec.degradedAfter", duration) },
 	"queues.scheduling.volcano.sh": func(*schema) {},
 	"commands.bus.volcano.sh":      func(*schema) {},
 	"jobs.batch.volcano.sh":        addJobRules,

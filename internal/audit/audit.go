@@ -18,6 +18,7 @@ const (
 	VerdictsStand         Rule = "promise 3, verdicts stand"
 	FinishedMeansFinished Rule = "promise 4, finished means finished"
 	WholeGangs            Rule = "promise 5, whole gangs"
+	GuardsHold            Rule = "promise 6, guards hold"
 	ItSettles             Rule = "promise 7, it settles"
 	ItSaysWhy             Rule = "promise 8, it says why"
 )
@@ -75,7 +76,7 @@ type Auditor struct {
 // New returns an auditor that has seen nothing.
 func New() *Auditor {
 	f := &findings{}
-	return &Auditor{findings: f, checkers: []checker{newBatchJobs(f), newVolcanoJobs(f), newGangs(f), newOrphans(f)}}
+	return &Auditor{findings: f, checkers: []checker{newBatchJobs(f), newVolcanoJobs(f), newGangs(f), newGuards(f), newOrphans(f)}}
 }
 
 // Observe returns what the next write shows.

@@ -4,6 +4,7 @@ package kinds
 import (
 	"muster.dev/muster/internal/admission"
 	"muster.dev/muster/internal/kinds/batchjob"
+	"muster.dev/muster/internal/kinds/podguard"
 	"muster.dev/muster/internal/kinds/volcanojob"
 	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/tracking"
@@ -14,13 +15,18 @@ func Available(served func(*plan.Resource) bool) (kinds []plan.Kind, skipped []s
 	gangs := served(plan.Gangs.Resource) && served(plan.Queues.Resource) && served(plan.Commands.Resource)
 	orphans := &tracking.Orphans{Jobs: []*plan.Resource{plan.Jobs.Resource}}
 	kinds = []plan.Kind{batchjob.Kind{Gangs: gangs}, batchjob.Leftovers, orphans}
+	if served(plan.PodGuards.Resource) {
+		kinds = append(kinds, podguard.Kind{})
+	} else {
+		skipped = append(skipped, "PodGuards")
+	}
 	if !gangs {
-		return kinds, []string{"gangs", "Volcano Jobs"}
+		return kinds, append(skipped, "gangs", "Volcano Jobs")
 	}
 	kinds = append(kinds, admission.Admission{}, admission.Keeper{}, admission.Queues{})
 	if !served(plan.VolcanoJobs.Resource) {
-		return kinds, []string{"Volcano Jobs"}
+		return kinds, append(skipped, "Volcano Jobs")
 	}
 	orphans.Jobs = append(orphans.Jobs, plan.VolcanoJobs.Resource)
-	return append(kinds, volcanojob.Kind{}, volcanojob.Leftovers), nil
+	return append(kinds, volcanojob.Kind{}, volcanojob.Leftovers), skipped
 }

@@ -4,6 +4,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
@@ -19,10 +20,11 @@ var core = corev1.SchemeGroupVersion.WithKind
 
 // The resources of Kubernetes.
 var (
-	Pods   = Declare[corev1.Pod](core("Pod"), "pods")
-	Jobs   = Declare[batchv1.Job](batchv1.SchemeGroupVersion.WithKind("Job"), "jobs")
-	Quotas = Declare[corev1.ResourceQuota](core("ResourceQuota"), "resourcequotas")
-	Claims = Declare[corev1.PersistentVolumeClaim](core("PersistentVolumeClaim"), "persistentvolumeclaims")
+	Pods    = Declare[corev1.Pod](core("Pod"), "pods")
+	Jobs    = Declare[batchv1.Job](batchv1.SchemeGroupVersion.WithKind("Job"), "jobs")
+	Quotas  = Declare[corev1.ResourceQuota](core("ResourceQuota"), "resourcequotas")
+	Claims  = Declare[corev1.PersistentVolumeClaim](core("PersistentVolumeClaim"), "persistentvolumeclaims")
+	Budgets = Declare[policyv1.PodDisruptionBudget](policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"), "poddisruptionbudgets")
 
 	Nodes           = Declare[corev1.Node](core("Node"), "nodes").clusterScoped()
 	Namespaces      = Declare[corev1.Namespace](core("Namespace"), "namespaces").clusterScoped()
@@ -39,6 +41,7 @@ var (
 // The resources that CRDs define.
 var (
 	Gangs       = Declare[v1alpha1.Gang](v1alpha1.GroupVersion.WithKind("Gang"), "gangs")
+	PodGuards   = Declare[v1alpha1.PodGuard](v1alpha1.GroupVersion.WithKind("PodGuard"), "podguards")
 	VolcanoJobs = Declare[volcano.Job](volcano.SchemeGroupVersion.WithKind("Job"), "jobs")
 	Commands    = Declare[bus.Command](bus.SchemeGroupVersion.WithKind("Command"), "commands")
 	Queues      = Declare[scheduling.Queue](scheduling.SchemeGroupVersion.WithKind("Queue"), "queues").clusterScoped()

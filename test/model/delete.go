@@ -116,6 +116,9 @@ func (c client) Evict(ctx context.Context, ref plan.Ref, options metav1.DeleteOp
 		return err
 	}
 	pod := clone(old).(*corev1.Pod)
+	if err := c.chargeBudget(pod); err != nil {
+		return err
+	}
 	if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget }) {
 		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
 			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "EvictionByEvictionAPI", LastTransitionTime: c.time(),

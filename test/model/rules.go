@@ -48,7 +48,7 @@ func createPlain(resource *plan.Resource, obj plan.Object) error {
 	}
 	if pod, isPod := obj.(*corev1.Pod); isPod {
 		pod.Generation, pod.Status.Phase = 1, corev1.PodPending
-	} else if isCustom(resource) {
+	} else if isCustom(resource) || resource == plan.Budgets.Resource {
 		obj.SetGeneration(1)
 	}
 	return invalid(resource, obj, validation.ValidateObjectMetaAccessor(obj, obj.GetNamespace() != "", validation.NameIsDNSSubdomain, metadataPath))

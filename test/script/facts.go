@@ -15,6 +15,7 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/plan"
 )
 
@@ -62,6 +63,8 @@ func (s *Stage) Facts(name string) Facts {
 		return Facts{"active": strconv.Itoa(len(obj.Status.Active)), "has-succeeded": fmt.Sprint(obj.Status.LastSuccessfulTime != nil)}
 	case *corev1.ResourceQuota:
 		return Facts{"hard": obj.Status.Hard.Pods().String(), "used": obj.Status.Used.Pods().String()}
+	case *v1alpha1.PodGuard:
+		return s.describeGuard(obj)
 	case *corev1.ConfigMap:
 		return obj.Data
 	case *scheduling.Queue:

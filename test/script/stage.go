@@ -39,6 +39,8 @@ type Stage struct {
 	seen map[types.UID]bool
 	// commands counts Volcano's Commands, to name them.
 	commands int
+	// drains has the pods that each drain found on its node.
+	drains map[string][]*corev1.Pod
 }
 
 // NewStage returns a stage that knows no objects yet.
@@ -46,7 +48,7 @@ func NewStage(api engine.API, namespace string, now func() time.Time) *Stage {
 	return &Stage{
 		API: api, Namespace: namespace, Now: now,
 		objects: map[*plan.Resource]map[string]plan.Object{},
-		gone:    map[types.UID]bool{}, made: map[string][]*corev1.Pod{}, seen: map[types.UID]bool{},
+		gone:    map[types.UID]bool{}, made: map[string][]*corev1.Pod{}, seen: map[types.UID]bool{}, drains: map[string][]*corev1.Pod{},
 	}
 }
 
@@ -59,6 +61,7 @@ var commands = map[string]command{
 	"start": (*Stage).start, "restart": (*Stage).restart, "succeed": (*Stage).end, "fail": (*Stage).end, "flip": (*Stage).flip,
 	"node": (*Stage).createNode, "foreign": (*Stage).createForeignPod, "vcjob": (*Stage).createVolcanoJob, "queued": (*Stage).createQueuedJob,
 	"command": (*Stage).command, "scale": (*Stage).scale,
+	"guard": (*Stage).createGuard, "member": (*Stage).createMember, "drain": (*Stage).drain, "uncordon": (*Stage).uncordon,
 	"want": (*Stage).want,
 }
 

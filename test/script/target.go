@@ -25,7 +25,8 @@ var (
 	JobResources = []*plan.Resource{plan.Jobs.Resource, plan.VolcanoJobs.Resource}
 	named        = []*plan.Resource{plan.Jobs.Resource, plan.Pods.Resource, plan.Quotas.Resource, CronJobs.Resource,
 		plan.VolcanoJobs.Resource, plan.Gangs.Resource, plan.Queues.Resource, plan.Commands.Resource, plan.Nodes.Resource, plan.PriorityClasses.Resource,
-		plan.Services.Resource, plan.ConfigMaps.Resource, plan.Secrets.Resource, plan.NetworkPolicies.Resource, plan.Claims.Resource}
+		plan.Services.Resource, plan.ConfigMaps.Resource, plan.Secrets.Resource, plan.NetworkPolicies.Resource, plan.Claims.Resource,
+		plan.PodGuards.Resource, plan.Budgets.Resource}
 )
 
 func resourceOfKind(kind string) (*plan.Resource, error) {

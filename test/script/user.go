@@ -22,9 +22,10 @@ const ImaginaryNode = "node-1"
 const defaultPodSpec = `{"nodeName": "` + ImaginaryNode + `", "restartPolicy": "Never", "containers": [{"name": "main", "image": "none"}]}`
 
 var defaults = map[*plan.Resource]string{
-	plan.Pods.Resource: `{"spec": ` + defaultPodSpec + `}`,
-	plan.Jobs.Resource: `{"spec": {"template": {"spec": ` + defaultPodSpec + `}}}`,
-	CronJobs.Resource:  `{"spec": {"jobTemplate": {"spec": {"template": {"spec": ` + defaultPodSpec + `}}}}}`,
+	plan.Pods.Resource:      `{"spec": ` + defaultPodSpec + `}`,
+	plan.Jobs.Resource:      `{"spec": {"template": {"spec": ` + defaultPodSpec + `}}}`,
+	plan.PodGuards.Resource: `{"spec": {"selector": {"matchLabels": {"app": "operand"}}, "nodeSelector": {"role": "member"}, "probe": {"target": "Loopback", "tcpSocket": {"port": 1}}}}`,
+	CronJobs.Resource:       `{"spec": {"jobTemplate": {"spec": {"template": {"spec": ` + defaultPodSpec + `}}}}}`,
 }
 
 func toJSON(body string) ([]byte, error) {

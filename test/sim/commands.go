@@ -9,6 +9,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/api/v1alpha1"
@@ -91,10 +92,10 @@ func (w *World) takeArmed(r *request) faults.Name {
 	return ""
 }
 
-// saw is "saw COUNT WHAT", about World.Reached.
+// saw is "saw COUNT|some WHAT", about World.Reached.
 func (w *World) saw(line script.Line) error {
 	what := strings.Join(line.Words[1:], " ")
-	if got := w.Reached[what]; strconv.Itoa(got) != line.Word(0) {
+	if got := w.Reached[what]; strconv.Itoa(got) != line.Word(0) && (line.Word(0) != "some" || got == 0) {
 		return fmt.Errorf("%q happened %d times", what, got)
 	}
 	return nil
@@ -163,6 +164,10 @@ func (w *World) noteOutcome(change *audit.Write) {
 	switch obj := change.Object.(type) {
 	case *volcano.Job:
 		w.noteVolcanoOutcome(obj)
+	case *v1alpha1.PodGuard:
+		if meta.IsStatusConditionTrue(obj.Status.Conditions, v1alpha1.GuardDegraded) {
+			w.Reached["PodGuard degraded"]++
+		}
 	case *v1alpha1.Gang:
 		w.Reached["Gang "+string(obj.Status.State)+" "+obj.Status.Reason]++
 	case *batchv1.Job:

@@ -18,9 +18,9 @@ type explorer struct {
 	mix   faults.Mix
 	moves []move
 	total int
-	// gangs is set if the seed has nodes and queues.
-	gangs     bool
-	slowWatch string
+	// gangs is set if the seed has nodes and queues, and guards if it has a PodGuard in place of jobs.
+	gangs, guards bool
+	slowWatch     string
 }
 
 // move is a sort of line. It returns "" if there is nothing to do it to.
@@ -92,6 +92,12 @@ func newExplorer(seed uint64) *explorer {
 		}
 	}
 	add(machinery, 2, 8, 8, 16)
+	if e.guards = e.chance(0.15); e.guards {
+		e.slowWatch = pick(e, "", "pods", "nodes", "nodes", "poddisruptionbudgets", "podguards")
+		add(slices.Concat(machinery[:3], drainMoves), 4, 8)
+		add(slices.Concat(upsets, guardMoves), 0, 4, 12)
+		return e
+	}
 	add(kubeletMoves, 2, 6, 12)
 	add(slices.Concat(upsets, userMoves, jobMoves), 0, 0, 0, 4, 12)
 	if e.gangs, e.slowWatch = e.chance(0.6), pick(e, "", "pods", "pods", "jobs", "vcjobs", "gangs", "nodes"); e.gangs {
@@ -110,6 +116,22 @@ func (e *explorer) nextMove() move {
 		}
 	}
 	panic("the weights do not add up")
+}
+
+// opening is the moves that a seed starts with.
+func (e *explorer) opening() (moves []move) {
+	var lines []string
+	jobs := []move{createJob}
+	switch {
+	case e.guards:
+		lines, jobs = e.guardLines(), nil
+	case e.gangs:
+		lines, jobs = e.clusterLines(), append(jobs, createJob)
+	}
+	for _, text := range lines {
+		moves = append(moves, move{name: "set up", line: func(*explorer) string { return text }})
+	}
+	return append(moves, jobs...)
 }
 
 // Run is what a seed led to.
@@ -144,13 +166,9 @@ func Explore(seed uint64) Run {
 		}
 	}
 	try(move{name: "pause", line: func(*explorer) string { return "pause" }})
-	if e.gangs {
-		for _, text := range e.clusterLines() {
-			try(move{name: "set up", line: func(*explorer) string { return text }})
-		}
-		try(createJob)
+	for _, m := range e.opening() {
+		try(m)
 	}
-	try(createJob)
 	for tries, length := 0, 50+e.IntN(450); len(lines) < length && tries < 10*length && e.failure == nil; tries++ {
 		try(e.nextMove())
 	}
@@ -183,7 +201,7 @@ func Replay(lines []script.Line, trace func(string, ...any)) Run {
 
 // Moves returns the names under which Run.Reached counts each sort of line.
 func Moves() (names []string) {
-	for _, m := range slices.Concat(machinery, upsets, kubeletMoves, userMoves, jobMoves, gangMoves) {
+	for _, m := range slices.Concat(machinery, upsets, kubeletMoves, userMoves, jobMoves, gangMoves, drainMoves, guardMoves) {
 		names = append(names, "move "+m.name)
 	}
 	return names

@@ -6,9 +6,9 @@ import (
 	"muster.dev/muster/test/script"
 )
 
-// TestScenarios runs the named scenarios on the model. test/e2e runs those without gangs on the real API server.
+// TestScenarios runs the named scenarios on the model. test/e2e runs those without nodes on the real API server.
 func TestScenarios(t *testing.T) {
-	scenarios, err := script.Load("testdata/*.txt", "testdata/gangs/*.txt")
+	scenarios, err := script.Load("testdata/*.txt", "testdata/*/*.txt")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -111,7 +111,7 @@ func (w *World) endPods(which func(*corev1.Pod) bool, command string, words ...s
 func (w *World) finish() error {
 	w.trace("(faults stop)")
 	w.settle()
-	for w.failure == nil && w.endPods(func(*corev1.Pod) bool { return true }, "succeed") {
+	for w.failure == nil && w.endPods(func(pod *corev1.Pod) bool { return pod.Labels[guardLabel] == "" }, "succeed") {
 		w.runFor(0)
 	}
 	if w.settle(); w.failure != nil {

@@ -19,7 +19,8 @@ type chore func(api engine.API) error
 // doChore has the scheduler or a stock controller make one write.
 func (w *World) doChore(choice int) bool {
 	pods := script.All(w.stage, plan.Pods)
-	chores := slices.Concat(w.garbageChores(), w.namespaceChores(), w.quotaChores(), w.schedulerChores(pods), w.podCollectorChores(pods))
+	chores := slices.Concat(w.garbageChores(), w.namespaceChores(), w.quotaChores(), w.schedulerChores(pods), w.podCollectorChores(pods),
+		w.probeChores(pods), w.disruptionChores(pods))
 	if len(chores) == 0 {
 		return false
 	}
