@@ -67,6 +67,9 @@ type PodSet struct {
 	// GroupSize makes each run of so many members get room together or not at all.
 	// +optional
 	GroupSize int32 `json:"groupSize,omitempty"`
+	// Requests is the least size of a seat. An earlier Gang has found that the real pods are larger than the template.
+	// +optional
+	Requests corev1.ResourceList `json:"requests,omitempty"`
 	// Deferred keeps the set's room while its pods are not to be created yet.
 	// +optional
 	Deferred bool `json:"deferred,omitempty"`

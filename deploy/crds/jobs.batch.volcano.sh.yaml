@@ -798,7 +798,7 @@ spec:
                                                   anyOf:
                                                   - type: integer
                                                   - type: string
-                                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                   x-kubernetes-int-or-string: true
                                                 resource:
                                                   type: string
@@ -892,6 +892,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -916,6 +918,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -954,6 +958,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -978,6 +984,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -1035,6 +1043,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -1060,6 +1070,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -1146,6 +1158,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -1171,6 +1185,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -1216,7 +1232,7 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
-                                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                           x-kubernetes-int-or-string: true
                                         type: object
                                       requests:
@@ -1224,7 +1240,7 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
-                                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                           x-kubernetes-int-or-string: true
                                         type: object
                                     type: object
@@ -1374,6 +1390,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -1399,6 +1417,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -1571,7 +1591,7 @@ spec:
                                                   anyOf:
                                                   - type: integer
                                                   - type: string
-                                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                   x-kubernetes-int-or-string: true
                                                 resource:
                                                   type: string
@@ -1665,6 +1685,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -1689,6 +1711,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -1727,6 +1751,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -1751,6 +1777,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -1808,6 +1836,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -1833,6 +1863,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -1919,6 +1951,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -1944,6 +1978,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -1989,7 +2025,7 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
-                                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                           x-kubernetes-int-or-string: true
                                         type: object
                                       requests:
@@ -1997,7 +2033,7 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
-                                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                           x-kubernetes-int-or-string: true
                                         type: object
                                     type: object
@@ -2147,6 +2183,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -2172,6 +2210,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -2381,7 +2421,7 @@ spec:
                                                   anyOf:
                                                   - type: integer
                                                   - type: string
-                                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                   x-kubernetes-int-or-string: true
                                                 resource:
                                                   type: string
@@ -2475,6 +2515,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -2499,6 +2541,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -2537,6 +2581,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -2561,6 +2607,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -2618,6 +2666,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -2643,6 +2693,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -2729,6 +2781,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -2754,6 +2808,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -2799,7 +2855,7 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
-                                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                           x-kubernetes-int-or-string: true
                                         type: object
                                       requests:
@@ -2807,7 +2863,7 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
-                                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                           x-kubernetes-int-or-string: true
                                         type: object
                                     type: object
@@ -2957,6 +3013,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -2982,6 +3040,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -3076,7 +3136,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                 x-kubernetes-int-or-string: true
                               type: object
                             preemptionPolicy:
@@ -3133,7 +3193,7 @@ spec:
                                     anyOf:
                                     - type: integer
                                     - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                     x-kubernetes-int-or-string: true
                                   type: object
                                 requests:
@@ -3141,7 +3201,7 @@ spec:
                                     anyOf:
                                     - type: integer
                                     - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                     x-kubernetes-int-or-string: true
                                   type: object
                               type: object
@@ -3517,7 +3577,7 @@ spec:
                                                   anyOf:
                                                   - type: integer
                                                   - type: string
-                                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                   x-kubernetes-int-or-string: true
                                                 resource:
                                                   type: string
@@ -3545,7 +3605,7 @@ spec:
                                         anyOf:
                                         - type: integer
                                         - type: string
-                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                         x-kubernetes-int-or-string: true
                                     type: object
                                   ephemeral:
@@ -3612,7 +3672,7 @@ spec:
                                                       anyOf:
                                                       - type: integer
                                                       - type: string
-                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                       x-kubernetes-int-or-string: true
                                                     type: object
                                                   requests:
@@ -3620,7 +3680,7 @@ spec:
                                                       anyOf:
                                                       - type: integer
                                                       - type: string
-                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                       x-kubernetes-int-or-string: true
                                                     type: object
                                                 type: object
@@ -3956,7 +4016,7 @@ spec:
                                                             anyOf:
                                                             - type: integer
                                                             - type: string
-                                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                             x-kubernetes-int-or-string: true
                                                           resource:
                                                             type: string
@@ -4297,7 +4357,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                 x-kubernetes-int-or-string: true
                               type: object
                             requests:
@@ -4305,7 +4365,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                 x-kubernetes-int-or-string: true
                               type: object
                           type: object

@@ -48,6 +48,7 @@ func generate(args []string) error {
 			return err
 		}
 		if amend, keep := wanted[crd.Name]; keep {
+			admitOnlyDecodable(crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
 			amend(crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
 			if err := save(crd); err != nil {
 				return err

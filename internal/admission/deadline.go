@@ -12,6 +12,7 @@ import (
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/tracking"
 )
 
@@ -44,6 +45,11 @@ func (k *keeping) watchDeadlines() {
 			for _, pod := range set.Pods[member] {
 				k.watchBind(pod, set.Needed.Has(member))
 			}
+		}
+	}
+	for _, setback := range k.setbacks {
+		if setback.Outcome == plan.Refused && setback.Target.Resource == plan.Pods.Resource && k.passed(setback.Since.Add(refusalPatience)) {
+			k.takeBack(gang.NotCreated, "its pods cannot be ungated: "+setback.Message)
 		}
 	}
 	switch since := k.Status.IncompleteSince; {

@@ -50,8 +50,9 @@ func (Keeper) Watches() []plan.Watch {
 // keeping is the working state of one decision about a gang.
 type keeping struct {
 	*gang.Roster
-	view plan.View
-	now  time.Time
+	view     plan.View
+	setbacks []plan.Setback
+	now      time.Time
 	// fences go before the Gang is written, and actions after.
 	fences, actions []plan.Effect
 	result          plan.Plan
@@ -63,7 +64,7 @@ func (Keeper) Decide(s plan.Snapshot) plan.Plan {
 	if g == nil {
 		return plan.Plan{}
 	}
-	k := &keeping{Roster: gang.RosterOf(s.View, g), view: s.View, now: s.Now}
+	k := &keeping{Roster: gang.RosterOf(s.View, g), view: s.View, setbacks: s.Setbacks, now: s.Now}
 	switch {
 	case g.DeletionTimestamp != nil:
 		k.letGo()
@@ -94,14 +95,11 @@ func (k *keeping) keep() {
 	pins := k.pins()
 	if k.watchDeadlines(); k.Open() {
 		k.actions = append(k.actions, pins...)
-		k.summarise(len(pins) > 0)
+		k.summarise()
 	}
 	k.result.Then(k.fences...)
 	if edited := k.Edited(); !equality.Semantic.DeepEqual(edited.Status, k.Gang.Status) {
 		k.result.Then(plan.Gangs.WriteStatus(edited))
-		asBefore := edited.Status
-		asBefore.State = k.Gang.Status.State
-		k.result.Unhurried = k.Open() && len(k.actions) == 0 && equality.Semantic.DeepEqual(asBefore, k.Gang.Status)
 	} else if len(k.actions) > 0 {
 		k.result.Then(gang.Fence(plan.Gangs.Resource, k.Gang))
 	}
@@ -124,14 +122,14 @@ func (k *keeping) vacateAll(set *gang.Set) {
 	}
 }
 
-// vacateUseless gives up the seats that the job no longer wants, and the empty ones on nodes that have gone or changed.
+// vacateUseless gives up the seats that the job no longer wants, and those without an active pod on nodes that have gone or changed.
 func (k *keeping) vacateUseless(set *gang.Set) {
 	var idle []int
 	var nodes []string
 	for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
 		if !set.Wanted.Has(member) || slices.ContainsFunc(set.Pods[member], newlyRecalled) {
 			k.vacate(set, member)
-		} else if !set.Occupied(member) {
+		} else if !set.Occupied(member) || !slices.ContainsFunc(set.Pods[member], tracking.Active) {
 			idle, nodes = append(idle, member), append(nodes, set.Seats[member])
 		}
 	}
@@ -162,18 +160,9 @@ func (k *keeping) lacksSeats() bool {
 	return slices.ContainsFunc(k.Sets, func(s *gang.Set) bool { return len(s.Unseated(s.Needed)) > 0 })
 }
 
-func (k *keeping) summarise(pinning bool) {
-	unbound := func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" }
-	binding := pinning
-	for _, set := range k.Sets {
-		for member := range set.Needed.All() {
-			binding = binding || slices.ContainsFunc(set.Pods[member], unbound)
-		}
-	}
-	if k.Status.IncompleteSince != nil {
+func (k *keeping) summarise() {
+	if k.Status.State = v1alpha1.GangRunning; k.Status.IncompleteSince != nil {
 		k.Status.State = v1alpha1.GangStarting
-	} else if !binding {
-		k.Status.State = v1alpha1.GangRunning
 	}
 	if k.AllSeated() {
 		k.Status.Reason, k.Status.Message = "", ""

@@ -67,14 +67,15 @@ func (q *queue) held() cause {
 	return behind(q.holder)
 }
 
-// refusal is why the queue does not let a waiting gang in.
-func (q *queue) refusal(r request) cause {
+// queueCause is why its queue does not let a waiting gang in.
+func (c *cluster) queueCause(r request) cause {
+	q := r.queue
 	unused := queue{name: q.name, obj: q.obj}
 	if why := cmp.Or(q.closed(), unused.overLimit(r), q.held()); why != (cause{}) {
 		return why
 	}
 	why := q.overLimit(r)
-	if why != (cause{}) {
+	if why != (cause{}) && c.couldEverFit(r) {
 		q.holder = r.entry
 	}
 	return why
@@ -95,11 +96,29 @@ func (q *queue) overLimit(r request) cause {
 	return cause{}
 }
 
+func (c *cluster) quotasOf(e *entry) []*corev1.ResourceQuota {
+	return slices.DeleteFunc(plan.Quotas.All(c.view), func(q *corev1.ResourceQuota) bool { return q.Namespace != e.Gang.Namespace })
+}
+
+// withIdleSeats adds the gang's seats whose pods have yet to be created, and so are in no quota's use.
+func (r request) withIdleSeats() request {
+	r.demands = slices.Clone(r.demands)
+	for _, set := range r.Sets {
+		idle := room.Demand{Needs: set.SeatSize()}
+		for member := range set.Seats {
+			if len(set.Pods[member]) == 0 {
+				idle.Count++
+			}
+		}
+		r.demands = append(r.demands, idle)
+	}
+	return r
+}
+
 // quotaCause keeps a gang from taking room for pods that it could not create. Gangs under
 // a quota create their pods one at a time, or two could each get half.
 func (c *cluster) quotaCause(r request) cause {
-	namespace := r.Gang.Namespace
-	quotas := slices.DeleteFunc(plan.Quotas.All(c.view), func(q *corev1.ResourceQuota) bool { return q.Namespace != namespace })
+	namespace, quotas := r.Gang.Namespace, c.quotasOf(r.entry)
 	if len(quotas) == 0 {
 		return cause{}
 	}
@@ -114,7 +133,7 @@ func (c *cluster) quotaCause(r request) cause {
 		return cause{"Quota", "waits for another gang under the same quota to create its pods"}
 	}
 	why := overQuota(quotas, r, true)
-	if why != (cause{}) && len(placed) > 0 {
+	if why != (cause{}) && len(placed) > 0 && c.couldEverFit(r) {
 		c.quotaHolders[namespace] = r.entry
 	}
 	return why

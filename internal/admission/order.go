@@ -63,7 +63,7 @@ func (c *cluster) compareTurns(a, b *queue) int {
 }
 
 func (c *cluster) admit(r request) cause {
-	if why := cmp.Or(r.queue.refusal(r), c.quotaCause(r)); why != (cause{}) {
+	if why := c.limitCause(r); why != (cause{}) {
 		return why
 	}
 	why := c.seatBehindReservation(r)
@@ -74,8 +74,15 @@ func (c *cluster) admit(r request) cause {
 	return why
 }
 
+func (c *cluster) limitCause(r request) cause {
+	if why := c.queueCause(r); why != (cause{}) {
+		return why
+	}
+	return c.quotaCause(r)
+}
+
 func (c *cluster) seatBehindReservation(r request) cause {
-	if c.reservation == nil {
+	if c.reservation == nil || slices.Contains(c.reservation.awaited, r.entry) {
 		return c.seat(r, room.Limits{})
 	}
 	if limits, may := c.reservation.limitsFor(r, c.now); may && c.seat(r, limits) == (cause{}) {
@@ -113,7 +120,7 @@ func (c *cluster) seatExtrasOf(e *entry, set *gang.Set) cause {
 	for batch := len(groups); len(groups) > 0; batch = min(batch, len(groups)) {
 		r := request{entry: e}
 		r.add(set, slices.Concat(groups[:batch]...))
-		why := cmp.Or(e.queue.closed(), e.queue.overLimit(r), e.queue.held())
+		why := cmp.Or(e.queue.closed(), e.queue.overLimit(r), overQuota(c.quotasOf(e), r.withIdleSeats(), true))
 		if why == (cause{}) {
 			why = c.seatBehindReservation(r)
 		}

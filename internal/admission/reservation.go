@@ -12,6 +12,8 @@ import (
 // reservation is the claim of the first gang that waits. Others may pass it only where they cannot delay it.
 type reservation struct {
 	holder request
+	// awaited are the gangs that must end first. They may need more pods to get there.
+	awaited []*entry
 	// start is when the holder will fit, and later is the room at that time, with the holder in it.
 	start time.Time
 	later *room.Room
@@ -33,7 +35,7 @@ func (e *entry) end(now time.Time) time.Time {
 
 // reserve returns nil for a request that would not fit even if all other gangs ended.
 func (c *cluster) reserve(r request) *reservation {
-	others := slices.DeleteFunc(slices.Clone(c.all), func(e *entry) bool { return e == r.entry || e.Status.PlacedAt == nil })
+	others := c.placedBeside(r)
 	never := c.now.AddDate(100, 0, 0)
 	slices.SortStableFunc(others, func(a, b *entry) int { return cmp.Or(a.end(c.now), never).Compare(cmp.Or(b.end(c.now), never)) })
 	if c.roomAfter(others, r) == nil {
@@ -45,10 +47,16 @@ func (c *cluster) reserve(r request) *reservation {
 		start = ended[len(ended)-1].end(c.now)
 	}
 	if start.IsZero() {
-		return &reservation{holder: r, barred: c.room.Usable(r.demands)}
+		return &reservation{holder: r, awaited: ended, barred: c.room.Usable(r.demands)}
 	}
-	return &reservation{holder: r, start: start, later: c.roomAfter(ended, r)}
+	return &reservation{holder: r, awaited: ended, start: start, later: c.roomAfter(ended, r)}
 }
+
+func (c *cluster) placedBeside(r request) []*entry {
+	return slices.DeleteFunc(slices.Clone(c.all), func(e *entry) bool { return e == r.entry || e.Status.PlacedAt == nil })
+}
+
+func (c *cluster) couldEverFit(r request) bool { return c.roomAfter(c.placedBeside(r), r) != nil }
 
 // roomAfter returns the room without some gangs and without terminating pods, but with the request, or nil if that does not fit.
 func (c *cluster) roomAfter(ended []*entry, r request) *room.Room {

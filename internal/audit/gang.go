@@ -65,7 +65,9 @@ func pinnedNode(pod *corev1.Pod) (node string) {
 		return ""
 	}
 	for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
-		if len(term.MatchFields) == 0 {
+		if len(term.MatchFields)+len(term.MatchExpressions) == 0 {
+			continue
+		} else if len(term.MatchFields) == 0 {
 			return ""
 		}
 		named := strings.Join(term.MatchFields[len(term.MatchFields)-1].Values, ",")

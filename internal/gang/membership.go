@@ -28,6 +28,8 @@ type Ticket struct {
 	TakeBacks int    `json:"takeBacks,omitempty"`
 	Until     int64  `json:"until,omitempty"`
 	Cause     string `json:"cause,omitempty"`
+	// Sizes has the seat sizes of the gang that was taken back, by pod set.
+	Sizes map[string]corev1.ResourceList `json:"sizes,omitempty"`
 }
 
 var byController = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) []string {
@@ -70,10 +72,13 @@ func Join(s plan.Snapshot, job metav1.Object, ticket *Ticket) *Membership {
 	case g == nil, g.DeletionTimestamp != nil:
 	case g.Status.State == v1alpha1.GangTakenBack:
 		wait := min(10*time.Second<<min(ticket.TakeBacks, 6), 10*time.Minute)
-		m.TakenBack, *ticket = g, Ticket{ticket.Round + 1, ticket.TakeBacks + 1, s.Now.Add(wait).Unix(), g.Status.Message}
+		m.TakenBack, *ticket = g, Ticket{ticket.Round + 1, ticket.TakeBacks + 1, s.Now.Add(wait).Unix(), g.Status.Message, map[string]corev1.ResourceList{}}
+		for _, set := range g.Status.PodSets {
+			ticket.Sizes[set.Name] = set.Requests
+		}
 	default:
-		if m.roster = RosterOf(s.View, g); g.Status.State == v1alpha1.GangRunning {
-			*ticket = Ticket{Round: ticket.Round}
+		if m.roster = RosterOf(s.View, g); ticket.TakeBacks > 0 && m.roster.Bound() {
+			*ticket = Ticket{Round: ticket.Round, Sizes: ticket.Sizes}
 		}
 	}
 	return m
@@ -140,7 +145,8 @@ func (m *Membership) BackOffEnd() time.Time {
 // Request brings the job's Gang to what the job wants.
 func (m *Membership) Request(owner tracking.Owner, spec v1alpha1.GangSpec) []plan.Effect {
 	spec.QueuedAt = m.job.GetCreationTimestamp()
-	for _, set := range spec.PodSets {
+	for i, set := range spec.PodSets {
+		spec.PodSets[i].Requests = m.ticket.Sizes[set.Name]
 		spec.Size, spec.Minimum = spec.Size+int32(Members(set.Members).Len()), spec.Minimum+int32(Members(set.Required).Len())
 	}
 	effects := m.DeleteEarlier()

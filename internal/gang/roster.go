@@ -84,7 +84,7 @@ func RosterOf(view plan.View, g *v1alpha1.Gang) *Roster {
 	r := Parse(g)
 	for _, pod := range LivePods.Find(view, plan.KeyOf(g).String()) {
 		_, seat := SeatOf(pod)
-		if set := r.Set(seat.Set); set != nil && belongs(pod, g) {
+		if set := r.Set(seat.Set); set != nil && belongs(pod, g) && !set.leftBehind(pod, seat.Member) {
 			if set.Pods[seat.Member] = append(set.Pods[seat.Member], pod); set.gated == nil && tracking.Gated(pod) {
 				set.gated = pod
 			}
@@ -97,6 +97,11 @@ func RosterOf(view plan.View, g *v1alpha1.Gang) *Roster {
 func belongs(pod *corev1.Pod, g *v1alpha1.Gang) bool {
 	own, job := metav1.GetControllerOfNoCopy(pod), metav1.GetControllerOfNoCopy(g)
 	return job == nil || (own == nil && tracking.Gated(pod)) || (own != nil && own.UID == job.UID)
+}
+
+// leftBehind reports whether a pod is terminating where its member no longer has a seat. On a dead node that can take for ever.
+func (s *Set) leftBehind(pod *corev1.Pod, member int) bool {
+	return pod.DeletionTimestamp != nil && NodeOf(pod) != s.Seats[member]
 }
 
 func (s *Set) readStatus(status v1alpha1.PodSetStatus) {
@@ -141,6 +146,18 @@ func (r *Roster) Open() bool {
 	return r.Gang.DeletionTimestamp == nil && r.Status.State != v1alpha1.GangTakenBack
 }
 
+// Bound reports whether the gang has got past its start: no required member lacks a seat, or has a pod without a node.
+func (r *Roster) Bound() bool {
+	for _, set := range r.Sets {
+		for member := range set.Needed.All() {
+			if slices.ContainsFunc(set.Pods[member], func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" }) {
+				return false
+			}
+		}
+	}
+	return r.Status.State == v1alpha1.GangRunning
+}
+
 // AllSeated reports whether no member waits for room.
 func (r *Roster) AllSeated() bool {
 	return !slices.ContainsFunc(r.Sets, func(s *Set) bool { return len(s.Unseated(s.Wanted)) > 0 })
@@ -182,5 +199,5 @@ func (s *Set) SeatSize() room.Amounts {
 	if len(s.Seats) > 0 {
 		return room.AmountsOf(s.Requests)
 	}
-	return room.Max(room.AmountsOf(s.Requests), room.NeedsOf(s.Shape()))
+	return room.Max(room.Max(room.AmountsOf(s.Requests), room.AmountsOf(s.PodSet.Requests)), room.NeedsOf(s.Shape()))
 }

@@ -32,6 +32,8 @@ const maxFreshStarts = 32
 type placing struct {
 	rooms   []*Room
 	demands []*search
+	// roomiestFirst is for when packing tightly has failed pods that want to be together.
+	roomiestFirst bool
 }
 
 // search is the state of one demand.
@@ -60,7 +62,8 @@ func (r *Room) Place(demands []Demand, limits Limits) (nodes [][]string, cause s
 	barred := map[string]bool{}
 	maps.Copy(barred, limits.Barred)
 	together := slices.ContainsFunc(demands, func(d Demand) bool { return attracts(d.Pod) })
-	for range maxFreshStarts {
+	for start := range maxFreshStarts {
+		p.roomiestFirst = start >= maxFreshStarts/2
 		stuck := p.attempt(barred)
 		if stuck == nil {
 			for _, s := range p.demands {
@@ -150,6 +153,9 @@ func hardestFirst(a, b *search) int {
 // fill packs one node after the other, the fullest first, so that whole nodes stay free.
 func (p *placing) fill(s *search, barred map[string]bool) bool {
 	candidates := tightestFirst(s, barred)
+	if p.roomiestFirst {
+		slices.Reverse(candidates)
+	}
 	changing := attracts(s.Pod) || repels(s.Pod) || spreads(s.Pod)
 	var neighbours []rules
 	for len(s.chosen) < s.Count {

@@ -78,7 +78,7 @@ func volcanoState(job *volcano.Job) State {
 		s.Hold = "it is aborted, because " + state.Message
 		return s
 	default:
-		if !volcanojob.WindingDown(job) {
+		if !volcanojob.WindingDown(job) && state.Reason != "PodTerminating" {
 			s.Hold = state.Message
 		}
 		return s

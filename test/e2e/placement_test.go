@@ -22,7 +22,7 @@ import (
 var constraints = map[string]string{
 	"nothing":       `priority: null`,
 	"toleration":    `tolerations: [{key: special, operator: Exists}]`,
-	"node affinity": `affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, values: [a]}]}, {matchExpressions: [{key: zone, operator: In, values: [b]}]}]}}}`,
+	"node affinity": `affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{}, {matchExpressions: [{key: zone, operator: In, values: [a]}]}, {matchExpressions: [{key: zone, operator: In, values: [b]}]}]}}}`,
 	"pod affinity":  `affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {matchLabels: {volcano.sh/job-name: JOB}}}]}}`,
 	"anti-affinity": `affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {}, matchLabelKeys: [volcano.sh/task-spec]}]}}`,
 	"spread":        `topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {volcano.sh/job-name: JOB, constraint: spread}}}]`,
@@ -125,6 +125,11 @@ func allGangsDecided(t *testing.T, api *restapi.API, count int) error {
 	}); i >= 0 || len(gangs.Items) < count {
 		return fmt.Errorf("there are %d of %d gangs, and not all are decided: %v", len(gangs.Items), count, gangs.Items[max(i, 0):min(i+1, len(gangs.Items))])
 	}
+	var unbound corev1.PodList
+	check(t, api.Client(plan.Pods.Resource).Get().Resource("pods").Param("fieldSelector", "spec.nodeName=").Do(t.Context()).Into(&unbound))
+	if len(unbound.Items) > 0 {
+		return fmt.Errorf("%s is not bound: %v", plan.KeyOf(&unbound.Items[0]), unbound.Items[0].Status.Conditions)
+	}
 	return nil
 }
 
@@ -132,9 +137,6 @@ func allGangsDecided(t *testing.T, api *restapi.API, count int) error {
 func checkSpread(t *testing.T, pods []corev1.Pod, zoneOf map[string]string) {
 	counts := map[string]map[string]int{}
 	for _, pod := range pods {
-		if pod.Spec.NodeName == "" {
-			t.Errorf("%s/%s is not bound", pod.Namespace, pod.Name)
-		}
 		if group := pod.Annotations[volcano.PodTemplateKey]; len(pod.Spec.TopologySpreadConstraints) > 0 {
 			if counts[group] == nil {
 				counts[group] = map[string]int{}

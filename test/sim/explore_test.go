@@ -79,7 +79,17 @@ func TestSeeds(t *testing.T) {
 		"write of a deposed leader", string(audit.LateCreate), "outcome refused",
 		"Complete CompletionsReached", "Complete SuccessPolicy", "Failed BackoffLimitExceeded", "Failed DeadlineExceeded",
 		"Failed FailedIndexes", "Failed MaxFailedIndexesExceeded", "Failed PodFailurePolicy",
-		"Suspended JobSuspended", "Blocked FailedCreate", "Blocked Conflict", "Blocked FailedWrite")
+		"Suspended JobSuspended", "Blocked FailedCreate", "Blocked Conflict", "Blocked FailedWrite",
+		"Volcano Completed", "Volcano Failed", "Volcano Terminated", "Volcano Aborted", "Volcano Restarting",
+		"Volcano reason MaxRetryExceeded", "Volcano reason MinSuccessReached", "Volcano reason TooFewSucceeded", "Volcano reason DependsOn",
+		"Gang Waiting NoRoom", "Gang Waiting Queued", "Gang Waiting QueueLimit", "Gang Waiting QueueClosed", "Gang Waiting Quota",
+		"Gang TakenBack NotBound", "Gang TakenBack NotCreated", "Gang TakenBack SeatLost", "PodGuard degraded")
+	for _, event := range policyEvents {
+		wanted = append(wanted, "Volcano reason "+event)
+	}
+	for _, action := range append(policyActions, "ResumeJob") {
+		wanted = append(wanted, "action "+action)
+	}
 	for _, fault := range slices.Concat(requestFaults, faults.OfReads, []faults.Name{faults.Lag}) {
 		wanted = append(wanted, string(fault))
 	}

@@ -27,6 +27,9 @@ func (p *pass) act() {
 }
 
 func (p *pass) run() {
+	if leaving := p.leaving(); len(leaving) > 0 && leaving[0].Spec.NodeName != "" {
+		p.waiting = tracking.Blocker{Reason: "PodTerminating", Message: "waits until pod " + leaving[0].Name + " has left the node " + leaving[0].Spec.NodeName}
+	}
 	provided, namesFree := p.provide(), p.namesAreFree()
 	if p.gang.Absent() && (!provided || !namesFree || p.midRestart()) {
 		// A gang that was placed now would hold room for pods that it cannot create.

@@ -24,7 +24,7 @@ func (p *pass) gangSpec() v1alpha1.GangSpec {
 		t := &p.job.Spec.Tasks[i]
 		members := p.unfinished(t)
 		// A pod that has finished has done its part of the minimum.
-		required := members[:max(0, minimums[t.Name]-(int(t.Replicas)-len(members)))]
+		required := p.required(t, members, max(0, minimums[t.Name]-(int(t.Replicas)-len(members))))
 		set := gang.PodSet(t.Name, p.templatePod(t, 0), intset.Of(members...), intset.Of(required...))
 		if set.Deferred = p.awaited(t) != ""; t.PartitionPolicy != nil {
 			set.GroupSize = t.PartitionPolicy.PartitionSize
@@ -32,6 +32,28 @@ func (p *pass) gangSpec() v1alpha1.GangSpec {
 		spec.PodSets = append(spec.PodSets, set)
 	}
 	return spec
+}
+
+// required picks so many of the members. Once a task has started, any that have room will
+// do, and a scale-up adds none: neither should cost the running pods their gang.
+func (p *pass) required(t *volcano.TaskSpec, members []int, count int) []int {
+	set := p.gang.Set(t.Name)
+	if set == nil || !set.Released {
+		return members[:count]
+	}
+	size, broken := partitionSize(t), map[int]int{}
+	for _, member := range set.Unseated(intset.Of(members...)) {
+		broken[member/size] = 1
+	}
+	spare := func(member int) int {
+		if set.Needed.Has(member) {
+			return 0
+		}
+		return 1
+	}
+	return slices.SortedStableFunc(slices.Values(members), func(a, b int) int {
+		return cmp.Or(cmp.Compare(broken[a/size], broken[b/size]), cmp.Compare(spare(a), spare(b)))
+	})[:min(count, set.Needed.Len())]
 }
 
 // unfinished leaves out a slot whose pod belongs to no gang, such as one that Volcano made.

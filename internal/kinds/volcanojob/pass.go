@@ -68,7 +68,9 @@ func advance(s plan.Snapshot, job *volcano.Job) plan.Plan {
 
 func (p *pass) writeStatus(status volcano.JobStatus) {
 	old := p.stored.Status
-	if equality.Semantic.DeepEqual(status, old) {
+	// That a new job is pending can wait for the first write with more to say.
+	justBegun := old.State.Phase == "" && status.State.Phase == volcano.Pending && status.State.Reason == ""
+	if equality.Semantic.DeepEqual(status, old) || (justBegun && len(p.actions) > 0 && len(p.snapshot.Setbacks) == 0) {
 		return
 	}
 	edited := *p.stored
@@ -80,7 +82,7 @@ func (p *pass) writeStatus(status volcano.JobStatus) {
 		}
 	}
 	p.result.Then(write)
-	p.result.Unhurried = len(p.actions) == 0 && equality.Semantic.DeepEqual(status.State, old.State)
+	p.result.Unhurried = len(p.actions) == 0 && (justBegun || equality.Semantic.DeepEqual(status.State, old.State))
 }
 
 // checkSpec fails an invalid job. Only the API server can tell whether a pod template is.

@@ -110,7 +110,7 @@ func (p *pass) windingPhase(v *verdict) volcano.JobPhase {
 		return interim
 	}
 	for _, s := range p.slots {
-		if key := (plan.Key{Namespace: p.job.Namespace, Name: s.name}); shown != "" && plan.Pods.Get(p.snapshot.View, key) == nil {
+		if key := (plan.Key{Namespace: p.job.Namespace, Name: s.name}); plan.Pods.Get(p.snapshot.View, key) == nil {
 			p.confirmations = append(p.confirmations, plan.Pods.ConfirmAbsent(key))
 		}
 	}
