@@ -85,3 +85,13 @@ func TestParseRefusesWhatIsNoList(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutRemovesOnlyThatMember(t *testing.T) {
+	members := []int{0, 1, 2, 4, 7, 8}
+	for n := range 10 {
+		want := slices.DeleteFunc(slices.Clone(members), func(member int) bool { return member == n })
+		if got := slices.Collect(Of(members...).Without(n).All()); !slices.Equal(got, want) {
+			t.Errorf("without %d there are %v", n, got)
+		}
+	}
+}

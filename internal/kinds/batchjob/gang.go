@@ -20,7 +20,7 @@ import (
 const QueueLabel = "muster.dev/queue"
 
 // setName is that of a Job's one pod set. Its members are places, which one pod after another takes.
-const setName = "pods"
+const setName = "main"
 
 // QueueOf returns "" for a Job that is no gang.
 func QueueOf(job *batchv1.Job) string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -100,4 +101,13 @@ func (p *pass) fill(budget *policyv1.PodDisruptionBudget, minimum int, names []s
 		UnhealthyPodEvictionPolicy: new(cmp.Or(p.spec.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget)),
 	}
 	return budget
+}
+
+// sparesUnready reports whether the budget would let a guard go that is not Ready. A refusal for its sake is no fault to retry and report.
+func (p *pass) sparesUnready(guard *corev1.Pod) bool {
+	if p.budget == nil || guard.Status.Phase == corev1.PodPending || p.spec.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow {
+		return true
+	}
+	status := p.budget.Status
+	return status.DisruptionsAllowed > 0 || (status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0)
 }

@@ -18,10 +18,11 @@ import (
 	"muster.dev/muster/internal/tracking"
 )
 
+const readinessGate corev1.PodConditionType = "muster.dev/counted"
+
 const (
-	readinessGate  corev1.PodConditionType = "muster.dev/counted"
-	hashAnnotation                         = "muster.dev/spec-hash"
-	defaultImage                           = "registry.k8s.io/pause:3.10"
+	hashAnnotation = "muster.dev/spec-hash"
+	defaultImage   = "registry.k8s.io/pause:3.10"
 
 	longestName   = 253
 	longestPrefix = longestName - 17

@@ -135,7 +135,7 @@ func (p *pass) tend(at *post) {
 	case guard.DeletionTimestamp != nil:
 	case tracking.Ended(guard):
 		p.podWrites = append(p.podWrites, plan.Pods.Delete(guard))
-	case cordoned(at.node) && !gateOpen(guard):
+	case cordoned(at.node) && !gateOpen(guard) && p.sparesUnready(guard):
 		// It came too late for the drain to see. Any other guard stays, since deleting it would bypass the budget.
 		p.podWrites = append(p.podWrites, plan.Pods.Evict(guard))
 	case cordoned(at.node):
