@@ -18,15 +18,16 @@ var wanted = map[string]func(*schema){
 	"podguards.muster.dev":         func(s *schema) { at(s, "spec.degradedAfter", duration) },
 	"queues.scheduling.volcano.sh": func(*schema) {},
 	"commands.bus.volcano.sh":      func(*schema) {},
+	"loadtests.e2etest.grpc.io": func(*schema) {},
 	"jobs.batch.volcano.sh":        addJobRules,
 }
 
 func main() {
-	// With descriptions, Volcano's are too large for kubectl apply. Without embedded metadata, pods lose their labels.
+	// With descriptions, those with pods in them are too large for kubectl apply. Without embedded metadata, pods lose their labels.
 	for _, args := range [][]string{
-		{"crd", "paths=muster.dev/muster/api/..."},
+		{"crd", "paths=muster.dev/muster/api/v1alpha1"},
 		{"crd:maxDescLen=0,generateEmbeddedObjectMeta=true",
-			"paths=volcano.sh/apis/pkg/apis/batch/v1alpha1", "paths=volcano.sh/apis/pkg/apis/bus/v1alpha1", "paths=volcano.sh/apis/pkg/apis/scheduling/v1beta1"},
+			"paths=muster.dev/muster/api/loadtest/v1", "paths=volcano.sh/apis/pkg/apis/batch/v1alpha1", "paths=volcano.sh/apis/pkg/apis/bus/v1alpha1", "paths=volcano.sh/apis/pkg/apis/scheduling/v1beta1"},
 	} {
 		if err := generate(args); err != nil {
 			fmt.Fprintln(os.Stderr, err)

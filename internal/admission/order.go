@@ -88,7 +88,11 @@ func (c *cluster) seatBehindReservation(r request) cause {
 	if limits, may := c.reservation.limitsFor(r, c.now); may && c.seat(r, limits) == (cause{}) {
 		return cause{}
 	}
-	return behind(c.reservation.holder.entry)
+	why := behind(c.reservation.holder.entry)
+	if shortage := c.room.PoolShortage(r.demands); shortage != "" {
+		why.message += ", and " + shortage
+	}
+	return why
 }
 
 func behind(e *entry) cause {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/api/v1alpha1"
 )
 
@@ -79,6 +80,8 @@ func (w *Write) String() string {
 	case *volcano.Job:
 		s := obj.Status
 		facts = append(facts, fmt.Sprintf("%s (%s), succeeded %d, failed %d, retries %d", s.State.Phase, s.State.Reason, s.Succeeded, s.Failed, s.RetryCount))
+	case *grpcv1.LoadTest:
+		facts = append(facts, fmt.Sprintf("%s (%s)", obj.Status.State, obj.Status.Message))
 	case *v1alpha1.Gang:
 		facts = append(facts, fmt.Sprintf("%s (%s)", obj.Status.State, obj.Status.Reason))
 		for _, set := range obj.Status.PodSets {

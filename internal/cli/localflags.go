@@ -16,8 +16,6 @@ import (
 	"muster.dev/muster/internal/local/node"
 )
 
-const maxNodes = 5000
-
 // localFlags describe a local cluster.
 type localFlags struct {
 	set *pflag.FlagSet
@@ -60,8 +58,8 @@ func (f *localFlags) validate() error {
 	switch {
 	case !slices.Contains([]cluster.JobController{cluster.Muster, cluster.Builtin, cluster.None}, f.jobController()):
 		return usageError("--controller is %q; it must be muster, builtin or none", f.controller)
-	case f.nodes < 0 || f.nodes > maxNodes:
-		return usageError("--nodes is %d; it must be from 0 to %d", f.nodes, maxNodes)
+	case f.nodes < 0 || f.nodes > node.MaxNodes:
+		return usageError("--nodes is %d; it must be from 0 to %d", f.nodes, node.MaxNodes)
 	case !f.simulate && f.simulation != (node.Simulation{}):
 		return usageError("--simulate-duration and --simulate-exit-codes need --simulate")
 	}

@@ -119,7 +119,7 @@ func (r *run) runOn(ctx context.Context, local *cluster.Cluster, client *submit.
 	if err != nil {
 		return err
 	}
-	options := follow.Options{FailFast: r.failFast, StallPatience: stallPatience}
+	options := follow.Options{StallPatience: stallPatience}
 	if r.local.trial.injecting() {
 		options.StallPatience = stallPatienceUnderFaults
 	}
@@ -154,7 +154,7 @@ func (r *run) executeRemotely(ctx context.Context) error {
 		return err
 	}
 	submission := &submit.Submission{Client: client, Notice: r.display.Notice}
-	err = r.conclude(r.follow(ctx, submission, items, follow.Options{FailFast: r.failFast, StreamLogs: true}))
+	err = r.conclude(r.follow(ctx, submission, items, follow.Options{StreamLogs: true}))
 	if r.keep {
 		return err
 	}
@@ -195,6 +195,7 @@ func (r *run) refuse(further []manifest.Obstacle) error {
 
 // follow submits the items and waits for the jobs among them, which it returns even with an error.
 func (r *run) follow(ctx context.Context, submission *submit.Submission, items []submit.Item, options follow.Options) ([]*follow.Job, error) {
+	options.FailFast, options.Concurrency = r.failFast, r.concurrency
 	follower := follow.New(submission.Client, r.display, options)
 	err := submitAll(ctx, submission, follower, items)
 	waiting := ctx
@@ -211,15 +212,18 @@ func (r *run) follow(ctx context.Context, submission *submit.Submission, items [
 
 func submitAll(ctx context.Context, submission *submit.Submission, follower *follow.Follower, items []submit.Item) error {
 	for _, item := range items {
-		create := func() (*unstructured.Unstructured, error) { return submission.Submit(ctx, item) }
+		create := func() (*unstructured.Unstructured, error) {
+			stored, err := submission.Submit(ctx, item)
+			if _, refused := errors.AsType[*apierrors.StatusError](err); refused && !apierrors.IsInternalError(err) {
+				err = usageError("%s", item.Source.Obstacle("", err.Error(), "The API server refuses this."))
+			}
+			return stored, err
+		}
 		var err error
 		if item.Kind != nil {
 			err = follower.Add(ctx, item, create)
 		} else {
 			_, err = create()
-		}
-		if _, refused := errors.AsType[*apierrors.StatusError](err); refused && !apierrors.IsInternalError(err) {
-			return usageError("%s", item.Source.Obstacle("", err.Error(), "The API server refuses this."))
 		}
 		if err != nil {
 			return err

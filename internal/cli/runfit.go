@@ -16,19 +16,19 @@ func (r *run) nodesFor(items []submit.Item) []node.Shape {
 	if !r.fit {
 		return nodes
 	}
+	fitter := node.Fitter{Nodes: nodes, Base: r.local.shapes(1)[0]}
 	for _, item := range items {
 		for _, set := range workload.PodSetsOf(item.Object) {
-			fitting := node.Fit(nodes, r.local.shapes(1)[0], set.Template.Spec, set.Count)
+			fitting := fitter.Fit(set.Template.Spec, set.Count)
 			if len(fitting.Nodes) > 0 {
 				r.display.Notice("--fit: nodes added for %s: %d%s", item.Source.Title(), len(fitting.Nodes), describeFitting(fitting))
 			}
-			nodes = append(nodes, fitting.Nodes...)
 		}
 	}
-	if len(nodes) == r.local.nodes {
+	if len(fitter.Nodes) == len(nodes) {
 		r.display.Notice("--fit: the %d nodes need no change", len(nodes))
 	}
-	return nodes
+	return fitter.Nodes
 }
 
 func describeFitting(fitting node.Fitting) string {

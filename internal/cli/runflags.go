@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"muster.dev/muster/internal/follow"
 	"muster.dev/muster/internal/local/cluster"
 )
 
@@ -23,6 +26,9 @@ type runOptions struct {
 	output, logDir    string
 	timeout           time.Duration
 	failFast, verbose bool
+	junit             string
+	limits            []string
+	concurrency       follow.Concurrency
 }
 
 func newRunCommand() *cobra.Command {
@@ -58,6 +64,9 @@ Exit codes: 0 all jobs succeeded, 1 a job failed, 2 bad input or usage,
 	flags.BoolVar(&o.keep, "keep", false, "on an existing cluster, leave what the run created")
 	flags.StringVarP(&o.output, "output", "o", "", "print only the final job objects on standard output: json or yaml")
 	flags.StringVar(&o.logDir, "log-dir", "", "also save pods' output here, as NAMESPACE/POD/CONTAINER.log")
+	flags.StringVar(&o.junit, "junit", "", "write a JUnit report with a case for each job to this file")
+	flags.StringSliceVarP(&o.limits, "concurrency", "c", nil, "submit at most so many jobs of a queue at once, as [QUEUE:]N; may be repeated")
+	flags.StringVar(&o.concurrency.Annotation, "annotation-key", "pool", "the annotation that names a job's queue for --concurrency and --junit")
 	flags.DurationVar(&o.timeout, "timeout", 0, "give up this long after the jobs are submitted")
 	flags.BoolVar(&o.failFast, "fail-fast", false, "end the run at the first job that fails")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "show the logs of the local cluster's components")
@@ -84,11 +93,24 @@ func (o *runOptions) validate(cmd *cobra.Command) error {
 	case o.local.jobController() == cluster.None:
 		return usageError("with --controller=none, no job could ever run")
 	}
-	if err := o.local.validate(); err != nil || o.logDir == "" {
+	if err := cmp.Or(o.local.validate(), o.parseLimits(), checkWritable("junit", o.junit)); err != nil || o.logDir == "" {
 		return err
 	}
 	if err := os.MkdirAll(o.logDir, 0o750); err != nil {
 		return usageError("--log-dir: %w", err)
+	}
+	return nil
+}
+
+func (o *runOptions) parseLimits() error {
+	o.concurrency.Limits = map[string]int{}
+	for _, text := range o.limits {
+		colon := strings.LastIndex(text, ":")
+		limit, err := strconv.Atoi(text[colon+1:])
+		if err != nil || limit < 1 {
+			return usageError("--concurrency is %q; it must be N or QUEUE:N, with N at least 1", text)
+		}
+		o.concurrency.Limits[text[:max(colon, 0)]] = limit
 	}
 	return nil
 }

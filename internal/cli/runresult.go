@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"io"
 	"slices"
 	"time"
 
@@ -9,13 +10,15 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"muster.dev/muster/internal/follow"
+	"muster.dev/muster/internal/junit"
 	"muster.dev/muster/internal/workload"
 )
 
 // conclude reports on the jobs, and turns their outcomes and the error that ended the wait into the run's result.
 func (r *run) conclude(jobs []*follow.Job, ended error) error {
 	r.display.Summarise(jobs, time.Now())
-	if err := r.printObjects(jobs); err != nil {
+	report := func(w io.Writer) error { return junit.Write(w, r.display.Cases(jobs, time.Now())) }
+	if err := errors.Join(r.printObjects(jobs), save(r.junit, report)); err != nil {
 		return err
 	}
 	has := func(outcome workload.Outcome) bool {
@@ -47,6 +50,9 @@ func (r *run) printObjects(jobs []*follow.Job) error {
 	}
 	list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
 	for _, job := range jobs {
+		if !job.Submitted() {
+			continue
+		}
 		obj := job.Object.DeepCopy()
 		obj.SetManagedFields(nil)
 		list.Items = append(list.Items, *obj)

@@ -1,10 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"sync"
 
 	"muster.dev/muster/internal/access"
@@ -87,15 +86,5 @@ func (t *trial) end(settle bool) (*audit.History, error) {
 func (t *trial) judge(history *audit.History, notice func(string, ...any)) error {
 	report, verdict := judge(history)
 	notice("%s", report)
-	if t.flags.history == "" {
-		return verdict
-	}
-	file, err := os.OpenFile(t.flags.history, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, historyMode)
-	if err == nil {
-		err = errors.Join(history.Save(file), file.Close())
-	}
-	if err != nil {
-		return fmt.Errorf("save the history: %w", err)
-	}
-	return verdict
+	return cmp.Or(save(t.flags.history, history.Save), verdict)
 }

@@ -2,15 +2,11 @@ package cli
 
 import (
 	"math/rand/v2"
-	"os"
 
 	"github.com/spf13/pflag"
 
 	"muster.dev/muster/internal/faults"
 )
-
-// historyMode is private, since a history holds the pods' environment.
-const historyMode = 0o600
 
 // faultFlags choose the faults of a proxy.
 type faultFlags struct {
@@ -68,14 +64,5 @@ func (f *trialFlags) validate(canCrash bool) error {
 	if err := f.parse(canCrash); err != nil || !f.set.Changed("history") {
 		return err
 	}
-	// Find out now, and not after the run, but leave an earlier history alone until there is a new one.
-	_, missing := os.Lstat(f.history)
-	file, err := os.OpenFile(f.history, os.O_WRONLY|os.O_CREATE, historyMode)
-	if err != nil {
-		return usageError("--history: %w", err)
-	}
-	if missing != nil {
-		_ = os.Remove(f.history)
-	}
-	return file.Close()
+	return checkWritable("history", f.history)
 }

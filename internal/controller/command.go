@@ -3,6 +3,7 @@ package controller
 import (
 	"fmt"
 	"log/slog"
+	"os"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -10,6 +11,8 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/internal/version"
 )
 
@@ -17,14 +20,18 @@ import (
 func NewCommand() *cobra.Command {
 	var options Options
 	var verbosity int
+	var defaultsFile string
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	cmd := &cobra.Command{
 		Use:          "muster-controller",
-		Short:        "Run the Jobs whose spec.managedBy is muster.dev/job-controller",
+		Short:        "Run Jobs, Volcano Jobs, LoadTests and PodGuards on a cluster",
 		Version:      version.Muster(),
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := options.readDefaults(defaultsFile); err != nil {
+				return err
+			}
 			log := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-verbosity)}))
 			klog.SetLogger(log)
 			ctrllog.SetLogger(log)
@@ -45,6 +52,22 @@ func NewCommand() *cobra.Command {
 	flags.StringVar(&options.LeaseNamespace, "leader-elect-namespace", "", "namespace of the lease (default: the controller's own)")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "127.0.0.1:8080", "address of /metrics, or 0 for none")
 	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", "127.0.0.1:8081", "address of /healthz and /readyz, or 0 for none")
+	flags.Var((*kinds.List)(&options.Kinds), "kinds", kinds.Usage)
+	flags.StringVar(&defaultsFile, "defaults-file", "", "images and pools of LoadTests, in the format of gRPC's controller")
 	flags.IntVarP(&verbosity, "verbosity", "v", 0, "log detail; 1 shows conflicts")
 	return cmd
+}
+
+func (o *Options) readDefaults(path string) error {
+	if path == "" {
+		return nil
+	}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		o.LoadTests, err = loadtest.ParseDefaults(data)
+	}
+	if err != nil {
+		return fmt.Errorf("--defaults-file %s: %w", path, err)
+	}
+	return nil
 }

@@ -13,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/internal/restapi"
 )
 
@@ -22,6 +24,9 @@ type Options struct {
 	LeaseNamespace string
 	// The addresses are "0" for off.
 	MetricsAddress, HealthAddress string
+	// Kinds is empty for all that no other controller may be running.
+	Kinds     []kinds.Name
+	LoadTests loadtest.Defaults
 }
 
 // Run runs the controller until ctx ends or leadership is lost.
@@ -57,7 +62,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 		return err
 	}
 	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		return runLoop(ctx, leading, log)
+		return runLoop(ctx, leading, options, log)
 	})); err != nil {
 		return err
 	}

@@ -1,10 +1,8 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -21,7 +19,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"muster.dev/muster/internal/engine"
-	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/restapi"
 )
@@ -43,12 +40,12 @@ type loop struct {
 
 // runLoop runs the kinds until ctx ends. It must be called only once leadership is won:
 // the view has to be read after the previous leader's last write.
-func runLoop(ctx context.Context, config *rest.Config, log logr.Logger) error {
+func runLoop(ctx context.Context, config *rest.Config, options Options, log logr.Logger) error {
 	api, err := restapi.New(config, engine.FieldManager)
 	if err != nil {
 		return err
 	}
-	available, err := availableKinds(ctx, api, log)
+	available, err := chooseKinds(ctx, api, options, log)
 	if err != nil {
 		return err
 	}
@@ -71,24 +68,6 @@ func runLoop(ctx context.Context, config *rest.Config, log logr.Logger) error {
 	})
 	l.run(ctx)
 	return nil
-}
-
-func availableKinds(ctx context.Context, api *restapi.API, log logr.Logger) (all []plan.Kind, err error) {
-	available, skipped := kinds.Available(func(resource *plan.Resource) bool {
-		served, failure := api.Serves(ctx, resource)
-		err = cmp.Or(err, failure)
-		return served
-	})
-	if err != nil {
-		return nil, fmt.Errorf("ask the cluster for its resources: %w", err)
-	}
-	if len(skipped) > 0 {
-		log.Info("Skipping kinds whose CRDs are absent; restart after installing them", "kinds", skipped)
-	}
-	for _, kind := range available {
-		all = append(all, &paced{Kind: kind})
-	}
-	return all, nil
 }
 
 func spread(n int, run func(int)) {

@@ -23,7 +23,8 @@ type Options struct {
 	// Zero means for ever, which suits a cluster where others can make room.
 	StallPatience time.Duration
 	// StreamLogs fetches the pods' output from the API server.
-	StreamLogs bool
+	StreamLogs  bool
+	Concurrency Concurrency
 }
 
 // Follower follows the jobs of one run.
@@ -46,24 +47,6 @@ func New(client *submit.Client, display *Display, options Options) *Follower {
 		client: client, display: display, options: options, changed: make(chan struct{}, 1),
 		watched: map[watchKey]bool{}, byUID: map[types.UID]*Job{},
 	}
-}
-
-// Add follows the job that create makes, until ctx ends. No change to it or its pods is
-// missed, even if it runs and is deleted at once.
-func (f *Follower) Add(ctx context.Context, item submit.Item, create func() (*unstructured.Unstructured, error)) error {
-	if err := f.watch(ctx, item); err != nil {
-		return err
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	obj, err := create()
-	if err != nil {
-		return err
-	}
-	job := &Job{kind: item.Kind, submitted: time.Now(), pods: map[types.UID]*corev1.Pod{}}
-	job.update(obj, false, job.submitted)
-	f.jobs, f.byUID[obj.GetUID()] = append(f.jobs, job), job
-	return nil
 }
 
 func (f *Follower) onJob(obj *unstructured.Unstructured, deleted bool) {
@@ -110,6 +93,9 @@ func (f *Follower) Wait(ctx context.Context) error {
 		if f.review(time.Now(), &lastMoving) {
 			return nil
 		}
+		if err := f.submitBacklog(); err != nil {
+			return err
+		}
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -128,7 +114,7 @@ func (f *Follower) review(now time.Time, lastMoving *time.Time) (done bool) {
 		return true
 	}
 	causes := stalls(f.jobs, now)
-	if causes == nil || f.options.StallPatience == 0 {
+	if len(causes) == 0 || f.options.StallPatience == 0 {
 		*lastMoving = now
 		return false
 	}

@@ -1,7 +1,9 @@
 package follow
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"muster.dev/muster/internal/podlog"
 	"muster.dev/muster/internal/tracking"
 	"muster.dev/muster/internal/workload"
 )
@@ -20,7 +23,13 @@ type Job struct {
 	State  workload.State
 	// Stall is why the job cannot progress, if that ended the run.
 	Stall string
+	// Lane is the group of jobs with which it shares a limit on how many run at once.
+	Lane string
 
+	create func() (*unstructured.Unstructured, error)
+	// sources are the containers of all its pods.
+	sources          []podlog.Source
+	seen             map[types.UID]bool
 	kind             *workload.Kind
 	submitted, ended time.Time
 	// pods are those that have not ended.
@@ -43,9 +52,18 @@ type suspect struct {
 	stopped bool
 }
 
+func newJob(kind *workload.Kind, obj *unstructured.Unstructured) *Job {
+	return &Job{Object: obj, kind: kind, pods: map[types.UID]*corev1.Pod{}, seen: map[types.UID]bool{}}
+}
+
+// Submitted is false while the job waits for its turn in its lane.
+func (j *Job) Submitted() bool { return !j.submitted.IsZero() }
+
+func (j *Job) underWay() bool { return j.Submitted() && !j.finished() }
+
 // Title names the job, with its namespace unless that is the default one.
 func (j *Job) Title() string {
-	name := j.Object.GetName()
+	name := cmp.Or(j.Object.GetName(), j.Object.GetGenerateName())
 	if namespace := j.Object.GetNamespace(); namespace != corev1.NamespaceDefault {
 		name = namespace + "/" + name
 	}
@@ -72,6 +90,12 @@ func (j *Job) update(obj *unstructured.Unstructured, deleted bool, now time.Time
 
 // observePod returns news for the user, if the pod brings any.
 func (j *Job) observePod(pod *corev1.Pod, justEnded, deleted bool) (news string) {
+	if !j.seen[pod.UID] {
+		j.seen[pod.UID] = true
+		for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+			j.sources = append(j.sources, podlog.SourceOf(pod, c.Name))
+		}
+	}
 	if tracking.Ended(pod) || deleted {
 		delete(j.pods, pod.UID)
 	} else {
@@ -104,7 +128,7 @@ func (j *Job) observePod(pod *corev1.Pod, justEnded, deleted bool) (news string)
 
 // failedContainer finds the first container of a pod whose latest exit was a failure.
 func failedContainer(pod *corev1.Pod) (suspect, bool) {
-	found := suspect{pod: pod, stopped: pod.DeletionTimestamp != nil}
+	found := suspect{pod: pod, stopped: pod.DeletionTimestamp != nil || pod.Annotations[tracking.StoppedAnnotation] != ""}
 	for _, status := range tracking.Containers(pod) {
 		exit := status.State.Terminated
 		if exit == nil {
@@ -145,6 +169,9 @@ func (s suspect) String() string {
 }
 
 func (j *Job) counts() string {
+	if j.State.Uncounted {
+		return j.State.Phase
+	}
 	text := fmt.Sprint(j.State.Succeeded)
 	if j.State.Wanted > 0 {
 		text += fmt.Sprintf("/%d", j.State.Wanted)

@@ -21,7 +21,7 @@ const (
 func (f *Follower) showProgress(now time.Time) {
 	var bars []string
 	for _, job := range f.jobs {
-		if job.finished() {
+		if !job.underWay() {
 			continue
 		}
 		bars = append(bars, job.bar(now))
@@ -52,16 +52,34 @@ func (d *Display) Summarise(jobs []*Job, now time.Time) {
 	}
 }
 
+func (j *Job) phase() string {
+	phase := j.State.Phase
+	switch {
+	case !j.Submitted():
+		return "Not submitted"
+	case !j.finished():
+		phase = "Unfinished"
+	}
+	if j.State.Reason != "" {
+		phase += " (" + j.State.Reason + ")"
+	}
+	return phase
+}
+
+func (j *Job) took(now time.Time) time.Duration {
+	return cmp.Or(j.ended, now).Sub(cmp.Or(j.submitted, now))
+}
+
 func (j *Job) summary(d *Display, now time.Time) []string {
 	s := j.State
-	phase, end := s.Phase, j.ended
-	if !j.finished() {
-		phase, end = "Unfinished", now
+	if !j.Submitted() {
+		return []string{j.Title() + ": " + j.phase()}
 	}
-	if s.Reason != "" {
-		phase += " (" + s.Reason + ")"
+	outcome := j.phase()
+	if !s.Uncounted {
+		outcome += ", " + j.counts()
 	}
-	lines := []string{fmt.Sprintf("%s: %s, %s, in %s", j.Title(), phase, j.counts(), end.Sub(j.submitted).Round(10*time.Millisecond))}
+	lines := []string{fmt.Sprintf("%s: %s, in %s", j.Title(), outcome, j.took(now).Round(10*time.Millisecond))}
 	if s.Outcome == workload.Succeeded {
 		return lines
 	}

@@ -88,7 +88,7 @@ func (j *Job) containerCause(pod *corev1.Pod, status corev1.ContainerStatus) str
 func stalls(jobs []*Job, now time.Time) map[*Job]string {
 	causes := map[*Job]string{}
 	for _, j := range jobs {
-		if j.finished() {
+		if !j.underWay() {
 			continue
 		}
 		cause, idle := j.cause(now)

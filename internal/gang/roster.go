@@ -16,6 +16,9 @@ import (
 // MaxSize keeps a Gang, and the ledger of its job, within what the API server stores.
 const MaxSize = 10_000
 
+// QueueLabel names the queue of a batch/v1 Job or a LoadTest.
+const QueueLabel = "muster.dev/queue"
+
 // The reasons for which a gang is taken back.
 const (
 	NotCreated = "NotCreated"

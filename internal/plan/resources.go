@@ -10,6 +10,7 @@ import (
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
+	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/api/v1alpha1"
 )
 
@@ -43,9 +44,13 @@ var (
 	Gangs       = Declare[v1alpha1.Gang](v1alpha1.GroupVersion.WithKind("Gang"), "gangs")
 	PodGuards   = Declare[v1alpha1.PodGuard](v1alpha1.GroupVersion.WithKind("PodGuard"), "podguards")
 	VolcanoJobs = Declare[volcano.Job](volcano.SchemeGroupVersion.WithKind("Job"), "jobs")
+	LoadTests   = Declare[grpcv1.LoadTest](grpcv1.GroupVersion.WithKind("LoadTest"), "loadtests")
 	Commands    = Declare[bus.Command](bus.SchemeGroupVersion.WithKind("Command"), "commands")
 	Queues      = Declare[scheduling.Queue](scheduling.SchemeGroupVersion.WithKind("Queue"), "queues").clusterScoped()
 )
+
+// Custom lists the resources that CRDs define.
+var Custom = []*Resource{Gangs.Resource, PodGuards.Resource, VolcanoJobs.Resource, LoadTests.Resource, Commands.Resource, Queues.Resource}
 
 func (t Typed[T]) clusterScoped() Typed[T] {
 	t.ClusterScoped = true

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -34,12 +35,12 @@ func containers(set workload.PodSet) iter.Seq2[string, *corev1.Container] {
 	return func(yield func(string, *corev1.Container) bool) {
 		spec := &set.Template.Spec
 		for i := range spec.InitContainers {
-			if !yield(fmt.Sprintf("%sspec.initContainers[%d]", set.Field, i), &spec.InitContainers[i]) {
+			if !yield(cmp.Or(set.ContainerFields[spec.InitContainers[i].Name], fmt.Sprintf("%sspec.initContainers[%d]", set.Field, i)), &spec.InitContainers[i]) {
 				return
 			}
 		}
 		for i := range spec.Containers {
-			if !yield(fmt.Sprintf("%sspec.containers[%d]", set.Field, i), &spec.Containers[i]) {
+			if !yield(cmp.Or(set.ContainerFields[spec.Containers[i].Name], fmt.Sprintf("%sspec.containers[%d]", set.Field, i)), &spec.Containers[i]) {
 				return
 			}
 		}
@@ -65,7 +66,7 @@ func admissionReferences(set workload.PodSet) (refs references) {
 func dataReferences(set workload.PodSet) (refs references) {
 	for i, volume := range set.Template.Spec.Volumes {
 		field := fmt.Sprintf("%sspec.volumes[%d]", set.Field, i)
-		if ref := volume.ConfigMap; ref != nil {
+		if ref := volume.ConfigMap; ref != nil && ref.Name != set.Made {
 			refs.require(field, "ConfigMap", ref.Name, "", ref.Optional)
 		}
 		if ref := volume.Secret; ref != nil {

@@ -4,7 +4,6 @@ package restapi
 import (
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -12,7 +11,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -25,6 +23,7 @@ import (
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
+	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/engine"
 	"muster.dev/muster/internal/plan"
@@ -50,7 +49,7 @@ var Scheme = newScheme()
 func newScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, policyv1.AddToScheme, networkingv1.AddToScheme, schedulingv1.AddToScheme,
-		v1alpha1.AddToScheme, volcano.AddToScheme, bus.AddToScheme, scheduling.AddToScheme)
+		v1alpha1.AddToScheme, grpcv1.AddToScheme, volcano.AddToScheme, bus.AddToScheme, scheduling.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 }
@@ -77,20 +76,6 @@ func New(config *rest.Config, manager string) (*API, error) {
 // Client returns the REST client that serves a resource.
 func (a *API) Client(resource *plan.Resource) rest.Interface {
 	return a.clients[resource.GroupVersion()]
-}
-
-// Serves reports whether the cluster has a resource.
-func (a *API) Serves(ctx context.Context, resource *plan.Resource) (bool, error) {
-	var list metav1.APIResourceList
-	path := "/apis/" + resource.GroupVersion().String()
-	if resource.Group == "" {
-		path = "/api/" + resource.Version
-	}
-	err := a.Client(resource).Get().AbsPath(path).Timeout(requestTimeout).Do(ctx).Into(&list)
-	if apierrors.IsNotFound(err) {
-		return false, nil
-	}
-	return slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Plural }), err
 }
 
 func (a *API) collection(method string, ref plan.Ref) *rest.Request {

@@ -72,7 +72,7 @@ func (r *Room) Place(demands []Demand, limits Limits) (nodes [][]string, cause s
 			return nodes, ""
 		}
 		if cause == "" {
-			cause = p.explain(stuck)
+			cause = cmp.Or(r.PoolShortage(demands), p.explain(stuck))
 		}
 		before := len(barred)
 		for _, s := range p.demands {

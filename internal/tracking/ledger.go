@@ -10,6 +10,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/internal/plan"
 )
 
 const (
@@ -63,6 +65,11 @@ func EncodeLedger(job metav1.Object, state any) string {
 		e.Plain, e.Deflated = nil, deflate(e.Plain)
 	}
 	return string(mustMarshal(e))
+}
+
+// StoreLedger writes an encoded ledger to a custom resource, whose status write cannot carry it.
+func StoreLedger(resource *plan.Resource, job plan.Object, encoded string) plan.Effect {
+	return resource.Patch(job, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{LedgerAnnotation: encoded}}}).IfUnchanged(job)
 }
 
 func mustMarshal(value any) []byte {

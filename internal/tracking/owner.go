@@ -29,6 +29,16 @@ func NewOwner(resource *plan.Resource) Owner {
 	return o
 }
 
+// AllPods declares an index by the job's UID that has ended pods too. Those with fixed names stand in their successors' way.
+func (o Owner) AllPods() plan.TypedIndex[*corev1.Pod] {
+	return plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
+		if ref := metav1.GetControllerOfNoCopy(pod); o.resource.Owns(ref) {
+			return []string{string(ref.UID)}
+		}
+		return nil
+	})
+}
+
 // KeyFor returns the key of the job that controls obj, if one of this kind does.
 func (o Owner) KeyFor(obj metav1.Object) (plan.Key, bool) {
 	ref := metav1.GetControllerOfNoCopy(obj)

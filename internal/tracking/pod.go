@@ -20,6 +20,8 @@ const (
 	Gate = "muster.dev/gang"
 	// AttemptAnnotation tells which entry of its job's ledger a pod was made for.
 	AttemptAnnotation = "muster.dev/attempt"
+	// StoppedAnnotation is the time at which a pod was given a deadline in place of a delete.
+	StoppedAnnotation = "muster.dev/stopped"
 )
 
 // Held reports whether the pod has Muster's finalizer.
@@ -87,9 +89,14 @@ func FinishTime(pod *corev1.Pod) time.Time {
 		return ready.LastTransitionTime.Time
 	}
 	if pod.DeletionTimestamp != nil {
-		return pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
+		return DeletedAt(pod)
 	}
 	return pod.CreationTimestamp.Time
+}
+
+// DeletedAt is when a deleted pod was deleted. Its timestamp is the end of its grace period.
+func DeletedAt(pod *corev1.Pod) time.Time {
+	return pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
 }
 
 // lastExit is zero while a container is still running.

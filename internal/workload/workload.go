@@ -26,7 +26,7 @@ type Kind struct {
 	Check func(plan.Object) []Problem
 }
 
-var kinds = []*Kind{&batchJob, &volcanoJob}
+var kinds = []*Kind{&batchJob, &volcanoJob, &loadTest}
 
 // KindOf returns nil unless objects of this type are jobs.
 func KindOf(gvk schema.GroupVersionKind) *Kind {
@@ -58,6 +58,10 @@ type PodSet struct {
 	Count int
 	// Sample is one of the pods, if the API server has yet to validate their template.
 	Sample *corev1.Pod
+	// ContainerFields has the paths of containers by name, if the manifest has no template.
+	ContainerFields map[string]string
+	// Made is the name of a ConfigMap that the controller makes.
+	Made string
 }
 
 // PodSetsOf returns the pods that an object of the input would run on a local cluster.
@@ -97,6 +101,8 @@ type State struct {
 	Phase                     string
 	Reason, Message           string
 	Active, Succeeded, Failed int
+	// Uncounted is set for a kind that does not count outcomes.
+	Uncounted bool
 	// Wanted is the number of successes that complete the job, or 0 if that is open.
 	Wanted int
 	// Notes are further facts for a summary.

@@ -15,6 +15,7 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
+	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/plan"
 )
@@ -71,6 +72,8 @@ func (s *Stage) Facts(name string) Facts {
 		return Facts{"state": string(obj.Status.State), "running": fmt.Sprint(obj.Status.Running), "cpu": obj.Status.Allocated.Cpu().String()}
 	case *batchv1.Job:
 		facts.describeJob(obj)
+	case *grpcv1.LoadTest:
+		maps.Copy(facts, Facts{"state": string(obj.Status.State), "reason": obj.Status.Reason, "message": obj.Status.Message})
 	case *volcano.Job:
 		facts.describeVolcanoJob(obj)
 	}

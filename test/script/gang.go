@@ -14,9 +14,10 @@ import (
 	"muster.dev/muster/internal/plan"
 )
 
-// createNode is "node name CPUS".
+// createNode is "node name CPUS [POOL]".
 func (s *Stage) createNode(ctx context.Context, line Line) error {
-	return s.createFrom(ctx, plan.Nodes.Resource, line.Word(0), fmt.Sprintf("{status: {allocatable: {cpu: %d, pods: 110}}}", line.Number(1, 1)))
+	return s.createFrom(ctx, plan.Nodes.Resource, line.Word(0), fmt.Sprintf(
+		"{metadata: {labels: {kubernetes.io/hostname: %s, pool: %q}}, status: {allocatable: {cpu: %d, pods: 110}}}", line.Word(0), line.Word(2), line.Number(1, 1)))
 }
 
 // createForeignPod is "foreign name NODE": a pod of one CPU that the scheduler has just bound.

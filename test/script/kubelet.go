@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -65,6 +66,9 @@ func (s *Stage) run(pod *corev1.Pod) {
 // start is "start pod [unready]".
 func (s *Stage) start(ctx context.Context, line Line) error {
 	_, err := s.report(ctx, line.Word(0), func(pod *corev1.Pod) {
+		if owner := metav1.GetControllerOfNoCopy(pod); plan.LoadTests.Owns(owner) {
+			pod.Status.PodIP = "10.0.0." + strings.TrimPrefix(pod.Spec.NodeName, "n")
+		}
 		s.run(pod)
 		s.setReady(pod, line.Word(1) != "unready")
 	})

@@ -60,7 +60,7 @@ var commands = map[string]command{
 	"delete": (*Stage).delete, "evict": (*Stage).evict, "delete-namespace": (*Stage).deleteNamespace,
 	"start": (*Stage).start, "restart": (*Stage).restart, "succeed": (*Stage).end, "fail": (*Stage).end, "flip": (*Stage).flip,
 	"node": (*Stage).createNode, "foreign": (*Stage).createForeignPod, "vcjob": (*Stage).createVolcanoJob, "queued": (*Stage).createQueuedJob,
-	"command": (*Stage).command, "scale": (*Stage).scale,
+	"loadtest": (*Stage).createLoadTest, "command": (*Stage).command, "scale": (*Stage).scale,
 	"guard": (*Stage).createGuard, "member": (*Stage).createMember, "drain": (*Stage).drain, "uncordon": (*Stage).uncordon,
 	"want": (*Stage).want,
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/internal/plan"
 )
 
@@ -22,11 +24,11 @@ var (
 
 var (
 	// JobResources are those in which a bare name is looked up.
-	JobResources = []*plan.Resource{plan.Jobs.Resource, plan.VolcanoJobs.Resource}
+	JobResources = []*plan.Resource{plan.Jobs.Resource, plan.VolcanoJobs.Resource, plan.LoadTests.Resource}
 	named        = []*plan.Resource{plan.Jobs.Resource, plan.Pods.Resource, plan.Quotas.Resource, CronJobs.Resource,
 		plan.VolcanoJobs.Resource, plan.Gangs.Resource, plan.Queues.Resource, plan.Commands.Resource, plan.Nodes.Resource, plan.PriorityClasses.Resource,
 		plan.Services.Resource, plan.ConfigMaps.Resource, plan.Secrets.Resource, plan.NetworkPolicies.Resource, plan.Claims.Resource,
-		plan.PodGuards.Resource, plan.Budgets.Resource}
+		plan.PodGuards.Resource, plan.Budgets.Resource, plan.LoadTests.Resource}
 )
 
 func resourceOfKind(kind string) (*plan.Resource, error) {
@@ -104,7 +106,7 @@ func slotOf(pod *corev1.Pod) string {
 	if task := pod.Annotations[volcano.TaskSpecKey]; task != "" {
 		return task + "-" + pod.Annotations[volcano.TaskIndex]
 	}
-	return pod.Annotations[batchv1.JobCompletionIndexAnnotation]
+	return cmp.Or(pod.Labels[grpcv1.RoleLabel], pod.Annotations[batchv1.JobCompletionIndexAnnotation])
 }
 
 // Ended reports whether a pod's phase is terminal.

@@ -25,6 +25,7 @@ var defaults = map[*plan.Resource]string{
 	plan.Pods.Resource:      `{"spec": ` + defaultPodSpec + `}`,
 	plan.Jobs.Resource:      `{"spec": {"template": {"spec": ` + defaultPodSpec + `}}}`,
 	plan.PodGuards.Resource: `{"spec": {"selector": {"matchLabels": {"app": "operand"}}, "nodeSelector": {"role": "member"}, "probe": {"target": "Loopback", "tcpSocket": {"port": 1}}}}`,
+	plan.LoadTests.Resource: defaultLoadTest,
 	CronJobs.Resource:       `{"spec": {"jobTemplate": {"spec": {"template": {"spec": ` + defaultPodSpec + `}}}}}`,
 }
 

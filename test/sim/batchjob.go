@@ -17,7 +17,7 @@ var jobMoves = []move{
 	createJob,
 	{"delete a finished job", 10, func(e *explorer) string {
 		name := pick(e, jobNames...)
-		return when(slices.Contains([]string{"Complete", "Completed", "Failed", "Terminated"}, e.stage.Facts(name)["state"]), "delete "+name)
+		return when(slices.Contains([]string{"Complete", "Completed", "Failed", "Terminated", "Succeeded", "Errored"}, e.stage.Facts(name)["state"]), "delete "+name)
 	}},
 	{"recreate a job", 20, func(e *explorer) string { return e.jobLine(true) }},
 	{"copy a job", 1, func(*explorer) string { return "copy a b" }},
@@ -69,6 +69,9 @@ func (e *explorer) jobLine(again bool) string {
 	name := e.freeName(again)
 	if name == "" {
 		return ""
+	}
+	if e.gangs && e.chance(e.loadTests) {
+		return e.loadTestLine(name)
 	}
 	if e.gangs && e.chance(0.65) {
 		return e.volcanoJobLine(name)

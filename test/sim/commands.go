@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/faults"
@@ -29,7 +30,7 @@ var commands = map[string]func(*World, script.Line) error{
 	"stock":  func(w *World, l script.Line) error { return did(w.doChore(l.Number(0, 0))) },
 
 	"until": (*World).untilLandable, "wait": (*World).wait, "fault": (*World).arm, "saw": (*World).saw,
-	"crash": (*World).unseat, "depose": (*World).unseat, "boot": (*World).bootLine,
+	"crash": (*World).unseat, "depose": (*World).unseat, "boot": (*World).bootLine, "defaults": (*World).setDefaults,
 	"deliver": (*World).onWatch, "hold": (*World).hold, "flow": (*World).hold,
 	string(faults.DropWatch): (*World).onWatch, string(faults.ExpireWatch): (*World).onWatch,
 }
@@ -162,6 +163,8 @@ func (w *World) onWatch(line script.Line) error {
 // noteOutcome counts the states that jobs reach.
 func (w *World) noteOutcome(change *audit.Write) {
 	switch obj := change.Object.(type) {
+	case *grpcv1.LoadTest:
+		w.Reached["LoadTest "+string(obj.Status.State)+" "+obj.Status.Reason]++
 	case *volcano.Job:
 		w.noteVolcanoOutcome(obj)
 	case *v1alpha1.PodGuard:

@@ -21,6 +21,8 @@ type explorer struct {
 	// gangs is set if the seed has nodes and queues, and guards if it has a PodGuard in place of jobs.
 	gangs, guards bool
 	slowWatch     string
+	// loadTests is the share of LoadTests among its gangs.
+	loadTests float64
 }
 
 // move is a sort of line. It returns "" if there is nothing to do it to.
@@ -101,6 +103,7 @@ func newExplorer(seed uint64) *explorer {
 	add(kubeletMoves, 2, 6, 12)
 	add(slices.Concat(upsets, userMoves, jobMoves), 0, 0, 0, 4, 12)
 	if e.gangs, e.slowWatch = e.chance(0.6), pick(e, "", "pods", "pods", "jobs", "vcjobs", "gangs", "nodes"); e.gangs {
+		e.loadTests = pick(e, 0, 0, 0, 0.5, 1)
 		add(gangMoves, 0, 0, 4, 12)
 		// Each pod of a gang takes several more writes.
 		add(machinery[:3], 8)

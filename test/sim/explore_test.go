@@ -83,7 +83,9 @@ func TestSeeds(t *testing.T) {
 		"Volcano Completed", "Volcano Failed", "Volcano Terminated", "Volcano Aborted", "Volcano Restarting",
 		"Volcano reason MaxRetryExceeded", "Volcano reason MinSuccessReached", "Volcano reason TooFewSucceeded", "Volcano reason DependsOn",
 		"Gang Waiting NoRoom", "Gang Waiting Queued", "Gang Waiting QueueLimit", "Gang Waiting QueueClosed", "Gang Waiting Quota",
-		"Gang TakenBack NotBound", "Gang TakenBack NotCreated", "Gang TakenBack SeatLost", "PodGuard degraded")
+		"Gang TakenBack NotBound", "Gang TakenBack NotCreated", "Gang TakenBack SeatLost", "PodGuard degraded",
+		"LoadTest Succeeded ", "LoadTest Errored TimeoutErrored", "LoadTest Errored ContainerError", "LoadTest Errored KubernetesError",
+		"LoadTest Errored PoolError", "LoadTest Errored ConfigurationError")
 	for _, event := range policyEvents {
 		wanted = append(wanted, "Volcano reason "+event)
 	}

@@ -14,7 +14,7 @@ var nodeNames = []string{"n1", "n2", "n3"}
 
 // gangMoves are for the seeds that have nodes.
 var gangMoves = []move{
-	{"add a node", 4, func(e *explorer) string { return fmt.Sprint("node ", pick(e, nodeNames...), " ", 1+e.IntN(3)) }},
+	{"add a node", 4, func(e *explorer) string { return fmt.Sprint("node ", pick(e, nodeNames...), " ", 1+e.IntN(3), " p") }},
 	{"delete a node", 1, func(e *explorer) string { return "delete Node/" + pick(e, nodeNames...) }},
 	{"cordon or uncordon a node", 3, func(e *explorer) string {
 		return fmt.Sprintf("edit Node/%s {unschedulable: %t}", pick(e, nodeNames...), e.chance(0.4))
@@ -46,7 +46,7 @@ var gangMoves = []move{
 func (e *explorer) clusterLines() []string {
 	lines := []string{fmt.Sprintf("create Queue/q {spec: {weight: 2, capability: {cpu: %d}}}", 2+e.IntN(6))}
 	for _, name := range nodeNames[:2+e.IntN(2)] {
-		lines = append(lines, fmt.Sprint("node ", name, " ", 1+e.IntN(3)))
+		lines = append(lines, fmt.Sprint("node ", name, " ", 1+e.IntN(3), " p"))
 	}
 	return lines
 }

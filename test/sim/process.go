@@ -28,11 +28,16 @@ type process struct {
 // boot starts a controller. A list that allows it is served from a cache that is stale by so many writes.
 func (w *World) boot(staleBy int) {
 	p := &process{timers: map[engine.Task]time.Time{}}
-	available, _ := kinds.Available(w.server.Serves)
+	choice := kinds.Choice{Presence: func(resource *plan.Resource) kinds.Presence {
+		if w.server.Serves(resource) {
+			return kinds.Present
+		}
+		return kinds.Absent
+	}}
 	w.boots++
 	p.engine = engine.New(engine.Config{
 		API:     wire{p, w.server.As(engine.FieldManager)},
-		Kinds:   available,
+		Kinds:   choice.Kinds(w.defaults),
 		Leader:  fmt.Sprint("leader-", w.boots),
 		Now:     w.clock,
 		Wake:    p.wake,

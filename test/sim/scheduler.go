@@ -42,7 +42,7 @@ func takes(node *corev1.Node, pod *corev1.Pod, all []*corev1.Pod) bool {
 		}
 	}
 	wanted, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
-	return wanted && free >= 0 && !node.Spec.Unschedulable
+	return wanted && (free >= 0 || pod.Spec.Containers[0].Resources.Requests.Cpu().IsZero()) && !node.Spec.Unschedulable
 }
 
 // podCollectorChores fail and then force-delete the pods whose node is gone, and those deleted before they had one.

@@ -20,7 +20,7 @@ type chore func(api engine.API) error
 func (w *World) doChore(choice int) bool {
 	pods := script.All(w.stage, plan.Pods)
 	chores := slices.Concat(w.garbageChores(), w.namespaceChores(), w.quotaChores(), w.schedulerChores(pods), w.podCollectorChores(pods),
-		w.probeChores(pods), w.disruptionChores(pods))
+		w.probeChores(pods), w.deadlineChores(pods), w.disruptionChores(pods))
 	if len(chores) == 0 {
 		return false
 	}

@@ -15,6 +15,7 @@ import (
 	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/engine"
 	"muster.dev/muster/internal/kinds/batchjob"
+	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/test/model"
 	"muster.dev/muster/test/script"
@@ -56,6 +57,8 @@ type World struct {
 	held map[string]bool
 	// paused keeps everything still between lines.
 	paused bool
+	// defaults are those of the next controller to start.
+	defaults loadtest.Defaults
 }
 
 // Failure is a broken promise, or another thing that the controller must never do.

@@ -16,15 +16,12 @@ import (
 	"muster.dev/muster/internal/tracking"
 )
 
-// QueueLabel makes the pods that a Job would start at once a gang in a queue.
-const QueueLabel = "muster.dev/queue"
-
 // setName is that of a Job's one pod set. Its members are places, which one pod after another takes.
 const setName = "main"
 
 // QueueOf returns "" for a Job that is no gang.
 func QueueOf(job *batchv1.Job) string {
-	if queue, labelled := job.Labels[QueueLabel]; labelled {
+	if queue, labelled := job.Labels[gang.QueueLabel]; labelled {
 		return cmp.Or(queue, scheduling.DefaultQueue)
 	}
 	return ""
@@ -63,7 +60,7 @@ func (p *pass) requestRoom(want int) (vacant int) {
 		p.withdraw()
 		return want
 	case p.gang == nil:
-		p.waitingFor = &tracking.Blocker{Reason: "NoGangs", Message: "The Job has the label " + QueueLabel + ", and the controller has not found the CRDs of gangs and queues"}
+		p.waitingFor = &tracking.Blocker{Reason: "NoGangs", Message: "The Job has the label " + gang.QueueLabel + ", and the controller has not found the CRDs of gangs and queues"}
 		return 0
 	case len(p.spec.Template.Spec.ResourceClaims) > 0:
 		p.waitingFor = &tracking.Blocker{Reason: "Unsupported", Message: "spec.template.spec.resourceClaims: Muster does not place gangs with dynamic resource claims"}

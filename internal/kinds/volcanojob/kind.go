@@ -10,8 +10,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/internal/command"
@@ -21,15 +19,9 @@ import (
 )
 
 var (
-	owner = tracking.NewOwner(plan.VolcanoJobs.Resource)
-	inbox = command.For(plan.VolcanoJobs.Resource)
-	// ownedPods has the ended pods too, since they stand in their successors' way.
-	ownedPods = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
-		if ref := metav1.GetControllerOfNoCopy(pod); plan.VolcanoJobs.Owns(ref) {
-			return []string{string(ref.UID)}
-		}
-		return nil
-	})
+	owner     = tracking.NewOwner(plan.VolcanoJobs.Resource)
+	inbox     = command.For(plan.VolcanoJobs.Resource)
+	ownedPods = owner.AllPods()
 )
 
 // Leftovers releases the pods of jobs that no longer exist.

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/types"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/internal/gang"
@@ -54,9 +53,8 @@ func advance(s plan.Snapshot, job *volcano.Job) plan.Plan {
 	p.judge()
 	p.act()
 	if after := tracking.EncodeLedger(job, p.ledger); after != before {
-		annotation := plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{tracking.LedgerAnnotation: after}}}
 		p.result.Then(p.deposits...)
-		p.result.Then(plan.VolcanoJobs.Patch(job, types.MergePatchType, annotation).IfUnchanged(job).Announcing(p.events...))
+		p.result.Then(tracking.StoreLedger(plan.VolcanoJobs.Resource, job, after).Announcing(p.events...))
 		return p.result
 	}
 	status := p.status()

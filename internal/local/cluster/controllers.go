@@ -1,9 +1,13 @@
 package cluster
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
+
+	"muster.dev/muster/internal/kinds/loadtest"
 )
 
 // JobController is who runs the Jobs of a local cluster.
@@ -65,7 +69,12 @@ func (c *Cluster) StartJobController(which JobController, kubeconfig string) (*P
 	if which == Builtin {
 		return c.StartProgram("job-controller", ControllerManager, append(ControllerManagerArgs(kubeconfig, "job-controller"), Unthrottled...)...)
 	}
-	return c.StartProgram(string(MusterController), MusterController,
+	const defaultsFile = "loadtest-defaults.json"
+	defaults, err := json.Marshal(loadtest.WithoutImages)
+	if err := errors.Join(err, os.WriteFile(c.folder.path(defaultsFile), defaults, 0o600)); err != nil {
+		return nil, err
+	}
+	return c.StartProgram(string(MusterController), MusterController, "--defaults-file="+defaultsFile,
 		"--kubeconfig="+kubeconfig, "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0")
 }
 

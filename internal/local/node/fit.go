@@ -2,17 +2,22 @@ package node
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	quota "k8s.io/apiserver/pkg/quota/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// maxFitted bounds the nodes that Fit adds for one set of pods.
-const maxFitted = 1000
+const (
+	// MaxNodes is the size of the largest local cluster.
+	MaxNodes = 5000
+	// maxFitted bounds the nodes that Fit adds for one set of pods.
+	maxFitted = 1000
+)
 
 // Fitting is the nodes that were added for a set of pods, and how they differ from the others.
 type Fitting struct {
@@ -21,33 +26,59 @@ type Fitting struct {
 	Labels    map[string]string
 }
 
-// Fit returns the nodes to add to existing, which are of the shape base, so that count
-// pods like this one can all run at once. It adds none if they already can.
-func Fit(existing []Shape, base Shape, spec corev1.PodSpec, count int) Fitting {
+// Fitter grows a cluster until all the pods that it is told of can run at once.
+type Fitter struct {
+	Nodes []Shape
+	// Base is the shape of the nodes to add.
+	Base Shape
+	// used has what earlier pods take of each node, and claimed the nodes that one has to itself.
+	used    map[string]corev1.ResourceList
+	claimed map[string]bool
+}
+
+// Fit makes room for count pods like this one.
+func (f *Fitter) Fit(spec corev1.PodSpec, count int) Fitting {
 	pod := &corev1.Pod{Spec: spec}
 	need := requests(pod)
-	room := 0
-	for _, shape := range existing {
+	need[corev1.ResourcePods] = resource.MustParse("1")
+	for _, shape := range f.Nodes {
 		if selects(pod, shape) {
-			room += podsPerNode(pod, need, shape.Resources)
+			count -= f.take(shape, pod, need, count)
 		}
-	}
-	if room >= count {
-		return Fitting{}
 	}
 	fitting := Fitting{Resources: corev1.ResourceList{}, Labels: requiredLabels(spec)}
 	for name, quantity := range need {
-		if quantity.Cmp(base.Resources[name]) > 0 {
+		if quantity.Cmp(f.Base.Resources[name]) > 0 {
 			fitting.Resources[name] = quantity
 		}
 	}
-	resources, labels := maps.Clone(base.Resources), maps.Clone(base.Labels)
+	resources, labels := maps.Clone(f.Base.Resources), maps.Clone(f.Base.Labels)
 	maps.Copy(resources, fitting.Resources)
 	delete(labels, corev1.LabelHostname)
 	maps.Copy(labels, fitting.Labels)
-	each := max(podsPerNode(pod, need, resources), 1)
-	fitting.Nodes = Shapes(len(existing)+1, min((count-room+each-1)/each, maxFitted), resources, labels)
+	for count > 0 && len(f.Nodes) < MaxNodes && len(fitting.Nodes) < maxFitted {
+		shape := Shapes(len(f.Nodes)+1, 1, resources, labels)[0]
+		f.Nodes, fitting.Nodes, count = append(f.Nodes, shape), append(fitting.Nodes, shape), count-f.take(shape, pod, need, count)
+	}
 	return fitting
+}
+
+// take puts up to count pods on a node, and returns how many.
+func (f *Fitter) take(shape Shape, pod *corev1.Pod, need corev1.ResourceList, count int) (taken int) {
+	if f.used == nil {
+		f.used, f.claimed = map[string]corev1.ResourceList{}, map[string]bool{}
+	}
+	alone := wantsNodeToItself(pod.Spec)
+	for ; taken < count && (!alone || !f.claimed[shape.Name]); taken++ {
+		used := quota.Add(f.used[shape.Name], need)
+		for name, quantity := range used {
+			if quantity.Cmp(shape.Resources[name]) > 0 {
+				return taken
+			}
+		}
+		f.used[shape.Name], f.claimed[shape.Name] = used, alone || f.claimed[shape.Name]
+	}
+	return taken
 }
 
 // requests are those of a pod that the API server has defaulted, which takes a missing request from the limit.
@@ -69,19 +100,6 @@ func selects(pod *corev1.Pod, shape Shape) bool {
 	node.Name, node.Labels = shape.Name, shape.Labels
 	matches, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
 	return matches && err == nil
-}
-
-func podsPerNode(pod *corev1.Pod, need, have corev1.ResourceList) int {
-	most := float64(have.Pods().Value())
-	if wantsNodeToItself(pod.Spec) {
-		most = 1
-	}
-	for name, quantity := range need {
-		if offered := have[name]; !quantity.IsZero() {
-			most = min(most, float64(offered.MilliValue())/float64(quantity.MilliValue()))
-		}
-	}
-	return int(math.Floor(most))
 }
 
 func wantsNodeToItself(spec corev1.PodSpec) bool {

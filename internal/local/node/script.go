@@ -14,6 +14,7 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/internal/intset"
 )
 
@@ -44,7 +45,7 @@ func (s Simulation) Validate() error {
 
 // ScriptFor returns a container's script. The flags and the pod-wide annotations are about
 // the containers that do a job's work. Init containers succeed at once, and containers
-// that always restart run until stopped, unless an annotation says otherwise.
+// that always restart or serve a LoadTest run until stopped, unless an annotation says otherwise.
 func (s Simulation) ScriptFor(pod *corev1.Pod, container *corev1.Container) (Script, error) {
 	script := Script{durations: schedule[time.Duration]{fallback: time.Second}}
 	suffixes := []string{"", "." + container.Name}
@@ -53,7 +54,7 @@ func (s Simulation) ScriptFor(pod *corev1.Pod, container *corev1.Container) (Scr
 		s, suffixes, script.durations.fallback = Simulation{}, suffixes[1:], 0
 	case podutil.IsRestartableInitContainer(container):
 		s, suffixes, script.durations.fallback = Simulation{}, suffixes[1:], untilStopped
-	case pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:
+	case pod.Spec.RestartPolicy == corev1.RestartPolicyAlways, slices.Contains([]string{grpcv1.ServerRole, grpcv1.ClientRole}, pod.Labels[grpcv1.RoleLabel]):
 		s, script.durations.fallback = Simulation{}, untilStopped
 	}
 	errs := []error{

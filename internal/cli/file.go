@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// reportMode keeps what a run writes to its owner, since manifests and logs can hold secrets.
+const reportMode = 0o600
+
+// checkWritable finds a bad path before the run, and leaves an earlier file as it is.
+func checkWritable(flag, path string) error {
+	if path == "" {
+		return nil
+	}
+	_, missing := os.Lstat(path)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, reportMode)
+	if err != nil {
+		return usageError("--%s: %w", flag, err)
+	}
+	if err = file.Close(); missing != nil {
+		err = errors.Join(err, os.Remove(path))
+	}
+	return err
+}
+
+// save writes a file, unless its path is empty.
+func save(path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, reportMode)
+	if err == nil {
+		err = errors.Join(write(file), file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("save %s: %w", path, err)
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+// Package junit reports the jobs of a run in the XML that CI systems read.
+package junit
+
+import (
+	"cmp"
+	"encoding/xml"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Result is how a case ended.
+type Result int
+
+// The results of a case.
+const (
+	Passed Result = iota
+	Failed
+	Errored
+	Skipped
+)
+
+// Case is one job.
+type Case struct {
+	Suite, Class, Name string
+	Took               time.Duration
+	Result             Result
+	// Message is one line, and Detail the rest.
+	Message, Detail string
+	Properties      map[string]string
+}
+
+type totals struct {
+	Tests    int     `xml:"tests,attr"`
+	Failures int     `xml:"failures,attr"`
+	Errors   int     `xml:"errors,attr"`
+	Skipped  int     `xml:"skipped,attr"`
+	Time     float64 `xml:"time,attr"`
+}
+
+type suites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	Name    string   `xml:"name,attr"`
+	totals
+	Suites []*suite `xml:"testsuite"`
+}
+
+type suite struct {
+	ID   int    `xml:"id,attr"`
+	Name string `xml:"name,attr"`
+	totals
+	Cases []testCase `xml:"testcase"`
+}
+
+type testCase struct {
+	Name       string     `xml:"name,attr"`
+	Class      string     `xml:"classname,attr"`
+	Time       float64    `xml:"time,attr"`
+	Properties []property `xml:"properties>property"`
+	Failure    *problem   `xml:"failure"`
+	Error      *problem   `xml:"error"`
+	Skipped    *problem   `xml:"skipped"`
+}
+
+type property struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
+}
+
+type problem struct {
+	Message string `xml:"message,attr"`
+	Detail  string `xml:",chardata"`
+}
+
+func (t *totals) count(c testCase) {
+	t.Tests, t.Time = t.Tests+1, float64(int64((t.Time+c.Time)*1000+0.5))/1000
+	for counter, p := range map[*int]*problem{&t.Failures: c.Failure, &t.Errors: c.Error, &t.Skipped: c.Skipped} {
+		if p != nil {
+			*counter++
+		}
+	}
+}
+
+// Write writes a report with one suite for each name that the cases give.
+func Write(w io.Writer, cases []Case) error {
+	report := suites{Name: "muster"}
+	for _, c := range cases {
+		name, encoded := cmp.Or(c.Suite, "default"), encode(c)
+		i := slices.IndexFunc(report.Suites, func(s *suite) bool { return s.Name == name })
+		if i < 0 {
+			i, report.Suites = len(report.Suites), append(report.Suites, &suite{ID: len(report.Suites), Name: name})
+		}
+		report.Suites[i].Cases = append(report.Suites[i].Cases, encoded)
+		report.Suites[i].count(encoded)
+		report.count(encoded)
+	}
+	data, err := xml.MarshalIndent(report, "", "  ")
+	if err == nil {
+		_, err = io.WriteString(w, xml.Header+string(data)+"\n")
+	}
+	return err
+}
+
+func encode(c Case) testCase {
+	encoded := testCase{Name: c.Name, Class: c.Class, Time: float64(c.Took.Milliseconds()) / 1000}
+	for _, name := range slices.Sorted(maps.Keys(c.Properties)) {
+		encoded.Properties = append(encoded.Properties, property{name, c.Properties[name]})
+	}
+	if field := map[Result]**problem{Failed: &encoded.Failure, Errored: &encoded.Error, Skipped: &encoded.Skipped}[c.Result]; field != nil {
+		*field = &problem{c.Message, c.Detail}
+	}
+	return encoded
+}
+
+// ScenarioName turns a LoadTest's scenario into the name that upstream's runner gives its case.
+func ScenarioName(scenario string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '_' || r == '-' || unicode.IsSpace(r):
+			return '-'
+		case unicode.IsLetter(r) || unicode.IsNumber(r):
+			return unicode.ToLower(r)
+		default:
+			return -1
+		}
+	}, scenario)
+}

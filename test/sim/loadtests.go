@@ -1,0 +1,39 @@
+package sim
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/kinds/loadtest"
+	"muster.dev/muster/test/script"
+)
+
+func (e *explorer) loadTestLine(name string) string {
+	fields := []string{fmt.Sprintf("timeoutSeconds: %d, ttlSeconds: %d", pick(e, 20, 600, 86400, 86400), pick(e, 30, 864000))}
+	if e.chance(0.3) {
+		fields = append(fields, "clients: [{language: go, run: [], pool: "+pick(e, "p", "p", "p", "nowhere")+"}]")
+	}
+	if e.chance(0.05) {
+		fields = append(fields, `scenariosJSON: "[]"`)
+	}
+	return "loadtest " + name + " {" + strings.Join(fields, ", ") + "}"
+}
+
+// setDefaults is "defaults {fields}", which the next controller to start reads.
+func (w *World) setDefaults(line script.Line) (err error) {
+	w.defaults, err = loadtest.ParseDefaults([]byte(line.Body))
+	return err
+}
+
+// deadlineChores have kubelets end the pods whose deadline has passed.
+func (w *World) deadlineChores(pods []*corev1.Pod) (chores []chore) {
+	for _, pod := range pods {
+		if pod.Spec.ActiveDeadlineSeconds != nil && pod.Spec.NodeName != "" && script.Active(pod) && !w.held["kubelet"] {
+			chores = append(chores, func(engine.API) error { return w.stage.Do(w.ctx, script.Parse("fail Pod/"+pod.Name+" 143")) })
+		}
+	}
+	return chores
+}
