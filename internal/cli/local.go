@@ -30,7 +30,7 @@ func (f *localFlags) startWorkers(ctx context.Context, local *cluster.Cluster, n
 	if err != nil {
 		return nil, err
 	}
-	return t, local.StartNodes(ctx, nodes, node.Config{Simulation: f.simulated()}, output)
+	return t, local.StartNodes(ctx, nodes, node.Config{Options: f.pods, KeepLogs: f.lasting}, output)
 }
 
 func logsIf(verbose bool, w io.Writer) io.Writer {

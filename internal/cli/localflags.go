@@ -20,22 +20,20 @@ import (
 type localFlags struct {
 	set *pflag.FlagSet
 
-	trust, simulate bool
-	simulation      node.Simulation
-	controller      string
-	nodes           int
-	nodeResources   map[string]string
-	nodeLabels      map[string]string
-	resources       corev1.ResourceList
-	trial           trialFlags
+	podFlags
+	// lasting is set for a cluster that users talk to.
+	lasting       bool
+	controller    string
+	nodes         int
+	nodeResources map[string]string
+	nodeLabels    map[string]string
+	resources     corev1.ResourceList
+	trial         trialFlags
 }
 
 func newLocalFlags() *localFlags {
 	f := &localFlags{set: pflag.NewFlagSet("local", pflag.ContinueOnError)}
-	f.set.BoolVar(&f.trust, "trust", false, "run the pods' commands on this machine, with your rights and no isolation")
-	f.set.BoolVar(&f.simulate, "simulate", false, "execute nothing: containers end as the two flags below, or pod annotations, say")
-	f.set.StringVar(&f.simulation.Duration, "simulate-duration", "", `how long a simulated container runs, such as 5s or forever (default 1s)`)
-	f.set.StringVar(&f.simulation.ExitCodes, "simulate-exit-codes", "", `simulated exit codes by attempt, optionally by index, such as "0;3-5=1,1,0" (default 0)`)
+	f.podFlags.addTo(f.set)
 	f.set.StringVar(&f.controller, "controller", string(cluster.Muster), "who runs the Jobs: muster, builtin or none")
 	f.set.IntVar(&f.nodes, "nodes", 4, "number of nodes")
 	f.set.StringToStringVar(&f.nodeResources, "node-resources", nil, "resources of each node, over cpu=8,memory=32Gi,pods=110")
@@ -60,11 +58,9 @@ func (f *localFlags) validate() error {
 		return usageError("--controller is %q; it must be muster, builtin or none", f.controller)
 	case f.nodes < 0 || f.nodes > node.MaxNodes:
 		return usageError("--nodes is %d; it must be from 0 to %d", f.nodes, node.MaxNodes)
-	case !f.simulate && f.simulation != (node.Simulation{}):
-		return usageError("--simulate-duration and --simulate-exit-codes need --simulate")
 	}
-	if err := f.simulation.Validate(); err != nil {
-		return exitError{exitUsage, err}
+	if err := f.podFlags.parse(); err != nil {
+		return err
 	}
 	if errs := metavalidation.ValidateLabels(f.nodeLabels, field.NewPath("--node-labels")); len(errs) > 0 {
 		return exitError{exitUsage, errs.ToAggregate()}
@@ -98,18 +94,3 @@ func (f *localFlags) jobController() cluster.JobController {
 func (f *localFlags) shapes(count int) []node.Shape {
 	return node.Shapes(1, count, f.resources, f.nodeLabels)
 }
-
-// simulated returns nil if containers really run.
-func (f *localFlags) simulated() *node.Simulation {
-	if !f.simulate {
-		return nil
-	}
-	return &f.simulation
-}
-
-const (
-	untrustedProblem = "the pods' commands would run on this machine, with your rights and no isolation"
-	untrustedRemedy  = "Read the manifests and pass --trust, or pass --simulate to execute nothing."
-)
-
-func (f *localFlags) untrusted() bool { return !f.trust && !f.simulate }

@@ -26,6 +26,7 @@ func Main(controlPlane func() cluster.Programs) int {
 	if len(os.Args) > 1 && os.Args[1] == cluster.ChildCommand {
 		programs := controlPlane()
 		programs[cluster.Node] = node.Main
+		programs[cluster.Sandbox] = node.TryMain
 		programs[cluster.MusterController] = func(ctx context.Context, args []string) error {
 			dropGlobalFlags()
 			return cluster.RunCommand(ctx, controller.NewCommand(), args)

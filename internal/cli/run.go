@@ -16,6 +16,7 @@ import (
 
 	"muster.dev/muster/internal/follow"
 	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/local/node"
 	"muster.dev/muster/internal/manifest"
 	"muster.dev/muster/internal/podlog"
 	"muster.dev/muster/internal/preflight"
@@ -88,10 +89,11 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 			r.obstacles = append(r.obstacles, item.Obstacle("", "the built-in controller runs no gangs", "Leave out --controller."))
 		}
 	}
-	if r.local.untrusted() {
-		r.obstacles = append(r.obstacles, manifest.Obstacle{Problem: untrustedProblem, Remedy: untrustedRemedy})
-	}
+	// Beside the start of the control plane, it takes no time.
+	isolation := make(chan []manifest.Obstacle, 1)
+	go func() { isolation <- r.local.tryIsolation(ctx) }()
 	local, err := startControlPlane(ctx, "", logsIf(r.verbose, r.display))
+	r.obstacles = append(r.obstacles, <-isolation...)
 	if err != nil {
 		return err
 	}
@@ -108,7 +110,7 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := r.preflight(ctx, preflight.Target{Client: client, Local: true, Simulation: r.local.simulated()}, items); err != nil {
+	if err := r.preflight(ctx, preflight.Target{Client: client, Local: true, Options: r.local.pods, Host: node.HostView(local.Path(""))}, items); err != nil {
 		return err
 	}
 	return r.runOn(ctx, local, client, items)

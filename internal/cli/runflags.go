@@ -37,11 +37,11 @@ func newRunCommand() *cobra.Command {
 		Use:   "run FILE...",
 		Short: "Run the jobs in manifests to their end",
 		Long: `Run starts a local cluster, applies the files, follows every job in them, and cleans up.
-Pods run as processes of this machine; images are not pulled.
+Pods run this machine's programs, isolated from its files and network; images are not pulled.
 
 Exit codes: 0 all jobs succeeded, 1 a job failed, 2 bad input or usage,
 3 timed out or cannot progress, 4 a promise was broken, 5 Muster's own error.`,
-		Example: `  muster run --trust job.yaml
+		Example: `  muster run job.yaml
   muster run --simulate --fit -o yaml manifests/
   muster run --simulate --faults all job.yaml
   muster run --context staging job.yaml`,
@@ -81,7 +81,7 @@ func (o *runOptions) validate(cmd *cobra.Command) error {
 	}
 	switch {
 	case len(o.files) == 0:
-		return usageError("name at least one file, as in: muster run --trust job.yaml")
+		return usageError("name at least one file, as in: muster run job.yaml")
 	case !slices.Contains([]string{"", "json", "yaml"}, o.output):
 		return usageError("--output is %q; it must be json or yaml", o.output)
 	case o.timeout < 0:

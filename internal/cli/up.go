@@ -23,11 +23,12 @@ type upOptions struct {
 
 func newUpCommand() *cobra.Command {
 	o := upOptions{local: newLocalFlags()}
+	o.local.lasting = true
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Start a local cluster and keep it until Ctrl-C",
 		Example: `  muster up --simulate
-  muster up --trust --dir ~/.muster/dev`,
+  muster up --dir ~/.muster/dev`,
 		Args: cobra.NoArgs,
 		RunE: coded(func(cmd *cobra.Command, _ []string) error {
 			return o.run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
@@ -43,8 +44,8 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 	if err := o.local.validate(); err != nil {
 		return err
 	}
-	if o.local.untrusted() {
-		return usageError("%s.\n%s", untrustedProblem, untrustedRemedy)
+	if obstacles := o.local.tryIsolation(ctx); len(obstacles) > 0 {
+		return usageError("%s", obstacles[0])
 	}
 	local, err := startControlPlane(ctx, o.dir, logsIf(o.verbose, stderr))
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/local/sandbox"
 	"muster.dev/muster/internal/manifest"
 	"muster.dev/muster/internal/submit"
 	"muster.dev/muster/internal/workload"
@@ -16,8 +17,9 @@ import (
 type Target struct {
 	Client *submit.Client
 	Local  bool
-	// Simulation is set if the local cluster executes nothing.
-	Simulation *node.Simulation
+	// Options and Host are those of a local cluster.
+	node.Options
+	Host sandbox.HostView
 }
 
 // Findings are the results of a preflight.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
+	"muster.dev/muster/internal/local/node"
 	"muster.dev/muster/internal/submit"
 	"muster.dev/muster/internal/workload"
 )
@@ -66,11 +67,13 @@ func admissionReferences(set workload.PodSet) (refs references) {
 func dataReferences(set workload.PodSet) (refs references) {
 	for i, volume := range set.Template.Spec.Volumes {
 		field := fmt.Sprintf("%sspec.volumes[%d]", set.Field, i)
-		if ref := volume.ConfigMap; ref != nil && ref.Name != set.Made {
-			refs.require(field, "ConfigMap", ref.Name, "", ref.Optional)
-		}
-		if ref := volume.Secret; ref != nil {
-			refs.require(field, "Secret", ref.SecretName, "", ref.Optional)
+		for _, source := range ptr.Deref(node.Projection(volume), corev1.ProjectedVolumeSource{}).Sources {
+			if ref := source.ConfigMap; ref != nil && ref.Name != set.Made {
+				refs.require(field, "ConfigMap", ref.Name, "", ref.Optional)
+			}
+			if ref := source.Secret; ref != nil {
+				refs.require(field, "Secret", ref.Name, "", ref.Optional)
+			}
 		}
 	}
 	for field, container := range containers(set) {

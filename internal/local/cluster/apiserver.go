@@ -52,21 +52,28 @@ func (c *Cluster) startEtcd(ctx context.Context) error {
 	}
 }
 
-// listen opens the API server's port and writes the credentials that go with it.
-func (c *Cluster) listen() error {
+// listenOnLoopback opens a port for a child, so that no other process can take it first.
+func listenOnLoopback() (*os.File, *net.TCPAddr, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	defer func() { _ = listener.Close() }()
-	if c.socket, err = listener.File(); err != nil {
+	socket, err := listener.File()
+	return socket, listener.Addr().(*net.TCPAddr), err
+}
+
+// listen opens the API server's port and writes the credentials that go with it.
+func (c *Cluster) listen() error {
+	socket, address, err := listenOnLoopback()
+	if c.socket = socket; err != nil {
 		return err
 	}
 	credentials, err := access.New()
 	if err != nil {
 		return err
 	}
-	c.Config = credentials.Config(listener.Addr())
+	c.Config = credentials.Config(address)
 	if c.client, err = kubernetes.NewForConfig(c.Config); err != nil {
 		return err
 	}
@@ -96,6 +103,10 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		// A loopback address is no valid endpoint.
 		"--endpoint-reconciler-type=none",
 		"--allow-privileged",
+		"--kubelet-client-certificate=" + certFile,
+		"--kubelet-client-key=" + keyFile,
+		"--kubelet-certificate-authority=" + certFile,
+		"--kubelet-preferred-address-types=InternalIP",
 	}})
 	if err != nil {
 		return err

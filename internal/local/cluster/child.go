@@ -21,6 +21,7 @@ const (
 	ControllerManager Program = "kube-controller-manager"
 	MusterController  Program = "muster-controller"
 	Node              Program = "node"
+	Sandbox           Program = "sandbox"
 )
 
 // Programs maps each program to its main function.

@@ -112,15 +112,20 @@ func (c *Cluster) PrepareNamespace(ctx context.Context, namespace string) error 
 
 func (c *Cluster) startNodeProcess(nodes []node.Shape, config node.Config, output func(podlog.Line)) error {
 	const configFile = "node.json"
-	config.Kubeconfig, config.PodsDir = kubeconfigFile, c.folder.path("pods")
-	for _, shape := range nodes {
-		config.Names = append(config.Names, shape.Name)
+	config.Kubeconfig, config.Dir, config.CertFile, config.KeyFile = kubeconfigFile, c.folder.root, certFile, keyFile
+	socket, address, err := listenOnLoopback()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = socket.Close() }()
+	for i, shape := range nodes {
+		config.Names, nodes[i].Port = append(config.Names, shape.Name), int32(address.Port)
 	}
 	if err := config.Save(c.folder.path(configFile)); err != nil {
 		return err
 	}
 	reader, writer := io.Pipe()
-	process, err := c.start(launch{name: string(Node), program: Node, args: []string{configFile}, stdout: writer})
+	process, err := c.start(launch{name: string(Node), program: Node, args: []string{configFile}, stdout: writer, inherit: socket, isolated: config.Isolated()})
 	if err != nil {
 		return err
 	}

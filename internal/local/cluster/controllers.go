@@ -26,6 +26,7 @@ var stockControllers = []string{
 	"ttl-after-finished-controller", "cronjob-controller", "daemonset-controller", "pod-garbage-collector-controller",
 	"disruption-controller", "node-lifecycle-controller", "taint-eviction-controller",
 	"persistentvolume-binder-controller", "persistentvolumeclaim-protection-controller",
+	"persistentvolume-protection-controller", "ephemeral-volume-controller",
 }
 
 // ControllerManagerArgs are the flags of a kube-controller-manager that runs the named

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"muster.dev/muster/internal/local/node"
 )
 
 const (
@@ -88,7 +90,7 @@ func (f *folder) prepare() error {
 func (f *folder) close() error {
 	err := f.marker.Close()
 	if f.temporary {
-		err = errors.Join(err, os.RemoveAll(f.root))
+		err = errors.Join(err, node.RemoveAll(f.root))
 	}
 	return err
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+
+	"muster.dev/muster/internal/local/sandbox"
 )
 
 // Process is a running component.
@@ -22,11 +24,12 @@ type Process struct {
 // launch describes a component to start.
 type launch struct {
 	// name is that of its log file.
-	name    string
-	program Program
-	args    []string
-	stdout  io.Writer
-	inherit *os.File
+	name     string
+	program  Program
+	args     []string
+	stdout   io.Writer
+	inherit  *os.File
+	isolated bool
 }
 
 func (c *Cluster) start(l launch) (*Process, error) {
@@ -45,6 +48,9 @@ func (c *Cluster) start(l launch) (*Process, error) {
 	}
 	// In a group of its own, it is spared the terminal's Ctrl-C and stopped in order.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if l.isolated {
+		cmd.SysProcAttr = sandbox.Enter()
+	}
 	p := &Process{cmd: cmd, exited: make(chan struct{})}
 	if p.lifeline, err = cmd.StdinPipe(); err == nil {
 		err = cmd.Start()

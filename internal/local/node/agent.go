@@ -6,12 +6,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
 
+	"github.com/miekg/dns"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,9 +22,13 @@ import (
 	"k8s.io/client-go/informers"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/klog/v2"
 
 	"muster.dev/muster/internal/podlog"
 )
@@ -33,13 +40,18 @@ const (
 
 // Config is what the node process is told.
 type Config struct {
+	Options
 	Kubeconfig string
-	// PodsDir holds the pods' scratch folders.
-	PodsDir string
-	Names   []string
-	// Simulation, if set, replaces running containers.
-	Simulation *Simulation
+	// Dir is the cluster's folder.
+	Dir   string
+	Names []string
+	// The node serves with this certificate, and only to clients that have it too.
+	CertFile, KeyFile string
+	// KeepLogs keeps pods' output for kubectl.
+	KeepLogs bool
 }
+
+func (c Config) path(parts ...string) string { return filepath.Join(c.Dir, filepath.Join(parts...)) }
 
 // Save writes the file that Main reads.
 func (c Config) Save(path string) error {
@@ -48,10 +60,13 @@ func (c Config) Save(path string) error {
 }
 
 type agent struct {
-	config  Config
-	client  kubernetes.Interface
-	nodes   corelisters.NodeLister
-	runtime containerRuntime
+	config   Config
+	client   kubernetes.Interface
+	nodes    corelisters.NodeLister
+	services corelisters.ServiceLister
+	events   record.EventRecorder
+	logs     *logStore
+	runtime  containerRuntime
 
 	mu      sync.Mutex
 	workers map[types.UID]*podWorker
@@ -71,9 +86,9 @@ func Main(ctx context.Context, args []string) error {
 		return err
 	}
 	defer a.runtime.close()
-	factory := informers.NewSharedInformerFactory(a.client, 0)
-	a.nodes = factory.Core().V1().Nodes().Lister()
-	factory.Start(serving.Done())
+	if err := errors.Join(a.watch(serving), a.serve()); err != nil {
+		return err
+	}
 	go a.heartbeat(serving)
 	if err := a.servePods(serving); err != nil {
 		return err
@@ -99,12 +114,54 @@ func newAgent(configPath string) (*agent, error) {
 	if a.client, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, err
 	}
+	broadcaster := record.NewBroadcaster()
+	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: a.client.CoreV1().Events("")})
+	a.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: fieldManager})
 	if a.config.Simulation != nil {
 		a.runtime = newSimulator(*a.config.Simulation)
 		return a, nil
 	}
-	a.runtime, err = newHostRuntime(a.config.PodsDir, a.client, podlog.Encoder(os.Stdout))
+	if a.config.KeepLogs {
+		a.logs = &logStore{dir: a.config.path("pods", "logs"), runs: map[types.UID]map[string][]*logRun{}}
+	}
+	a.runtime, err = newHostRuntime(a.config, a.client, a.logs, podlog.Encoder(os.Stdout))
 	return a, err
+}
+
+// watch follows what pods rely on, until ctx ends.
+func (a *agent) watch(ctx context.Context) error {
+	factory := informers.NewSharedInformerFactory(a.client, 0)
+	core := factory.Core().V1()
+	a.nodes, a.services = core.Nodes().Lister(), core.Services().Lister()
+	refresh := func(obj any) {
+		for _, worker := range a.allWorkers() {
+			if worker.current().Namespace == lastState(obj).(metav1.Object).GetNamespace() {
+				worker.refresh()
+			}
+		}
+	}
+	onData := cache.ResourceEventHandlerFuncs{AddFunc: refresh, UpdateFunc: func(_, obj any) { refresh(obj) }, DeleteFunc: refresh}
+	_, claimsErr := core.PersistentVolumeClaims().Informer().AddEventHandler(a.provisioner(ctx))
+	_, configMapsErr := core.ConfigMaps().Informer().AddEventHandler(onData)
+	_, secretsErr := core.Secrets().Informer().AddEventHandler(onData)
+	factory.Start(ctx.Done())
+	if host, is := a.runtime.(*hostRuntime); is && host.network != nil {
+		go func() { klog.ErrorS(dns.ActivateAndServe(nil, host.network.DNS, a), "Serving names has stopped") }()
+	}
+	return errors.Join(claimsErr, configMapsErr, secretsErr)
+}
+
+func (a *agent) allWorkers() []*podWorker {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Collect(maps.Values(a.workers))
+}
+
+func lastState(obj any) any {
+	if tombstone, ok := obj.(cache.DeletedFinalStateUnknown); ok {
+		return tombstone.Obj
+	}
+	return obj
 }
 
 func (a *agent) servePods(ctx context.Context) error {
@@ -133,20 +190,18 @@ func (a *agent) observe(ctx context.Context, pod *corev1.Pod) {
 	if worker, known := a.workers[pod.UID]; known {
 		worker.update(pod)
 	} else if !a.closed && slices.Contains(a.config.Names, pod.Spec.NodeName) {
-		worker := newPodWorker(pod, a.runtime)
+		worker := newPodWorker(pod, a.events)
 		a.workers[pod.UID] = worker
-		a.running.Go(worker.run)
+		a.running.Go(func() { worker.run(a.runtime) })
 		go worker.report(ctx, a.client)
 	}
 }
 
 func (a *agent) forget(obj any) {
-	if tombstone, ok := obj.(cache.DeletedFinalStateUnknown); ok {
-		obj = tombstone.Obj
-	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	uid := obj.(*corev1.Pod).UID
+	uid := lastState(obj).(*corev1.Pod).UID
+	a.logs.forget(uid)
 	if worker, known := a.workers[uid]; known {
 		worker.vanish()
 		delete(a.workers, uid)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,9 +30,10 @@ type envResolver struct {
 	client    kubernetes.Interface
 	pod       *corev1.Pod
 	container *corev1.Container
+	address   string
 }
 
-func (r envResolver) resolve(ctx context.Context) (variables, error) {
+func (r envResolver) resolve(ctx context.Context, overrides variables) (variables, error) {
 	env := variables{}
 	for _, source := range r.container.EnvFrom {
 		var data map[string]string
@@ -50,7 +52,11 @@ func (r envResolver) resolve(ctx context.Context) (variables, error) {
 			env[source.Prefix+key] = value
 		}
 	}
+	maps.Copy(env, overrides)
 	for _, variable := range r.container.Env {
+		if _, overridden := overrides[variable.Name]; overridden {
+			continue
+		}
 		if variable.ValueFrom == nil {
 			env[variable.Name] = env.expand(variable.Value)
 			continue
@@ -70,7 +76,7 @@ func (r envResolver) resolve(ctx context.Context) (variables, error) {
 func (r envResolver) valueFrom(ctx context.Context, from *corev1.EnvVarSource) (*string, error) {
 	switch {
 	case from.FieldRef != nil:
-		value, err := podField(r.pod, from.FieldRef.FieldPath)
+		value, err := r.podField(from.FieldRef.FieldPath)
 		return &value, err
 	case from.ResourceFieldRef != nil:
 		value, err := r.resourceField(ctx, from.ResourceFieldRef)
@@ -84,7 +90,7 @@ func (r envResolver) valueFrom(ctx context.Context, from *corev1.EnvVarSource) (
 	case from.FileKeyRef != nil && ptr.Deref(from.FileKeyRef.Optional, false):
 		return nil, nil
 	default:
-		return nil, fmt.Errorf("its source is a file in a volume, and local pods have no volumes")
+		return nil, fmt.Errorf("its source is a file in a volume, which local nodes do not support")
 	}
 }
 
@@ -135,14 +141,15 @@ func (r envResolver) resourceField(ctx context.Context, ref *corev1.ResourceFiel
 	return podresource.ExtractResourceValueByContainerNameAndNodeAllocatable(ref, r.pod, cmp.Or(ref.ContainerName, r.container.Name), node.Status.Allocatable)
 }
 
-func podField(pod *corev1.Pod, path string) (string, error) {
-	switch {
+func (r envResolver) podField(path string) (string, error) {
+	switch pod := r.pod; {
 	case path == "spec.nodeName":
 		return pod.Spec.NodeName, nil
 	case path == "spec.serviceAccountName":
 		return pod.Spec.ServiceAccountName, nil
-	case strings.HasPrefix(path, "status."):
-		// The API allows only the addresses of the pod and its host here.
+	case strings.HasPrefix(path, "status.podIP"):
+		return r.address, nil
+	case strings.HasPrefix(path, "status.hostIP"):
 		return loopback, nil
 	default:
 		return fieldpath.ExtractFieldPathAsString(pod, path)

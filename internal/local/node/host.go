@@ -1,144 +1,142 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
-	"time"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
+	"muster.dev/muster/internal/local/sandbox"
 	"muster.dev/muster/internal/podlog"
 )
 
-// hostRuntime runs containers as plain processes of this machine.
+// hostRuntime runs containers as processes of this machine, in a sandbox unless they are trusted.
 type hostRuntime struct {
-	dir       string
+	Config
 	client    kubernetes.Interface
 	output    func(podlog.Line)
+	logs      *logStore
 	processes *processes
+	view      sandbox.HostView
+	// network is nil if pods are on the host's.
+	network *sandbox.Network
 }
 
-func newHostRuntime(dir string, client kubernetes.Interface, output func(podlog.Line)) (*hostRuntime, error) {
-	processes, err := newProcesses()
-	return &hostRuntime{dir: dir, client: client, output: output, processes: processes}, err
+func newHostRuntime(config Config, client kubernetes.Interface, logs *logStore, output func(podlog.Line)) (h *hostRuntime, err error) {
+	h = &hostRuntime{Config: config, client: client, logs: logs, output: output, view: HostView(config.Dir)}
+	if h.processes, err = newProcesses(config.Isolated()); err == nil && config.Isolated() && !config.HostNetwork {
+		h.network, err = sandbox.NewNetwork()
+	}
+	// A node that was killed has left its pods' files.
+	return h, errors.Join(err, os.RemoveAll(h.path("pods")))
 }
 
-func (h *hostRuntime) scratch(pod *corev1.Pod) string { return filepath.Join(h.dir, string(pod.UID)) }
-
-func (h *hostRuntime) start(ctx context.Context, pod *corev1.Pod, container *corev1.Container) (runningContainer, error) {
-	declared, err := envResolver{h.client, pod, container}.resolve(ctx)
-	if err != nil {
-		return nil, configError{err}
+func (h *hostRuntime) open(pod *corev1.Pod) (podRuntime, error) {
+	p := &hostPod{hostRuntime: h, dir: h.path("pods", string(pod.UID))}
+	p.volumes = &volumes{client: h.client, dir: filepath.Join(p.dir, "volumes"), claimsDir: h.path(claimsDir)}
+	err := os.MkdirAll(p.dir, 0o700)
+	if err == nil && h.Isolated() {
+		if denials := h.Denials(&pod.Spec); len(denials) > 0 {
+			return nil, denials[0]
+		}
+		p.sandbox, err = sandbox.NewPod(h.network)
 	}
-	command, err := h.command(pod, container, declared)
-	if err != nil {
-		return nil, err
-	}
-	reader, writer, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	group, err := h.processes.start(command, writer)
-	if err = errors.Join(err, writer.Close()); err != nil {
-		return nil, errors.Join(err, reader.Close())
-	}
-	running := &hostContainer{group: group, exit: make(chan int32, 1)}
-	go running.relay(reader, podlog.SourceOf(pod, container.Name), h.output)
-	return running, nil
-}
-
-func (h *hostRuntime) command(pod *corev1.Pod, container *corev1.Container, declared variables) (command, error) {
-	if len(container.Command) == 0 {
-		return command{}, errors.New("the container has no command, and its image's entrypoint is unknown because images are not pulled")
-	}
-	home := h.scratch(pod)
-	if err := os.MkdirAll(home, 0o700); err != nil {
-		return command{}, err
-	}
-	c := command{dir: home}
-	// The folder of an image is seldom on the host, and is not ours to create there.
-	if info, err := os.Stat(container.WorkingDir); err == nil && info.IsDir() {
-		c.dir = container.WorkingDir
-	}
-	env := inherited()
-	env["HOME"], env["HOSTNAME"] = home, cmp.Or(pod.Spec.Hostname, pod.Name)
-	maps.Copy(env, declared)
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		c.env = append(c.env, name+"="+env[name])
-	}
-	for _, arg := range slices.Concat(container.Command, container.Args) {
-		c.argv = append(c.argv, declared.expand(arg))
-	}
-	var err error
-	c.path, err = LookPath(c.argv[0], env["PATH"], c.dir)
-	return c, err
-}
-
-func (h *hostRuntime) release(pod *corev1.Pod) {
-	if err := os.RemoveAll(h.scratch(pod)); err != nil {
-		klog.ErrorS(err, "Removing a pod's folder failed", "pod", klog.KObj(pod))
-	}
+	return p, err
 }
 
 func (h *hostRuntime) close() { h.processes.killAll() }
 
-type hostContainer struct {
-	group *processGroup
-	exit  chan int32
+type hostPod struct {
+	*hostRuntime
+	dir     string
+	volumes *volumes
+	// sandbox is nil for a trusted pod.
+	sandbox *sandbox.Pod
 }
 
-func (c *hostContainer) signal(signal syscall.Signal) { c.group.signal(signal) }
-
-func (c *hostContainer) exited() <-chan int32 { return c.exit }
-
-func (c *hostContainer) relay(pipe *os.File, source podlog.Source, output func(podlog.Line)) {
-	drain := &drainingPipe{File: pipe, ended: c.group.ended}
-	go func() {
-		<-c.group.ended
-		_ = pipe.SetReadDeadline(time.Now().Add(drainPatience))
-	}()
-	// Reading ends with the pipe or with drainPatience, and neither is a fault.
-	_ = podlog.Split(drain, source, output)
-	<-c.group.ended
-	_ = pipe.Close()
-	c.exit <- c.group.exitCode
-}
-
-const (
-	drainPatience = 200 * time.Millisecond
-	// maxPipeSize is the most that Linux lets a pipe hold by default.
-	maxPipeSize = 1 << 20
-)
-
-// drainingPipe reads all that a container left in its pipe, however slowly the output is
-// consumed, without waiting for a daemon that has escaped and keeps the pipe open.
-type drainingPipe struct {
-	*os.File
-	ended   <-chan struct{}
-	drained int
-	waited  time.Duration
-}
-
-func (p *drainingPipe) Read(buffer []byte) (int, error) {
-	select {
-	case <-p.ended:
-	default:
-		return p.File.Read(buffer)
+func (p *hostPod) address() string {
+	if p.network == nil {
+		return loopback
 	}
-	if p.drained > maxPipeSize || p.waited > drainPatience {
-		return 0, os.ErrDeadlineExceeded
+	return p.sandbox.Address.String()
+}
+
+func (p *hostPod) start(ctx context.Context, current currentPod, container *corev1.Container) (runningContainer, error) {
+	pod := current()
+	declared, err := envResolver{p.client, pod, container, p.address()}.resolve(ctx, p.Env)
+	if err != nil {
+		return nil, configError{err}
 	}
-	start := time.Now()
-	_ = p.SetReadDeadline(start.Add(drainPatience))
-	n, err := p.File.Read(buffer)
-	p.drained, p.waited = p.drained+n, p.waited+time.Since(start)
-	return n, err
+	argv, err := commandLine(container, declared)
+	if err != nil {
+		return nil, err
+	}
+	c := &hostContainer{pod: p, spec: container, env: inherited(), exit: make(chan exit, 1)}
+	c.env["HOSTNAME"] = hostname(pod)
+	if p.sandbox == nil {
+		c.env["HOME"], c.workDir = p.dir, p.dir
+		// The folder of an image is seldom on the host, and is not ours to create there.
+		if info, err := os.Stat(container.WorkingDir); err == nil && info.IsDir() {
+			c.workDir = container.WorkingDir
+		}
+	} else if err := c.isolate(ctx, current, declared); err != nil {
+		c.remove()
+		return nil, err
+	}
+	return c, c.start(argv, declared, podlog.SourceOf(pod, container.Name))
+}
+
+// Idles reports whether a container only runs Kubernetes' pause program, as a guard does.
+func Idles(container *corev1.Container) bool {
+	name, _, _ := strings.Cut(filepath.Base(container.Image), ":")
+	return name == "pause" && len(container.Command) == 0
+}
+
+func commandLine(container *corev1.Container, declared variables) (argv []string, err error) {
+	if Idles(container) {
+		return []string{"/bin/sh", "-c", "trap 'exit 0' TERM; while :; do sleep 3600 & wait; done"}, nil
+	}
+	if len(container.Command) == 0 {
+		return nil, errors.New("the container has no command, and its image's entrypoint is unknown because images are not pulled")
+	}
+	for _, arg := range slices.Concat(container.Command, container.Args) {
+		argv = append(argv, declared.expand(arg))
+	}
+	return argv, nil
+}
+
+func (p *hostPod) refresh(ctx context.Context, pod currentPod) {
+	if err := p.volumes.refresh(ctx, pod); err != nil && ctx.Err() == nil {
+		klog.ErrorS(err, "Refreshing a pod's volumes failed", "pod", klog.KObj(pod()))
+	}
+}
+
+func (p *hostPod) release() {
+	if p.sandbox != nil {
+		p.sandbox.Close()
+	}
+	p.volumes.close()
+	if err := RemoveAll(p.dir); err != nil {
+		klog.ErrorS(err, "Removing a pod's folder failed")
+	}
+}
+
+// RemoveAll also removes the folders that a pod has made read-only, as Go's module cache is.
+func RemoveAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
 }

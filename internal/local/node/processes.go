@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/signal"
@@ -15,12 +16,17 @@ const watchdog = `trap '' HUP INT QUIT TERM; read -r _; kill -s KILL 0`
 type command struct {
 	path, dir string
 	argv, env []string
+	// files are the standard streams, of which nil stands for /dev/null.
+	files    [3]*os.File
+	terminal bool
 }
 
 // processes starts and reaps all children of this process. It must be the only one to
 // wait for any, because it also reaps the orphans that pods leave to us.
 type processes struct {
 	lifeline, lifelineWriter *os.File
+	// contained is set if this process is the first of a PID namespace, whose end the kernel makes that of all others.
+	contained bool
 
 	// mu keeps a process ID from being reaped, and so reused, while it is being signalled.
 	mu     sync.Mutex
@@ -30,15 +36,16 @@ type processes struct {
 
 // processGroup is a container's main process with all that it starts.
 type processGroup struct {
-	owner        *processes
+	owner *processes
+	// leader is the watchdog, or 0 if there is none.
 	leader, main int
 	// ended is closed once exitCode is set and the rest of the group has been killed.
 	ended    chan struct{}
 	exitCode int32
 }
 
-func newProcesses() (*processes, error) {
-	p := &processes{groups: map[int]*processGroup{}}
+func newProcesses(contained bool) (*processes, error) {
+	p := &processes{contained: contained, groups: map[int]*processGroup{}}
 	var err error
 	if p.lifeline, p.lifelineWriter, err = os.Pipe(); err != nil {
 		return nil, err
@@ -53,7 +60,7 @@ func newProcesses() (*processes, error) {
 	return p, adoptOrphans()
 }
 
-func (p *processes) start(c command, output *os.File) (*processGroup, error) {
+func (p *processes) start(c command) (*processGroup, error) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
@@ -65,10 +72,15 @@ func (p *processes) start(c command, output *os.File) (*processGroup, error) {
 		return nil, errors.New("the node is shutting down")
 	}
 	g := &processGroup{owner: p, ended: make(chan struct{})}
-	if g.leader, err = spawn(command{path: "/bin/sh", argv: []string{"sh", "-c", watchdog}}, p.lifeline, null, 0); err != nil {
-		return nil, err
+	attributes := &syscall.SysProcAttr{Setsid: true, Setctty: c.terminal}
+	if !p.contained && !c.terminal {
+		dog := command{path: "/bin/sh", argv: []string{"sh", "-c", watchdog}, files: [3]*os.File{p.lifeline}}
+		if g.leader, err = spawn(dog, null, &syscall.SysProcAttr{Setpgid: true}); err != nil {
+			return nil, err
+		}
+		attributes = &syscall.SysProcAttr{Setpgid: true, Pgid: g.leader}
 	}
-	if g.main, err = spawn(c, null, output, g.leader); err != nil {
+	if g.main, err = spawn(c, null, attributes); err != nil {
 		g.kill()
 		return nil, err
 	}
@@ -76,12 +88,12 @@ func (p *processes) start(c command, output *os.File) (*processGroup, error) {
 	return g, nil
 }
 
-func spawn(c command, input, output *os.File, group int) (int, error) {
-	pid, err := syscall.ForkExec(c.path, c.argv, &syscall.ProcAttr{
-		Dir: c.dir, Env: c.env,
-		Files: []uintptr{input.Fd(), output.Fd(), output.Fd()},
-		Sys:   &syscall.SysProcAttr{Setpgid: true, Pgid: group},
-	})
+func spawn(c command, null *os.File, attributes *syscall.SysProcAttr) (int, error) {
+	var files []uintptr
+	for _, file := range c.files {
+		files = append(files, cmp.Or(file, null).Fd())
+	}
+	pid, err := syscall.ForkExec(c.path, c.argv, &syscall.ProcAttr{Dir: c.dir, Env: c.env, Files: files, Sys: attributes})
 	if err != nil {
 		return 0, &os.PathError{Op: "run", Path: c.path, Err: err}
 	}
@@ -117,7 +129,11 @@ func (g *processGroup) end(status syscall.WaitStatus) {
 	close(g.ended)
 }
 
-func (g *processGroup) kill() { _ = syscall.Kill(-g.leader, syscall.SIGKILL) }
+func (g *processGroup) kill() {
+	if g.leader != 0 {
+		_ = syscall.Kill(-g.leader, syscall.SIGKILL)
+	}
+}
 
 // signal reaches only the main process, as in a container.
 func (g *processGroup) signal(signal syscall.Signal) {
@@ -132,7 +148,9 @@ func (g *processGroup) signal(signal syscall.Signal) {
 func (p *processes) killAll() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.closed = true
+	if p.closed = true; p.contained {
+		return
+	}
 	for _, g := range p.groups {
 		g.kill()
 		_ = syscall.Kill(g.main, syscall.SIGKILL)

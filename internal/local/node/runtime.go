@@ -2,25 +2,61 @@ package node
 
 import (
 	"context"
+	"io"
+	"net"
 	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/cri-streaming/pkg/streaming/remotecommand"
 )
 
 // containerRuntime runs containers.
 type containerRuntime interface {
-	// start returns a configError if the container may start once something else has changed.
-	start(ctx context.Context, pod *corev1.Pod, container *corev1.Container) (runningContainer, error)
-	// release frees what the runtime keeps for a pod whose containers have all ended.
-	release(pod *corev1.Pod)
+	// open prepares for a pod's containers.
+	open(pod *corev1.Pod) (podRuntime, error)
 	// close kills whatever still runs.
 	close()
 }
 
+// podRuntime runs the containers of one pod.
+type podRuntime interface {
+	address() string
+	// start returns a configError if the container may start once something else has changed.
+	start(ctx context.Context, pod currentPod, container *corev1.Container) (runningContainer, error)
+	// refresh brings the files of volumes up to date.
+	refresh(ctx context.Context, pod currentPod)
+	// release frees what the runtime keeps for a pod whose containers have all ended.
+	release()
+}
+
+// currentPod returns the latest version of a pod. Volumes ask as they write, so that none is left with an older one.
+type currentPod func() *corev1.Pod
+
 type runningContainer interface {
 	signal(syscall.Signal)
-	// exited yields the exit code, once all the container's output has been delivered.
-	exited() <-chan int32
+	// exited yields once all the container's output has been delivered.
+	exited() <-chan exit
+}
+
+type exit struct {
+	code    int32
+	message string
+}
+
+// realContainer is one that is not simulated, and so can be probed and entered.
+type realContainer interface {
+	// exec runs a further command in the container, and returns its exit code.
+	exec(ctx context.Context, argv []string, streams streams) (int32, error)
+	// dial connects from the pods' network.
+	dial(ctx context.Context, address string) (net.Conn, error)
+}
+
+// streams are those of a command. Each may be nil.
+type streams struct {
+	in       io.Reader
+	out, err io.Writer
+	terminal bool
+	resize   <-chan remotecommand.TerminalSize
 }
 
 // configError is a missing ConfigMap, say. It is no failure of the container, which keeps waiting.

@@ -26,6 +26,8 @@ type Shape struct {
 	Name      string
 	Resources corev1.ResourceList
 	Labels    map[string]string
+	// Port is where the node serves logs and exec.
+	Port int32
 }
 
 // Shapes returns count nodes, numbered from first, with the defaults under the given resources and labels.
@@ -101,11 +103,12 @@ func register(ctx context.Context, client kubernetes.Interface, shape Shape) err
 
 func (s Shape) status() corev1.NodeStatus {
 	return corev1.NodeStatus{
-		Capacity:    s.Resources,
-		Allocatable: s.Resources,
-		Conditions:  []corev1.NodeCondition{readyCondition()},
-		Addresses:   []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: loopback}, {Type: corev1.NodeHostName, Address: s.Name}},
-		NodeInfo:    corev1.NodeSystemInfo{OperatingSystem: "linux", Architecture: runtime.GOARCH, KubeletVersion: version.Kubernetes},
+		Capacity:        s.Resources,
+		Allocatable:     s.Resources,
+		Conditions:      []corev1.NodeCondition{readyCondition()},
+		Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: loopback}, {Type: corev1.NodeHostName, Address: s.Name}},
+		DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: s.Port}},
+		NodeInfo:        corev1.NodeSystemInfo{OperatingSystem: "linux", Architecture: runtime.GOARCH, KubeletVersion: version.Kubernetes},
 	}
 }
 

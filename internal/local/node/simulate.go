@@ -29,14 +29,21 @@ func newSimulator(simulation Simulation) *simulator {
 	return &simulator{simulation: simulation, attempts: map[work]int{}}
 }
 
-func (s *simulator) start(_ context.Context, pod *corev1.Pod, container *corev1.Container) (runningContainer, error) {
+func (s *simulator) open(*corev1.Pod) (podRuntime, error) { return s, nil }
+
+func (*simulator) address() string { return loopback }
+
+func (*simulator) refresh(context.Context, currentPod) {}
+
+func (s *simulator) start(_ context.Context, current currentPod, container *corev1.Container) (runningContainer, error) {
+	pod := current()
 	script, err := s.simulation.ScriptFor(pod, container)
 	if err != nil {
 		return nil, configError{err}
 	}
 	slot := slotOf(pod)
 	attempt := s.countAttempt(pod, slot, container.Name)
-	running := &simulatedContainer{exit: make(chan int32, 1)}
+	running := &simulatedContainer{exit: make(chan exit, 1)}
 	if duration := script.durations.at(slot.index, attempt); duration != untilStopped {
 		code := script.exitCodes.at(slot.index, attempt)
 		running.timer = time.AfterFunc(duration, func() { running.end(code) })
@@ -55,19 +62,19 @@ func (s *simulator) countAttempt(pod *corev1.Pod, slot slot, container string) i
 	return s.attempts[key] - 1
 }
 
-func (*simulator) release(*corev1.Pod) {}
+func (*simulator) release() {}
 
 func (*simulator) close() {}
 
 type simulatedContainer struct {
 	timer *time.Timer
 	once  sync.Once
-	exit  chan int32
+	exit  chan exit
 }
 
-func (c *simulatedContainer) end(code int32) { c.once.Do(func() { c.exit <- code }) }
+func (c *simulatedContainer) end(code int32) { c.once.Do(func() { c.exit <- exit{code: code} }) }
 
-func (c *simulatedContainer) exited() <-chan int32 { return c.exit }
+func (c *simulatedContainer) exited() <-chan exit { return c.exit }
 
 func (c *simulatedContainer) signal(signal syscall.Signal) {
 	if c.timer != nil {

@@ -14,6 +14,9 @@ type podState struct {
 	started     metav1.Time
 	containers  map[string]corev1.ContainerStatus
 	initialized bool
+	address     string
+	// unsupported is why a probe is not run.
+	unsupported string
 	// final is the terminal phase, and generation that of the pod when it got there.
 	final      corev1.PodPhase
 	generation int64
@@ -66,6 +69,12 @@ func (s *podState) start(name string, at metav1.Time) {
 	s.enter(name, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: at}})
 }
 
+func (s *podState) mark(name string, started, ready bool) {
+	status := s.containers[name]
+	status.Started, status.Ready = &started, ready
+	s.containers[name] = status
+}
+
 func (s *podState) exit(name string, exit corev1.ContainerStateTerminated) {
 	s.enter(name, corev1.ContainerState{Terminated: &exit})
 }
@@ -93,7 +102,9 @@ func (s *podState) status(pod *corev1.Pod) corev1.PodStatus {
 	status := *pod.Status.DeepCopy()
 	status.StartTime, status.ObservedGeneration = &s.started, pod.Generation
 	status.HostIP, status.HostIPs = loopback, []corev1.HostIP{{IP: loopback}}
-	status.PodIP, status.PodIPs = loopback, []corev1.PodIP{{IP: loopback}}
+	if s.address != "" {
+		status.PodIP, status.PodIPs = s.address, []corev1.PodIP{{IP: s.address}}
+	}
 	status.InitContainerStatuses, status.ContainerStatuses = s.statusesOf(pod.Spec.InitContainers), s.statusesOf(pod.Spec.Containers)
 	ready := s.final == "" && s.containersReady(pod)
 	switch {
@@ -106,6 +117,9 @@ func (s *podState) status(pod *corev1.Pod) corev1.PodStatus {
 	setCondition(&status, corev1.PodInitialized, s.initialized)
 	setCondition(&status, corev1.ContainersReady, ready)
 	setCondition(&status, corev1.PodReady, ready && gatesOpen(pod))
+	if _, c := podutil.GetPodCondition(&status, corev1.PodReady); s.unsupported != "" && !ready {
+		c.Reason, c.Message = "Unsupported", s.unsupported
+	}
 	if s.reason == reasonShutdown {
 		setCondition(&status, corev1.DisruptionTarget, true)
 	}

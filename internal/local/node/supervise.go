@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"syscall"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -73,38 +73,31 @@ func isPlainInit(pod *corev1.Pod, container *corev1.Container) bool {
 // runOnce returns an error only if the container should keep waiting.
 func (w *podWorker) runOnce(ctx context.Context, container *corev1.Container, started func()) (corev1.ContainerStateTerminated, error) {
 	exit := corev1.ContainerStateTerminated{StartedAt: now(), Reason: "Error"}
-	running, err := w.runtime.start(ctx, w.current(), container)
+	running, err := w.runtime.start(ctx, w.current, container)
 	if _, waits := errors.AsType[configError](err); waits {
 		return exit, err
 	}
-	w.edit(func(s *podState) { s.start(container.Name, exit.StartedAt) })
+	actual, isReal := running.(realContainer)
+	w.edit(func(s *podState) {
+		s.start(container.Name, exit.StartedAt)
+		if isReal && err == nil {
+			up := container.StartupProbe == nil && (container.Lifecycle == nil || container.Lifecycle.PostStart == nil)
+			s.mark(container.Name, up, up && container.ReadinessProbe == nil)
+			w.running[container.Name] = actual
+		}
+	})
+	defer w.edit(func(*podState) { delete(w.running, container.Name) })
 	if err != nil {
 		exit.ExitCode, exit.Reason, exit.Message = exitStartError, "StartError", err.Error()
 	} else {
-		started()
-		exit.ExitCode = w.await(ctx, running)
+		result := w.await(ctx, container, running, started)
+		exit.ExitCode, exit.Message = result.code, strings.ToValidUTF8(result.message, "")
 	}
 	if exit.ExitCode == 0 {
 		exit.Reason = "Completed"
 	}
 	exit.FinishedAt = now()
 	return exit, nil
-}
-
-func (w *podWorker) await(ctx context.Context, running runningContainer) int32 {
-	stopping, killing := ctx.Done(), w.killing.Done()
-	for {
-		select {
-		case code := <-running.exited():
-			return code
-		case <-stopping:
-			running.signal(syscall.SIGTERM)
-			stopping = nil
-		case <-killing:
-			running.signal(syscall.SIGKILL)
-			killing = nil
-		}
-	}
 }
 
 func sleep(ctx context.Context, d time.Duration) {

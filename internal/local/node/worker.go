@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/record"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 )
@@ -21,7 +23,7 @@ const (
 
 // podWorker takes one pod from its arrival on a node to its end.
 type podWorker struct {
-	runtime containerRuntime
+	events record.EventRecorder
 	// stopping ends when containers should be asked to stop, and killing when their time is up.
 	stopping, killing context.Context
 	stop, kill        context.CancelFunc
@@ -31,10 +33,13 @@ type podWorker struct {
 	mu    sync.Mutex
 	pod   *corev1.Pod
 	state podState
+	// runtime is nil until the pod has been prepared for, and running has the containers that can be entered.
+	runtime podRuntime
+	running map[string]realContainer
 }
 
-func newPodWorker(pod *corev1.Pod, runtime containerRuntime) *podWorker {
-	w := &podWorker{runtime: runtime, changed: make(chan struct{}, 1), gone: make(chan struct{}), state: newPodState(pod)}
+func newPodWorker(pod *corev1.Pod, events record.EventRecorder) *podWorker {
+	w := &podWorker{events: events, running: map[string]realContainer{}, changed: make(chan struct{}, 1), gone: make(chan struct{}), state: newPodState(pod)}
 	w.stopping, w.stop = context.WithCancel(context.Background())
 	w.killing, w.kill = context.WithCancel(context.Background())
 	w.update(pod)
@@ -43,17 +48,33 @@ func newPodWorker(pod *corev1.Pod, runtime containerRuntime) *podWorker {
 
 // update takes in a newer version of the pod.
 func (w *podWorker) update(pod *corev1.Pod) {
-	var respecified bool
+	var respecified, relabelled bool
 	w.edit(func(*podState) {
 		respecified = w.pod == nil || w.pod.Generation != pod.Generation
+		relabelled = w.pod != nil && (!maps.Equal(w.pod.Labels, pod.Labels) || !maps.Equal(w.pod.Annotations, pod.Annotations))
 		w.pod = pod
 	})
+	if relabelled {
+		w.refresh()
+	}
 	if pod.DeletionTimestamp != nil {
 		w.terminate(seconds(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)))
 	} else if limit := pod.Spec.ActiveDeadlineSeconds; limit != nil && respecified {
 		timer := time.AfterFunc(time.Until(w.state.started.Add(seconds(*limit))), w.exceedDeadline)
 		context.AfterFunc(w.killing, func() { timer.Stop() })
 	}
+}
+
+func (w *podWorker) refresh() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if runtime := w.runtime; runtime != nil && w.state.final == "" {
+		go runtime.refresh(w.killing, w.current)
+	}
+}
+
+func (w *podWorker) warn(reason, message string) {
+	w.events.Event(w.current(), corev1.EventTypeWarning, reason, message)
 }
 
 func seconds(n int64) time.Duration { return time.Duration(min(n, math.MaxInt32)) * time.Second }
@@ -100,7 +121,7 @@ func (w *podWorker) edit(change func(*podState)) {
 	}
 }
 
-func (w *podWorker) run() {
+func (w *podWorker) run(runtime containerRuntime) {
 	defer w.kill()
 	pod := w.current()
 	switch {
@@ -109,10 +130,31 @@ func (w *podWorker) run() {
 	case pod.Status.StartTime != nil && pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
 		w.edit(func(s *podState) { s.loseToShutdown(pod) })
 	default:
-		succeeded := w.runContainers(pod)
-		w.runtime.release(pod)
+		succeeded := false
+		if w.open(runtime, pod) {
+			succeeded = w.runContainers(pod)
+			defer w.runtime.release()
+		}
 		w.edit(func(s *podState) { s.finish(succeeded, w.pod.Generation) })
 	}
+}
+
+// open keeps trying until the pod is stopped.
+func (w *podWorker) open(runtime containerRuntime, pod *corev1.Pod) bool {
+	for ; w.stopping.Err() == nil; sleep(w.stopping, configRetryDelay) {
+		opened, err := runtime.open(pod)
+		w.edit(func(s *podState) {
+			if err != nil {
+				s.wait(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)[0].Name, ReasonConfigError, err.Error())
+			} else {
+				w.runtime, s.address = opened, opened.address()
+			}
+		})
+		if err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // runContainers runs init containers in turn, then the others together, and stops the sidecars last.
@@ -145,7 +187,7 @@ func (w *podWorker) runContainers(pod *corev1.Pod) (succeeded bool) {
 	return !slices.Contains(results, false)
 }
 
-// startSidecar returns once the sidecar runs, with the function that stops it.
+// startSidecar returns once the sidecar has started, with the function that stops it.
 func (w *podWorker) startSidecar(container *corev1.Container) (stop func()) {
 	if w.stopping.Err() != nil {
 		return func() {}

@@ -1,0 +1,147 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	health "google.golang.org/grpc/health/grpc_health_v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/kubernetes/pkg/kubelet/util/ioutils"
+	"k8s.io/kubernetes/pkg/probe"
+	httpprobe "k8s.io/kubernetes/pkg/probe/http"
+	"k8s.io/utils/ptr"
+)
+
+// ErrLoopbackProbe is the result of a probe that is aimed at its node.
+var ErrLoopbackProbe = errors.New("a probe of the node's loopback is unsupported, because local nodes have none of their own")
+
+// AimsAtLoopback reports whether a probe, which may be nil, is one of those.
+func AimsAtLoopback(p *corev1.Probe) bool {
+	if p == nil {
+		return false
+	}
+	host := ptr.Deref(p.HTTPGet, corev1.HTTPGetAction{}).Host + ptr.Deref(p.TCPSocket, corev1.TCPSocketAction{}).Host
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+// prober checks one run of a container.
+type prober struct {
+	realContainer
+	container *corev1.Container
+	address   string
+}
+
+// watch calls changed when a probe has crossed one of its thresholds, until changed returns false or ctx ends.
+func (p prober) watch(ctx context.Context, spec *corev1.Probe, changed func(failure error) (goOn bool)) {
+	sleep(ctx, seconds(int64(spec.InitialDelaySeconds)))
+	var successes, failures int32
+	for ctx.Err() == nil {
+		period := time.After(seconds(int64(spec.PeriodSeconds)))
+		failure := p.probe(ctx, spec)
+		if failure == nil {
+			successes, failures = successes+1, 0
+		} else {
+			successes, failures = 0, failures+1
+		}
+		if crossed := successes == spec.SuccessThreshold || failures == spec.FailureThreshold; crossed && ctx.Err() == nil && !changed(failure) {
+			return
+		}
+		select {
+		case <-ctx.Done():
+		case <-period:
+		}
+	}
+}
+
+func (p prober) probe(ctx context.Context, spec *corev1.Probe) error {
+	ctx, cancel := context.WithTimeout(ctx, seconds(int64(spec.TimeoutSeconds)))
+	defer cancel()
+	switch {
+	case spec.Exec != nil:
+		return p.run(ctx, spec.Exec.Command)
+	case spec.HTTPGet != nil:
+		return p.get(ctx, spec.HTTPGet)
+	case spec.GRPC != nil:
+		return p.checkHealth(ctx, spec.GRPC)
+	}
+	port, err := probe.ResolveContainerPort(spec.TCPSocket.Port, p.container)
+	if err != nil {
+		return err
+	}
+	conn, err := p.dial(ctx, net.JoinHostPort(cmp.Or(spec.TCPSocket.Host, p.address), fmt.Sprint(port)))
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+// hook runs a lifecycle hook.
+func (p prober) hook(ctx context.Context, h *corev1.LifecycleHandler) error {
+	switch {
+	case h == nil:
+	case h.Exec != nil:
+		return p.run(ctx, h.Exec.Command)
+	case h.HTTPGet != nil:
+		return p.get(ctx, h.HTTPGet)
+	case h.Sleep != nil:
+		sleep(ctx, seconds(h.Sleep.Seconds))
+	}
+	return nil
+}
+
+func (p prober) run(ctx context.Context, argv []string) error {
+	var out, errOut strings.Builder
+	code, err := p.exec(ctx, argv, streams{out: discarding{ioutils.LimitWriter(&out, maxMessage)}, err: discarding{ioutils.LimitWriter(&errOut, maxMessage)}})
+	if err == nil && code != 0 {
+		return fmt.Errorf("exit code %d: %s", code, strings.TrimSpace(out.String()+errOut.String()))
+	}
+	return err
+}
+
+// discarding drops what its writer does not take, so that a talkative command can finish.
+type discarding struct{ io.Writer }
+
+func (d discarding) Write(data []byte) (int, error) {
+	_, _ = d.Writer.Write(data)
+	return len(data), nil
+}
+
+func (p prober) get(ctx context.Context, action *corev1.HTTPGetAction) error {
+	request, err := httpprobe.NewRequestForHTTPGetAction(action, p.container, p.address, "probe")
+	if err != nil {
+		return err
+	}
+	client := &http.Client{CheckRedirect: httpprobe.RedirectChecker(false), Transport: &http.Transport{
+		DialContext:       func(ctx context.Context, _, address string) (net.Conn, error) { return p.dial(ctx, address) },
+		DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
+	}}
+	result, message, err := httpprobe.DoHTTPProbe(request.WithContext(ctx), client)
+	if err == nil && result == probe.Failure {
+		return errors.New(message)
+	}
+	return err
+}
+
+func (p prober) checkHealth(ctx context.Context, action *corev1.GRPCAction) error {
+	conn, err := grpc.NewClient("passthrough:///"+net.JoinHostPort(p.address, fmt.Sprint(action.Port)),
+		grpc.WithContextDialer(p.dial), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	reply, err := health.NewHealthClient(conn).Check(ctx, &health.HealthCheckRequest{Service: ptr.Deref(action.Service, "")})
+	if err == nil && reply.Status != health.HealthCheckResponse_SERVING {
+		return fmt.Errorf("the service is %s", reply.Status)
+	}
+	return err
+}
