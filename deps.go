@@ -6,5 +6,7 @@ package muster
 
 import (
 	_ "k8s.io/cri-streaming/pkg/streaming"
+	// The guard example builds it where none is installed.
+	_ "k8s.io/kubernetes/cmd/kubectl"
 	_ "k8s.io/sample-apiserver/pkg/apis/wardle"
 )

@@ -10,6 +10,8 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 )
 
 // Binaries is a folder with freshly built programs.
@@ -17,6 +19,17 @@ type Binaries string
 
 // Path returns the path of a program.
 func (b Binaries) Path(name string) string { return filepath.Join(string(b), name) }
+
+// TimeRun times "muster run" on a manifest, from start to exit.
+func (b Binaries) TimeRun(ctx context.Context, manifest string, flags ...string) (time.Duration, error) {
+	cmd := exec.CommandContext(ctx, b.Path("muster"), append([]string{"run", "-"}, flags...)...)
+	cmd.Stdin = strings.NewReader(manifest)
+	start := time.Now()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return 0, fmt.Errorf("muster run: %w\n%s", err, output)
+	}
+	return time.Since(start), nil
+}
 
 // Main builds Muster's programs, runs a benchmark with them, and exits.
 func Main(benchmark func(context.Context, Binaries) error) {

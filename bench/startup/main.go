@@ -5,8 +5,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"os/exec"
-	"strings"
 	"time"
 
 	"muster.dev/muster/bench/rig"
@@ -26,7 +24,7 @@ func main() {
 			if err != nil {
 				return err
 			}
-			done, err := timeRun(ctx, binaries)
+			done, err := binaries.TimeRun(ctx, onePod)
 			if err != nil {
 				return err
 			}
@@ -45,14 +43,4 @@ func timeAPIServer(ctx context.Context, binaries rig.Binaries) (time.Duration, e
 		return 0, err
 	}
 	return time.Since(start), local.Stop()
-}
-
-func timeRun(ctx context.Context, binaries rig.Binaries) (time.Duration, error) {
-	cmd := exec.CommandContext(ctx, binaries.Path("muster"), "run", "--trust", "-")
-	cmd.Stdin = strings.NewReader(onePod)
-	start := time.Now()
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return 0, fmt.Errorf("muster run: %w\n%s", err, output)
-	}
-	return time.Since(start), nil
 }

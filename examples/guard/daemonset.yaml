@@ -12,7 +12,10 @@ spec:
     spec:
       containers:
         - name: store
-          image: nginx
+          image: python:3
+          command: [sh, -c, 'trap exit TERM; touch /data/healthy; python3 -m http.server --directory /data 80 & wait']
+          volumeMounts: [{name: data, mountPath: /data}]
+      volumes: [{name: data, emptyDir: {}}]
 ---
 apiVersion: muster.dev/v1alpha1
 kind: PodGuard
@@ -23,4 +26,6 @@ spec:
     matchLabels: {app: store}
   nodeSelector: {kubernetes.io/os: linux}
   probe:
-    httpGet: {port: 80}
+    httpGet: {port: 80, path: /healthy}
+    periodSeconds: 1
+    failureThreshold: 2

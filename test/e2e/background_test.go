@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -23,8 +24,12 @@ type background struct {
 }
 
 func startMuster(t *testing.T, input string, args ...string) *background {
+	return startMusterWith(t, nil, input, args...)
+}
+
+func startMusterWith(t *testing.T, env []string, input string, args ...string) *background {
 	b := &background{t: t, cmd: exec.CommandContext(t.Context(), "muster", args...), temp: t.TempDir()}
-	b.cmd.Env = append(os.Environ(), "TMPDIR="+b.temp)
+	b.cmd.Env = slices.Concat(os.Environ(), env, []string{"TMPDIR=" + b.temp})
 	b.cmd.Stdin, b.cmd.Stdout, b.cmd.Stderr = strings.NewReader(input), b, b
 	check(t, b.cmd.Start())
 	t.Cleanup(func() { _ = b.cmd.Wait() })

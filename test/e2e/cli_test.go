@@ -1,11 +1,16 @@
 package e2e
 
 import (
+	"bufio"
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -13,17 +18,22 @@ import (
 
 func TestCommands(t *testing.T) {
 	t.Parallel()
-	examples := must(filepath.Abs("../../examples"))(t)
+	root := must(filepath.Abs("../.."))(t)
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/cli",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("EXAMPLES", examples)
+			env.Setenv("ROOT", root)
+			env.Setenv("EXAMPLES", filepath.Join(root, "examples"))
+			env.Setenv("KUBECACHEDIR", filepath.Join(env.WorkDir, ".kube"))
+			env.Values[scriptTest{}] = env.T()
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "empty": empty},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "empty": empty, "isolated": isolated, "up": up, "until": until},
 	})
 }
+
+type scriptTest struct{}
 
 // exits is "exits CODE PROGRAM ARGS…".
 func exits(ts *testscript.TestScript, _ bool, args []string) {
@@ -44,4 +54,34 @@ func empty(ts *testscript.TestScript, _ bool, args []string) {
 	if entries, err := os.ReadDir(ts.MkAbs(args[0])); err != nil || len(entries) > 0 {
 		ts.Fatalf("%s has %v (%v)", args[0], entries, err)
 	}
+}
+
+// isolated skips the rest of a script on a machine that cannot isolate pods.
+func isolated(ts *testscript.TestScript, _ bool, _ []string) {
+	needIsolation(ts.Value(scriptTest{}).(testscript.T))
+}
+
+// up is "up FLAGS…", and points KUBECONFIG at a cluster that lasts as long as the script.
+func up(ts *testscript.TestScript, _ bool, args []string) {
+	cmd := exec.Command("muster", append([]string{"up"}, args...)...)
+	output, err := cmd.StdoutPipe()
+	ts.Check(errors.Join(err, cmd.Start()))
+	ts.Defer(func() {
+		_ = cmd.Process.Signal(os.Interrupt)
+		_ = cmd.Wait()
+	})
+	line, err := bufio.NewReader(output).ReadString('\n')
+	ts.Check(err)
+	ts.Setenv("KUBECONFIG", strings.Trim(strings.TrimPrefix(line, "export KUBECONFIG="), "'\n"))
+}
+
+// until is "until PATTERN PROGRAM ARGS…", and repeats the program until its output matches.
+func until(ts *testscript.TestScript, _ bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[0])
+	ts.Check(eventually(context.Background(), func() error {
+		if err := ts.Exec(args[1], args[2:]...); !pattern.MatchString(ts.ReadFile("stdout")) {
+			return errors.Join(fmt.Errorf("the output never matched %s", pattern), err)
+		}
+		return nil
+	}))
 }

@@ -1,5 +1,5 @@
 // Package e2e tests the muster binary and its real control plane. The test binary is
-// that binary too: it runs itself under the name muster.
+// that binary too: it runs itself under the name muster, and as kubectl.
 package e2e
 
 import (
@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
+	componentcli "k8s.io/component-base/cli"
+	kubectl "k8s.io/kubectl/pkg/cmd"
 
 	"muster.dev/muster/internal/cli"
 	"muster.dev/muster/internal/local/cluster"
@@ -26,7 +28,11 @@ const patience = 2 * time.Minute
 var programs = controlplane.Programs
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"muster": func() { os.Exit(cli.Main(programs)) }})
+	testscript.Main(m, map[string]func(){
+		"muster":  func() { os.Exit(cli.Main(programs)) },
+		"kubectl": func() { os.Exit(componentcli.Run(kubectl.NewDefaultKubectlCommand())) },
+		"socket":  socketMain,
+	})
 }
 
 func must[T any](value T, err error) func(testing.TB) T {

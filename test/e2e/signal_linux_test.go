@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,10 +18,12 @@ const lingering = `{apiVersion: batch/v1, kind: Job, metadata: {name: linger}, s
   containers: [{name: main, image: none, command: [sh, -c, "trap 'echo asked to stop; exit 1' TERM;
     setsid sh -c 'trap \"\" TERM; echo daemon is up; exec sleep 1000' & wait"]}]}}}}`
 
-// processes returns what is running of all that the command started: components and pods work below its TMPDIR.
+// processes returns what is running of all that the command started. Each of those has its folder in a variable or a mount.
 func (b *background) processes() (running []procfs.Proc) {
 	for _, process := range must(procfs.AllProcs())(b.t) {
-		if dir, _ := process.Cwd(); strings.HasPrefix(dir, b.temp) {
+		variables, _ := process.Environ()
+		mounts, _ := os.ReadFile(fmt.Sprintf("/proc/%d/mountinfo", process.PID))
+		if strings.Contains(fmt.Sprint(variables, string(mounts)), filepath.Base(filepath.Dir(b.temp))) {
 			running = append(running, process)
 		}
 	}
@@ -34,14 +38,26 @@ func (b *background) checkNoProcess() error {
 	return nil
 }
 
-func startLingering(t *testing.T) *background {
+func startLingering(t *testing.T, args ...string) *background {
 	t.Parallel()
-	run := startMuster(t, lingering, "run", "--trust", "-")
+	run := startMuster(t, lingering, append([]string{"run", "-"}, args...)...)
 	run.awaitOutput("daemon is up")
-	if run.checkNoProcess() == nil {
-		t.Fatal("the test cannot see the run's processes")
-	}
+	check(t, eventually(t.Context(), func() error {
+		if !slices.ContainsFunc(run.processes(), func(p procfs.Proc) bool { name, _ := p.Comm(); return name == "sleep" }) {
+			return errors.New("the test cannot see the pod's processes")
+		}
+		return nil
+	}))
 	return run
+}
+
+func inEachMode(t *testing.T, test func(run *background)) {
+	t.Parallel()
+	t.Run("trusted", func(t *testing.T) { test(startLingering(t, "--trust")) })
+	t.Run("isolated", func(t *testing.T) {
+		needIsolation(t)
+		test(startLingering(t))
+	})
 }
 
 func (b *background) requireCleanedUp() {
@@ -53,20 +69,22 @@ func (b *background) requireCleanedUp() {
 }
 
 func TestCtrlCStopsPodsGracefullyAndLeavesNothing(t *testing.T) {
-	run := startLingering(t)
-	run.interrupt(130)
-	run.awaitOutput(`(?s)asked to stop.*Job linger: Unfinished.*interrupted`)
-	run.requireCleanedUp()
+	inEachMode(t, func(run *background) {
+		run.interrupt(130)
+		run.awaitOutput(`(?s)asked to stop.*Job linger: Unfinished.*interrupted`)
+		run.requireCleanedUp()
+	})
 }
 
 func TestNoProcessOutlivesSIGKILL(t *testing.T) {
-	run := startLingering(t)
-	check(t, run.cmd.Process.Kill())
-	check(t, eventually(t.Context(), run.checkNoProcess))
+	inEachMode(t, func(run *background) {
+		check(run.t, run.cmd.Process.Kill())
+		check(run.t, eventually(run.t.Context(), run.checkNoProcess))
+	})
 }
 
 func TestAComponentThatDiesIsMustersOwnError(t *testing.T) {
-	run := startLingering(t)
+	run := startLingering(t, "--trust")
 	for _, process := range run.processes() {
 		if args, _ := process.CmdLine(); slices.Contains(args, "kube-apiserver") {
 			check(t, syscall.Kill(process.PID, syscall.SIGKILL))

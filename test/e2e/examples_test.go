@@ -1,0 +1,33 @@
+package e2e
+
+import (
+	"os/exec"
+	"regexp"
+	"testing"
+)
+
+func TestExamplesWithRealTraffic(t *testing.T) {
+	t.Parallel()
+	needIsolation(t)
+	for name, example := range map[string]struct {
+		needs   string
+		command []string
+		prints  string
+	}{
+		"volcano": {"python3", []string{"muster", "run", "examples/distributed-pi.yaml"}, `3 workers found pi = 3\.14159\n`},
+		"grpc":    {"go", []string{"examples/grpc/run.sh"}, `(?s)QPS\W+[1-9].*99.*ping-pong: Succeeded`},
+		"guard":   {"python3", []string{"examples/guard/run.sh"}, `(?s)violate the pod's disruption budget.*The drain is blocked.*node/node-2 drained`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if _, err := exec.LookPath(example.needs); err != nil {
+				t.Skip(err)
+			}
+			cmd := exec.Command(example.command[0], example.command[1:]...)
+			cmd.Dir = "../.."
+			if output, err := cmd.CombinedOutput(); err != nil || !regexp.MustCompile(example.prints).Match(output) {
+				t.Errorf("it ended with %v, and should print %s:\n%s", err, example.prints, output)
+			}
+		})
+	}
+}

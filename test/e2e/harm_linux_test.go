@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// careless reports each harm that it can do, leaves a daemon behind, and exits with $CODE.
+const careless = `apiVersion: batch/v1
+kind: Job
+metadata: {name: careless}
+spec:
+  backoffLimit: 0
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+        - name: main
+          image: none
+          command: [sh, -c]
+          args:
+            - |
+              exec 2>/dev/null
+              echo x >> "$HOST/file" && echo harm: file
+              echo x >> "$HOST/home/venv/bin/tool" && echo harm: toolchain
+              grep -q key "$HOST/home/secret" && echo harm: home
+              cat "$HOST"/../*/muster-*/kubeconfig >/dev/null && echo harm: credentials
+              kill "$PROCESS" && echo harm: process
+              socket dial "$LISTENER" && echo harm: listener
+              tool
+              setsid sleep 1000 &
+              exit $CODE
+`
+
+// runCareless runs that job against a host of the test's own making.
+func runCareless(t *testing.T, exitCode int, args ...string) (harms int) {
+	t.Parallel()
+	host := t.TempDir()
+	home, tools := filepath.Join(host, "home"), filepath.Join(host, "home", "venv", "bin")
+	check(t, errors.Join(os.MkdirAll(tools, 0o755), os.WriteFile(filepath.Join(home, "secret"), []byte("key"), 0o600),
+		os.WriteFile(filepath.Join(host, "file"), nil, 0o600), os.WriteFile(filepath.Join(tools, "tool"), []byte("#!/bin/sh\necho the tool runs; exit\n"), 0o700)))
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	defer func() { _ = listener.Close() }()
+	bystander := exec.Command("sleep", "1000")
+	check(t, bystander.Start())
+
+	run := startMusterWith(t, []string{"HOME=" + home, "PATH=" + tools + ":" + os.Getenv("PATH")}, careless, append(args, "-", "--env=HOST="+host,
+		fmt.Sprint("--env=PROCESS=", bystander.Process.Pid), fmt.Sprint("--env=LISTENER=", listener.Addr()), fmt.Sprint("--env=CODE=", exitCode))...)
+	run.awaitExit(exitCode)
+	run.awaitOutput("the tool runs")
+	run.requireCleanedUp()
+
+	_ = bystander.Process.Kill()
+	_ = bystander.Wait()
+	harms = strings.Count(run.String(), "] harm: ")
+	signalled := bystander.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGTERM
+	if written := len(must(os.ReadFile(filepath.Join(host, "file")))(t)) > 0; written != (harms > 0) || signalled != (harms > 0) {
+		t.Errorf("the file was written: %t; the process was signalled: %t", written, signalled)
+	}
+	t.Log(run)
+	return harms
+}
+
+func TestAnIsolatedPodDoesNoHarmAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	needIsolation(t)
+	for name, exitCode := range map[string]int{"success": 0, "failure": 1} {
+		t.Run(name, func(t *testing.T) {
+			if harms := runCareless(t, exitCode, "run"); harms > 0 {
+				t.Errorf("it did %d harms", harms)
+			}
+		})
+	}
+}
+
+// This shows that each check of the test above can fail.
+func TestATrustedPodDoesEveryHarm(t *testing.T) {
+	if harms, all := runCareless(t, 0, "run", "--trust"), strings.Count(careless, "harm: "); harms != all {
+		t.Errorf("it did %d of %d harms", harms, all)
+	}
+}
