@@ -1,23 +1,36 @@
-// Package deploy has what Muster needs on a cluster.
+// Package deploy has what Muster needs on a cluster. Its folders are kustomizations too.
 package deploy
 
 import (
+	"bytes"
 	"embed"
-	"io/fs"
+	"path"
+
+	"sigs.k8s.io/yaml"
 )
 
 //go:generate go run ./generate
 
-//go:embed crds/*.yaml
+//go:embed crds controller handover
 var files embed.FS
 
 // CRDs returns each CustomResourceDefinition as a YAML document.
-func CRDs() (documents [][]byte) {
-	// Reading what is embedded cannot fail.
-	names, _ := fs.Glob(files, "crds/*.yaml")
-	for _, name := range names {
-		document, _ := files.ReadFile(name)
-		documents = append(documents, document)
+func CRDs() [][]byte { return documents("crds") }
+
+// Controller returns the controller, its rights and those of users, in the order of installation.
+func Controller() [][]byte { return documents("controller") }
+
+// Handover returns the policy that gives Muster the new Jobs of labelled namespaces, and its binding.
+func Handover() [][]byte { return documents("handover") }
+
+// documents follows the folder's kustomization. Reading what is embedded cannot fail.
+func documents(dir string) (all [][]byte) {
+	var kustomization struct{ Resources []string }
+	data, _ := files.ReadFile(path.Join(dir, "kustomization.yaml"))
+	_ = yaml.Unmarshal(data, &kustomization)
+	for _, name := range kustomization.Resources {
+		data, _ = files.ReadFile(path.Join(dir, name))
+		all = append(all, bytes.Split(data, []byte("\n---\n"))...)
 	}
-	return documents
+	return all
 }

@@ -18,7 +18,7 @@ var wanted = map[string]func(*schema){
 	"podguards.muster.dev":         func(s *schema) { at(s, "spec.degradedAfter", duration) },
 	"queues.scheduling.volcano.sh": func(*schema) {},
 	"commands.bus.volcano.sh":      func(*schema) {},
-	"loadtests.e2etest.grpc.io": func(*schema) {},
+	"loadtests.e2etest.grpc.io":    func(*schema) {},
 	"jobs.batch.volcano.sh":        addJobRules,
 }
 

@@ -74,7 +74,7 @@ func (Admission) Decide(s plan.Snapshot) plan.Plan {
 	var writes []plan.Effect
 	for _, g := range c.short {
 		if edited := g.Edited(); !equality.Semantic.DeepEqual(edited.Status, g.Gang.Status) {
-			writes = append(writes, plan.Gangs.WriteStatus(edited))
+			writes = append(writes, plan.Gangs.WriteStatus(edited).Reaching(plan.Placed, g.Gang.Status.PlacedAt == nil && edited.Status.PlacedAt != nil))
 		}
 	}
 	p.Then(writes...)

@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -69,7 +68,7 @@ func survey(s plan.Snapshot) *cluster {
 	for _, g := range shortGangs.Find(s.View, short) {
 		c.short = append(c.short, byKey[plan.KeyOf(g)])
 	}
-	slices.SortStableFunc(c.short, func(a, b *entry) int { return cmp.Or(cmp.Compare(b.priority, a.priority), a.compareAge(b)) })
+	slices.SortFunc(c.short, func(a, b *entry) int { return StandingOf(a.Gang, a.priority).Compare(StandingOf(b.Gang, b.priority)) })
 	return c
 }
 

@@ -99,7 +99,7 @@ func (k *keeping) keep() {
 	}
 	k.result.Then(k.fences...)
 	if edited := k.Edited(); !equality.Semantic.DeepEqual(edited.Status, k.Gang.Status) {
-		k.result.Then(plan.Gangs.WriteStatus(edited))
+		k.result.Then(plan.Gangs.WriteStatus(edited).Reaching(plan.TakenBack, !k.Open()))
 	} else if len(k.actions) > 0 {
 		k.result.Then(gang.Fence(plan.Gangs.Resource, k.Gang))
 	}

@@ -51,6 +51,8 @@ func (q *queue) closed() cause {
 	switch {
 	case q.obj == nil:
 		return cause{"NoQueue", "needs the queue " + q.name + ", which does not exist"}
+	case plan.Unreadable(q.obj) != "":
+		return cause{"NoQueue", "is in the queue " + q.name + ", and " + plan.Unreadable(q.obj)}
 	case !isOpen(q.obj):
 		return cause{"QueueClosed", "is in the queue " + q.name + ", which is closed"}
 	case requiresNodeGroups(q.obj):

@@ -10,6 +10,21 @@ import (
 	"muster.dev/muster/internal/room"
 )
 
+// Standing is what orders the gangs of a queue.
+type Standing struct {
+	Priority int32
+	gang     *v1alpha1.Gang
+}
+
+// StandingOf takes the value of the gang's priority class.
+func StandingOf(g *v1alpha1.Gang, priority int32) Standing { return Standing{priority, g} }
+
+// Compare puts the higher priority first, and then the older gang.
+func (s Standing) Compare(other Standing) int {
+	a, b := s.gang, other.gang
+	return cmp.Or(cmp.Compare(other.Priority, s.Priority), a.Spec.QueuedAt.Compare(b.Spec.QueuedAt.Time), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}
+
 // reseatRequired serves, ahead of all waiting work, the placed gangs that have lost a seat which they cannot do without.
 func (c *cluster) reseatRequired() {
 	for _, e := range c.short {

@@ -83,9 +83,7 @@ func queueStatus(gangs []*v1alpha1.Gang, open bool) scheduling.QueueStatus {
 		default:
 			status.Pending++
 		}
-		for _, set := range gang.Parse(g).Sets {
-			allocated.Add(room.AmountsOf(set.Requests), len(set.Seats))
-		}
+		allocated.Add(gang.Parse(g).Allocated(), 1)
 	}
 	if status.Allocated = allocated.List(); !open && len(gangs) > 0 {
 		status.State = scheduling.QueueStateClosing

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/podlog"
 )
 
 const (
@@ -29,6 +30,7 @@ type line struct {
 	Version int          `json:"version,omitempty"`
 	Write   *storedWrite `json:"write,omitempty"`
 	Fault   *Fault       `json:"fault,omitempty"`
+	Log     *podlog.Tail `json:"log,omitempty"`
 	End     *End         `json:"end,omitempty"`
 }
 
@@ -55,6 +57,9 @@ func (h *History) Save(to io.Writer) error {
 	}
 	for _, fault := range h.Faults {
 		_ = encoder.Encode(line{Fault: &fault})
+	}
+	for _, log := range h.Logs {
+		_ = encoder.Encode(line{Log: &log})
 	}
 	_ = encoder.Encode(line{End: &h.End})
 	return buffered.Flush()
@@ -101,10 +106,12 @@ func (h *History) takeIn(text []byte) (ended bool, err error) {
 		return false, h.takeInWrite(l.Write)
 	case l.Fault != nil:
 		h.Faults = append(h.Faults, *l.Fault)
+	case l.Log != nil:
+		h.Logs = append(h.Logs, *l.Log)
 	case l.End != nil:
 		h.End = *l.End
 	default:
-		return false, errors.New("this is neither a write, a fault nor the end")
+		return false, errors.New("this is neither a write, a fault, a log nor the end")
 	}
 	return l.End != nil, nil
 }

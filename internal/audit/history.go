@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/podlog"
 )
 
 // Resources are those whose writes a history holds.
@@ -17,7 +18,9 @@ type History struct {
 	// Writes are in the order in which the server stored them.
 	Writes []*Write
 	Faults []Fault
-	End    End
+	// Logs are the last lines of each container.
+	Logs []podlog.Tail
+	End  End
 }
 
 // Write is one change to one object.

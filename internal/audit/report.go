@@ -37,6 +37,15 @@ func Report(h *History, found []Finding) string {
 	if len(limits) > 0 {
 		lines = append(lines, "Inherent limits met: "+Tally(limits))
 	}
+	return strings.Join(append(lines, Verdict(h, found)), "\n")
+}
+
+// Verdict is the last line of a Report.
+func Verdict(h *History, found []Finding) string {
+	broken := map[Rule]int{}
+	for _, f := range those(found, Finding.Broken) {
+		broken[f.Rule]++
+	}
 	verdict := "every promise held"
 	switch {
 	case len(broken) > 0:
@@ -44,7 +53,7 @@ func Report(h *History, found []Finding) string {
 	case !h.End.Settled:
 		verdict = "every promise of safety held; the run ended too early to check liveness"
 	}
-	return strings.Join(append(lines, fmt.Sprintf("Audit of %d writes: %s", len(h.Writes), verdict)), "\n")
+	return fmt.Sprintf("Audit of %d writes: %s", len(h.Writes), verdict)
 }
 
 // Tally lists counts by name.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"muster.dev/muster/internal/inventory"
 	"muster.dev/muster/internal/local/cluster"
 )
 
@@ -14,7 +15,7 @@ type exitCode int
 
 const (
 	exitOK exitCode = iota
-	exitJobFailed
+	exitFailed
 	exitUsage
 	exitUnfinished
 	exitPromiseBroken
@@ -45,7 +46,8 @@ func coded(run func(cmd *cobra.Command, args []string) error) func(*cobra.Comman
 		if _, has := errors.AsType[exitError](err); has || err == nil {
 			return err
 		}
-		if _, bad := errors.AsType[cluster.FolderError](err); bad {
+		_, badFolder := errors.AsType[cluster.FolderError](err)
+		if _, missed := errors.AsType[inventory.Miss](err); missed || badFolder {
 			return exitError{exitUsage, err}
 		}
 		return exitError{exitInternal, err}

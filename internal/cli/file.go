@@ -11,9 +11,15 @@ import (
 const reportMode = 0o600
 
 // checkWritable finds a bad path before the run, and leaves an earlier file as it is.
-func checkWritable(flag, path string) error {
+func checkWritable(flag, path string, inputs ...string) error {
 	if path == "" {
 		return nil
+	}
+	target, _ := os.Stat(path)
+	for _, input := range inputs {
+		if source, _ := os.Stat(input); os.SameFile(target, source) {
+			return usageError("--%s would overwrite %s", flag, input)
+		}
 	}
 	_, missing := os.Lstat(path)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, reportMode)

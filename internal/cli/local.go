@@ -30,7 +30,11 @@ func (f *localFlags) startWorkers(ctx context.Context, local *cluster.Cluster, n
 	if err != nil {
 		return nil, err
 	}
-	return t, local.StartNodes(ctx, nodes, node.Config{Options: f.pods, KeepLogs: f.lasting}, output)
+	return t, local.StartNodes(ctx, nodes, node.Config{Options: f.pods, KeepLogs: f.lasting}, func(line podlog.Line) {
+		if output(line); t != nil {
+			t.logs.Add(line)
+		}
+	})
 }
 
 func logsIf(verbose bool, w io.Writer) io.Writer {

@@ -68,7 +68,7 @@ func (f *localFlags) validate() error {
 	if err := f.parseResources(); err != nil {
 		return err
 	}
-	return f.trial.validate(f.jobController() != cluster.None)
+	return f.trial.parse(f.jobController() != cluster.None)
 }
 
 func (f *localFlags) parseResources() error {

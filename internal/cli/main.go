@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -35,7 +36,7 @@ func Main(controlPlane func() cluster.Programs) int {
 	}
 	dropGlobalFlags()
 	klog.SetLogger(logr.Discard())
-	cmd, err := newRoot().ExecuteContextC(untilSignal())
+	cmd, err := calledAs(os.Args[0], NewCommand()).ExecuteContextC(untilSignal())
 	if err == nil {
 		return int(exitOK)
 	}
@@ -53,14 +54,39 @@ func Main(controlPlane func() cluster.Programs) int {
 // dropGlobalFlags keeps cobra from offering the flags that Kubernetes' packages register when they are linked.
 func dropGlobalFlags() { pflag.CommandLine = pflag.NewFlagSet("muster", pflag.ContinueOnError) }
 
-func newRoot() *cobra.Command {
+// NewCommand returns the muster command.
+func NewCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "muster",
 		Short:         "Run batch jobs on Kubernetes, or on this machine without a cluster",
+		Example:       "  muster run job.yaml",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newRunCommand(), newUpCommand(), newProxyCommand(), newAuditCommand(), newManifestsCommand(), newVersionCommand())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("On this machine:", newRunCommand(), newUpCommand())
+	group("Jobs on a cluster:", newSubmitCommand(), newListCommand(), newWhyCommand(), newLogsCommand(), newWaitCommand(),
+		newSuspendCommand(), newResumeCommand(), newDeleteCommand(), newQueuesCommand())
+	group("Muster on a cluster:", newInstallCommand(), newManifestsCommand(), newDoctorCommand(), newUninstallCommand())
+	group("Faults and histories:", newProxyCommand(), newAuditCommand(), newReportCommand())
+	root.AddCommand(newVersionCommand())
+	return root
+}
+
+// calledAs adapts the command to the names under which kubectl looks for a plugin and its completions.
+func calledAs(program string, root *cobra.Command) *cobra.Command {
+	switch filepath.Base(program) {
+	case "kubectl-muster":
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl muster"}
+	case "kubectl_complete-muster":
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
+	}
 	return root
 }
 

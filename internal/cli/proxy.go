@@ -42,9 +42,8 @@ kubeconfig for the controller under test, which then acts with your rights on th
 			return o.run(cmd.Context(), cmd.OutOrStdout(), follow.NewDisplay(io.Discard, cmd.ErrOrStderr(), ""))
 		}),
 	}
-	o.addTo(cmd.Flags())
-	cmd.Flags().StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig of the cluster (default: as for kubectl)")
-	cmd.Flags().StringVar(&o.context, "context", "", "context of the cluster (default: the current one)")
+	o.faultFlags.addTo(cmd.Flags())
+	o.clusterFlags.addTo(cmd)
 	cmd.Flags().Uint16Var(&o.port, "port", 0, "port on loopback (default: a free one)")
 	_ = cmd.MarkFlagRequired("faults")
 	return cmd

@@ -3,14 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -35,51 +31,29 @@ const (
 // run is one execution of "muster run".
 type run struct {
 	*runOptions
-	stdin     io.Reader
-	stdout    io.Writer
-	display   *follow.Display
-	objects   []manifest.Object
-	obstacles []manifest.Obstacle
+	stdin   io.Reader
+	stdout  io.Writer
+	display *follow.Display
 }
 
 func newRun(o *runOptions, cmd *cobra.Command) *run {
 	podOutput := cmd.OutOrStdout()
-	if o.output != "" {
+	if o.output.structured() {
 		podOutput = cmd.ErrOrStderr()
 	}
-	return &run{runOptions: o, stdin: cmd.InOrStdin(), stdout: cmd.OutOrStdout(), display: follow.NewDisplay(podOutput, cmd.ErrOrStderr(), podlog.Dir(o.logDir))}
+	display := follow.NewDisplay(podOutput, cmd.ErrOrStderr(), podlog.Dir(o.logDir))
+	o.notice = display.Notice
+	return &run{runOptions: o, stdin: cmd.InOrStdin(), stdout: cmd.OutOrStdout(), display: display}
 }
 
 func (r *run) execute(ctx context.Context) error {
-	if err := r.read(ctx); err != nil {
+	if err := r.read(ctx, r.stdin); err != nil {
 		return err
-	}
-	if len(r.objects) == 0 {
-		return r.refuse(nil)
 	}
 	if r.remote() {
 		return r.executeRemotely(ctx)
 	}
 	return r.executeLocally(ctx)
-}
-
-// read can be interrupted, since standard input may be a terminal on which nothing is typed.
-func (r *run) read(ctx context.Context) error {
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		r.objects, r.obstacles, err = manifest.Read(r.files, r.recursive, r.stdin)
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case err := <-done:
-		if err != nil {
-			return exitError{exitUsage, err}
-		}
-		return nil
-	}
 }
 
 func (r *run) executeLocally(ctx context.Context) (err error) {
@@ -169,43 +143,13 @@ func (r *run) executeRemotely(ctx context.Context) error {
 	return err
 }
 
-func (r *run) preflight(ctx context.Context, target preflight.Target, items []submit.Item) error {
-	findings, err := preflight.Run(ctx, target, items)
-	if err != nil {
-		return err
-	}
-	if len(r.obstacles)+len(findings.Obstacles) > 0 || !slices.ContainsFunc(items, func(i submit.Item) bool { return i.Kind != nil }) {
-		return r.refuse(findings.Obstacles)
-	}
-	for _, warning := range findings.Warnings {
-		r.display.Notice("Warning: %s", warning)
-	}
-	return nil
-}
-
-// refuse lists the obstacles of reading and these further ones. With none at all, the input has no job.
-func (r *run) refuse(further []manifest.Obstacle) error {
-	obstacles := slices.Concat(further, r.obstacles)
-	if len(obstacles) == 0 {
-		return usageError("the input has no job to run")
-	}
-	for _, obstacle := range obstacles {
-		r.display.Notice("%s", obstacle)
-	}
-	return usageError("nothing was started; obstacles: %d", len(obstacles))
-}
-
 // follow submits the items and waits for the jobs among them, which it returns even with an error.
 func (r *run) follow(ctx context.Context, submission *submit.Submission, items []submit.Item, options follow.Options) ([]*follow.Job, error) {
 	options.FailFast, options.Concurrency = r.failFast, r.concurrency
 	follower := follow.New(submission.Client, r.display, options)
 	err := submitAll(ctx, submission, follower, items)
-	waiting := ctx
-	if r.timeout > 0 {
-		var cancel context.CancelFunc
-		waiting, cancel = context.WithTimeoutCause(ctx, r.timeout, exitError{exitUnfinished, fmt.Errorf("timed out after %s", r.timeout)})
-		defer cancel()
-	}
+	waiting, cancel := withTimeout(ctx, r.timeout)
+	defer cancel()
 	if err == nil {
 		err = follower.Wait(waiting)
 	}
@@ -214,13 +158,7 @@ func (r *run) follow(ctx context.Context, submission *submit.Submission, items [
 
 func submitAll(ctx context.Context, submission *submit.Submission, follower *follow.Follower, items []submit.Item) error {
 	for _, item := range items {
-		create := func() (*unstructured.Unstructured, error) {
-			stored, err := submission.Submit(ctx, item)
-			if _, refused := errors.AsType[*apierrors.StatusError](err); refused && !apierrors.IsInternalError(err) {
-				err = usageError("%s", item.Source.Obstacle("", err.Error(), "The API server refuses this."))
-			}
-			return stored, err
-		}
+		create := func() (*unstructured.Unstructured, error) { return put(ctx, submission, item) }
 		var err error
 		if item.Kind != nil {
 			err = follower.Add(ctx, item, create)

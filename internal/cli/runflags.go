@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,14 +15,13 @@ import (
 
 type runOptions struct {
 	clusterFlags
+	input
 	local *localFlags
 	fit   bool
 
-	files             []string
-	recursive         bool
-	namespace         string
 	keep              bool
-	output, logDir    string
+	output            format
+	logDir            string
 	timeout           time.Duration
 	failFast, verbose bool
 	junit             string
@@ -45,8 +43,7 @@ Exit codes: 0 all jobs succeeded, 1 a job failed, 2 bad input or usage,
   muster run --simulate --fit -o yaml manifests/
   muster run --simulate --faults all job.yaml
   muster run --context staging job.yaml`,
-		RunE: coded(func(cmd *cobra.Command, args []string) error {
-			o.files = append(o.files, args...)
+		RunE: coded(func(cmd *cobra.Command, _ []string) error {
 			if err := o.validate(cmd); err != nil {
 				return err
 			}
@@ -56,13 +53,12 @@ Exit codes: 0 all jobs succeeded, 1 a job failed, 2 bad input or usage,
 	o.local.set.BoolVar(&o.fit, "fit", false, "add the nodes that the input needs to run all its pods at once")
 	flags := cmd.Flags()
 	flags.AddFlagSet(o.local.set)
-	flags.StringSliceVarP(&o.files, "filename", "f", nil, "a file or folder, or - for standard input")
-	flags.BoolVarP(&o.recursive, "recursive", "R", false, "read folders within folders too")
-	flags.StringVarP(&o.namespace, "namespace", "n", "", "namespace of the objects that name none")
+	o.input.addTo(cmd)
+	o.output.addTo(cmd, "json", "yaml")
+	cmd.Flag("output").Usage = "print only the final job objects on standard output: json or yaml"
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "run on the cluster of this kubeconfig instead of locally")
 	flags.StringVar(&o.context, "context", "", "run on the cluster of this kubeconfig context instead of locally")
 	flags.BoolVar(&o.keep, "keep", false, "on an existing cluster, leave what the run created")
-	flags.StringVarP(&o.output, "output", "o", "", "print only the final job objects on standard output: json or yaml")
 	flags.StringVar(&o.logDir, "log-dir", "", "also save pods' output here, as NAMESPACE/POD/CONTAINER.log")
 	flags.StringVar(&o.junit, "junit", "", "write a JUnit report with a case for each job to this file")
 	flags.StringSliceVarP(&o.limits, "concurrency", "c", nil, "submit at most so many jobs of a queue at once, as [QUEUE:]N; may be repeated")
@@ -80,10 +76,6 @@ func (o *runOptions) validate(cmd *cobra.Command) error {
 		return err
 	}
 	switch {
-	case len(o.files) == 0:
-		return usageError("name at least one file, as in: muster run job.yaml")
-	case !slices.Contains([]string{"", "json", "yaml"}, o.output):
-		return usageError("--output is %q; it must be json or yaml", o.output)
 	case o.timeout < 0:
 		return usageError("--timeout is negative")
 	case o.remote() && o.local.changed() != "":
@@ -93,7 +85,7 @@ func (o *runOptions) validate(cmd *cobra.Command) error {
 	case o.local.jobController() == cluster.None:
 		return usageError("with --controller=none, no job could ever run")
 	}
-	if err := cmp.Or(o.local.validate(), o.parseLimits(), checkWritable("junit", o.junit)); err != nil || o.logDir == "" {
+	if err := cmp.Or(o.local.validate(), o.parseLimits(), checkWritable("junit", o.junit, o.files...), o.local.trial.checkFiles(o.files)); err != nil || o.logDir == "" {
 		return err
 	}
 	if err := os.MkdirAll(o.logDir, 0o750); err != nil {

@@ -7,20 +7,24 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/cli-runtime/pkg/printers"
 
 	"muster.dev/muster/internal/follow"
 	"muster.dev/muster/internal/junit"
 	"muster.dev/muster/internal/workload"
 )
 
-// conclude reports on the jobs, and turns their outcomes and the error that ended the wait into the run's result.
+// conclude reports on the jobs, and returns the run's result.
 func (r *run) conclude(jobs []*follow.Job, ended error) error {
 	r.display.Summarise(jobs, time.Now())
 	report := func(w io.Writer) error { return junit.Write(w, r.display.Cases(jobs, time.Now())) }
-	if err := errors.Join(r.printObjects(jobs), save(r.junit, report)); err != nil {
+	if err := errors.Join(printFollowed(r.stdout, &r.output, jobs), save(r.junit, report)); err != nil {
 		return err
 	}
+	return resultOf(jobs, ended)
+}
+
+// resultOf turns the outcomes of jobs, and the error that ended the wait for them, into an exit code.
+func resultOf(jobs []*follow.Job, ended error) error {
 	has := func(outcome workload.Outcome) bool {
 		return slices.ContainsFunc(jobs, func(j *follow.Job) bool { return j.State.Outcome == outcome })
 	}
@@ -30,7 +34,7 @@ func (r *run) conclude(jobs []*follow.Job, ended error) error {
 		return ended
 	case has(workload.Failed):
 		// A failure says more than the timeout or stall of another job.
-		return exitError{exitJobFailed, exit.cause}
+		return exitError{exitFailed, exit.cause}
 	case has(workload.Unfinished):
 		return exitError{exitUnfinished, exit.cause}
 	default:
@@ -38,24 +42,12 @@ func (r *run) conclude(jobs []*follow.Job, ended error) error {
 	}
 }
 
-func (r *run) printObjects(jobs []*follow.Job) error {
-	var printer printers.ResourcePrinter
-	switch r.output {
-	case "json":
-		printer = &printers.JSONPrinter{}
-	case "yaml":
-		printer = &printers.YAMLPrinter{}
-	default:
-		return nil
-	}
-	list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
+func printFollowed(w io.Writer, output *format, jobs []*follow.Job) error {
+	var objects []*unstructured.Unstructured
 	for _, job := range jobs {
-		if !job.Submitted() {
-			continue
+		if job.Submitted() {
+			objects = append(objects, job.Object)
 		}
-		obj := job.Object.DeepCopy()
-		obj.SetManagedFields(nil)
-		list.Items = append(list.Items, *obj)
 	}
-	return printer.PrintObj(list, r.stdout)
+	return output.print(w, listOf(objects))
 }

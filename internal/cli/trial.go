@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"sync"
 
 	"muster.dev/muster/internal/access"
 	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/faults"
 	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/podlog"
 	"muster.dev/muster/internal/restapi"
+	"muster.dev/muster/internal/timeline"
 )
 
 // trial is a job controller behind the fault proxy, with an auditor on the API server.
@@ -20,6 +23,7 @@ type trial struct {
 	which    cluster.JobController
 	proxy    *faults.Proxy
 	recorder *audit.Recorder
+	logs     podlog.Tails
 	// running outlasts Ctrl-C, which is how a trial under "muster up" gets to its verdict.
 	running context.Context
 	stop    context.CancelFunc
@@ -84,7 +88,8 @@ func (t *trial) end(settle bool) (*audit.History, error) {
 
 // judge reports on a history and saves it. It returns an exitError if a promise was broken.
 func (t *trial) judge(history *audit.History, notice func(string, ...any)) error {
+	history.Logs = t.logs.All()
 	report, verdict := judge(history)
 	notice("%s", report)
-	return cmp.Or(save(t.flags.history, history.Save), verdict)
+	return cmp.Or(save(t.flags.history, history.Save), save(t.flags.report, func(w io.Writer) error { return timeline.Write(w, history) }), verdict)
 }

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"math/rand/v2"
+	"path/filepath"
 
 	"github.com/spf13/pflag"
 
@@ -48,21 +50,24 @@ func (f *faultFlags) announce(notice func(string, ...any)) {
 // trialFlags put the controller of a local cluster to the test.
 type trialFlags struct {
 	faultFlags
-	audit   bool
-	history string
+	audit           bool
+	history, report string
 }
 
 func (f *trialFlags) addTo(set *pflag.FlagSet) {
 	f.faultFlags.addTo(set)
-	set.BoolVar(&f.audit, "audit", false, "check the promises on every write; --faults and --history imply it")
-	set.StringVar(&f.history, "history", "", "save the audited writes in this file, for 'muster audit'")
+	set.BoolVar(&f.audit, "audit", false, "check the promises on every write; --faults, --history and --report imply it")
+	set.StringVar(&f.history, "history", "", "save the audited writes in this file, for 'muster audit' and 'muster report'")
+	set.StringVar(&f.report, "report", "", "write a timeline of the run to this HTML file")
 }
 
-func (f *trialFlags) wanted() bool { return f.audit || f.injecting() || f.history != "" }
+func (f *trialFlags) wanted() bool {
+	return f.audit || f.injecting() || f.history != "" || f.report != ""
+}
 
-func (f *trialFlags) validate(canCrash bool) error {
-	if err := f.parse(canCrash); err != nil || !f.set.Changed("history") {
-		return err
+func (f *trialFlags) checkFiles(inputs []string) error {
+	if f.report != "" && filepath.Clean(f.report) == filepath.Clean(f.history) {
+		return usageError("--report and --history name the same file")
 	}
-	return checkWritable("history", f.history)
+	return cmp.Or(checkWritable("history", f.history, inputs...), checkWritable("report", f.report, inputs...))
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ func newUpCommand() *cobra.Command {
 }
 
 func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err error) {
-	if err := o.local.validate(); err != nil {
+	if err := cmp.Or(o.local.validate(), o.local.trial.checkFiles(nil)); err != nil {
 		return err
 	}
 	if obstacles := o.local.tryIsolation(ctx); len(obstacles) > 0 {

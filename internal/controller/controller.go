@@ -4,7 +4,6 @@ package controller
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
@@ -29,27 +28,15 @@ type Options struct {
 	LoadTests loadtest.Defaults
 }
 
-// Run runs the controller until ctx ends or leadership is lost.
+// Run runs the controller until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options, log logr.Logger) error {
 	config = rest.CopyConfig(config)
 	config.QPS, config.UserAgent = -1, engine.FieldManager
-	election, leading := rest.CopyConfig(config), rest.CopyConfig(config)
-	if options.LeaderElect {
-		f := &fence{now: time.Now}
-		election.Wrap(f.noteRenewals)
-		leading.Wrap(f.guard)
-	}
 	mgr, err := manager.New(config, manager.Options{
-		Scheme:                        restapi.Scheme,
-		Logger:                        log,
-		LeaderElection:                options.LeaderElect,
-		LeaderElectionConfig:          election,
-		LeaseDuration:                 new(leaseDuration),
-		LeaderElectionID:              "muster-controller",
-		LeaderElectionNamespace:       options.LeaseNamespace,
-		LeaderElectionReleaseOnCancel: true,
-		Metrics:                       server.Options{BindAddress: options.MetricsAddress},
-		HealthProbeBindAddress:        options.HealthAddress,
+		Scheme:                 restapi.Scheme,
+		Logger:                 log,
+		Metrics:                server.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress: options.HealthAddress,
 	})
 	if err != nil {
 		return fmt.Errorf("set up the controller: %w", err)
@@ -62,7 +49,10 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 		return err
 	}
 	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		return runLoop(ctx, leading, options, log)
+		if options.LeaderElect {
+			return lead(ctx, config, options, log)
+		}
+		return runLoop(ctx, config, options, log)
 	})); err != nil {
 		return err
 	}

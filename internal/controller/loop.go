@@ -24,9 +24,7 @@ import (
 )
 
 const (
-	workers = 16
-	// stepWidth is below the bound on requests in flight, so that one huge job cannot take every request.
-	stepWidth      = 32
+	workers        = 16
 	resyncInterval = 15 * time.Minute
 )
 
@@ -45,9 +43,9 @@ func runLoop(ctx context.Context, config *rest.Config, options Options, log logr
 	if err != nil {
 		return err
 	}
-	available, err := chooseKinds(ctx, api, options, log)
-	if err != nil {
-		return err
+	available := chooseKinds(ctx, api, options, log)
+	if ctx.Err() != nil {
+		return nil
 	}
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
 	defer broadcaster.Shutdown()
@@ -62,20 +60,12 @@ func runLoop(ctx context.Context, config *rest.Config, options Options, log logr
 		Leader:  string(uuid.NewUUID()),
 		Now:     time.Now,
 		Wake:    l.queue.Add,
-		Spread:  spread,
+		Spread:  engine.InParallel,
 		Emit:    func(e plan.Event) { recorder.Event(e.About, e.Type, e.Reason, e.Message) },
 		Observe: countEffect,
 	})
 	l.run(ctx)
 	return nil
-}
-
-func spread(n int, run func(int)) {
-	if n == 1 {
-		run(0)
-		return
-	}
-	workqueue.ParallelizeUntil(context.Background(), stepWidth, n, run)
 }
 
 func (l *loop) run(ctx context.Context) {
@@ -90,6 +80,8 @@ func (l *loop) run(ctx context.Context) {
 		return
 	}
 	l.log.Info("Running")
+	state.Store(l.engine)
+	defer state.Store(nil)
 	for range workers {
 		group.Go(func() {
 			for l.runNext(ctx) {

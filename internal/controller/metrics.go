@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/plan"
 )
 
@@ -20,6 +21,15 @@ var (
 		Name: "muster_requests_total",
 		Help: "Requests that plans asked for, by outcome: applied, conflict, refused or unknown.",
 	}, []string{"resource", "verb", "outcome"})
+	gangWaitSeconds = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
+		Name:    "muster_gang_wait_seconds",
+		Help:    "Time from a gang's request until it was given room.",
+		Buckets: prometheus.ExponentialBuckets(1, 4, 10),
+	}, []string{"queue"})
+	takeBacks = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "muster_gangs_taken_back_total",
+		Help: "Gangs that were given room and could not start.",
+	}, []string{"queue", "reason"})
 )
 
 func countPass(kind plan.Kind, took time.Duration, err error) {
@@ -32,4 +42,11 @@ func countPass(kind plan.Kind, took time.Duration, err error) {
 
 func countEffect(effect plan.Effect, outcome plan.Outcome) {
 	requests.WithLabelValues(effect.Target.Resource.GroupResource().String(), string(effect.Verb), string(outcome)).Inc()
+	switch g, _ := effect.Object.(*v1alpha1.Gang); {
+	case outcome != plan.Applied:
+	case effect.Milestone == plan.Placed:
+		gangWaitSeconds.WithLabelValues(g.Spec.Queue).Observe(time.Since(g.CreationTimestamp.Time).Seconds())
+	case effect.Milestone == plan.TakenBack:
+		takeBacks.WithLabelValues(g.Spec.Queue, g.Status.Reason).Inc()
+	}
 }

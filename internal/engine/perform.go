@@ -114,6 +114,7 @@ func (e *Engine) absorb(effect *plan.Effect, reply plan.Object) {
 		if removed(effect.Verb, reply) {
 			return s.vanished(effect.Target.Key, effect.Requires.UID)
 		}
+		s.expectEcho(reply.GetResourceVersion(), e.config.Now())
 		return s.replied(slim(reply))
 	})
 }

@@ -24,6 +24,7 @@ type store struct {
 	// reached is the resourceVersion up to which the watch has told everything.
 	// It is empty until the first list.
 	reached string
+	echo    echo
 }
 
 // grave hides an object from the late watch. It goes by UID because the reply to the

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -103,6 +104,13 @@ func (v *view) get(ref plan.Ref) plan.Object {
 
 // Resources returns what the kinds watch. Each needs its Feed filled before a pass can run.
 func (e *Engine) Resources() []*plan.Resource { return e.view.resources }
+
+// All returns the objects of a watched resource, which must not be changed.
+func (e *Engine) All(resource *plan.Resource) []plan.Object {
+	e.view.mu.RLock()
+	defer e.view.mu.RUnlock()
+	return slices.Collect(maps.Values(e.view.stores[resource].objects))
+}
 
 // Synced reports whether every resource has been listed.
 func (e *Engine) Synced() bool {

@@ -28,7 +28,7 @@ func (c Concurrency) limit(lane string) int {
 // Add follows the job that create makes, until ctx ends. If its lane is full, Wait makes it later.
 // No change to it or its pods is missed, even if it runs and is deleted at once.
 func (f *Follower) Add(ctx context.Context, item submit.Item, create func() (*unstructured.Unstructured, error)) error {
-	if err := f.watch(ctx, item); err != nil {
+	if err := f.watch(ctx, item.Kind, item.Object.GetNamespace()); err != nil {
 		return err
 	}
 	job := newJob(item.Kind, item.Object)

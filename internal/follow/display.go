@@ -8,15 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"muster.dev/muster/internal/podlog"
 	"muster.dev/muster/internal/terminal"
-)
-
-const (
-	tailLines      = 10
-	tailLineLength = 300
 )
 
 // Display is all that a run prints: pods' output on one stream, and progress on another.
@@ -26,16 +19,16 @@ type Display struct {
 	outputIsTerminal bool
 	live             bool
 	logDir           podlog.Dir
+	tails            podlog.Tails
 
 	mu    sync.Mutex
 	bars  []string
 	drawn int
-	tails map[types.UID]map[string][]string
 }
 
 // NewDisplay returns a display that also saves pods' output under logDir, unless that is empty.
 func NewDisplay(output, progress io.Writer, logDir podlog.Dir) *Display {
-	d := &Display{output: output, progress: progress, logDir: logDir, tails: map[types.UID]map[string][]string{}}
+	d := &Display{output: output, progress: progress, logDir: logDir}
 	_, _, d.outputIsTerminal = terminal.Size(output)
 	columns, _, isTerminal := terminal.Size(progress)
 	d.live = isTerminal && columns > 0 && os.Getenv("TERM") != "dumb"
@@ -47,7 +40,7 @@ func (d *Display) Output(line podlog.Line) {
 	d.Save(line)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.remember(line)
+	d.tails.Add(line)
 	prefix, text := line.Pod, line.Text
 	if !line.Alone {
 		prefix += "/" + line.Container
@@ -115,25 +108,4 @@ func (d *Display) setBars(bars []string) {
 		_, _ = io.WriteString(d.progress, string(runes[:min(len(runes), max(columns-1, 0))])+"\n")
 	}
 	d.drawn = len(bars)
-}
-
-func (d *Display) remember(line podlog.Line) {
-	if d.tails[line.UID] == nil {
-		d.tails[line.UID] = map[string][]string{}
-	}
-	tail := d.tails[line.UID][line.Container]
-	tail = append(tail, strings.Clone(line.Text[:min(len(line.Text), tailLineLength)]))
-	d.tails[line.UID][line.Container] = tail[max(0, len(tail)-tailLines):]
-}
-
-func (d *Display) tail(pod types.UID, container string) []string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return slices.Clone(d.tails[pod][container])
-}
-
-func (d *Display) forget(pod types.UID) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	delete(d.tails, pod)
 }

@@ -23,7 +23,11 @@ type Options struct {
 	// Zero means for ever, which suits a cluster where others can make room.
 	StallPatience time.Duration
 	// StreamLogs fetches the pods' output from the API server.
-	StreamLogs  bool
+	StreamLogs bool
+	// Tail, if set, limits the earlier output of containers that have started before the follower.
+	Tail *int64
+	// Quiet leaves out the progress.
+	Quiet       bool
 	Concurrency Concurrency
 }
 
@@ -45,6 +49,7 @@ type Follower struct {
 func New(client *submit.Client, display *Display, options Options) *Follower {
 	return &Follower{
 		client: client, display: display, options: options, changed: make(chan struct{}, 1),
+		logs:    logStreams{tail: options.Tail, since: time.Now().Truncate(time.Second)},
 		watched: map[watchKey]bool{}, byUID: map[types.UID]*Job{},
 	}
 }
@@ -71,11 +76,11 @@ func (f *Follower) onPod(ctx context.Context, pod *corev1.Pod, justEnded, delete
 		return
 	}
 	job := f.byUID[owner.UID]
-	if news := job.observePod(pod, justEnded, deleted); news != "" {
+	if news := job.observePod(pod, justEnded, deleted); news != "" && !f.options.Quiet {
 		f.display.Notice("%s: %s", job.Title(), news)
 	}
 	if pod.Status.Phase == corev1.PodSucceeded {
-		f.display.forget(pod.UID)
+		f.display.tails.Forget(pod.UID)
 	}
 	if f.options.StreamLogs {
 		f.logs.follow(ctx, f.client.Typed, pod, f.display)
@@ -108,7 +113,9 @@ func (f *Follower) Wait(ctx context.Context) error {
 func (f *Follower) review(now time.Time, lastMoving *time.Time) (done bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.showProgress(now)
+	if !f.options.Quiet {
+		f.showProgress(now)
+	}
 	failed := func(j *Job) bool { return j.State.Outcome == workload.Failed }
 	if !slices.ContainsFunc(f.jobs, func(j *Job) bool { return !j.finished() }) || (f.options.FailFast && slices.ContainsFunc(f.jobs, failed)) {
 		return true

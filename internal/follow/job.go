@@ -2,9 +2,7 @@ package follow
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +11,7 @@ import (
 
 	"muster.dev/muster/internal/podlog"
 	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/why"
 	"muster.dev/muster/internal/workload"
 )
 
@@ -38,18 +37,10 @@ type Job struct {
 	// crashes counts the failed pods since the last success, and countedBefore is State.Failed at that success.
 	crashes, countedBefore int
 	// suspect is the pod and container that best explain a failure.
-	suspect suspect
+	suspect *why.Failure
 	// said is what has been printed of the job's progress.
 	saidCounts, saidCause     string
 	saidCountsAt, saidCauseAt time.Time
-}
-
-type suspect struct {
-	pod       *corev1.Pod
-	container string
-	exit      *corev1.ContainerStateTerminated
-	// stopped is set if the exit followed a delete, and so is less telling.
-	stopped bool
 }
 
 func newJob(kind *workload.Kind, obj *unstructured.Unstructured) *Job {
@@ -77,9 +68,7 @@ func (j *Job) update(obj *unstructured.Unstructured, deleted bool, now time.Time
 		return
 	}
 	j.Object = obj
-	if typed, err := j.kind.Decode(obj); err == nil {
-		j.State = j.kind.State(typed)
-	}
+	j.State = j.kind.State(j.kind.Salvage(obj))
 	if deleted && !j.finished() {
 		j.State.Outcome, j.State.Phase, j.State.Message = workload.Failed, "Deleted", "Someone deleted it before it finished"
 	}
@@ -104,81 +93,23 @@ func (j *Job) observePod(pod *corev1.Pod, justEnded, deleted bool) (news string)
 	if justEnded || (deleted && !tracking.Ended(pod)) {
 		j.endedPods++
 	}
-	found, failing := failedContainer(pod)
+	found := why.FailureOf(pod)
 	if justEnded && pod.Status.Phase == corev1.PodSucceeded {
 		j.crashes, j.countedBefore = 0, j.State.Failed
 		return ""
 	}
-	if !failing || (tracking.Ended(pod) && !justEnded) {
+	if found == nil || (tracking.Ended(pod) && !justEnded) {
 		return ""
 	}
-	repeated := j.suspect.pod != nil && j.suspect.pod.UID == pod.UID && j.suspect.exit.FinishedAt.Equal(&found.exit.FinishedAt)
-	named := j.suspect.pod != nil && strings.Contains(j.State.Message, j.suspect.pod.Name)
-	if !named && (!found.stopped || j.suspect.pod == nil || j.suspect.stopped) {
+	repeated := j.suspect != nil && j.suspect.Pod.UID == pod.UID && j.suspect.Exit.FinishedAt.Equal(&found.Exit.FinishedAt)
+	if found.Supersedes(j.suspect, j.State) {
 		j.suspect = found
 	}
 	if justEnded {
 		j.crashes++
 	}
-	if found.stopped || repeated {
+	if found.Stopped || repeated {
 		return ""
 	}
 	return found.String()
-}
-
-// failedContainer finds the first container of a pod whose latest exit was a failure.
-func failedContainer(pod *corev1.Pod) (suspect, bool) {
-	found := suspect{pod: pod, stopped: pod.DeletionTimestamp != nil || pod.Annotations[tracking.StoppedAnnotation] != ""}
-	for _, status := range tracking.Containers(pod) {
-		exit := status.State.Terminated
-		if exit == nil {
-			exit = status.LastTerminationState.Terminated
-		}
-		if exit != nil && exit.ExitCode != 0 && !stoppedSidecar(pod, status) {
-			found.container, found.exit = status.Name, exit
-			return found, true
-		}
-	}
-	found.exit = &corev1.ContainerStateTerminated{}
-	return found, pod.Status.Phase == corev1.PodFailed
-}
-
-func stoppedSidecar(pod *corev1.Pod, status corev1.ContainerStatus) bool {
-	for _, c := range pod.Spec.InitContainers {
-		if c.Name == status.Name {
-			return c.RestartPolicy != nil && status.State.Terminated != nil
-		}
-	}
-	return false
-}
-
-func (s suspect) String() string {
-	text := "pod " + s.pod.Name + " failed"
-	if s.stopped {
-		text = "pod " + s.pod.Name + " was stopped"
-	}
-	if s.container != "" {
-		text += fmt.Sprintf(": container %s ended with exit code %d", s.container, s.exit.ExitCode)
-	}
-	for _, detail := range []string{s.exit.Message, s.pod.Status.Message} {
-		if detail != "" {
-			text += " (" + detail + ")"
-		}
-	}
-	return text
-}
-
-func (j *Job) counts() string {
-	if j.State.Uncounted {
-		return j.State.Phase
-	}
-	text := fmt.Sprint(j.State.Succeeded)
-	if j.State.Wanted > 0 {
-		text += fmt.Sprintf("/%d", j.State.Wanted)
-	}
-	text += fmt.Sprintf(" succeeded, %d failed", j.State.Failed)
-	if j.State.Active > 0 {
-		text += fmt.Sprintf(", %d active", j.State.Active)
-	}
-	return text
 }

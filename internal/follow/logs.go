@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -9,7 +10,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"muster.dev/muster/internal/podlog"
-	"muster.dev/muster/internal/tracking"
 )
 
 // logStreams fetches the output of pods on an existing cluster.
@@ -17,6 +17,9 @@ type logStreams struct {
 	// started has every run of a container whose output has been asked for.
 	started map[containerRun]bool
 	running sync.WaitGroup
+	// tail applies to the containers that started before since.
+	tail  *int64
+	since time.Time
 }
 
 type containerRun struct {
@@ -29,34 +32,37 @@ func (l *logStreams) follow(ctx context.Context, client kubernetes.Interface, po
 	if l.started == nil {
 		l.started = map[containerRun]bool{}
 	}
-	for _, status := range tracking.Containers(pod) {
+	stream := func(source podlog.Source, options corev1.PodLogOptions) {
+		if err := podlog.Fetch(ctx, client, source, options, display.Output); err != nil && ctx.Err() == nil {
+			display.Notice("Warning: %v", err)
+		}
+	}
+	for _, status := range podlog.Started(pod) {
 		source := podlog.SourceOf(pod, status.Name)
-		hasRun := status.State.Waiting == nil || status.LastTerminationState.Terminated != nil
-		if !hasRun || l.started[containerRun{source, status.RestartCount}] {
+		if l.started[containerRun{source, status.RestartCount}] {
 			continue
 		}
+		options := corev1.PodLogOptions{Follow: true}
+		if startOf(status).Before(l.since) {
+			options.TailLines = l.tail
+		}
 		// A run that was over before we saw it is still kept by the kubelet.
-		missed := status.RestartCount > 0 && !l.started[containerRun{source, status.RestartCount - 1}]
+		missed := status.RestartCount > 0 && !l.started[containerRun{source, status.RestartCount - 1}] && options.TailLines == nil
 		l.started[containerRun{source, status.RestartCount}] = true
 		l.running.Go(func() {
 			if missed {
-				stream(ctx, client, source, corev1.PodLogOptions{Previous: true}, display)
+				stream(source, corev1.PodLogOptions{Previous: true})
 			}
-			stream(ctx, client, source, corev1.PodLogOptions{Follow: true}, display)
+			stream(source, options)
 		})
 	}
 }
 
-func stream(ctx context.Context, client kubernetes.Interface, source podlog.Source, options corev1.PodLogOptions, display *Display) {
-	options.Container = source.Container
-	body, err := client.CoreV1().Pods(source.Namespace).GetLogs(source.Pod, &options).Stream(ctx)
-	if err == nil {
-		err = podlog.Split(body, source, display.Output)
-		_ = body.Close()
+func startOf(status corev1.ContainerStatus) time.Time {
+	if running := status.State.Running; running != nil {
+		return running.StartedAt.Time
 	}
-	if err != nil && ctx.Err() == nil {
-		display.Notice("Cannot read the output of pod %s: %v", source.Pod, err)
-	}
+	return cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated, &corev1.ContainerStateTerminated{}).StartedAt.Time
 }
 
 // drain waits for the streams to end, but not for ever: some pods may still be running.

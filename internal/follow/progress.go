@@ -25,7 +25,7 @@ func (f *Follower) showProgress(now time.Time) {
 			continue
 		}
 		bars = append(bars, job.bar(now))
-		if counts := job.counts(); !f.display.live && job.State.Phase != "" && counts != job.saidCounts && now.Sub(job.saidCountsAt) >= plainInterval {
+		if counts := job.State.Counts(); !f.display.live && job.State.Phase != "" && counts != job.saidCounts && now.Sub(job.saidCountsAt) >= plainInterval {
 			job.saidCounts, job.saidCountsAt = counts, now
 			f.display.Notice("%s: %s", job.Title(), counts)
 		}
@@ -42,7 +42,7 @@ func (j *Job) bar(now time.Time) string {
 	total := max(s.Wanted, s.Succeeded+s.Active, 1)
 	done, busy := barWidth*s.Succeeded/total, (barWidth*(s.Succeeded+s.Active)+total-1)/total
 	cells := strings.Repeat("█", done) + strings.Repeat("▒", busy-done) + strings.Repeat("·", barWidth-busy)
-	return fmt.Sprintf("%s %s  %s  %s", cells, j.Title(), j.counts(), now.Sub(j.submitted).Truncate(time.Second))
+	return fmt.Sprintf("%s %s  %s  %s", cells, j.Title(), s.Counts(), now.Sub(j.submitted).Truncate(time.Second))
 }
 
 // Summarise prints how each job ended. Call it once all pods' output has arrived.
@@ -77,7 +77,7 @@ func (j *Job) summary(d *Display, now time.Time) []string {
 	}
 	outcome := j.phase()
 	if !s.Uncounted {
-		outcome += ", " + j.counts()
+		outcome += ", " + s.Counts()
 	}
 	lines := []string{fmt.Sprintf("%s: %s, in %s", j.Title(), outcome, j.took(now).Round(10*time.Millisecond))}
 	if s.Outcome == workload.Succeeded {
@@ -93,9 +93,9 @@ func (j *Job) summary(d *Display, now time.Time) []string {
 		lines = append(lines, terminal.Plain(s.Message))
 	}
 	lines = append(lines, s.Notes...)
-	if suspect := j.suspect; suspect.pod != nil {
+	if suspect := j.suspect; suspect != nil {
 		lines = append(lines, terminal.Plain(suspect.String()))
-		for _, line := range d.tail(suspect.pod.UID, cmp.Or(suspect.container, suspect.pod.Spec.Containers[0].Name)) {
+		for _, line := range d.tails.Of(suspect.Pod.UID, suspect.Source().Container) {
 			lines = append(lines, "| "+line)
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
-	"muster.dev/muster/internal/submit"
 	"muster.dev/muster/internal/tracking"
 	"muster.dev/muster/internal/workload"
 )
@@ -26,8 +25,7 @@ type watchKey struct {
 	namespace string
 }
 
-func (f *Follower) watch(ctx context.Context, item submit.Item) error {
-	namespace := item.Object.GetNamespace()
+func (f *Follower) watch(ctx context.Context, kind *workload.Kind, namespace string) error {
 	if key := (watchKey{nil, namespace}); !f.watched[key] {
 		f.watched[key] = true
 		informer := coreinformers.NewPodInformer(f.client.Typed, namespace, 0, cache.Indexers{})
@@ -37,9 +35,9 @@ func (f *Follower) watch(ctx context.Context, item submit.Item) error {
 			return fmt.Errorf("watch the pods in %s: %w", namespace, err)
 		}
 	}
-	if key := (watchKey{item.Kind, namespace}); !f.watched[key] {
+	if key := (watchKey{kind, namespace}); !f.watched[key] {
 		f.watched[key] = true
-		informer := dynamicinformer.NewFilteredDynamicInformer(f.client.Dynamic, item.Kind.GroupVersionResource(), namespace, 0, cache.Indexers{}, nil)
+		informer := dynamicinformer.NewFilteredDynamicInformer(f.client.Dynamic, kind.GroupVersionResource(), namespace, 0, cache.Indexers{}, nil)
 		if err := start(ctx, informer.Informer(), func(old, job *unstructured.Unstructured, deleted bool) {
 			if old != nil && old.GetUID() != job.GetUID() {
 				f.onJob(old, true)
@@ -52,7 +50,7 @@ func (f *Follower) watch(ctx context.Context, item submit.Item) error {
 	return nil
 }
 
-// start runs an informer until ctx ends. It returns when that has listed, or has failed to.
+// start runs an informer until ctx ends. It returns when its list has been handled, or has failed.
 func start[T metav1.Object](ctx context.Context, informer cache.SharedIndexInformer, handle func(old, current T, deleted bool)) error {
 	var none T
 	listing, fail := context.WithCancelCause(ctx)
@@ -60,7 +58,7 @@ func start[T metav1.Object](ctx context.Context, informer cache.SharedIndexInfor
 	if err := informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { fail(err) }); err != nil {
 		return err
 	}
-	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+	handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(obj any) { handle(none, obj.(T), false) },
 		UpdateFunc: func(old, obj any) { handle(old.(T), obj.(T), false) },
 		DeleteFunc: func(obj any) {
@@ -69,11 +67,12 @@ func start[T metav1.Object](ctx context.Context, informer cache.SharedIndexInfor
 			}
 			handle(obj.(T), obj.(T), true)
 		},
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	go informer.RunWithContext(ctx)
-	if wait.PollUntilContextCancel(listing, 5*time.Millisecond, true, func(context.Context) (bool, error) { return informer.HasSynced(), nil }) != nil {
+	if wait.PollUntilContextCancel(listing, 5*time.Millisecond, true, func(context.Context) (bool, error) { return handler.HasSynced(), nil }) != nil {
 		return context.Cause(listing)
 	}
 	return nil

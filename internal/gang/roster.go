@@ -144,6 +144,15 @@ func (r *Roster) Edited() *v1alpha1.Gang {
 	return &g
 }
 
+// Allocated is the room of all the gang's seats.
+func (r *Roster) Allocated() room.Amounts {
+	total := room.Amounts{}
+	for _, set := range r.Sets {
+		total.Add(room.AmountsOf(set.Requests), len(set.Seats))
+	}
+	return total
+}
+
 // Open reports whether the gang may still be given room.
 func (r *Roster) Open() bool {
 	return r.Gang.DeletionTimestamp == nil && r.Status.State != v1alpha1.GangTakenBack

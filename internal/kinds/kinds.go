@@ -32,6 +32,11 @@ func (n Name) Resource() *plan.Resource {
 	return map[Name]*plan.Resource{Jobs: plan.Jobs.Resource, VolcanoJobs: plan.VolcanoJobs.Resource, LoadTests: plan.LoadTests.Resource, PodGuards: plan.PodGuards.Resource}[n]
 }
 
+// NameOf returns the kind that runs a resource.
+func NameOf(resource *plan.Resource) Name {
+	return Names[slices.IndexFunc(Names, func(n Name) bool { return n.Resource() == resource })]
+}
+
 // Presence is how a cluster has a resource.
 type Presence int
 

@@ -37,8 +37,7 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]Object, []Obstacle
 		}
 	}
 	for _, f := range r.files {
-		// Windows tools save with a byte order mark, and PowerShell in UTF-16.
-		text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.data)
+		text, err := Text(f.data)
 		if err != nil {
 			r.unreadable(f.name, err)
 			continue
@@ -46,6 +45,12 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]Object, []Obstacle
 		r.parse(f.name, text)
 	}
 	return r.objects, r.obstacles, nil
+}
+
+// Text returns a file as UTF-8. Windows tools save with a byte order mark, and PowerShell in UTF-16.
+func Text(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
 }
 
 type reader struct {

@@ -42,6 +42,25 @@ type Effect struct {
 	Events []Event
 	// OnRefusal is emitted if the server refuses, with the server's words appended.
 	OnRefusal *Event
+	// Milestone is what the effect means for metrics, if it is applied.
+	Milestone Milestone
+}
+
+// Milestone is a step in the life of the Gang that an effect writes.
+type Milestone string
+
+// The milestones.
+const (
+	Placed    Milestone = "placed"
+	TakenBack Milestone = "taken back"
+)
+
+// Reaching adds a milestone, if reached is set.
+func (e Effect) Reaching(milestone Milestone, reached bool) Effect {
+	if reached {
+		e.Milestone = milestone
+	}
+	return e
 }
 
 // Precondition pins an effect to one object, and optionally to one version of it.

@@ -4,6 +4,7 @@ package restapi
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -18,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
@@ -62,9 +65,15 @@ func New(config *rest.Config, manager string) (*API, error) {
 	}
 	api := &API{clients: map[schema.GroupVersion]rest.Interface{}, inFlight: make(chan struct{}, maxInFlight), manager: manager}
 	codecs := serializer.NewCodecFactory(Scheme)
+	custom := rest.CopyConfig(config)
+	custom.NegotiatedSerializer, custom.ContentType, custom.APIPath = salvaging{codecs.WithoutConversion()}, runtime.ContentTypeJSON, "/apis"
 	for _, version := range Scheme.PrioritizedVersionsAllGroups() {
 		// The kind only selects protobuf for built-in groups, and every group has this one.
 		client, err := apiutil.RESTClientForGVK(version.WithKind("DeleteOptions"), false, false, config, codecs, httpClient)
+		if slices.ContainsFunc(plan.Custom, func(r *plan.Resource) bool { return r.GroupVersion() == version }) {
+			custom.GroupVersion = &version
+			client, err = rest.RESTClientForConfigAndClient(custom, httpClient)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -113,6 +122,25 @@ func (a *API) send(ctx context.Context, request *rest.Request) (plan.Object, err
 // Get implements engine.API.
 func (a *API) Get(ctx context.Context, ref plan.Ref) (plan.Object, error) {
 	return a.send(ctx, a.item(http.MethodGet, ref, engine.Whole))
+}
+
+// List reads a namespace's objects in pages. The namespace and the label selector may be empty.
+func (a *API) List(ctx context.Context, resource *plan.Resource, namespace, selector string) (objects []plan.Object, err error) {
+	source := cache.NewFilteredListWatchFromClient(a.Client(resource), resource.Plural, namespace, func(o *metav1.ListOptions) { o.LabelSelector = selector })
+	err = pager.New(source.ListWithContext).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		objects = append(objects, item.(plan.Object))
+		return nil
+	})
+	return objects, err
+}
+
+// List is API.List without a selector, for a resource whose Go type is known.
+func List[T plan.Object](ctx context.Context, api *API, resource plan.Typed[T], namespace string) (typed []T, err error) {
+	objects, err := api.List(ctx, resource.Resource, namespace, "")
+	for _, obj := range objects {
+		typed = append(typed, obj.(T))
+	}
+	return typed, err
 }
 
 // Create implements engine.API.

@@ -116,6 +116,17 @@ func (r *Room) Suits(pod *corev1.Pod) func(node string) bool {
 	return func(name string) bool { return r.byName[name] != nil && rules.objection(r.byName[name].info()) == "" }
 }
 
+// MostFree returns the most of each resource that is free on one node that suits the pod, and how many do.
+func (r *Room) MostFree(pod *corev1.Pod) (most Amounts, suited int) {
+	suits := r.Suits(pod)
+	for _, n := range r.nodes {
+		if suits(n.Name) {
+			most, suited = Max(most, n.free), suited+1
+		}
+	}
+	return most, suited
+}
+
 // Admit adds an occupant if its node can take it, judging by that node alone.
 func (r *Room) Admit(o Occupant) bool {
 	n := r.byName[o.Node]

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
 
+	"muster.dev/muster/internal/restapi"
 	"muster.dev/muster/internal/workload"
 )
 
@@ -25,6 +26,7 @@ type Client struct {
 	Typed   kubernetes.Interface
 	Dynamic dynamic.Interface
 	Mapper  meta.ResettableRESTMapper
+	API     *restapi.API
 }
 
 // NewClient returns a client, having made sure that the cluster answers.
@@ -38,9 +40,13 @@ func NewClient(ctx context.Context, config *rest.Config) (*Client, error) {
 	if err := typed.RESTClient().Get().AbsPath("/version").Timeout(reachTimeout).Do(ctx).Error(); err != nil {
 		return nil, fmt.Errorf("cannot reach the cluster at %s: %w", config.Host, err)
 	}
+	api, err := restapi.New(config, fieldManager)
+	if err != nil {
+		return nil, err
+	}
 	untyped, err := dynamic.NewForConfig(config)
 	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(typed.Discovery()))
-	return &Client{Typed: typed, Dynamic: untyped, Mapper: mapper}, err
+	return &Client{Typed: typed, Dynamic: untyped, Mapper: mapper, API: api}, err
 }
 
 // Namespaced reports whether objects of this kind live in namespaces. An unknown kind counts as one that does.

@@ -3,8 +3,14 @@ package version
 
 import "runtime/debug"
 
-// Muster returns the version that the Go toolchain stamped into the binary.
+// release is set by the linker in a release's build.
+var release string
+
+// Muster returns the version that the release or the Go toolchain stamped into the binary.
 func Muster() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -19,6 +19,8 @@ const unreachableLimit = 1000
 
 var batchJob = Kind{
 	Resource: plan.Jobs.Resource,
+	Names:    []string{"job", "jobs"},
+	RetryAt:  func(obj plan.Object, now time.Time) time.Time { return batchjob.RetryAt(obj.(*batchv1.Job), now) },
 	Prepare:  prepareJob,
 	PodSets: func(obj plan.Object) []PodSet {
 		spec := obj.(*batchv1.Job).Spec
@@ -66,6 +68,7 @@ func jobState(job *batchv1.Job) State {
 	status := job.Status
 	s := State{
 		Active: int(status.Active), Succeeded: int(status.Succeeded), Failed: int(status.Failed),
+		Suspended:         ptr.Deref(job.Spec.Suspend, false),
 		Wanted:            int(ptr.Deref(job.Spec.Completions, 0)),
 		ToleratesRestarts: ptr.Deref(job.Spec.BackoffLimit, 0) >= unreachableLimit,
 	}
@@ -98,8 +101,8 @@ func (s *State) takeIn(c batchv1.JobCondition) {
 	case batchv1.JobSuccessCriteriaMet, batchv1.JobFailureTarget:
 		s.Phase, s.Reason, s.Message, s.Hold = "Finishing", c.Reason, c.Message, ""
 	case batchv1.JobComplete:
-		s.Phase, s.Outcome = string(c.Type), Succeeded
+		s.Phase, s.Outcome, s.Ended = string(c.Type), Succeeded, c.LastTransitionTime.Time
 	case batchv1.JobFailed:
-		s.Phase, s.Outcome = string(c.Type), Failed
+		s.Phase, s.Outcome, s.Ended = string(c.Type), Failed, c.LastTransitionTime.Time
 	}
 }

@@ -17,6 +17,8 @@ import (
 // A LoadTest has no Check: its faults are results, which its status reports while the other tests of a run go on.
 var loadTest = Kind{
 	Resource: plan.LoadTests.Resource,
+	Names:    []string{"loadtest", "loadtests"},
+	RetryAt:  gangRetryAt,
 	Prepare:  func(*unstructured.Unstructured, bool) {},
 	PodSets:  func(obj plan.Object) []PodSet { return loadTestPodSets(obj.(*grpcv1.LoadTest).DeepCopy()) },
 	State:    func(obj plan.Object) State { return loadTestState(obj.(*grpcv1.LoadTest)) },
@@ -47,6 +49,9 @@ func loadTestState(test *grpcv1.LoadTest) State {
 	s := State{Phase: string(status.State), Hold: loadtest.Obstruction(test), Uncounted: true}
 	if status.StartTime != nil {
 		s.Deadline = status.StartTime.Add(time.Duration(test.Spec.TimeoutSeconds) * time.Second)
+	}
+	if status.StopTime != nil {
+		s.Ended = status.StopTime.Time
 	}
 	switch status.State {
 	case grpcv1.Succeeded:

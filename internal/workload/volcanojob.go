@@ -4,22 +4,33 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
+	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/kinds/volcanojob"
 	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/tracking"
 )
 
 var volcanoJob = Kind{
 	Resource: plan.VolcanoJobs.Resource,
+	Names:    []string{"vcjob", "vcjobs", "vj"},
+	RetryAt:  gangRetryAt,
 	Prepare:  func(*unstructured.Unstructured, bool) {},
 	PodSets:  func(obj plan.Object) []PodSet { return volcanoPodSets(named(obj)) },
 	State:    func(obj plan.Object) State { return volcanoState(named(obj)) },
 	Queue:    func(obj plan.Object) string { return named(obj).Spec.Queue },
 	Check:    func(obj plan.Object) []Problem { return volcanoProblems(named(obj)) },
+}
+
+// gangRetryAt is for the kinds whose ledger embeds their ticket.
+func gangRetryAt(job plan.Object, _ time.Time) time.Time {
+	ticket, _ := tracking.ReadLedger[gang.Ticket](job)
+	return time.Unix(ticket.Until, 0)
 }
 
 // named returns the job with its defaults, and with a stand-in for a name that is yet to be generated.
@@ -75,7 +86,7 @@ func volcanoState(job *volcano.Job) State {
 	case volcano.Failed, volcano.Terminated:
 		s.Outcome = Failed
 	case volcano.Aborted:
-		s.Hold = "it is aborted, because " + state.Message
+		s.Suspended, s.Hold = true, "it is aborted, because "+state.Message
 		return s
 	default:
 		if !volcanojob.WindingDown(job) && state.Reason != "PodTerminating" {
@@ -83,7 +94,7 @@ func volcanoState(job *volcano.Job) State {
 		}
 		return s
 	}
-	s.Reason, s.Message = state.Reason, state.Message
+	s.Reason, s.Message, s.Ended = state.Reason, state.Message, state.LastTransitionTime.Time
 	return s
 }
 

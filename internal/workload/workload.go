@@ -2,19 +2,25 @@
 package workload
 
 import (
+	"slices"
+	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"muster.dev/muster/internal/kinds/batchjob"
 	"muster.dev/muster/internal/plan"
 )
 
 // Kind is a kind of job.
 type Kind struct {
 	Resource *plan.Resource
+	// Names are what users may call it. Muster uses the first.
+	Names []string
 	// Prepare edits a manifest so that it can be created, for Muster if managed is set.
 	Prepare func(obj *unstructured.Unstructured, managed bool)
 	// PodSets and State take an object of the resource's Go type.
@@ -22,21 +28,45 @@ type Kind struct {
 	State   func(plan.Object) State
 	// Queue returns "" for a job that is no gang.
 	Queue func(plan.Object) string
+	// RetryAt returns the end of the back-off that the job waits for, or a time that has passed.
+	RetryAt func(job plan.Object, now time.Time) time.Time
 	// Check is nil if the API server checks everything.
 	Check func(plan.Object) []Problem
 }
 
-var kinds = []*Kind{&batchJob, &volcanoJob, &loadTest}
+// Kinds lists them all.
+var Kinds = []*Kind{&batchJob, &volcanoJob, &loadTest}
+
+// KindNamed returns nil unless kubectl or Muster knows a kind of job by this word.
+func KindNamed(word string) *Kind {
+	for _, kind := range Kinds {
+		group := "." + kind.Resource.Group
+		if slices.ContainsFunc(kind.Names, func(name string) bool { return strings.EqualFold(name, word) }) ||
+			strings.EqualFold(word, kind.Resource.Kind+group) || strings.EqualFold(word, kind.Resource.Plural+group) {
+			return kind
+		}
+	}
+	return nil
+}
+
+// Managed is false for a batch/v1 Job that names another controller or none.
+func Managed(job plan.Object) bool {
+	batch, is := job.(*batchv1.Job)
+	return !is || batchjob.Managed(batch)
+}
 
 // KindOf returns nil unless objects of this type are jobs.
 func KindOf(gvk schema.GroupVersionKind) *Kind {
-	for _, kind := range kinds {
+	for _, kind := range Kinds {
 		if kind.Resource.GroupVersionKind == gvk {
 			return kind
 		}
 	}
 	return nil
 }
+
+// Title is TYPE/NAME, as the commands take it.
+func (k *Kind) Title(name string) string { return k.Names[0] + "/" + name }
 
 // GroupVersionResource is what a dynamic client needs.
 func (k *Kind) GroupVersionResource() schema.GroupVersionResource {
@@ -47,6 +77,18 @@ func (k *Kind) GroupVersionResource() schema.GroupVersionResource {
 func (k *Kind) Decode(obj *unstructured.Unstructured) (plan.Object, error) {
 	typed := k.Resource.New()
 	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, typed)
+}
+
+// Salvage is Decode for a stored job, which loses its spec if that is malformed.
+func (k *Kind) Salvage(obj *unstructured.Unstructured) plan.Object {
+	typed, err := k.Decode(obj)
+	if err != nil {
+		obj = obj.DeepCopy()
+		delete(obj.Object, "spec")
+		typed, _ = k.Decode(obj)
+		plan.MarkUnreadable(typed, err)
+	}
+	return typed
 }
 
 // PodSet is the pods that an object makes from one template.
@@ -82,35 +124,4 @@ func PodSetsOf(obj *unstructured.Unstructured) []PodSet {
 		return nil
 	}
 	return []PodSet{set}
-}
-
-// Outcome is how a job ended.
-type Outcome int
-
-// The outcomes of a job.
-const (
-	Unfinished Outcome = iota
-	Succeeded
-	Failed
-)
-
-// State is where a job stands.
-type State struct {
-	Outcome Outcome
-	// Phase is the kind's own word for that, and is empty until a controller has seen the job.
-	Phase                     string
-	Reason, Message           string
-	Active, Succeeded, Failed int
-	// Uncounted is set for a kind that does not count outcomes.
-	Uncounted bool
-	// Wanted is the number of successes that complete the job, or 0 if that is open.
-	Wanted int
-	// Notes are further facts for a summary.
-	Notes []string
-	// Hold is why the job starts no more pods, unless something outside it changes.
-	Hold string
-	// Deadline is zero if the job has none.
-	Deadline time.Time
-	// ToleratesRestarts is set if containers that keep restarting would never end the job.
-	ToleratesRestarts bool
 }

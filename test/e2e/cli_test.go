@@ -29,7 +29,7 @@ func TestCommands(t *testing.T) {
 			env.Values[scriptTest{}] = env.T()
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "empty": empty, "isolated": isolated, "up": up, "until": until},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "empty": empty, "isolated": isolated, "up": up, "until": until, "each": each, "plugin": plugin},
 	})
 }
 
@@ -47,6 +47,21 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("the exit code is %d, want %s", got, args[0])
 	}
+}
+
+// each is "each CODE PATTERN COMMAND,… ARGS…". Every one of muster's commands must exit so, with such an error.
+func each(ts *testscript.TestScript, _ bool, args []string) {
+	for command := range strings.SplitSeq(args[2], ",") {
+		exits(ts, false, append([]string{args[0], "muster", command}, args[3:]...))
+		ts.Check(matchAll(ts.ReadFile("stderr"), args[1:2]))
+	}
+}
+
+// plugin makes muster a plugin of kubectl.
+func plugin(ts *testscript.TestScript, _ bool, _ []string) {
+	muster, err := exec.LookPath("muster")
+	ts.Check(errors.Join(err, os.Symlink(muster, ts.MkAbs("kubectl-muster")), os.Symlink(muster, ts.MkAbs("kubectl_complete-muster"))))
+	ts.Setenv("PATH", ts.Getenv("PATH")+":"+ts.MkAbs("."))
 }
 
 // empty is "empty FOLDER".

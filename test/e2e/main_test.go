@@ -6,6 +6,8 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,6 +30,9 @@ const patience = 2 * time.Minute
 var programs = controlplane.Programs
 
 func TestMain(m *testing.M) {
+	if strings.HasSuffix(filepath.Base(os.Args[0]), "-muster") {
+		os.Exit(cli.Main(programs))
+	}
 	testscript.Main(m, map[string]func(){
 		"muster":  func() { os.Exit(cli.Main(programs)) },
 		"kubectl": func() { os.Exit(componentcli.Run(kubectl.NewDefaultKubectlCommand())) },
@@ -65,8 +70,8 @@ type apiServer struct {
 	client kubernetes.Interface
 }
 
-func startAPIServer(t *testing.T) apiServer {
-	local := must(cluster.Start(t.Context(), cluster.Options{Executable: must(exec.LookPath("muster"))(t)}))(t)
+func startAPIServer(t *testing.T, args ...string) apiServer {
+	local := must(cluster.Start(t.Context(), cluster.Options{Executable: must(exec.LookPath("muster"))(t), APIServerArgs: args}))(t)
 	t.Cleanup(func() { check(t, local.Stop()) })
 	return apiServer{local, must(kubernetes.NewForConfig(local.Config))(t)}
 }

@@ -16,7 +16,7 @@ import (
 // that have nothing to do with each other are never compared.
 var (
 	runningJobs = plan.Jobs.IndexBy(func(job *batchv1.Job) []string {
-		if !managed(job) || finished(&job.Status) {
+		if !Managed(job) || finished(&job.Status) {
 			return nil
 		}
 		return []string{selectorScope(job)}

@@ -54,7 +54,7 @@ func (k Kind) Decide(s plan.Snapshot) plan.Plan {
 		return plan.Plan{}
 	}
 	pods := owner.PodsOf(s.View, job)
-	abandoned := !managed(job) || job.DeletionTimestamp != nil
+	abandoned := !Managed(job) || job.DeletionTimestamp != nil
 	if !abandoned && !finished(&job.Status) {
 		return advance(s, job, pods, k.Gangs)
 	}
@@ -74,7 +74,8 @@ func (k Kind) Decide(s plan.Snapshot) plan.Plan {
 	return p
 }
 
-func managed(job *batchv1.Job) bool { return ptr.Deref(job.Spec.ManagedBy, "") == ManagedBy }
+// Managed reports whether a Job is Muster's.
+func Managed(job *batchv1.Job) bool { return ptr.Deref(job.Spec.ManagedBy, "") == ManagedBy }
 
 var blockedJobs = plan.Jobs.IndexBy(func(job *batchv1.Job) []string {
 	if trueCondition(&job.Status, Blocked) == nil {

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/tracking"
 )
 
 // These limits keep the ledger within the 256 KiB that all annotations share.
@@ -68,6 +70,21 @@ func (f failures) retryTime() time.Time {
 	}
 	doublings := min(max(f.counted+f.ignored-1, 0), doublingsToLongest)
 	return time.Unix(f.last, 0).Add(min(first<<doublings, longest))
+}
+
+// RetryAt returns the next end of one of a Job's back-offs, or zero.
+func RetryAt(job *batchv1.Job, now time.Time) (next time.Time) {
+	l, _ := tracking.ReadLedger[ledger](job)
+	ends := []time.Time{l.streak.retryTime(), time.Unix(l.ticket.Until, 0)}
+	for _, f := range l.retries {
+		ends = append(ends, f.retryTime())
+	}
+	for _, end := range ends {
+		if end.After(now) && (next.IsZero() || end.Before(next)) {
+			next = end
+		}
+	}
+	return next
 }
 
 func newLedger() ledger { return ledger{open: map[serial]attempt{}, retries: map[int]failures{}} }

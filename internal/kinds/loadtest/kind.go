@@ -54,6 +54,8 @@ func (k *Kind) Decide(s plan.Snapshot) plan.Plan {
 		var p plan.Plan
 		p.Then(append(gang.Join(s, test, &gang.Ticket{}).Withdraw(), tracking.Abandon(owner.PodsOf(s.View, test)...)...)...)
 		return p
+	case plan.Unreadable(test) != "":
+		return reportUnreadable(test)
 	case test.Status.State.Final():
 		return cleanUp(s, test)
 	default:

@@ -81,3 +81,12 @@ func Obstruction(test *grpcv1.LoadTest) string {
 	}
 	return cause
 }
+
+func reportUnreadable(test *grpcv1.LoadTest) (p plan.Plan) {
+	edited := *test
+	edited.Status.State, edited.Status.Message = cmp.Or(test.Status.State, grpcv1.Initializing), "load test is on hold"+causeSeparator+plan.Unreadable(test)
+	if !test.Status.State.Final() && edited.Status != test.Status {
+		p.Then(plan.LoadTests.WriteStatus(&edited))
+	}
+	return p
+}

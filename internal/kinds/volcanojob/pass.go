@@ -37,13 +37,13 @@ type pass struct {
 func advance(s plan.Snapshot, job *volcano.Job) plan.Plan {
 	p := &pass{snapshot: s, stored: job, job: WithDefaults(job), pods: ownedPods.Find(s.View, string(job.UID))}
 	var err error
+	if why := plan.Unreadable(job); why != "" {
+		return p.refuse("Unreadable", why)
+	}
 	if p.ledger, err = tracking.ReadLedger[ledger](job); errors.Is(err, tracking.ErrNoLedger) {
 		p.ledger = rebuild(job, p.pods)
 	} else if err != nil {
-		status := *job.Status.DeepCopy()
-		status.State.Reason, status.State.Message = "UnknownLedgerVersion", err.Error()
-		p.writeStatus(status)
-		return p.result
+		return p.refuse("UnknownLedgerVersion", err.Error())
 	}
 	before := tracking.EncodeLedger(job, p.ledger)
 	p.gang, p.plugins = gang.Join(s, job, &p.ledger.Ticket), plugins.Of(p.job)
@@ -61,6 +61,14 @@ func advance(s plan.Snapshot, job *volcano.Job) plan.Plan {
 	p.result.Then(p.confirmations...)
 	p.writeStatus(status)
 	p.result.Then(p.actions...)
+	return p.result
+}
+
+// refuse reports why the job cannot be run, and does nothing else.
+func (p *pass) refuse(reason, message string) plan.Plan {
+	status := *p.stored.Status.DeepCopy()
+	status.State.Reason, status.State.Message = reason, message
+	p.writeStatus(status)
 	return p.result
 }
 

@@ -87,7 +87,7 @@ func (c *Cluster) listen() error {
 }
 
 func (c *Cluster) startAPIServer(ctx context.Context) error {
-	_, err := c.start(launch{name: string(APIServer), program: APIServer, inherit: c.socket, args: []string{
+	process, err := c.start(launch{name: string(APIServer), program: APIServer, inherit: c.socket, args: append([]string{
 		"--etcd-servers=unix://" + etcdSocket,
 		"--tls-cert-file=" + certFile,
 		"--tls-private-key-file=" + keyFile,
@@ -107,13 +107,20 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--kubelet-client-key=" + keyFile,
 		"--kubelet-certificate-authority=" + certFile,
 		"--kubelet-preferred-address-types=InternalIP",
-	}})
-	if err != nil {
+	}, c.options.APIServerArgs...)})
+	if c.apiServer = process; err != nil {
 		return err
 	}
 	return await(ctx, "the API server", func(ctx context.Context) error {
 		return c.client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 	})
+}
+
+// RestartAPIServer kills the API server, calls meanwhile, and starts it again on the same port.
+func (c *Cluster) RestartAPIServer(ctx context.Context, meanwhile func()) error {
+	c.apiServer.Kill()
+	meanwhile()
+	return c.startAPIServer(ctx)
 }
 
 // await repeats check until it passes.

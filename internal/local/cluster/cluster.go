@@ -10,7 +10,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,6 +29,8 @@ type Options struct {
 	Dir string
 	// Logs, if set, gets a copy of the components' logs.
 	Logs io.Writer
+	// APIServerArgs are added to its own.
+	APIServerArgs []string
 }
 
 // Cluster is a running API server, and whatever has been started on it.
@@ -37,10 +38,11 @@ type Cluster struct {
 	// Config has an administrator's rights.
 	Config *rest.Config
 
-	options Options
-	folder  *folder
-	socket  *os.File
-	client  kubernetes.Interface
+	options   Options
+	folder    *folder
+	socket    *os.File
+	client    kubernetes.Interface
+	apiServer *Process
 	// alive ends, with the cause, when a component dies.
 	alive context.Context
 	fail  context.CancelCauseFunc
@@ -132,7 +134,7 @@ func (c *Cluster) startNodeProcess(nodes []node.Shape, config node.Config, outpu
 	var relay sync.WaitGroup
 	relay.Go(func() { podlog.Decode(reader, output) })
 	c.stopNodes = sync.OnceFunc(func() {
-		process.signalAndWait(syscall.SIGTERM)
+		process.Terminate()
 		_ = writer.Close()
 		relay.Wait()
 	})

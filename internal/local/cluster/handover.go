@@ -10,11 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
-	"muster.dev/muster/internal/kinds/batchjob"
+	"muster.dev/muster/deploy"
 )
 
-const handoverPolicy = "muster-local-jobs"
+// HandoverPolicy hands Muster the Jobs of all namespaces.
+const HandoverPolicy = "muster-local-jobs"
 
 // HandJobsToMuster sets whether new Jobs without a spec.managedBy get Muster's, and
 // returns once that is in force.
@@ -22,7 +24,7 @@ func (c *Cluster) HandJobsToMuster(ctx context.Context, hand bool) error {
 	ctx, cancel := c.WhileRunning(ctx)
 	defer cancel()
 	if err := c.setHandoverPolicy(ctx, hand); err != nil {
-		return fmt.Errorf("set the admission policy %s: %w", handoverPolicy, err)
+		return fmt.Errorf("set the admission policy %s: %w", HandoverPolicy, err)
 	}
 	probe := &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"},
@@ -40,29 +42,18 @@ func (c *Cluster) HandJobsToMuster(ctx context.Context, hand bool) error {
 }
 
 func (c *Cluster) setHandoverPolicy(ctx context.Context, hand bool) error {
-	api, name := c.client.AdmissionregistrationV1(), metav1.ObjectMeta{Name: handoverPolicy}
+	api, name := c.client.AdmissionregistrationV1(), metav1.ObjectMeta{Name: HandoverPolicy}
 	if !hand {
-		return unless(apierrors.IsNotFound, api.MutatingAdmissionPolicyBindings().Delete(ctx, handoverPolicy, metav1.DeleteOptions{}))
+		return unless(apierrors.IsNotFound, api.MutatingAdmissionPolicyBindings().Delete(ctx, HandoverPolicy, metav1.DeleteOptions{}))
 	}
-	_, policyErr := api.MutatingAdmissionPolicies().Create(ctx, &admissionv1.MutatingAdmissionPolicy{
-		ObjectMeta: name,
-		Spec: admissionv1.MutatingAdmissionPolicySpec{
-			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
-				RuleWithOperations: admissionv1.RuleWithOperations{
-					Operations: []admissionv1.OperationType{admissionv1.Create},
-					Rule:       admissionv1.Rule{APIGroups: []string{"batch"}, APIVersions: []string{"v1"}, Resources: []string{"jobs"}},
-				},
-			}}},
-			MatchConditions:    []admissionv1.MatchCondition{{Name: "unclaimed", Expression: "!has(object.spec.managedBy)"}},
-			ReinvocationPolicy: admissionv1.NeverReinvocationPolicy,
-			Mutations: []admissionv1.Mutation{{
-				PatchType: admissionv1.PatchTypeJSONPatch,
-				JSONPatch: &admissionv1.JSONPatch{Expression: fmt.Sprintf(`[JSONPatch{op: "add", path: "/spec/managedBy", value: %q}]`, batchjob.ManagedBy)},
-			}},
-		},
-	}, metav1.CreateOptions{})
+	var policy admissionv1.MutatingAdmissionPolicy
+	if err := yaml.Unmarshal(deploy.Handover()[0], &policy); err != nil {
+		return err
+	}
+	policy.ObjectMeta = name
+	_, policyErr := api.MutatingAdmissionPolicies().Create(ctx, &policy, metav1.CreateOptions{})
 	_, bindingErr := api.MutatingAdmissionPolicyBindings().Create(ctx, &admissionv1.MutatingAdmissionPolicyBinding{
-		ObjectMeta: name, Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: handoverPolicy},
+		ObjectMeta: name, Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: HandoverPolicy},
 	}, metav1.CreateOptions{})
 	return errors.Join(unless(apierrors.IsAlreadyExists, policyErr), unless(apierrors.IsAlreadyExists, bindingErr))
 }

@@ -76,6 +76,9 @@ func (c *Cluster) start(l launch) (*Process, error) {
 // Kill ends the process as a crash would, and waits until it is gone.
 func (p *Process) Kill() { p.signalAndWait(syscall.SIGKILL) }
 
+// Terminate asks the process to end, and waits until it has.
+func (p *Process) Terminate() { p.signalAndWait(syscall.SIGTERM) }
+
 func (p *Process) signalAndWait(signal os.Signal) {
 	p.stopping.Store(true)
 	_ = p.cmd.Process.Signal(signal)

@@ -1,0 +1,28 @@
+# Prometheus rules. docs/operating.md says what to do about each.
+groups:
+  - name: muster
+    rules:
+      - alert: MusterHasNoLeader
+        expr: absent(muster_leader == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "No replica is running jobs, so none starts or finishes."}
+      - alert: MusterViewLags
+        expr: max by (resource) (max_over_time(muster_view_lag_seconds[5m])) > 30
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "The watch of {{ $labels.resource }} is more than 30 seconds late."}
+      - alert: MusterWritesFail
+        expr: sum by (resource) (rate(muster_requests_total{outcome!="applied"}[10m])) / sum by (resource) (rate(muster_requests_total[10m])) > 0.5
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Most writes to {{ $labels.resource }} fail."}
+      - alert: MusterTakesGangsBack
+        expr: sum by (queue) (increase(muster_gangs_taken_back_total[30m])) > 3
+        labels: {severity: warning}
+        annotations: {summary: "Gangs in {{ $labels.queue }} get room and then cannot start."}
+      - alert: MusterJobWaitsLong
+        expr: max by (queue) (muster_oldest_waiting_job_seconds) > 6 * 3600
+        for: 15m
+        labels: {severity: info}
+        annotations: {summary: "A job that is over six hours old waits in {{ $labels.queue }}."}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/dynamic"
+
+	"muster.dev/muster/internal/inventory"
+)
+
+func newSuspendCommand() *cobra.Command {
+	return newChangeCommand("suspended", inventory.Job.Suspend, &cobra.Command{
+		Use:     "suspend [TYPE/]NAME...",
+		Short:   "Stop a job's pods and free its room, until it is resumed",
+		Long:    "Suspend sets spec.suspend on a Job, and aborts a Volcano Job. A LoadTest cannot be suspended.",
+		Example: "  muster suspend train",
+	})
+}
+
+func newResumeCommand() *cobra.Command {
+	return newChangeCommand("resumed", inventory.Job.Resume, &cobra.Command{
+		Use:     "resume [TYPE/]NAME...",
+		Short:   "Let a suspended job go on",
+		Example: "  muster resume -l team=vision",
+	})
+}
+
+func newDeleteCommand() *cobra.Command {
+	return newChangeCommand("deleted", inventory.Job.Delete, &cobra.Command{
+		Use:     "delete [TYPE/]NAME...",
+		Short:   "Delete jobs and their pods",
+		Example: "  muster delete vcjob/train",
+	})
+}
+
+// newChangeCommand completes a command that changes each chosen job, whatever becomes of the others.
+func newChangeCommand(done string, change func(inventory.Job, context.Context, dynamic.Interface) error, cmd *cobra.Command) *cobra.Command {
+	var f jobFlags
+	f.addForAction(cmd)
+	cmd.RunE = coded(func(cmd *cobra.Command, args []string) error {
+		client, jobs, err := f.find(cmd, args)
+		if err == nil && len(jobs) == 0 {
+			sayTo(cmd.ErrOrStderr())("%s", f.nothingFound())
+		}
+		for _, job := range jobs {
+			switch failure := change(job, cmd.Context(), client.Dynamic); {
+			case failure == nil:
+				sayTo(cmd.OutOrStdout())("%s %s", job.Title(), done)
+			case len(args) == 0 && errors.Is(failure, inventory.ErrFinished):
+			default:
+				err = errors.Join(err, fmt.Errorf("%s: %w", job.Title(), failure))
+			}
+		}
+		return err
+	})
+	return cmd
+}

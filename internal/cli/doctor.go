@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"muster.dev/muster/internal/doctor"
+	"muster.dev/muster/internal/install"
+)
+
+func newDoctorCommand() *cobra.Command {
+	var target clusterFlags
+	var output format
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check a cluster for what keeps Muster from working",
+		Long: `Doctor checks the version, the APIs, the controller's rights, the leader, and all jobs and queues.
+It changes nothing. The exit code is 1 if it finds a problem; warnings leave it at 0.`,
+		Example: "  muster doctor --context staging",
+		Args:    cobra.NoArgs,
+		RunE: coded(func(cmd *cobra.Command, _ []string) error {
+			client, _, err := target.connect(cmd)
+			if err != nil {
+				return err
+			}
+			findings := doctor.Examine(cmd.Context(), install.Cluster{Client: client})
+			rows := table{{"CHECK", "RESULT", "DETAIL"}}
+			for _, f := range findings {
+				rows = append(rows, []string{f.Check, string(f.Level), f.Message})
+			}
+			if err := output.print(cmd.OutOrStdout(), map[string]any{"findings": findings}, rows); err != nil {
+				return err
+			}
+			if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Level == doctor.Problem }) {
+				return exitError{code: exitFailed}
+			}
+			return nil
+		}),
+	}
+	target.addTo(cmd)
+	output.addTo(cmd, "json", "yaml")
+	return cmd
+}

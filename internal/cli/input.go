@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"muster.dev/muster/internal/manifest"
+	"muster.dev/muster/internal/preflight"
+	"muster.dev/muster/internal/submit"
+)
+
+// input is the manifests that run and submit take, and what is wrong with them.
+type input struct {
+	files     []string
+	recursive bool
+	namespace string
+
+	notice    func(format string, args ...any)
+	objects   []manifest.Object
+	obstacles []manifest.Obstacle
+}
+
+func (in *input) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVarP(&in.files, "filename", "f", nil, "a file or folder, or - for standard input")
+	cmd.Flags().BoolVarP(&in.recursive, "recursive", "R", false, "read folders within folders too")
+	cmd.Flags().StringVarP(&in.namespace, "namespace", "n", "", "namespace of the objects that name none")
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if in.files = append(in.files, args...); len(in.files) == 0 {
+			return usageError("name at least one file, as in: %s job.yaml", cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+// read can be interrupted, since standard input may be a terminal on which nothing is typed.
+func (in *input) read(ctx context.Context, stdin io.Reader) error {
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		in.objects, in.obstacles, err = manifest.Read(in.files, in.recursive, stdin)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case err := <-done:
+		if err != nil {
+			return exitError{exitUsage, err}
+		}
+	}
+	if len(in.objects) == 0 {
+		return in.refuse(nil)
+	}
+	return nil
+}
+
+func (in *input) preflight(ctx context.Context, target preflight.Target, items []submit.Item) error {
+	findings, err := preflight.Run(ctx, target, items)
+	if err != nil {
+		return err
+	}
+	if len(in.obstacles)+len(findings.Obstacles) > 0 || !slices.ContainsFunc(items, func(i submit.Item) bool { return i.Kind != nil }) {
+		return in.refuse(findings.Obstacles)
+	}
+	for _, warning := range findings.Warnings {
+		in.notice("Warning: %s", warning)
+	}
+	return nil
+}
+
+// refuse lists the obstacles of reading and these further ones. With none at all, the input has no job.
+func (in *input) refuse(further []manifest.Obstacle) error {
+	obstacles := slices.Concat(further, in.obstacles)
+	if len(obstacles) == 0 {
+		return usageError("the input has no job to run")
+	}
+	for _, obstacle := range obstacles {
+		in.notice("%s", obstacle)
+	}
+	return usageError("nothing was started; obstacles: %d", len(obstacles))
+}
+
+// put submits an item, and reports a refusal at its place in the input.
+func put(ctx context.Context, submission *submit.Submission, item submit.Item) (*unstructured.Unstructured, error) {
+	stored, err := submission.Submit(ctx, item)
+	if _, refused := errors.AsType[*apierrors.StatusError](err); refused && !apierrors.IsInternalError(err) {
+		err = usageError("%s", item.Source.Obstacle("", err.Error(), "The API server refuses this."))
+	}
+	return stored, err
+}

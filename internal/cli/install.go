@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"muster.dev/muster/internal/install"
+	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/loadtest"
+	"muster.dev/muster/internal/manifest"
+)
+
+// settingsFlags are those that install and manifests share.
+type settingsFlags struct {
+	install.Settings
+	defaultsFile string
+}
+
+var errNoImage = usageError("name the controller's image with --image; 'go run ./deploy/image' in Muster's source builds it")
+
+func (f *settingsFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.Image, "image", "", "the controller's image")
+	cmd.Flags().Var(&f.Kinds, "kinds", kinds.Usage)
+	cmd.Flags().StringVar(&f.defaultsFile, "defaults-file", "", "images and pools of LoadTests, in the format of gRPC's controller")
+}
+
+func (f *settingsFlags) read(cmd *cobra.Command) error {
+	if strings.ContainsFunc(f.Image, unicode.IsSpace) {
+		return usageError("--image is %q; it cannot have a space in it", f.Image)
+	}
+	if err := notEmpty(cmd, "image", "defaults-file"); err != nil || f.defaultsFile == "" {
+		return err
+	}
+	data, err := os.ReadFile(f.defaultsFile)
+	if err == nil {
+		data, err = manifest.Text(data)
+	}
+	if err == nil {
+		_, err = loadtest.ParseDefaults(data)
+	}
+	if err != nil {
+		return usageError("--defaults-file %s: %w", f.defaultsFile, err)
+	}
+	f.LoadTestDefaults = string(data)
+	return nil
+}
+
+func newInstallCommand() *cobra.Command {
+	var target clusterFlags
+	var settings settingsFlags
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Install or upgrade Muster on a cluster",
+		Long: `Install applies the CRDs, the controller and its rights. It is safe to repeat.
+Flags that are left out keep the values of the earlier installation.`,
+		Example: `  muster install --image example.com/muster-controller:v1
+  muster install --kinds jobs,volcano-jobs`,
+		Args: cobra.NoArgs,
+		RunE: coded(func(cmd *cobra.Command, _ []string) error {
+			if err := settings.read(cmd); err != nil {
+				return err
+			}
+			client, _, err := target.connect(cmd)
+			if err != nil {
+				return err
+			}
+			c := install.Cluster{Client: client, Say: sayTo(cmd.OutOrStdout())}
+			switch earlier, err := c.Installed(cmd.Context()); {
+			case err != nil:
+				return err
+			case earlier != nil:
+				settings.Settings = settings.Or(*earlier)
+			case settings.Image == "":
+				return errNoImage
+			}
+			return c.Install(cmd.Context(), settings.Settings)
+		}),
+	}
+	target.addTo(cmd)
+	settings.addTo(cmd)
+	return cmd
+}

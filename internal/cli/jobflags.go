@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"muster.dev/muster/internal/inventory"
+	"muster.dev/muster/internal/submit"
+	"muster.dev/muster/internal/workload"
+)
+
+// jobFlags choose jobs on an existing cluster.
+type jobFlags struct {
+	clusterFlags
+	namespace, selector string
+	allNamespaces, all  bool
+}
+
+// addForOne is for a command that takes the name of one job.
+func (f *jobFlags) addForOne(cmd *cobra.Command) {
+	f.addTo(cmd)
+	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "namespace (default: that of the context)")
+	cmd.ValidArgsFunction = f.complete
+}
+
+func (f *jobFlags) addForMany(cmd *cobra.Command) {
+	f.addForOne(cmd)
+	cmd.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "look in every namespace")
+	cmd.Flags().StringVarP(&f.selector, "selector", "l", "", "only the jobs with these labels, as in team=vision")
+}
+
+// addForAction is for a command that takes every job only if told so.
+func (f *jobFlags) addForAction(cmd *cobra.Command) {
+	f.addForMany(cmd)
+	cmd.Flags().BoolVar(&f.all, "all", false, "every job of the namespace")
+	cmd.MarkFlagsMutuallyExclusive("all", "selector")
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if selecting := f.all || strings.TrimSpace(f.selector) != ""; selecting == (len(args) > 0) {
+			return usageError("name the jobs, as in '%s job/train', or else choose them with --selector or --all", cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+// find returns the jobs that the arguments name, or else all that the flags select.
+func (f *jobFlags) find(cmd *cobra.Command, args []string) (client *submit.Client, jobs []inventory.Job, err error) {
+	if _, err := labels.Parse(f.selector); err != nil {
+		return nil, nil, usageError("--selector: %w", err)
+	}
+	if len(args) > 0 && (f.allNamespaces || f.selector != "") {
+		return nil, nil, usageError("names cannot go with --selector or --all-namespaces")
+	}
+	client, namespace, err := f.connect(cmd)
+	if err = cmp.Or(notEmpty(cmd, "namespace"), err); err != nil {
+		return nil, nil, err
+	}
+	if f.namespace = cmp.Or(f.namespace, namespace); f.allNamespaces {
+		f.namespace = ""
+	}
+	if len(args) == 0 {
+		jobs, err = inventory.List(cmd.Context(), client.Dynamic, inventory.Query{Namespace: f.namespace, Selector: f.selector})
+	}
+	for _, reference := range args {
+		job, err := inventory.Find(cmd.Context(), client.Dynamic, f.namespace, reference)
+		if err != nil {
+			return nil, nil, err
+		}
+		if !slices.ContainsFunc(jobs, func(j inventory.Job) bool { return j.GetUID() == job.GetUID() }) {
+			jobs = append(jobs, job)
+		}
+	}
+	return client, jobs, err
+}
+
+// findSome is find for a command that has no meaning without a job.
+func (f *jobFlags) findSome(cmd *cobra.Command, args []string) (*submit.Client, []inventory.Job, error) {
+	client, jobs, err := f.find(cmd, args)
+	if err == nil && len(jobs) == 0 {
+		err = usageError("%s", f.nothingFound())
+	}
+	return client, jobs, err
+}
+
+func (f *jobFlags) nothingFound() string {
+	if f.allNamespaces {
+		return "no jobs found"
+	}
+	return "no jobs found in the namespace " + f.namespace
+}
+
+func (f *jobFlags) complete(cmd *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+	word, _, hasType := strings.Cut(typed, "/")
+	_, jobs, _ := f.find(cmd, nil)
+	for _, job := range jobs {
+		name := job.GetName()
+		if hasType && workload.KindNamed(word) == job.Kind {
+			name = word + "/" + name
+		}
+		if strings.HasPrefix(name, typed) {
+			names = append(names, name)
+		}
+	}
+	return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
+}

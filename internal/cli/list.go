@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"muster.dev/muster/internal/inventory"
+	"muster.dev/muster/internal/workload"
+)
+
+func newListCommand() *cobra.Command {
+	var f jobFlags
+	var output format
+	cmd := &cobra.Command{
+		Use:     "list [[TYPE/]NAME...]",
+		Aliases: []string{"ls"},
+		Short:   "List Jobs, Volcano Jobs and LoadTests",
+		Example: `  muster list
+  muster list -A -l team=vision -o wide`,
+		RunE: coded(func(cmd *cobra.Command, args []string) error {
+			_, jobs, err := f.find(cmd, args)
+			if err != nil {
+				return err
+			}
+			if len(jobs) == 0 && !output.structured() {
+				sayTo(cmd.ErrOrStderr())("%s", f.nothingFound())
+				return nil
+			}
+			var objects []*unstructured.Unstructured
+			for _, job := range jobs {
+				objects = append(objects, job.Unstructured)
+			}
+			return output.print(cmd.OutOrStdout(), listOf(objects), jobTable(jobs, f.allNamespaces, output.name))
+		}),
+	}
+	f.addForMany(cmd)
+	output.addTo(cmd, "json", "yaml", "wide", "name")
+	return cmd
+}
+
+func jobTable(jobs []inventory.Job, withNamespace bool, output string) table {
+	rows := table{{"NAMESPACE", "NAME", "STATE", "SUCCEEDED", "FAILED", "ACTIVE", "QUEUE", "DURATION", "AGE", "MANAGED", "CAUSE"}}
+	for _, job := range jobs {
+		s, created := job.State, job.GetCreationTimestamp().Time
+		succeeded, failed := s.Successes(), fmt.Sprint(s.Failed)
+		if s.Uncounted {
+			succeeded, failed = "", ""
+		}
+		rows = append(rows, []string{
+			job.GetNamespace(), job.Title(), string(s.Stage()), succeeded, failed, fmt.Sprint(s.Active), job.Kind.Queue(job.Typed),
+			duration.HumanDuration(cmp.Or(s.Ended, time.Now()).Sub(created)), age(created), fmt.Sprint(workload.Managed(job.Typed)), cmp.Or(s.Hold, s.Message),
+		})
+	}
+	first, end := 1, len(rows[0])-2
+	switch {
+	case output == "name":
+		rows, end = rows[1:], 2
+	case withNamespace:
+		first = 0
+	}
+	if output == "wide" {
+		end += 2
+	}
+	for i := range rows {
+		rows[i] = rows[i][first:end]
+	}
+	return rows
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/follow"
+	"muster.dev/muster/internal/inventory"
+	"muster.dev/muster/internal/podlog"
+	"muster.dev/muster/internal/submit"
+)
+
+func newLogsCommand() *cobra.Command {
+	var f jobFlags
+	var following bool
+	var tail int64
+	cmd := &cobra.Command{
+		Use:   "logs [TYPE/]NAME...",
+		Short: "Print the output of all of a job's pods",
+		Example: `  muster logs train --tail 20
+  muster logs -f vcjob/train`,
+		RunE: coded(func(cmd *cobra.Command, args []string) error {
+			client, jobs, err := f.findSome(cmd, args)
+			if err != nil {
+				return err
+			}
+			display, options := follow.NewDisplay(cmd.OutOrStdout(), cmd.ErrOrStderr(), ""), follow.Options{StreamLogs: true, Quiet: true}
+			if tail >= 0 {
+				options.Tail = &tail
+			}
+			if !following {
+				return printLogs(cmd.Context(), client, jobs, options.Tail, display)
+			}
+			follower := follow.New(client, display, options)
+			if err = follower.Attach(cmd.Context(), jobs); err == nil {
+				err = follower.Wait(cmd.Context())
+				follower.Finish(cmd.Context())
+			}
+			return err
+		}),
+	}
+	f.addForAction(cmd)
+	cmd.Flags().BoolVarP(&following, "follow", "f", false, "go on, with new pods too, until the jobs have finished")
+	cmd.Flags().Int64Var(&tail, "tail", -1, "start with only so many of each container's last lines; -1 for all")
+	return cmd
+}
+
+func printLogs(ctx context.Context, client *submit.Client, jobs []inventory.Job, tail *int64, display *follow.Display) (failures error) {
+	for _, job := range jobs {
+		pods, err := job.Pods(ctx, client.API)
+		if err != nil {
+			return err
+		}
+		started := false
+		for _, pod := range pods {
+			for _, status := range podlog.Started(pod) {
+				started = true
+				failures = errors.Join(failures, podlog.Fetch(ctx, client.Typed, podlog.SourceOf(pod, status.Name), corev1.PodLogOptions{TailLines: tail}, display.Output))
+			}
+		}
+		if !started {
+			display.Notice("%s has no pod that has started; see 'muster why %s'", job.Title(), job.Reference())
+		}
+	}
+	return failures
+}

@@ -1,0 +1,38 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+
+	"muster.dev/muster/internal/plan"
+)
+
+// stepWidth is below the bound on requests in flight, so that one huge job cannot take every request.
+const stepWidth = 32
+
+// InParallel is the Config.Spread for a real server.
+func InParallel(n int, run func(int)) {
+	if n == 1 {
+		run(0)
+		return
+	}
+	workqueue.ParallelizeUntil(context.Background(), stepWidth, n, run)
+}
+
+// Once runs one pass of a kind that watches one resource, on a list of that, and returns what it tried to write.
+func Once(ctx context.Context, api API, kind plan.Kind, list []plan.Object) (targets []plan.Ref, err error) {
+	var mu sync.Mutex
+	e := New(Config{API: api, Kinds: []plan.Kind{kind}, Now: time.Now, Wake: func(Task) {}, Spread: InParallel, Emit: func(plan.Event) {},
+		Observe: func(effect plan.Effect, _ plan.Outcome) {
+			mu.Lock()
+			defer mu.Unlock()
+			targets = append(targets, effect.Target)
+		},
+	})
+	e.view.update(e.Resources()[0], func(s *store) []change { return s.listed(list, "1") })
+	_, err = e.Pass(ctx, Task{Kind: kind})
+	return targets, err
+}

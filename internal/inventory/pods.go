@@ -1,0 +1,23 @@
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/restapi"
+)
+
+// Pods returns the job's pods, the oldest first.
+func (j Job) Pods(ctx context.Context, api *restapi.API) ([]*corev1.Pod, error) {
+	pods, err := restapi.List(ctx, api, plan.Pods, j.GetNamespace())
+	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, j) })
+	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(len(a.Name), len(b.Name)))
+	})
+	return pods, err
+}

@@ -1,0 +1,34 @@
+package timeline
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+
+	"muster.dev/muster/internal/audit"
+)
+
+var (
+	//go:embed page.html
+	markup string
+	//go:embed page.css
+	style string
+	//go:embed page.js
+	script string
+)
+
+// Write writes the page. Its policy lets only its own script and style run, and nothing be fetched.
+func Write(w io.Writer, h *audit.History) error {
+	return template.Must(template.New("page").Parse(markup)).Execute(w, map[string]any{
+		"Policy": fmt.Sprintf("default-src 'none'; style-src %s; script-src %s", hash(style), hash(script)),
+		"Style":  template.CSS(style), "Script": template.JS(script), "Data": from(h),
+	})
+}
+
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}

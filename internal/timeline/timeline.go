@@ -1,0 +1,149 @@
+// Package timeline draws a history as one self-contained page.
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/internal/audit"
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/terminal"
+)
+
+// seconds count from the first job or pod.
+type seconds float64
+
+// timeline is the data of a page. Its text is as users wrote it, and the page never parses that as markup.
+type timeline struct {
+	Start   time.Time `json:"start"`
+	End     seconds   `json:"end"`
+	Verdict string    `json:"verdict"`
+	Jobs    []*job    `json:"jobs"`
+	Pods    []*pod    `json:"pods"`
+	Faults  []mark    `json:"faults"`
+	Broken  []mark    `json:"broken"`
+
+	jobs map[types.UID]*job
+	pods map[types.UID]*pod
+}
+
+// bar waits from Created, and runs from Started. If it never ran, Started is Ended.
+type bar struct {
+	Name    string   `json:"name"`
+	Created seconds  `json:"created"`
+	Started seconds  `json:"started"`
+	Ended   seconds  `json:"ended"`
+	Outcome outcome  `json:"outcome"`
+	Facts   []string `json:"facts,omitempty"`
+	Marks   []mark   `json:"marks,omitempty"`
+
+	started bool
+}
+
+type outcome string
+
+const (
+	unfinished outcome = "unfinished"
+	succeeded  outcome = "succeeded"
+	failed     outcome = "failed"
+	stopped    outcome = "stopped"
+)
+
+// mark is something that happened at one moment.
+type mark struct {
+	At   seconds  `json:"at"`
+	Type markType `json:"type"`
+	Text string   `json:"text"`
+}
+
+type markType string
+
+const (
+	restart   markType = "restart"
+	admission markType = "admission"
+	fault     markType = "fault"
+	broken    markType = "broken"
+)
+
+func (b *bar) start(at seconds) {
+	if !b.started && b.Outcome == unfinished {
+		b.started, b.Started = true, max(at, b.Created)
+	}
+}
+
+func (b *bar) end(at seconds, how outcome) {
+	if b.Outcome != unfinished {
+		return
+	}
+	if b.Ended, b.Outcome = max(at, b.Created, b.Started), how; !b.started {
+		b.Started = b.Ended
+	}
+}
+
+func (b *bar) mark(at seconds, what markType, format string, args ...any) {
+	b.Marks = append(b.Marks, mark{at, what, terminal.Plain(fmt.Sprintf(format, args...))})
+}
+
+func from(h *audit.History) *timeline {
+	t := &timeline{Start: h.End.At, jobs: map[types.UID]*job{}, pods: map[types.UID]*pod{}, Jobs: []*job{}, Pods: []*pod{}, Faults: []mark{}, Broken: []mark{}}
+	for _, w := range h.Writes {
+		if (w.Resource == plan.Pods.Resource || isJob(w)) && w.At.Before(t.Start) {
+			t.Start = w.At
+		}
+	}
+	for _, w := range h.Writes {
+		t.observeJob(w)
+		t.observeGang(w)
+		t.observePod(w)
+	}
+	t.attach(h.Logs)
+	t.markTrial(h)
+	t.close(t.at(h.End.At))
+	return t
+}
+
+func (t *timeline) at(moment time.Time) seconds {
+	return seconds(max(0, moment.Sub(t.Start).Milliseconds())) / 1000
+}
+
+func (t *timeline) markTrial(h *audit.History) {
+	for _, f := range h.Faults {
+		t.Faults = append(t.Faults, mark{t.at(f.At), fault, terminal.Plain(f.Name + " " + f.Request)})
+	}
+	found := audit.Judge(h)
+	t.Verdict = audit.Verdict(h, found)
+	for _, f := range found {
+		moment := h.End.At
+		if len(f.Evidence) > 0 {
+			moment = slices.MaxFunc(f.Evidence, func(a, b *audit.Write) int { return a.At.Compare(b.At) }).At
+		}
+		if f.Broken() {
+			t.Broken = append(t.Broken, mark{t.at(moment), broken, terminal.PlainLines(f.String())})
+		}
+	}
+	for _, marks := range [][]mark{t.Faults, t.Broken} {
+		slices.SortStableFunc(marks, func(a, b mark) int { return cmp.Compare(a.At, b.At) })
+		for _, m := range marks {
+			t.End = max(t.End, m.At)
+		}
+	}
+}
+
+// close draws what is unfinished to the end. If nothing is, the audit's wait for the cluster to settle is left out.
+func (t *timeline) close(end seconds) {
+	var bars []*bar
+	for _, j := range t.Jobs {
+		bars = append(bars, &j.bar)
+	}
+	for _, p := range t.Pods {
+		bars = append(bars, &p.bar)
+	}
+	for _, b := range bars {
+		b.end(end, unfinished)
+		t.End = max(t.End, b.Ended)
+	}
+}

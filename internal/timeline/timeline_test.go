@@ -1,0 +1,58 @@
+package timeline
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"k8s.io/apimachinery/pkg/util/runtime"
+	"sigs.k8s.io/yaml"
+
+	"muster.dev/muster/internal/audit"
+	"muster.dev/muster/internal/plan"
+)
+
+var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+type historyBuilder struct{ audit.History }
+
+// write takes the fields of an object as YAML. All objects but the job belong to the job.
+func (h *historyBuilder) write(second float64, resource *plan.Resource, name, fields string) {
+	owners := "[{uid: train, controller: true}]"
+	if name == "train" {
+		owners = "[]"
+	}
+	obj := resource.New()
+	text := fmt.Sprintf(`{metadata: {namespace: default, name: %s, uid: %[1]s, resourceVersion: "%d", ownerReferences: %s}, %s}`, name, len(h.Writes)+1, owners, fields)
+	runtime.Must(yaml.UnmarshalStrict([]byte(text), obj))
+	h.End.At = epoch.Add(time.Duration(second * float64(time.Second)))
+	h.Writes = append(h.Writes, &audit.Write{At: h.End.At, Change: audit.Modified, Resource: resource, Object: obj})
+}
+
+func TestBarsAndMarksFollowTheWrites(t *testing.T) {
+	var h historyBuilder
+	h.write(0, plan.Nodes.Resource, "node-1", "")
+	h.write(10, plan.VolcanoJobs.Resource, "train", "")
+	h.write(11, plan.Gangs.Resource, "gang", "spec: {queue: q, size: 2}, status: {message: needs room}")
+	h.write(12, plan.Gangs.Resource, "gang", `spec: {queue: q, size: 2}, status: {placedAt: "2026-01-01T00:00:12Z"}`)
+	h.write(12, plan.Pods.Resource, "crashes", "")
+	h.write(12, plan.Pods.Resource, "waits", "")
+	h.write(13, plan.Pods.Resource, "crashes", "status: {phase: Running}")
+	h.write(14, plan.Pods.Resource, "crashes", "status: {phase: Running, containerStatuses: [{restartCount: 1}]}")
+	h.write(15, plan.Pods.Resource, "crashes", "status: {phase: Failed}")
+	h.write(16, plan.VolcanoJobs.Resource, "train", "status: {retryCount: 1, state: {message: a pod failed}}")
+
+	got := from(&h.History)
+	want := []bar{
+		{Name: "vcjob/train", Created: 0, Started: 3, Ended: 6, Outcome: unfinished, Marks: []mark{
+			{2, admission, "Gang of 2 admitted from the queue q. Until then: needs room"}, {6, restart, "Retry 1: a pod failed"},
+		}},
+		{Name: "crashes", Created: 2, Started: 3, Ended: 5, Outcome: failed, Marks: []mark{{4, restart, "Container restart 1"}}},
+		{Name: "waits", Created: 2, Started: 6, Ended: 6, Outcome: unfinished},
+	}
+	if diff := cmp.Diff(want, []bar{got.Jobs[0].bar, got.Pods[0].bar, got.Pods[1].bar}, cmpopts.IgnoreFields(bar{}, "Facts", "started")); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,88 @@
+package why
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/podlog"
+	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/workload"
+)
+
+// Failure is a pod that has failed, or has a container that did.
+type Failure struct {
+	Pod *corev1.Pod
+	// Container is empty if none is to blame, and Exit is then zero.
+	Container string
+	Exit      corev1.ContainerStateTerminated
+	// Stopped is set if the exit followed a delete, and so is less telling.
+	Stopped bool
+	// Restarted is set if the container has run again since.
+	Restarted bool
+}
+
+// FailureOf finds the first container whose latest exit was a failure. It returns nil if nothing has failed.
+func FailureOf(pod *corev1.Pod) *Failure {
+	found := &Failure{Pod: pod, Stopped: pod.DeletionTimestamp != nil || pod.Annotations[tracking.StoppedAnnotation] != ""}
+	for _, status := range tracking.Containers(pod) {
+		exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+		if exit != nil && exit.ExitCode != 0 && !stoppedSidecar(pod, status) {
+			found.Container, found.Exit, found.Restarted = status.Name, *exit, status.State.Running != nil
+			return found
+		}
+	}
+	if pod.Status.Phase != corev1.PodFailed {
+		return nil
+	}
+	return found
+}
+
+func stoppedSidecar(pod *corev1.Pod, status corev1.ContainerStatus) bool {
+	for _, c := range pod.Spec.InitContainers {
+		if c.Name == status.Name {
+			return c.RestartPolicy != nil && status.State.Terminated != nil
+		}
+	}
+	return false
+}
+
+// Supersedes reports whether a failure explains more of a job's state than an earlier one, which may be nil.
+func (f *Failure) Supersedes(earlier *Failure, state workload.State) bool {
+	if earlier == nil || strings.Contains(state.Message, f.Pod.Name) {
+		return true
+	}
+	return !strings.Contains(state.Message, earlier.Pod.Name) && (!f.Stopped || earlier.Stopped)
+}
+
+func culprit(state workload.State, pods []*corev1.Pod) (best *Failure) {
+	for _, pod := range pods {
+		if found := FailureOf(pod); found != nil && found.Supersedes(best, state) {
+			best = found
+		}
+	}
+	return best
+}
+
+// Source is the container whose output tells most.
+func (f *Failure) Source() podlog.Source {
+	return podlog.SourceOf(f.Pod, cmp.Or(f.Container, f.Pod.Spec.Containers[0].Name))
+}
+
+func (f *Failure) String() string {
+	text := "pod " + f.Pod.Name + " failed"
+	if f.Stopped {
+		text = "pod " + f.Pod.Name + " was stopped"
+	}
+	if f.Container != "" {
+		text += fmt.Sprintf(": container %s ended with exit code %d", f.Container, f.Exit.ExitCode)
+	}
+	for _, detail := range []string{strings.TrimPrefix(f.Exit.Reason, "Error"), strings.TrimSpace(f.Exit.Message), f.Pod.Status.Message} {
+		if detail != "" {
+			text += " (" + detail + ")"
+		}
+	}
+	return text
+}

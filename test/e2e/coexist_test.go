@@ -1,0 +1,94 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"muster.dev/muster/internal/plan"
+)
+
+// upstreamVariable names a folder with the real CRDs of other projects, to use in place of stand-ins.
+const upstreamVariable = "MUSTER_TEST_UPSTREAM_CRDS"
+
+// looseCRD stands for another project's CRD, which lets in what Muster's would refuse.
+func looseCRD(r *plan.Resource) string {
+	scope := map[bool]string{false: "Namespaced", true: "Cluster"}[r.ClusterScoped]
+	return fmt.Sprintf(`---
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %s}, spec: {group: %s, scope: %s, names: {kind: %s, plural: %s},
+  versions: [{name: %s, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}
+`, r.GroupResource(), r.Group, scope, r.Kind, r.Plural, r.Version)
+}
+
+func TestInstallBesideOtherProjects(t *testing.T) {
+	t.Parallel()
+	c := startInstallation(t)
+	for _, r := range []*plan.Resource{plan.VolcanoJobs.Resource, plan.Queues.Resource, plan.Commands.Resource, plan.LoadTests.Resource} {
+		c.run(looseCRD(r), "kubectl apply --server-side -f -")
+	}
+	if dir := os.Getenv(upstreamVariable); dir != "" {
+		c.run("", "kubectl replace -f "+dir)
+	}
+	const versions = "kubectl get crd jobs.batch.volcano.sh loadtests.e2etest.grpc.io -o jsonpath={..generation}{..labels}"
+	before := c.run("", versions)
+	c.run("", "muster install --image "+testImage, "jobs.batch.volcano.sh is another project's", "^Muster does not run volcano-jobs: its CRD is not Muster's", "^Muster runs jobs.$")
+	c.run("", "kubectl delete crd podguards.muster.dev")
+	c.run("---\n{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: default}, spec: {weight: 1}}", "kubectl create -f -")
+
+	shy := c.startReplica()
+	c.submitWork("shared")
+	c.run("", "muster wait plain-shared queued-shared --timeout 2m")
+	c.run("", "kubectl get jobs.batch.volcano.sh/gang-shared loadtests/test-shared -o jsonpath=[{..status}]", `^\[\]$`)
+	for _, cause := range []string{`"kind":"podguards","cause":"its CRD is absent"`, `"kind":"loadtests","cause":"its CRD is not Muster's`} {
+		if n := strings.Count(shy.log(), cause); n != 1 {
+			t.Errorf("the log has %s %d times:\n%s", cause, n, shy.log())
+		}
+	}
+	shy.Terminate()
+
+	// One job that does not even decode must not stop the others.
+	c.run("---\n{apiVersion: e2etest.grpc.io/v1, kind: LoadTest, metadata: {name: malformed}, spec: {timeoutSeconds: soon}}", "kubectl create -f -")
+	c.run("", "muster install --kinds jobs,volcano-jobs,loadtests", "^Muster runs volcano-jobs.$", "^Muster does not run podguards: it is not in --kinds")
+	c.run("", "muster install", "^Muster runs loadtests.$")
+	c.startReplica()
+	c.run("", "muster wait gang-shared test-shared --timeout 2m")
+	c.refused("", "muster wait malformed --timeout 2m", "timeoutSeconds")
+	c.wantNoMissingRight()
+
+	c.run("---\n{apiVersion: batch/v1, kind: Job, metadata: {name: astray, labels: {muster.dev/queue: default}}, spec: "+plainJobSpec+"}", "kubectl create -f -")
+	c.run("---\n{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: fussy}, spec: {networkTopology: {mode: hard}, tasks: [{name: a, replicas: 1, template: {spec: {containers: [{name: main, image: none}]}}}]}}", "kubectl create -f -")
+	c.until("", "muster doctor", "job/astray in default has the label muster.dev/queue but is not Muster's", "vcjob/fussy in default: spec.networkTopology")
+	c.run("", "muster uninstall --yes --purge")
+	if after := c.run("", versions); after != before {
+		t.Errorf("the other projects' CRDs went from %s to %s", before, after)
+	}
+	c.until("", "kubectl get namespace muster-system", "not found")
+	c.run("", "kubectl apply --server-side --force-conflicts -k ../../deploy", "deployment.apps/muster-controller serverside-applied")
+}
+
+func TestKustomizeGivesWhatManifestsPrints(t *testing.T) {
+	t.Parallel()
+	overlay := t.TempDir()
+	base := must(filepath.Rel(must(filepath.EvalSymlinks(overlay))(t), must(filepath.Abs("../../deploy"))(t)))(t)
+	check(t, os.WriteFile(filepath.Join(overlay, "kustomization.yaml"),
+		fmt.Appendf(nil, "resources: [%q, %q]\nimages: [{name: MUSTER_IMAGE, newName: example.com/muster-controller, newTag: test}]", base, base+"/handover"), 0o600))
+	objects := func(command ...string) map[string]any {
+		byName := map[string]any{}
+		for document := range strings.SplitSeq(strings.TrimPrefix(string(must(exec.Command(command[0], command[1:]...).Output())(t)), "---\n"), "\n---\n") {
+			var obj unstructured.Unstructured
+			check(t, yaml.Unmarshal([]byte(document), &obj))
+			byName[obj.GetKind()+"/"+obj.GetName()] = obj.Object
+		}
+		return byName
+	}
+	if diff := cmp.Diff(objects("kubectl", "kustomize", overlay), objects("muster", "manifests", "--handover", "--image", testImage)); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,170 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"muster.dev/muster/internal/access"
+	"muster.dev/muster/internal/audit"
+	"muster.dev/muster/internal/faults"
+	"muster.dev/muster/internal/install"
+	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/podlog"
+	"muster.dev/muster/internal/restapi"
+)
+
+const testImage = "example.com/muster-controller:test"
+
+// installation is a cluster with simulated nodes, and with no Muster until a test installs it.
+type installation struct {
+	apiServer
+	t        *testing.T
+	recorder *audit.Recorder
+	replicas []*replica
+}
+
+func startInstallation(t *testing.T, apiServerArgs ...string) *installation {
+	c := &installation{t: t, apiServer: startAPIServer(t, append(apiServerArgs, "--enable-admission-plugins=OwnerReferencesPermissionEnforcement")...)}
+	simulation := &node.Simulation{Duration: "100ms"}
+	nodes := node.Shapes(1, 4, nil, map[string]string{"pool": "workers"})
+	check(t, c.StartNodes(t.Context(), nodes, node.Config{Options: node.Options{Simulation: simulation}}, func(podlog.Line) {}))
+	return c
+}
+
+// try runs muster or kubectl as the administrator. Words are split at spaces.
+func (c *installation) try(input, line string) (string, error) {
+	words := strings.Fields(line)
+	cmd := exec.CommandContext(c.t.Context(), words[0], words[1:]...)
+	cmd.Env, cmd.Stdin = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig(), "KUBECACHEDIR="+c.Path("cache")), strings.NewReader(input)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%s: %w\n%s", line, err, output)
+	}
+	return string(output), err
+}
+
+func matchAll(text string, patterns []string) error {
+	for _, pattern := range patterns {
+		if !regexp.MustCompile("(?m)" + pattern).MatchString(text) {
+			return fmt.Errorf("nothing matches %q in:\n%s", pattern, text)
+		}
+	}
+	return nil
+}
+
+// run is for a command that must succeed, with output that matches.
+func (c *installation) run(input, line string, patterns ...string) string {
+	c.t.Helper()
+	output := must(c.try(input, line))(c.t)
+	check(c.t, matchAll(output, patterns))
+	return output
+}
+
+func (c *installation) refused(input, line string, patterns ...string) {
+	c.t.Helper()
+	output, err := c.try(input, line)
+	if check(c.t, matchAll(output, patterns)); err == nil {
+		c.t.Fatalf("%s succeeded:\n%s", line, output)
+	}
+}
+
+func (c *installation) until(input, line string, patterns ...string) {
+	c.t.Helper()
+	check(c.t, eventually(c.t.Context(), func() error {
+		output, _ := c.try(input, line)
+		return matchAll(output, patterns)
+	}))
+}
+
+// replica is what a kubelet would make of the installed Deployment.
+type replica struct {
+	*cluster.Process
+	logFile, metricsAddress string
+}
+
+func (c *installation) startReplica() *replica {
+	t, ctx, name := c.t, c.t.Context(), fmt.Sprint("replica-", len(c.replicas))
+	pod := must(c.client.AppsV1().Deployments(install.Namespace).Get(ctx, install.Name, metav1.GetOptions{}))(t).Spec.Template.Spec
+	account := rest.CopyConfig(c.Config)
+	account.BearerToken = must(c.client.CoreV1().ServiceAccounts(install.Namespace).CreateToken(ctx, pod.ServiceAccountName, &authenticationv1.TokenRequest{}, metav1.CreateOptions{}))(t).Status.Token
+	if c.recorder != nil {
+		// Only a proxy can tell the auditor which deletes are the controller's.
+		proxy := must(faults.Start(account, faults.Options{OnDelete: c.recorder.NoteDelete}))(t)
+		t.Cleanup(proxy.Stop)
+		account = proxy.Config
+	}
+	check(t, access.WriteKubeconfig(account, c.Path(name)))
+	defaults := must(c.client.CoreV1().ConfigMaps(install.Namespace).Get(ctx, pod.Volumes[0].ConfigMap.Name, metav1.GetOptions{}))(t)
+	check(t, os.WriteFile(c.Path(name+".yaml"), []byte(defaults.Data["defaults.yaml"]), 0o600))
+	r := &replica{logFile: c.Path("logs/" + name + ".log"), metricsAddress: freeAddress(t)}
+	r.Process = must(c.StartProgram(name, cluster.MusterController, append(pod.Containers[0].Args, "--kubeconfig="+name, "--defaults-file="+name+".yaml",
+		"--leader-elect-namespace="+install.Namespace, "--metrics-bind-address="+r.metricsAddress, "--health-probe-bind-address=0")...))(t)
+	c.replicas = append(c.replicas, r)
+	return r
+}
+
+var lastPort atomic.Int32
+
+// freeAddress lies below the range from which the system hands out ports, so that nothing takes it meanwhile.
+func freeAddress(t *testing.T) string {
+	for {
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 20000+lastPort.Add(1)))
+		if err == nil {
+			check(t, listener.Close())
+			return listener.Addr().String()
+		}
+	}
+}
+
+func (r *replica) log() string {
+	data, _ := os.ReadFile(r.logFile)
+	return string(data)
+}
+
+func (r *replica) metrics() string {
+	reply, err := http.Get("http://" + r.metricsAddress + "/metrics")
+	if err != nil {
+		return err.Error()
+	}
+	defer func() { _ = reply.Body.Close() }()
+	data, _ := io.ReadAll(reply.Body)
+	return string(data)
+}
+
+func (c *installation) await(text func() string, patterns ...string) {
+	c.t.Helper()
+	check(c.t, eventually(c.t.Context(), func() error { return matchAll(text(), patterns) }))
+}
+
+func (c *installation) startAudit() {
+	c.recorder = must(audit.Record(c.t.Context(), must(restapi.New(c.Config, "audit"))(c.t).Client))(c.t)
+}
+
+func (c *installation) wantCleanAudit() {
+	history := must(c.recorder.AwaitSettled(c.t.Context()))(c.t)
+	if found := audit.Judge(history); slices.ContainsFunc(found, audit.Finding.Broken) || !history.End.Settled {
+		c.t.Fatal(audit.Report(history, found))
+	}
+}
+
+func (c *installation) wantNoMissingRight() {
+	for _, r := range c.replicas {
+		if line := regexp.MustCompile(`.*is forbidden: (User|cannot set).*`).FindString(r.log()); line != "" {
+			c.t.Errorf("the controller lacks a right: %s", line)
+		}
+	}
+}
