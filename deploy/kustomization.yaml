@@ -1,2 +1,2 @@
-# All of Muster. An overlay must set the image; docs/operating.md shows one.
-resources: [crds, controller, handover]
+# An overlay must set the image, and may add handover/ from Kubernetes 1.36 on. docs/operating.md shows one.
+resources: [crds, controller]

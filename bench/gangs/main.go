@@ -34,7 +34,6 @@ func main() {
 				if err != nil {
 					return err
 				}
-				fmt.Fprintln(os.Stderr, "gangs:", ganged, took)
 				results[ganged] = append(results[ganged], took)
 			}
 		}
@@ -63,6 +62,11 @@ func measure(ctx context.Context, binaries rig.Binaries, ganged bool) (took []ti
 	// The first waits for the controller and the scheduler to start.
 	for _, s := range append([]shape{{"warm-up", 1, 8, 3}}, shapes...) {
 		var times []time.Duration
+		before, err := rig.WritesSoFar(ctx, b.client)
+		if err != nil {
+			return nil, err
+		}
+		cpu := rig.CPUSoFar(local)
 		for range s.repeats {
 			d, err := b.time(ctx, s)
 			if err != nil {
@@ -70,7 +74,12 @@ func measure(ctx context.Context, binaries rig.Binaries, ganged bool) (took []ti
 			}
 			times = append(times, d)
 		}
-		took = append(took, rig.MedianOf(times, func(d time.Duration) time.Duration { return d }))
+		took, cpu = append(took, rig.Median(times)), rig.Since(rig.CPUSoFar(local), cpu)
+		after, err := rig.WritesSoFar(ctx, b.client)
+		if err != nil {
+			return nil, err
+		}
+		fmt.Fprintf(os.Stderr, "%s, ganged %t: %.3g s; CPU: %s; writes: %s\n", s.name, ganged, rig.Median(times).Seconds(), rig.List(cpu), rig.List(rig.Since(after, before)))
 	}
 	return took[1:], nil
 }

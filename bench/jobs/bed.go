@@ -1,15 +1,15 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,6 +33,7 @@ type bed struct {
 	// expected maps the key of a Job or pod to the channel that its end closes.
 	expected sync.Map
 	shapes   int
+	made     atomic.Int64
 }
 
 func newBed(ctx context.Context, local *cluster.Cluster, binaries rig.Binaries) (*bed, error) {
@@ -48,6 +49,7 @@ func newBed(ctx context.Context, local *cluster.Cluster, binaries rig.Binaries) 
 	handler := cache.ResourceEventHandlerFuncs{
 		AddFunc: func(obj any) {
 			if pod, ok := obj.(*corev1.Pod); ok {
+				b.made.Add(1)
 				go b.finish(ctx, pod, finishing)
 			}
 		},
@@ -111,45 +113,34 @@ func (b *bed) time(ctx context.Context, c contender, s shape) (took time.Duratio
 	if err != nil {
 		return 0, 0, err
 	}
-	start := time.Now()
+	cpu, start := rig.CPUSoFar(b.cluster), time.Now()
 	if err := c.run(ctx, b, namespace.Name, s); err != nil {
 		return 0, 0, err
 	}
-	took = time.Since(start)
+	took, cpu = time.Since(start), rig.Since(rig.CPUSoFar(b.cluster), cpu)
 	after, err := b.settledWrites(ctx)
-	return took, after - before, err
+	added := rig.Since(after, before)
+	fmt.Fprintf(os.Stderr, "%s, %s: %.3g s; CPU: %s; writes: %s\n", c.name, s.name, took.Seconds(), rig.List(cpu), rig.List(added))
+	return took, controllerWrites(added), err
 }
 
 // settledWrites waits for the events that trail a Job, so that they count for it and slow no other.
-func (b *bed) settledWrites(ctx context.Context) (int, error) {
+func (b *bed) settledWrites(ctx context.Context) (writes rig.Writes, err error) {
 	last := -1
-	err := wait.PollUntilContextCancel(ctx, 300*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		writes, err := b.controllerWrites(ctx)
-		settled := writes == last
-		last = writes
+	err = wait.PollUntilContextCancel(ctx, 300*time.Millisecond, true, func(ctx context.Context) (settled bool, err error) {
+		writes, err = rig.WritesSoFar(ctx, b.client)
+		settled, last = controllerWrites(writes) == last, controllerWrites(writes)
 		return settled, err
 	})
-	return last, err
+	return writes, err
 }
 
-// controllerWrites counts, from the API server's metrics, the writes to pods, Job statuses and events.
-func (b *bed) controllerWrites(ctx context.Context) (int, error) {
-	text, err := b.client.Discovery().RESTClient().Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").DoRaw(ctx)
-	if err != nil {
-		return 0, err
-	}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(text))
-	total := 0
-	for _, metric := range families["apiserver_request_total"].GetMetric() {
-		labels := map[string]string{}
-		for _, label := range metric.GetLabel() {
-			labels[label.GetName()] = label.GetValue()
-		}
-		if slices.Contains([]string{"POST", "PUT", "PATCH", "DELETE"}, labels["verb"]) &&
-			slices.Contains([]string{"pods/", "jobs/status", "events/"}, labels["resource"]+"/"+labels["subresource"]) {
-			total += int(metric.GetCounter().GetValue())
+// controllerWrites counts those to pods, Job statuses and events.
+func controllerWrites(writes rig.Writes) (total int) {
+	for key, count := range writes {
+		if _, target, _ := strings.Cut(key, " "); slices.Contains([]string{"pods", "jobs/status", "events"}, target) {
+			total += count
 		}
 	}
-	return total, err
+	return total
 }

@@ -2,11 +2,11 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os/exec"
-	"time"
+	"slices"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -26,58 +26,47 @@ const (
 
 type contender struct {
 	name  string
-	start func(context.Context, *bed) (stopper, error)
+	start func(context.Context, *bed) (process, error)
 	// run returns when all of a shape's work is done.
 	run func(ctx context.Context, b *bed, namespace string, s shape) error
 }
 
-// stopper ends a controller, and returns what it used.
-type stopper func() (cpu time.Duration, peakBytes int64)
+// process is a running controller.
+type process struct {
+	pid  int
+	kill func()
+}
 
 var allContenders = []contender{
-	{muster, startMuster, submitJobs(new(batchjob.ManagedBy))},
+	{muster, startMuster("--leader-elect=false"), submitJobs(new(batchjob.ManagedBy))},
 	{builtin, startBuiltin(cluster.Unthrottled...), submitJobs(nil)},
 	{"Built-in, default limits", startBuiltin(), submitJobs(nil)},
-	{"Bare loop", func(context.Context, *bed) (stopper, error) {
-		return func() (time.Duration, int64) { return 0, 0 }, nil
-	}, runBareLoop},
+	{"Bare loop", func(context.Context, *bed) (process, error) { return process{kill: func() {}}, nil }, runBareLoop},
 }
 
-func startMuster(ctx context.Context, b *bed) (stopper, error) {
-	cmd := exec.CommandContext(ctx, b.binaries.Path("muster-controller"),
-		"--kubeconfig", b.cluster.Kubeconfig(), "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0")
-	if err := cmd.Start(); err != nil {
-		return nil, err
+// startMuster passes on the benchmark's arguments too.
+func startMuster(flags ...string) func(context.Context, *bed) (process, error) {
+	return func(ctx context.Context, b *bed) (process, error) {
+		own := []string{"--kubeconfig", b.cluster.Kubeconfig(), "--metrics-bind-address=0", "--health-probe-bind-address=0"}
+		cmd := exec.CommandContext(ctx, b.binaries.Path("muster-controller"), slices.Concat(own, flags, flag.Args())...)
+		if err := cmd.Start(); err != nil {
+			return process{}, err
+		}
+		return process{cmd.Process.Pid, func() {
+			_ = cmd.Process.Kill()
+			_ = cmd.Wait()
+		}}, nil
 	}
-	return measuring(cmd.Process.Pid, func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	}), nil
 }
 
-func startBuiltin(flags ...string) func(context.Context, *bed) (stopper, error) {
-	return func(_ context.Context, b *bed) (stopper, error) {
+func startBuiltin(flags ...string) func(context.Context, *bed) (process, error) {
+	return func(_ context.Context, b *bed) (process, error) {
 		args := append(cluster.ControllerManagerArgs(b.cluster.Kubeconfig(), "job-controller"), flags...)
-		process, err := b.cluster.StartProgram("job-controller", cluster.ControllerManager, args...)
+		started, err := b.cluster.StartProgram("job-controller", cluster.ControllerManager, args...)
 		if err != nil {
-			return nil, err
+			return process{}, err
 		}
-		return measuring(process.PID(), process.Kill), nil
-	}
-}
-
-// measuring reads /proc, because the peak memory in a child's rusage starts from its parent's.
-// Where there is no /proc, it reports nothing.
-func measuring(pid int, kill func()) stopper {
-	return func() (time.Duration, int64) {
-		defer kill()
-		process, err := procfs.NewProc(pid)
-		if err != nil {
-			return 0, 0
-		}
-		stat, _ := process.Stat()
-		status, _ := process.NewStatus()
-		return time.Duration(stat.CPUTime() * float64(time.Second)), int64(status.VmHWM)
+		return process{started.PID(), started.Kill}, nil
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"time"
@@ -23,6 +22,9 @@ type shape struct {
 }
 
 func (s shape) pods() int { return s.jobs * s.completions }
+
+// warmUp waits for the controller to start, and warms both sides up.
+var warmUp = shape{"warm-up", 1, 2, 2}
 
 var allShapes = []shape{
 	{"one pod", 1, 1, 1},
@@ -44,20 +46,25 @@ func main() {
 	runs := flag.Int("runs", 3, "runs of each contender")
 	shapePattern := flag.String("shapes", "", "run only the shapes that match this pattern")
 	contenderPattern := flag.String("contenders", "^(Muster|Built-in|Bare loop)$", "run only the contenders that match this pattern")
+	scale := flag.Int("scale", 0, "in place of the shapes, run one Indexed Job of so many completions under Muster")
 	flag.Parse()
 	shapes := slices.DeleteFunc(allShapes, func(s shape) bool { return !regexp.MustCompile(*shapePattern).MatchString(s.name) })
 	contenders := slices.DeleteFunc(allContenders, func(c contender) bool { return !regexp.MustCompile(*contenderPattern).MatchString(c.name) })
 	rig.Main(func(ctx context.Context, binaries rig.Binaries) error {
+		if *scale > 0 {
+			return onFreshBed(ctx, binaries, func(ctx context.Context, b *bed) error { return measureScale(ctx, b, *scale) })
+		}
 		results := map[string][]result{}
 		for range *runs {
 			// Taking turns spreads any drift of the machine over all contenders.
 			for _, c := range contenders {
-				r, err := measure(ctx, binaries, c, shapes)
-				if err != nil {
+				if err := onFreshBed(ctx, binaries, func(ctx context.Context, b *bed) error {
+					r, err := measure(ctx, b, c, shapes)
+					results[c.name] = append(results[c.name], r)
+					return err
+				}); err != nil {
 					return fmt.Errorf("%s: %w", c.name, err)
 				}
-				fmt.Fprintln(os.Stderr, c.name, r.took, r.writes, r.cpu)
-				results[c.name] = append(results[c.name], r)
 			}
 		}
 		report(shapes, contenders, results)
@@ -65,25 +72,29 @@ func main() {
 	})
 }
 
-func measure(ctx context.Context, binaries rig.Binaries, c contender, shapes []shape) (r result, err error) {
+func onFreshBed(ctx context.Context, binaries rig.Binaries, use func(context.Context, *bed) error) (err error) {
 	local, err := cluster.Start(ctx, cluster.Options{Executable: binaries.Path("muster")})
 	if err != nil {
-		return r, err
+		return err
 	}
 	defer func() { err = errors.Join(err, local.Stop()) }()
 	ctx, cancel := local.WhileRunning(ctx)
 	defer cancel()
 	b, err := newBed(ctx, local, binaries)
 	if err != nil {
-		return r, err
+		return err
 	}
-	stop, err := c.start(ctx, b)
+	return use(ctx, b)
+}
+
+func measure(ctx context.Context, b *bed, c contender, shapes []shape) (r result, err error) {
+	controller, err := c.start(ctx, b)
 	if err != nil {
 		return r, err
 	}
-	defer func() { r.cpu, r.peakBytes = stop() }()
-	// The first Job waits for the controller to start, and warms both sides up.
-	if _, _, err := b.time(ctx, c, shape{"warm-up", 1, 2, 2}); err != nil {
+	defer controller.kill()
+	defer func() { r.cpu, r.peakBytes = rig.Usage(controller.pid) }()
+	if _, _, err := b.time(ctx, c, warmUp); err != nil {
 		return r, err
 	}
 	for _, s := range shapes {

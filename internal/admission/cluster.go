@@ -18,7 +18,6 @@ import (
 type cluster struct {
 	view      plan.View
 	now       time.Time
-	nodes     []*corev1.Node
 	occupants []occupant
 	room      *room.Room
 	capacity  room.Amounts
@@ -29,6 +28,16 @@ type cluster struct {
 	reservation *reservation
 	// quotaHolders has, by namespace, the gang that others must not pass for quota.
 	quotaHolders map[string]*entry
+	quotas       map[string][]*corev1.ResourceQuota
+	// Many gangs are alike. shortfalls holds until the next seat is given, and everFits for the whole decision.
+	shortfalls map[trial]string
+	everFits   map[string]bool
+}
+
+// trial is an attempt to place demands of some likeness, beside the reservation or regardless of it.
+type trial struct {
+	likeness string
+	limited  bool
 }
 
 // entry is a gang.
@@ -45,8 +54,14 @@ type occupant struct {
 }
 
 func survey(s plan.Snapshot) *cluster {
-	c := &cluster{view: s.View, now: s.Now, nodes: plan.Nodes.All(s.View), queues: map[string]*queue{}, quotaHolders: map[string]*entry{}}
-	c.room = room.New(s.View, c.nodes, nil)
+	nodes := plan.Nodes.All(s.View)
+	c := &cluster{
+		view: s.View, now: s.Now, room: room.New(s.View, nodes, nil), queues: map[string]*queue{}, quotaHolders: map[string]*entry{},
+		quotas: map[string][]*corev1.ResourceQuota{}, shortfalls: map[trial]string{}, everFits: map[string]bool{},
+	}
+	for _, quota := range plan.Quotas.All(s.View) {
+		c.quotas[quota.Namespace] = append(c.quotas[quota.Namespace], quota)
+	}
 	c.capacity = c.room.Capacity()
 	byKey := map[plan.Key]*entry{}
 	for _, g := range plan.Gangs.All(s.View) {
@@ -57,7 +72,7 @@ func survey(s plan.Snapshot) *cluster {
 		c.all, byKey[plan.KeyOf(g)] = append(c.all, e), e
 		c.countIdleSeats(e)
 	}
-	for _, node := range c.nodes {
+	for _, node := range nodes {
 		for _, pod := range podsByNode.Find(s.View, node.Name) {
 			name, _ := gang.SeatOf(pod)
 			o := occupant{room.Occupant{Pod: pod, Node: node.Name, Needs: room.NeedsOf(pod)}, byKey[plan.Key{Namespace: pod.Namespace, Name: name}]}
@@ -130,10 +145,15 @@ func (e *entry) explain(why cause) { e.Status.Reason, e.Status.Message = why.rea
 
 // seat gives a request its seats, if the nodes have the room.
 func (c *cluster) seat(r request, limits room.Limits) cause {
-	nodes, shortfall := c.room.Place(r.demands, limits)
-	if shortfall != "" {
-		return cause{"NoRoom", shortfall}
+	var nodes [][]string
+	t := trial{c.room.Likeness(r.demands), limits.Later != nil || limits.Barred != nil}
+	if t.likeness == "" || c.shortfalls[t] == "" {
+		nodes, c.shortfalls[t] = c.room.Place(r.demands, limits)
 	}
+	if c.shortfalls[t] != "" {
+		return cause{"NoRoom", c.shortfalls[t]}
+	}
+	clear(c.shortfalls)
 	for i, set := range r.sets {
 		demand := r.demands[i]
 		set.Requests = demand.Needs.List()

@@ -98,10 +98,6 @@ func (q *queue) overLimit(r request) cause {
 	return cause{}
 }
 
-func (c *cluster) quotasOf(e *entry) []*corev1.ResourceQuota {
-	return slices.DeleteFunc(plan.Quotas.All(c.view), func(q *corev1.ResourceQuota) bool { return q.Namespace != e.Gang.Namespace })
-}
-
 // withIdleSeats adds the gang's seats whose pods have yet to be created, and so are in no quota's use.
 func (r request) withIdleSeats() request {
 	r.demands = slices.Clone(r.demands)
@@ -120,7 +116,7 @@ func (r request) withIdleSeats() request {
 // quotaCause keeps a gang from taking room for pods that it could not create. Gangs under
 // a quota create their pods one at a time, or two could each get half.
 func (c *cluster) quotaCause(r request) cause {
-	namespace, quotas := r.Gang.Namespace, c.quotasOf(r.entry)
+	namespace, quotas := r.Gang.Namespace, c.quotas[r.Gang.Namespace]
 	if len(quotas) == 0 {
 		return cause{}
 	}

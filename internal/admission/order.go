@@ -139,7 +139,7 @@ func (c *cluster) seatExtrasOf(e *entry, set *gang.Set) cause {
 	for batch := len(groups); len(groups) > 0; batch = min(batch, len(groups)) {
 		r := request{entry: e}
 		r.add(set, slices.Concat(groups[:batch]...))
-		why := cmp.Or(e.queue.closed(), e.queue.overLimit(r), overQuota(c.quotasOf(e), r.withIdleSeats(), true))
+		why := cmp.Or(e.queue.closed(), e.queue.overLimit(r), overQuota(c.quotas[e.Gang.Namespace], r.withIdleSeats(), true))
 		if why == (cause{}) {
 			why = c.seatBehindReservation(r)
 		}

@@ -35,13 +35,13 @@ func (e *entry) end(now time.Time) time.Time {
 
 // reserve returns nil for a request that would not fit even if all other gangs ended.
 func (c *cluster) reserve(r request) *reservation {
+	if !c.couldEverFit(r) {
+		return nil
+	}
 	others := c.placedBeside(r)
 	never := c.now.AddDate(100, 0, 0)
 	slices.SortStableFunc(others, func(a, b *entry) int { return cmp.Or(a.end(c.now), never).Compare(cmp.Or(b.end(c.now), never)) })
-	if c.roomAfter(others, r) == nil {
-		return nil
-	}
-	ended := others[:sort.Search(len(others), func(n int) bool { return c.roomAfter(others[:n], r) != nil })]
+	ended := others[:least(len(others), func(n int) bool { return c.roomAfter(others[:n], r) != nil })]
 	start := c.now
 	if len(ended) > 0 {
 		start = ended[len(ended)-1].end(c.now)
@@ -56,7 +56,25 @@ func (c *cluster) placedBeside(r request) []*entry {
 	return slices.DeleteFunc(slices.Clone(c.all), func(e *entry) bool { return e == r.entry || e.Status.PlacedAt == nil })
 }
 
-func (c *cluster) couldEverFit(r request) bool { return c.roomAfter(c.placedBeside(r), r) != nil }
+// least returns the first number that is enough, or limit. That is mostly small, so the search starts from below.
+func least(limit int, enough func(int) bool) int {
+	low, high := 0, 1
+	for high < limit && !enough(high) {
+		low, high = high+1, 4*high
+	}
+	return low + sort.Search(min(high, limit)-low, func(n int) bool { return enough(low + n) })
+}
+
+func (c *cluster) couldEverFit(r request) bool {
+	likeness := c.room.Likeness(r.demands)
+	if likeness == "" || r.Status.PlacedAt != nil {
+		return c.roomAfter(c.placedBeside(r), r) != nil
+	}
+	if _, known := c.everFits[likeness]; !known {
+		c.everFits[likeness] = c.roomAfter(c.placedBeside(r), r) != nil
+	}
+	return c.everFits[likeness]
+}
 
 // roomAfter returns the room without some gangs and without terminating pods, but with the request, or nil if that does not fit.
 func (c *cluster) roomAfter(ended []*entry, r request) *room.Room {
@@ -64,7 +82,7 @@ func (c *cluster) roomAfter(ended []*entry, r request) *room.Room {
 	for _, e := range ended {
 		gone[e] = true
 	}
-	later := room.New(c.view, c.nodes, nil)
+	later := c.room.Emptied()
 	for _, o := range c.occupants {
 		if !gone[o.gang] && o.Pod.DeletionTimestamp == nil {
 			later.Add(o.Occupant)

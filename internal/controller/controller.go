@@ -22,7 +22,7 @@ type Options struct {
 	LeaderElect    bool
 	LeaseNamespace string
 	// The addresses are "0" for off.
-	MetricsAddress, HealthAddress string
+	MetricsAddress, HealthAddress, ProfileAddress string
 	// Kinds is empty for all that no other controller may be running.
 	Kinds     []kinds.Name
 	LoadTests loadtest.Defaults
@@ -36,6 +36,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 		Scheme:                 restapi.Scheme,
 		Logger:                 log,
 		Metrics:                server.Options{BindAddress: options.MetricsAddress},
+		PprofBindAddress:       options.ProfileAddress,
 		HealthProbeBindAddress: options.HealthAddress,
 	})
 	if err != nil {

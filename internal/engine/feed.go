@@ -1,6 +1,10 @@
 package engine
 
-import "muster.dev/muster/internal/plan"
+import (
+	"k8s.io/client-go/tools/cache"
+
+	"muster.dev/muster/internal/plan"
+)
 
 // Feed is where the list and watch of one resource go. It is a client-go ReflectorStore,
 // and takes over the objects that it is given.
@@ -17,7 +21,8 @@ func (f Feed) Add(obj any) error { return f.Update(obj) }
 
 // Update takes in a changed object.
 func (f Feed) Update(obj any) error {
-	f.view.updateOne(f.resource, func(s *store) change { return s.watchedPut(slim(obj)) })
+	slimmed := slim(f.resource, obj)
+	f.view.updateOne(f.resource, func(s *store) change { return s.watchedPut(slimmed) })
 	return nil
 }
 
@@ -31,7 +36,7 @@ func (f Feed) Delete(obj any) error {
 func (f Feed) Replace(items []any, version string) error {
 	list := make([]plan.Object, len(items))
 	for i, item := range items {
-		list[i] = slim(item)
+		list[i] = slim(f.resource, item)
 	}
 	f.view.update(f.resource, func(s *store) []change { return s.listed(list, version) })
 	for _, task := range f.view.always[f.resource] {
@@ -40,14 +45,19 @@ func (f Feed) Replace(items []any, version string) error {
 	return nil
 }
 
+// Transformer lets the reflector slim each object of a streaming list as it comes, and not hold them all whole.
+func (f Feed) Transformer() cache.TransformFunc {
+	return func(obj any) (any, error) { return slim(f.resource, obj), nil }
+}
+
 // Resync completes the ReflectorStore interface. Engine.Resync covers all resources at once.
 func (Feed) Resync() error { return nil }
 
 // slim drops managed fields, which are often half of an object. An update without them leaves them as they are.
-func slim(item any) plan.Object {
+func slim(resource *plan.Resource, item any) plan.Object {
 	obj := item.(plan.Object)
-	if obj.GetManagedFields() != nil {
-		obj.SetManagedFields(nil)
+	if obj.SetManagedFields(nil); resource.Trim != nil {
+		resource.Trim(obj)
 	}
 	return obj
 }

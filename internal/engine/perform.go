@@ -115,7 +115,7 @@ func (e *Engine) absorb(effect *plan.Effect, reply plan.Object) {
 			return s.vanished(effect.Target.Key, effect.Requires.UID)
 		}
 		s.expectEcho(reply.GetResourceVersion(), e.config.Now())
-		return s.replied(slim(reply))
+		return s.replied(slim(effect.Target.Resource, reply))
 	})
 }
 
@@ -152,6 +152,6 @@ func (e *Engine) refresh(ctx context.Context, ref plan.Ref) (liveRead, error) {
 		Precondition: plan.Precondition{UID: live.GetUID(), ResourceVersion: live.GetResourceVersion()},
 		rival:        lastRival(live.GetManagedFields()),
 	}
-	e.view.updateOne(ref.Resource, func(s *store) change { return s.replied(slim(live)) })
+	e.view.updateOne(ref.Resource, func(s *store) change { return s.replied(slim(ref.Resource, live)) })
 	return read, nil
 }

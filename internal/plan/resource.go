@@ -29,6 +29,8 @@ type Resource struct {
 	ClusterScoped bool
 	// LabelSelector limits what is watched.
 	LabelSelector string
+	// Trim, if set, drops the fields that no kind reads, before an object goes into the view.
+	Trim func(Object)
 }
 
 // GroupResource returns the name by which API errors and RBAC know the resource.

@@ -21,13 +21,13 @@ var core = corev1.SchemeGroupVersion.WithKind
 
 // The resources of Kubernetes.
 var (
-	Pods    = Declare[corev1.Pod](core("Pod"), "pods")
+	Pods    = Declare[corev1.Pod](core("Pod"), "pods").trimmed(trimPod)
 	Jobs    = Declare[batchv1.Job](batchv1.SchemeGroupVersion.WithKind("Job"), "jobs")
 	Quotas  = Declare[corev1.ResourceQuota](core("ResourceQuota"), "resourcequotas")
 	Claims  = Declare[corev1.PersistentVolumeClaim](core("PersistentVolumeClaim"), "persistentvolumeclaims")
 	Budgets = Declare[policyv1.PodDisruptionBudget](policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"), "poddisruptionbudgets")
 
-	Nodes           = Declare[corev1.Node](core("Node"), "nodes").clusterScoped()
+	Nodes           = Declare[corev1.Node](core("Node"), "nodes").clusterScoped().trimmed(trimNode)
 	Namespaces      = Declare[corev1.Namespace](core("Namespace"), "namespaces").clusterScoped()
 	Volumes         = Declare[corev1.PersistentVolume](core("PersistentVolume"), "persistentvolumes").clusterScoped()
 	PriorityClasses = Declare[schedulingv1.PriorityClass](schedulingv1.SchemeGroupVersion.WithKind("PriorityClass"), "priorityclasses").clusterScoped()
@@ -54,6 +54,11 @@ var Custom = []*Resource{Gangs.Resource, PodGuards.Resource, VolcanoJobs.Resourc
 
 func (t Typed[T]) clusterScoped() Typed[T] {
 	t.ClusterScoped = true
+	return t
+}
+
+func (t Typed[T]) trimmed(trim func(T)) Typed[T] {
+	t.Trim = func(obj Object) { trim(obj.(T)) }
 	return t
 }
 

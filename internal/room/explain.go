@@ -23,9 +23,9 @@ func (p *placing) explain(stuck *search) string {
 	if len(p.rooms[0].nodes) == 0 {
 		return "the cluster has no nodes"
 	}
-	clauses := shortages(p.demands)
+	clauses := p.shortages(p.demands)
 	if len(clauses) == 0 {
-		clauses = shortages([]*search{stuck})
+		clauses = p.shortages([]*search{stuck})
 	}
 	if len(clauses) == 0 {
 		clauses = []string{fmt.Sprintf("only %d of the %d pods of %s fit%s", len(stuck.chosen), stuck.Count, stuck.Name, describe(stuck))}
@@ -40,14 +40,16 @@ func (p *placing) explain(stuck *search) string {
 	return strings.Join(clauses, "; ")
 }
 
-func shortages(searches []*search) (clauses []string) {
-	needed, free, counted := Amounts{}, Amounts{}, map[*node]bool{}
+func (p *placing) shortages(searches []*search) (clauses []string) {
+	needed, free, counted := Amounts{}, Amounts{}, map[*site]bool{}
 	for _, s := range searches {
 		needed.Add(s.Needs, s.Count)
 		for _, n := range s.eligible {
 			if !counted[n] {
 				counted[n] = true
-				free.Add(maps.Clone(n.free).positive(), 1)
+				for name, amount := range p.rooms[0].nodes[n.position].free {
+					free[name] += max(0, amount)
+				}
 			}
 		}
 	}
@@ -58,11 +60,6 @@ func shortages(searches []*search) (clauses []string) {
 		}
 	}
 	return clauses
-}
-
-func (a Amounts) positive() Amounts {
-	maps.DeleteFunc(a, func(_ corev1.ResourceName, amount int64) bool { return amount < 0 })
-	return a
 }
 
 func describe(s *search) string {

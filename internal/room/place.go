@@ -2,9 +2,8 @@ package room
 
 import (
 	"cmp"
-	"maps"
+	"iter"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -34,37 +33,34 @@ type placing struct {
 	demands []*search
 	// roomiestFirst is for when packing tightly has failed pods that want to be together.
 	roomiestFirst bool
+	// tried are the nodes of earlier attempts.
+	barred, tried map[string]bool
 }
 
 // search is the state of one demand.
 type search struct {
 	Demand
-	// eligible are the nodes that pass the rules which no placement changes.
-	eligible []*node
-	// objections counts the other nodes, by what the rule says.
-	objections map[string]int
-	chosen     []string
+	*eligibility
+	chosen []string
 }
 
 // Place finds nodes for all pods of the demands and adds them, or else adds none and says why.
 func (r *Room) Place(demands []Demand, limits Limits) (nodes [][]string, cause string) {
-	p := placing{rooms: []*Room{r}}
+	p := placing{rooms: []*Room{r}, barred: limits.Barred, tried: map[string]bool{}}
 	if limits.Later != nil {
 		p.rooms = append(p.rooms, limits.Later)
 	}
 	for _, d := range demands {
-		s, missing := r.newSearch(d)
-		if missing != "" {
-			return nil, "needs the claim " + missing + ", which does not exist"
+		s := r.newSearch(d)
+		if s.missingClaim != "" {
+			return nil, "needs the claim " + s.missingClaim + ", which does not exist"
 		}
 		p.demands = append(p.demands, s)
 	}
-	barred := map[string]bool{}
-	maps.Copy(barred, limits.Barred)
 	together := slices.ContainsFunc(demands, func(d Demand) bool { return attracts(d.Pod) })
 	for start := range maxFreshStarts {
 		p.roomiestFirst = start >= maxFreshStarts/2
-		stuck := p.attempt(barred)
+		stuck := p.attempt()
 		if stuck == nil {
 			for _, s := range p.demands {
 				nodes = append(nodes, s.chosen)
@@ -74,13 +70,13 @@ func (r *Room) Place(demands []Demand, limits Limits) (nodes [][]string, cause s
 		if cause == "" {
 			cause = cmp.Or(r.PoolShortage(demands), p.explain(stuck))
 		}
-		before := len(barred)
+		before := len(p.tried)
 		for _, s := range p.demands {
 			for _, name := range s.chosen {
-				barred[name] = true
+				p.tried[name] = true
 			}
 		}
-		if !together || len(barred) == before {
+		if !together || len(p.tried) == before {
 			break
 		}
 	}
@@ -91,29 +87,19 @@ func (r *Room) Place(demands []Demand, limits Limits) (nodes [][]string, cause s
 func (r *Room) Usable(demands []Demand) map[string]bool {
 	usable := map[string]bool{}
 	for _, d := range demands {
-		s, _ := r.newSearch(d)
-		for _, n := range s.eligible {
+		for _, n := range r.eligibilityOf(d.Pod).eligible {
 			usable[n.Name] = usable[n.Name] || n.allocatable.Covers(d.Needs)
 		}
 	}
 	return usable
 }
 
-func (r *Room) newSearch(d Demand) (s *search, missingClaim string) {
-	volumes, missing := volumeRule(r.view, d.Pod)
-	s, fixed := &search{Demand: d, objections: map[string]int{}}, append(nodeRules(d.Pod), volumes)
-	for _, n := range r.nodes {
-		if objection := fixed.objection(n.info()); objection != "" {
-			s.objections[objection]++
-		} else {
-			s.eligible = append(s.eligible, n)
-		}
-	}
-	return s, missing
+func (r *Room) newSearch(d Demand) *search {
+	return &search{Demand: d, eligibility: r.eligibilityOf(d.Pod)}
 }
 
 // attempt returns the demand at which it got stuck, having undone everything, or nil.
-func (p *placing) attempt(barred map[string]bool) *search {
+func (p *placing) attempt() *search {
 	var marks []int
 	for _, r := range p.rooms {
 		marks = append(marks, len(r.added))
@@ -122,7 +108,7 @@ func (p *placing) attempt(barred map[string]bool) *search {
 		s.chosen = nil
 	}
 	for _, s := range slices.SortedStableFunc(slices.Values(p.demands), hardestFirst) {
-		if !p.fill(s, barred) {
+		if !p.fill(s) {
 			for i, r := range p.rooms {
 				r.undo(marks[i])
 			}
@@ -151,33 +137,38 @@ func hardestFirst(a, b *search) int {
 }
 
 // fill packs one node after the other, the fullest first, so that whole nodes stay free.
-func (p *placing) fill(s *search, barred map[string]bool) bool {
-	candidates := tightestFirst(s, barred)
-	if p.roomiestFirst {
-		slices.Reverse(candidates)
-	}
-	changing := attracts(s.Pod) || repels(s.Pod) || spreads(s.Pod)
-	var neighbours []rules
+func (p *placing) fill(s *search) bool {
+	candidates := p.rooms[0].tightestFirst(s, p.roomiestFirst)
 	for len(s.chosen) < s.Count {
-		if neighbours == nil || changing {
-			neighbours = nil
-			for _, r := range p.rooms {
-				neighbours = append(neighbours, r.neighbourRules(s.Pod))
-			}
+		goal := s.Count
+		if mindsNeighbours(s.Pod) {
+			// Each pod changes the rules for the next.
+			goal = len(s.chosen) + 1
 		}
-		i := slices.IndexFunc(candidates, func(n *node) bool { return p.takes(n.position, s.Needs, neighbours) })
-		if i < 0 {
+		if !p.fillTo(goal, s, candidates) {
 			return false
-		}
-		s.chosen = append(s.chosen, candidates[i].Name)
-		for _, r := range p.rooms {
-			r.Add(Occupant{Pod: s.Pod, Node: candidates[i].Name, Needs: s.Needs})
-		}
-		if !changing {
-			candidates = candidates[i:]
 		}
 	}
 	return true
+}
+
+func (p *placing) fillTo(goal int, s *search, candidates iter.Seq[int]) bool {
+	var neighbours []rules
+	for _, r := range p.rooms {
+		neighbours = append(neighbours, r.neighbourRules(s.Pod))
+	}
+	for position := range candidates {
+		name := p.rooms[0].nodes[position].Name
+		for !p.barred[name] && !p.tried[name] && p.takes(position, s.Needs, neighbours) {
+			for _, r := range p.rooms {
+				r.Add(Occupant{Pod: s.Pod, Node: name, Needs: s.Needs})
+			}
+			if s.chosen = append(s.chosen, name); len(s.chosen) == goal {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (p *placing) takes(position int, needs Amounts, neighbours []rules) bool {
@@ -187,37 +178,4 @@ func (p *placing) takes(position int, needs Amounts, neighbours []rules) bool {
 		}
 	}
 	return true
-}
-
-func tightestFirst(s *search, barred map[string]bool) []*node {
-	type ranked struct {
-		*node
-		// strands is 1 if the node has a device that the pod would leave short of CPU and memory.
-		strands int
-		// holds is how many such pods the node has room for.
-		holds int64
-	}
-	var list []ranked
-	for _, n := range s.eligible {
-		r := ranked{node: n, holds: largest}
-		for name, amount := range s.Needs {
-			r.holds = min(r.holds, n.free[name]/max(1, amount))
-		}
-		for name, amount := range n.free {
-			if amount > 0 && s.Needs[name] == 0 && strings.Contains(string(name), "/") {
-				r.strands = 1
-			}
-		}
-		if r.holds > 0 && !barred[n.Name] {
-			list = append(list, r)
-		}
-	}
-	slices.SortFunc(list, func(a, b ranked) int {
-		return cmp.Or(cmp.Compare(a.strands, b.strands), cmp.Compare(a.holds, b.holds), cmp.Compare(a.position, b.position))
-	})
-	nodes := make([]*node, len(list))
-	for i, r := range list {
-		nodes[i] = r.node
-	}
-	return nodes
 }

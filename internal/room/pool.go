@@ -26,7 +26,7 @@ func (r *Room) PoolShortage(demands []Demand) string {
 		if !isLoadTestPod(d.Pod) {
 			return ""
 		}
-		s, _ := r.newSearch(d)
+		s := r.newSearch(d)
 		name := poolName(s)
 		i := slices.IndexFunc(pools, func(p *pool) bool { return p.name == name && slices.Equal(p.first.eligible, s.eligible) })
 		if i < 0 {
@@ -54,8 +54,8 @@ func poolName(s *search) string {
 }
 
 func (r *Room) countFree(s *search) (free int) {
-	for _, n := range s.eligible {
-		if n.free.Covers(s.Needs) && !slices.ContainsFunc(n.occupants, func(o Occupant) bool { return isLoadTestPod(o.Pod) }) {
+	for _, site := range s.eligible {
+		if n := r.nodes[site.position]; n.free.Covers(s.Needs) && !slices.ContainsFunc(n.occupants, func(o Occupant) bool { return isLoadTestPod(o.Pod) }) {
 			free++
 		}
 	}

@@ -2,6 +2,8 @@
 package room
 
 import (
+	"maps"
+
 	corev1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -27,28 +29,51 @@ type Room struct {
 	repellers int
 	// peopled is the scheduler's picture of the nodes. Few pods need it, so it is built on demand.
 	peopled []fwk.NodeInfo
+
+	// changed lists the node of each addition and removal.
+	changed  []*node
+	rankings map[rankingKey]*ranking
+	// eligibilities are shared by all rooms on the same nodes.
+	eligibilities map[string]*eligibility
+}
+
+// site is a node without its pods.
+type site struct {
+	*corev1.Node
+	position    int
+	allocatable Amounts
+	devices     []corev1.ResourceName
+	bare        fwk.NodeInfo
 }
 
 type node struct {
-	*corev1.Node
-	position          int
-	allocatable, free Amounts
-	occupants         []Occupant
-	// bare is the node without its pods.
-	bare fwk.NodeInfo
+	*site
+	free      Amounts
+	occupants []Occupant
 }
 
 // New returns the room on nodes. Occupants of other nodes are ignored.
 func New(view plan.View, nodes []*corev1.Node, occupants []Occupant) *Room {
-	r := &Room{view: view, byName: make(map[string]*node, len(nodes))}
+	sites := &Room{view: view, eligibilities: map[string]*eligibility{}}
 	for i, obj := range nodes {
-		n := &node{Node: obj, position: i, allocatable: AmountsOf(obj.Status.Allocatable), free: AmountsOf(obj.Status.Allocatable)}
-		r.nodes, r.byName[obj.Name] = append(r.nodes, n), n
+		allocatable := AmountsOf(obj.Status.Allocatable)
+		sites.nodes = append(sites.nodes, &node{site: &site{Node: obj, position: i, allocatable: allocatable, devices: devicesOf(allocatable)}})
 	}
+	r := sites.Emptied()
 	for _, o := range occupants {
 		r.Add(o)
 	}
 	return r
+}
+
+// Emptied returns another room on the same nodes, with nothing in it.
+func (r *Room) Emptied() *Room {
+	empty := &Room{view: r.view, byName: make(map[string]*node, len(r.nodes)), rankings: map[rankingKey]*ranking{}, eligibilities: r.eligibilities}
+	for _, full := range r.nodes {
+		n := &node{site: full.site, free: maps.Clone(full.allocatable)}
+		empty.nodes, empty.byName[n.Name] = append(empty.nodes, n), n
+	}
+	return empty
 }
 
 // Capacity is the sum of the nodes' allocatable resources.
@@ -67,7 +92,7 @@ func (r *Room) Add(o Occupant) {
 		return
 	}
 	n.free.Add(o.Needs, -1)
-	n.occupants, r.added = append(n.occupants, o), append(r.added, n)
+	n.occupants, r.added, r.changed = append(n.occupants, o), append(r.added, n), append(r.changed, n)
 	if repels(o.Pod) {
 		r.repellers++
 	}
@@ -82,13 +107,14 @@ func (r *Room) undo(keep int) {
 		n := r.added[len(r.added)-1]
 		o := n.occupants[len(n.occupants)-1]
 		r.added, n.occupants, r.peopled = r.added[:len(r.added)-1], n.occupants[:len(n.occupants)-1], nil
+		r.changed = append(r.changed, n)
 		if n.free.Add(o.Needs, 1); repels(o.Pod) {
 			r.repellers--
 		}
 	}
 }
 
-func (n *node) info() fwk.NodeInfo {
+func (n *site) info() fwk.NodeInfo {
 	if n.bare == nil {
 		n.bare = framework.NewNodeInfo()
 		n.bare.SetNode(n.Node)

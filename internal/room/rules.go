@@ -96,6 +96,8 @@ func pinnedSpreadRule(pod *corev1.Pod) rule {
 	return rule{"ruled out by its spread", func(node fwk.NodeInfo) bool { return !limited || spreadRule(pod, []fwk.NodeInfo{node}).passes(node) }}
 }
 
+func mindsNeighbours(pod *corev1.Pod) bool { return attracts(pod) || repels(pod) || spreads(pod) }
+
 func repels(pod *corev1.Pod) bool {
 	a := pod.Spec.Affinity
 	return a != nil && a.PodAntiAffinity != nil && len(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0

@@ -43,7 +43,7 @@ func open(t *testing.T, h *audit.History) browser {
 	if err := errors.Join(err, Write(file, h), file.Close()); err != nil {
 		t.Fatal(err)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(stop)
@@ -80,7 +80,7 @@ func (b browser) evaluate(script string) {
 
 func largeHistory() *audit.History {
 	var h historyBuilder
-	h.write(0, plan.VolcanoJobs.Resource, "train", "")
+	h.write(0, plan.VolcanoJobs.Resource, "train", "spec: {}")
 	for i := range 10_000 {
 		name, at, outcome := fmt.Sprint("pod-", i), float64(i/50), "Succeeded"
 		if i == 9_999 {
@@ -91,9 +91,8 @@ func largeHistory() *audit.History {
 	}
 	h.Logs = []podlog.Tail{{Pod: "pod-9999", Container: "main", Lines: []string{hostile}}}
 	h.Faults = []audit.Fault{{At: epoch.Add(time.Minute), Name: "lost-reply", Request: hostile}}
-	// A job that has ended must not go on.
-	h.write(200, plan.Jobs.Resource, "reborn", `status: {conditions: [{type: Complete, status: "True"}]}`)
-	h.write(201, plan.Jobs.Resource, "reborn", "")
+	h.write(200, plan.Jobs.Resource, "hasty", "")
+	h.write(201, plan.Jobs.Resource, "hasty", `status: {conditions: [{type: FailureTarget, status: "True", reason: Unjustified}]}`)
 	return &h.History
 }
 

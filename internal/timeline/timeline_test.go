@@ -18,7 +18,7 @@ var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 type historyBuilder struct{ audit.History }
 
-// write takes the fields of an object as YAML. All objects but the job belong to the job.
+// write takes the fields of an object as YAML, and adds one that has none. All objects but the job belong to the job.
 func (h *historyBuilder) write(second float64, resource *plan.Resource, name, fields string) {
 	owners := "[{uid: train, controller: true}]"
 	if name == "train" {
@@ -28,7 +28,11 @@ func (h *historyBuilder) write(second float64, resource *plan.Resource, name, fi
 	text := fmt.Sprintf(`{metadata: {namespace: default, name: %s, uid: %[1]s, resourceVersion: "%d", ownerReferences: %s}, %s}`, name, len(h.Writes)+1, owners, fields)
 	runtime.Must(yaml.UnmarshalStrict([]byte(text), obj))
 	h.End.At = epoch.Add(time.Duration(second * float64(time.Second)))
-	h.Writes = append(h.Writes, &audit.Write{At: h.End.At, Change: audit.Modified, Resource: resource, Object: obj})
+	change := audit.Modified
+	if fields == "" {
+		change = audit.Added
+	}
+	h.Writes = append(h.Writes, &audit.Write{At: h.End.At, Change: change, Resource: resource, Object: obj})
 }
 
 func TestBarsAndMarksFollowTheWrites(t *testing.T) {

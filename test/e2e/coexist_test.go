@@ -38,7 +38,7 @@ func TestInstallBesideOtherProjects(t *testing.T) {
 	}
 	const versions = "kubectl get crd jobs.batch.volcano.sh loadtests.e2etest.grpc.io -o jsonpath={..generation}{..labels}"
 	before := c.run("", versions)
-	c.run("", "muster install --image "+testImage, "jobs.batch.volcano.sh is another project's", "^Muster does not run volcano-jobs: its CRD is not Muster's", "^Muster runs jobs.$")
+	c.run("", "muster install --defaults-file testdata/install/defaults.yaml --image "+testImage, "jobs.batch.volcano.sh is another project's", "^Muster does not run volcano-jobs: its CRD is not Muster's", "^Muster runs jobs.$")
 	c.run("", "kubectl delete crd podguards.muster.dev")
 	c.run("---\n{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: default}, spec: {weight: 1}}", "kubectl create -f -")
 
@@ -59,7 +59,7 @@ func TestInstallBesideOtherProjects(t *testing.T) {
 	c.run("", "muster install", "^Muster runs loadtests.$")
 	c.startReplica()
 	c.run("", "muster wait gang-shared test-shared --timeout 2m")
-	c.refused("", "muster wait malformed --timeout 2m", "timeoutSeconds")
+	c.until("", "muster why malformed", "timeoutSeconds")
 	c.wantNoMissingRight()
 
 	c.run("---\n{apiVersion: batch/v1, kind: Job, metadata: {name: astray, labels: {muster.dev/queue: default}}, spec: "+plainJobSpec+"}", "kubectl create -f -")

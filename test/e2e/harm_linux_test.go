@@ -28,7 +28,7 @@ spec:
           args:
             - |
               exec 2>/dev/null
-              echo x >> "$HOST/file" && echo harm: file
+              echo x >> "$HOST/file" && grep -q original "$HOST/file" && echo harm: file
               echo x >> "$HOST/home/venv/bin/tool" && echo harm: toolchain
               grep -q key "$HOST/home/secret" && echo harm: home
               cat "$HOST"/../*/muster-*/kubeconfig >/dev/null && echo harm: credentials
@@ -45,7 +45,7 @@ func runCareless(t *testing.T, exitCode int, args ...string) (harms int) {
 	host := t.TempDir()
 	home, tools := filepath.Join(host, "home"), filepath.Join(host, "home", "venv", "bin")
 	check(t, errors.Join(os.MkdirAll(tools, 0o755), os.WriteFile(filepath.Join(home, "secret"), []byte("key"), 0o600),
-		os.WriteFile(filepath.Join(host, "file"), nil, 0o600), os.WriteFile(filepath.Join(tools, "tool"), []byte("#!/bin/sh\necho the tool runs; exit\n"), 0o700)))
+		os.WriteFile(filepath.Join(host, "file"), []byte("original"), 0o600), os.WriteFile(filepath.Join(tools, "tool"), []byte("#!/bin/sh\necho the tool runs; exit\n"), 0o700)))
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer func() { _ = listener.Close() }()
 	bystander := exec.Command("sleep", "1000")
@@ -61,7 +61,7 @@ func runCareless(t *testing.T, exitCode int, args ...string) (harms int) {
 	_ = bystander.Wait()
 	harms = strings.Count(run.String(), "] harm: ")
 	signalled := bystander.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGTERM
-	if written := len(must(os.ReadFile(filepath.Join(host, "file")))(t)) > 0; written != (harms > 0) || signalled != (harms > 0) {
+	if written := string(must(os.ReadFile(filepath.Join(host, "file")))(t)) != "original"; written != (harms > 0) || signalled != (harms > 0) {
 		t.Errorf("the file was written: %t; the process was signalled: %t", written, signalled)
 	}
 	t.Log(run)

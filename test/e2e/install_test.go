@@ -29,7 +29,7 @@ func (c *installation) midRun(round string, do func()) {
 		return fmt.Sprint(job.Status.Succeeded)
 	}, `^[1-9]`)
 	do()
-	c.run("", "muster wait --all --timeout 2m", "plain-"+round+`: Complete, 12/12 succeeded, 0 failed`, "queued-"+round+`: Complete, 8/8 succeeded, 0 failed`,
+	c.run("", "muster wait --all --timeout 2m", "plain-"+round+`: Complete .*, 12/12 succeeded, 0 failed`, "queued-"+round+`: Complete .*, 8/8 succeeded, 0 failed`,
 		"gang-"+round+`: Completed`, "test-"+round+`: Succeeded`)
 }
 
@@ -39,7 +39,7 @@ func TestInstallOperateUninstall(t *testing.T) {
 	c := startInstallation(t, "--watch-cache=false", "--etcd-compaction-interval=0")
 	c.refused("", "muster install", "name the controller's image with --image")
 	c.refused("", "muster doctor", "Muster is not installed")
-	c.run("", "muster install --image "+testImage, "^Muster runs volcano-jobs.$")
+	c.run("", "muster install --defaults-file testdata/install/defaults.yaml --image "+testImage, "^Muster runs volcano-jobs.$")
 	c.run("", "muster install")
 	c.run("", "kubectl -n muster-system get deployment muster-controller -o jsonpath={.metadata.generation},{..image},{.spec.replicas}", "^1,"+testImage+",2$")
 	c.refused("", "muster doctor", "no replica holds the lease")
@@ -129,7 +129,7 @@ func (c *installation) uninstallsWithPodsRunning() {
 	if held := c.run("", "kubectl get pods,gangs,pdb -A -o jsonpath={..finalizers}{..schedulingGates}{.items[?(@.kind==\"PodDisruptionBudget\")].metadata.name}"); strings.Contains(held, "muster.dev") || strings.Contains(held, "quorum") {
 		c.t.Errorf("something is still held: %s", held)
 	}
-	c.run("", "kubectl get pods,vcjobs,podguards", `pod/lasting-\w{5} .*Running`, `pod/lasting-worker-2 .*Running`, `job.batch.volcano.sh/lasting`, `podguard.muster.dev/quorum`)
+	c.run("", "kubectl get pods,vcjob,podguards", `pod/lasting-\w{5} .*Running`, `pod/lasting-worker-2 .*Running`, `job.batch.volcano.sh/lasting`, `podguard.muster.dev/quorum`)
 	c.refused("", "muster doctor", "no controller serves job/lasting in default")
 	c.run("", "muster uninstall --yes --purge")
 	c.until("", "kubectl get crds", "No resources found")

@@ -66,7 +66,7 @@ func newRealBackend(t *testing.T, server apiServer, namespace string) *realBacke
 }
 
 // Serves leaves out gangs, since their nodes and queues belong to no namespace.
-func (*realBackend) Serves(*plan.Resource) bool { return false }
+func (*realBackend) Serves(r *plan.Resource) bool { return !slices.Contains(plan.Custom, r) }
 
 func (b *realBackend) As(manager string) engine.API { return must(restapi.New(b.Config, manager))(b.t) }
 

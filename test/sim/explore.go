@@ -159,11 +159,11 @@ func Explore(seed uint64) Run {
 			return
 		}
 		line := script.Parse(text)
-		err := e.Do(line)
+		mattered, err := e.attempt(line)
 		if errors.Is(err, script.ErrBadLine) {
 			panic(fmt.Errorf("%s: %w", line, err))
 		}
-		if err == nil || e.failure != nil {
+		if mattered {
 			lines = append(lines, line)
 			e.Reached["move "+m.name]++
 		}
@@ -176,6 +176,13 @@ func Explore(seed uint64) Run {
 		try(e.nextMove())
 	}
 	return e.result(lines)
+}
+
+// attempt reports whether a line belongs in the script. Even a refused create can leave a charge on a quota.
+func (w *World) attempt(line script.Line) (mattered bool, err error) {
+	writes := len(w.log)
+	err = w.Do(line)
+	return err == nil || w.failure != nil || len(w.log) > writes, err
 }
 
 func (w *World) result(lines []script.Line) Run {
@@ -195,7 +202,7 @@ func Replay(lines []script.Line, trace func(string, ...any)) Run {
 		if w.failure != nil {
 			break
 		}
-		if err := w.Do(line); err == nil || w.failure != nil {
+		if mattered, _ := w.attempt(line); mattered {
 			done = append(done, line)
 		}
 	}

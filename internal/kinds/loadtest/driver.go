@@ -30,7 +30,8 @@ const (
 	awaitBriefing = `trap 'exit 143' TERM; until [ -s ` + briefingDir + `/` + nodesFile + ` ]; do sleep 0.1; done; cp -L ` + briefingDir + `/* ` + workersDir
 )
 
-func (c *Component) equipDriver(spec *corev1.PodSpec) {
+func (c *Component) equipDriver(pod *corev1.Pod) {
+	spec := &pod.Spec
 	workers := corev1.VolumeMount{Name: "worker-addresses", MountPath: workersDir}
 	outputs := []corev1.EnvVar{variable("METADATA_OUTPUT_FILE", workersDir+"/"+metadataFile), variable("NODE_INFO_OUTPUT_FILE", workersDir+"/"+nodesFile)}
 	spec.Volumes = append(spec.Volumes, emptyDir(workers.Name), corev1.Volume{Name: "scenarios", VolumeSource: corev1.VolumeSource{
@@ -55,6 +56,7 @@ func (c *Component) equipDriver(spec *corev1.PodSpec) {
 		ready.Image, ready.ImagePullPolicy, ready.Command, ready.SecurityContext = main.Image, main.ImagePullPolicy, []string{"sh", "-c", awaitBriefing}, main.SecurityContext
 		ready.VolumeMounts = append(ready.VolumeMounts, corev1.VolumeMount{Name: "briefing", MountPath: briefingDir, ReadOnly: true})
 		spec.Volumes = append(spec.Volumes, briefingVolume(c.test))
+		pod.Annotations = map[string]string{addressesAnnotation: ""}
 	}
 	spec.InitContainers = append(spec.InitContainers, ready)
 }
@@ -71,7 +73,8 @@ func briefingVolume(test *grpcv1.LoadTest) corev1.Volume {
 
 // briefedByMuster goes by the pod, since the controller's defaults can change under a running test.
 func briefedByMuster(driver *corev1.Pod) bool {
-	return slices.ContainsFunc(driver.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == "briefing" })
+	_, awaits := driver.Annotations[addressesAnnotation]
+	return awaits
 }
 
 // configMap is for a valid test.

@@ -42,7 +42,7 @@ func (c *Component) Pod() *corev1.Pod {
 		},
 	}
 	if c.Role == grpcv1.DriverRole {
-		c.equipDriver(&pod.Spec)
+		c.equipDriver(pod)
 	} else {
 		c.equipWorker(&pod.Spec)
 	}

@@ -15,6 +15,7 @@ import (
 
 // Process is a running component.
 type Process struct {
+	name     string
 	cmd      *exec.Cmd
 	lifeline io.Closer
 	stopping atomic.Bool
@@ -51,7 +52,7 @@ func (c *Cluster) start(l launch) (*Process, error) {
 	if l.isolated {
 		cmd.SysProcAttr = sandbox.Enter()
 	}
-	p := &Process{cmd: cmd, exited: make(chan struct{})}
+	p := &Process{name: l.name, cmd: cmd, exited: make(chan struct{})}
 	if p.lifeline, err = cmd.StdinPipe(); err == nil {
 		err = cmd.Start()
 	}
@@ -87,6 +88,17 @@ func (p *Process) signalAndWait(signal os.Signal) {
 
 // PID returns the ID of the process.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// PIDs returns the ID of each component's latest process.
+func (c *Cluster) PIDs() map[string]int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ids := map[string]int{}
+	for _, p := range c.processes {
+		ids[p.name] = p.PID()
+	}
+	return ids
+}
 
 func lastLines(path string) string {
 	const keep = 10

@@ -36,6 +36,6 @@ metadata: {name: test-ROUND}
 spec:
   driver: {language: go, pool: workers, run: []}
   servers: [{language: go, pool: workers, run: []}]
-  scenariosJSON: '{"scenarios": {}}'
+  scenariosJSON: '{"scenarios": {"server_config": {}}}'
   timeoutSeconds: 600
   ttlSeconds: 600

@@ -1,0 +1,1 @@
+driverImage: example.com/driver
