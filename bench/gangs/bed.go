@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -55,7 +57,8 @@ func newBed(ctx context.Context, local *cluster.Cluster, ganged bool) (b *bed, e
 	})
 	go informer.RunWithContext(ctx)
 	if ganged {
-		_, err = local.StartJobController(cluster.Muster, local.Kubeconfig())
+		_, err = local.StartProgram("muster-controller", cluster.MusterController,
+			slices.Concat([]string{"--kubeconfig", local.Kubeconfig(), "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0"}, flag.Args())...)
 	}
 	return b, err
 }

@@ -4,6 +4,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"runtime"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
@@ -30,6 +31,10 @@ type Options struct {
 
 // Run runs the controller until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options, log logr.Logger) error {
+	// With a small heap, collections come so often that they are a fifth of the work. These pages are
+	// never touched, so they cost only the garbage that they let gather. A higher GOGC would scale with the cluster.
+	ballast := make([]byte, 16<<20)
+	defer runtime.KeepAlive(ballast)
 	config = rest.CopyConfig(config)
 	config.QPS, config.UserAgent = -1, engine.FieldManager
 	mgr, err := manager.New(config, manager.Options{

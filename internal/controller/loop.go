@@ -7,15 +7,12 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/wait"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 
 	"muster.dev/muster/internal/engine"
@@ -47,12 +44,6 @@ func runLoop(ctx context.Context, config *rest.Config, options Options, log logr
 	if ctx.Err() != nil {
 		return nil
 	}
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
-	defer broadcaster.Shutdown()
-	events := corev1client.New(api.Client(plan.Pods.Resource)).Events("")
-	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: events})
-	recorder := broadcaster.NewRecorder(restapi.Scheme, corev1.EventSource{Component: engine.FieldManager})
-
 	l := &loop{api: api, log: log, queue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[engine.Task]{Name: "muster"})}
 	l.engine = engine.New(engine.Config{
 		API:     api,
@@ -61,7 +52,7 @@ func runLoop(ctx context.Context, config *rest.Config, options Options, log logr
 		Now:     time.Now,
 		Wake:    l.queue.Add,
 		Spread:  engine.InParallel,
-		Emit:    func(e plan.Event) { recorder.Event(e.About, e.Type, e.Reason, e.Message) },
+		Emit:    startEvents(ctx, api),
 		Observe: countEffect,
 	})
 	l.run(ctx)

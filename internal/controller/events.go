@@ -1,0 +1,47 @@
+package controller
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/utils/lru"
+
+	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/restapi"
+)
+
+// These are the limits of client-go's recorder.
+const (
+	eventBurst       = 25
+	eventsPerSecond  = 1.0 / 300
+	rememberedTopics = 4096
+)
+
+type topic struct {
+	about  types.UID
+	reason string
+}
+
+// startEvents sends events until ctx ends. The recorder drops an object's excess only after it has
+// worked out a patch for each, which would be a tenth of a large Job's cost. So the excess stops here.
+func startEvents(ctx context.Context, api *restapi.API) func(plan.Event) {
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: corev1client.New(api.Client(plan.Pods.Resource)).Events("")})
+	recorder, limiters := broadcaster.NewRecorder(restapi.Scheme, corev1.EventSource{Component: engine.FieldManager}), lru.New(rememberedTopics)
+	return func(e plan.Event) {
+		key := topic{e.About.GetUID(), e.Reason}
+		limiter, known := limiters.Get(key)
+		if !known {
+			limiter = flowcontrol.NewTokenBucketPassiveRateLimiter(eventsPerSecond, eventBurst)
+			limiters.Add(key, limiter)
+		}
+		if limiter.(flowcontrol.PassiveRateLimiter).TryAccept() {
+			recorder.Event(e.About, e.Type, e.Reason, e.Message)
+		}
+	}
+}
