@@ -58,7 +58,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 		if options.LeaderElect {
 			return lead(ctx, config, options, log)
 		}
-		return runLoop(ctx, config, options, log)
+		return runKinds(ctx, config, options, log)
 	})); err != nil {
 		return err
 	}

@@ -70,6 +70,6 @@ func serveTerm(ctx context.Context, config *rest.Config, identity string, option
 		term, cancel := context.WithCancel(term)
 		defer cancel()
 		defer context.AfterFunc(ctx, cancel)()
-		return runLoop(term, leading, options, log)
+		return runKinds(term, leading, options, log)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
@@ -33,21 +32,15 @@ type loop struct {
 	log    logr.Logger
 }
 
-// runLoop runs the kinds until ctx ends. It must be called only once leadership is won:
-// the view has to be read after the previous leader's last write.
-func runLoop(ctx context.Context, config *rest.Config, options Options, log logr.Logger) error {
-	api, err := restapi.New(config, engine.FieldManager)
-	if err != nil {
-		return err
-	}
-	available := chooseKinds(ctx, api, options, log)
-	if ctx.Err() != nil {
-		return nil
+// runLoop runs the kinds on a new engine until ctx ends.
+func runLoop(ctx context.Context, api *restapi.API, kinds []plan.Kind, log logr.Logger) {
+	for i, kind := range kinds {
+		kinds[i] = &paced{Kind: kind}
 	}
 	l := &loop{api: api, log: log, queue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[engine.Task]{Name: "muster"})}
 	l.engine = engine.New(engine.Config{
 		API:     api,
-		Kinds:   available,
+		Kinds:   kinds,
 		Leader:  string(uuid.NewUUID()),
 		Now:     time.Now,
 		Wake:    l.queue.Add,
@@ -56,7 +49,6 @@ func runLoop(ctx context.Context, config *rest.Config, options Options, log logr
 		Observe: countEffect,
 	})
 	l.run(ctx)
-	return nil
 }
 
 func (l *loop) run(ctx context.Context) {

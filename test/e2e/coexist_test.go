@@ -51,6 +51,8 @@ func TestInstallBesideOtherProjects(t *testing.T) {
 			t.Errorf("the log has %s %d times:\n%s", cause, n, shy.log())
 		}
 	}
+	c.run("", "muster install", "podguards.muster.dev applied")
+	c.await(shy.log, `(?s)CRDs have changed.*"Running"`)
 	shy.Terminate()
 
 	// One job that does not even decode must not stop the others.

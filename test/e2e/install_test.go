@@ -66,9 +66,12 @@ func (c *installation) survivesFaults() {
 		c.await(second.log, "Stopped leading")
 	})
 	c.midRun("terminated", third.Terminate)
+	c.wantNoMissingRight()
 	c.midRun("outage", func() {
 		check(c.t, c.RestartAPIServer(c.t.Context(), func() { c.await(second.log, "(?s)Stopped leading.*Stopped leading") }))
 	})
+	// A server that is starting forbids everything until it has read the roles.
+	second.excused = len(second.log())
 
 	c.submitWork("calm")
 	c.run("", "muster wait --all --timeout 2m")

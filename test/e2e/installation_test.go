@@ -94,6 +94,8 @@ func (c *installation) until(input, line string, patterns ...string) {
 type replica struct {
 	*cluster.Process
 	logFile, metricsAddress string
+	// excused is how much of its log says nothing about its rights.
+	excused int
 }
 
 func (c *installation) startReplica() *replica {
@@ -163,7 +165,7 @@ func (c *installation) wantCleanAudit() {
 
 func (c *installation) wantNoMissingRight() {
 	for _, r := range c.replicas {
-		if line := regexp.MustCompile(`.*is forbidden: (User|cannot set).*`).FindString(r.log()); line != "" {
+		if line := regexp.MustCompile(`.*is forbidden: (User|cannot set).*`).FindString(r.log()[r.excused:]); line != "" {
 			c.t.Errorf("the controller lacks a right: %s", line)
 		}
 	}
