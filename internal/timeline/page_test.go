@@ -37,7 +37,7 @@ func findBrowser(t *testing.T) string {
 
 func open(t *testing.T, h *audit.History) browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findBrowser(t)), chromedp.DisableGPU, chromedp.WindowSize(1200, 800),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
 	path := filepath.Join(t.TempDir(), "page.html")
 	file, err := os.Create(path)
 	if err := errors.Join(err, Write(file, h), file.Close()); err != nil {
