@@ -9,6 +9,8 @@ rules:
   - {apiGroups: [e2etest.grpc.io], resources: [loadtests], verbs: [get, list, watch]}
   - {apiGroups: [muster.dev], resources: [gangs, podguards], verbs: [get, list, watch]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [get, list, watch]}
+  # They order a queue.
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
 ---
 # Users write no Gang, queue or status, so they cannot forge a placement.
 apiVersion: rbac.authorization.k8s.io/v1

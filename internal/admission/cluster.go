@@ -146,7 +146,7 @@ func (e *entry) explain(why cause) { e.Status.Reason, e.Status.Message = why.rea
 // seat gives a request its seats, if the nodes have the room.
 func (c *cluster) seat(r request, limits room.Limits) cause {
 	var nodes [][]string
-	t := trial{c.room.Likeness(r.demands), limits.Later != nil || limits.Barred != nil}
+	t := trial{c.room.Likeness(r.demands, limits), limits.Later != nil || limits.Barred != nil}
 	if t.likeness == "" || c.shortfalls[t] == "" {
 		nodes, c.shortfalls[t] = c.room.Place(r.demands, limits)
 	}

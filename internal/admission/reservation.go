@@ -66,7 +66,7 @@ func least(limit int, enough func(int) bool) int {
 }
 
 func (c *cluster) couldEverFit(r request) bool {
-	likeness := c.room.Likeness(r.demands)
+	likeness := c.room.Likeness(r.demands, room.Limits{})
 	if likeness == "" || r.Status.PlacedAt != nil {
 		return c.roomAfter(c.placedBeside(r), r) != nil
 	}

@@ -30,9 +30,10 @@ func newResumeCommand() *cobra.Command {
 
 func newDeleteCommand() *cobra.Command {
 	return newChangeCommand("deleted", inventory.Job.Delete, &cobra.Command{
-		Use:     "delete [TYPE/]NAME...",
-		Short:   "Delete jobs and their pods",
-		Example: "  muster delete vcjob/train",
+		Use:        "delete [TYPE/]NAME...",
+		SuggestFor: []string{"cancel", "kill", "rm"},
+		Short:      "Delete jobs and their pods",
+		Example:    "  muster delete vcjob/train",
 	})
 }
 

@@ -42,7 +42,8 @@ func usageError(format string, args ...any) error {
 // coded gives every error of a command its exit code.
 func coded(run func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		err := blameContext(cmd.Context(), run(cmd, args))
+		ctx := cmd.Context()
+		err := blameContext(ctx, run(cmd, args))
 		if _, has := errors.AsType[exitError](err); has || err == nil {
 			return err
 		}

@@ -39,10 +39,19 @@ func save(path string, write func(io.Writer) error) error {
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, reportMode)
 	if err == nil {
-		err = errors.Join(write(file), file.Close())
+		err = errors.Join(writePrivately(file, write), file.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("save %s: %w", path, err)
 	}
 	return nil
+}
+
+// writePrivately is for a file that may have existed with another mode. A pipe or a device keeps its own.
+func writePrivately(file *os.File, write func(io.Writer) error) error {
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		// Another's file, or one on a drive without modes, is still worth writing.
+		_ = file.Chmod(reportMode)
+	}
+	return write(file)
 }

@@ -86,10 +86,14 @@ func (f *jobFlags) findSome(cmd *cobra.Command, args []string) (*submit.Client, 
 }
 
 func (f *jobFlags) nothingFound() string {
-	if f.allNamespaces {
-		return "no jobs found"
+	text := "no jobs found"
+	if f.selector != "" {
+		text += " with the labels " + f.selector
 	}
-	return "no jobs found in the namespace " + f.namespace
+	if !f.allNamespaces {
+		text += " in the namespace " + f.namespace
+	}
+	return text
 }
 
 func (f *jobFlags) complete(cmd *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {

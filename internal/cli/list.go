@@ -17,9 +17,10 @@ func newListCommand() *cobra.Command {
 	var f jobFlags
 	var output format
 	cmd := &cobra.Command{
-		Use:     "list [[TYPE/]NAME...]",
-		Aliases: []string{"ls"},
-		Short:   "List Jobs, Volcano Jobs and LoadTests",
+		Use:        "list [[TYPE/]NAME...]",
+		Aliases:    []string{"ls"},
+		SuggestFor: []string{"get", "ps"},
+		Short:      "List Jobs, Volcano Jobs and LoadTests",
 		Example: `  muster list
   muster list -A -l team=vision -o wide`,
 		RunE: coded(func(cmd *cobra.Command, args []string) error {
@@ -53,7 +54,7 @@ func jobTable(jobs []inventory.Job, withNamespace bool, output string) table {
 		}
 		rows = append(rows, []string{
 			job.GetNamespace(), job.Title(), string(s.Stage()), succeeded, failed, fmt.Sprint(s.Active), job.Kind.Queue(job.Typed),
-			duration.HumanDuration(cmp.Or(s.Ended, time.Now()).Sub(created)), age(created), fmt.Sprint(workload.Managed(job.Typed)), cmp.Or(s.Hold, s.Message),
+			duration.HumanDuration(cmp.Or(s.Ended, time.Now()).Sub(created)), age(created), fmt.Sprint(workload.Managed(job.Typed)), causeOf(job),
 		})
 	}
 	first, end := 1, len(rows[0])-2
@@ -70,4 +71,18 @@ func jobTable(jobs []inventory.Job, withNamespace bool, output string) table {
 		rows[i] = rows[i][first:end]
 	}
 	return rows
+}
+
+// causeOf goes by the job alone. 'muster why' reads its pods too.
+func causeOf(job inventory.Job) string {
+	switch s, now := job.State, time.Now(); {
+	case s.Hold != "" || s.Outcome != workload.Unfinished:
+		return cmp.Or(s.Hold, s.Message)
+	case job.Kind.RetryAt(job.Typed, now).After(now):
+		return "it is backing off after a failure"
+	case s.Unready:
+		return "none of its pods is ready"
+	default:
+		return s.Message
+	}
 }

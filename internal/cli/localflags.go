@@ -33,7 +33,7 @@ type localFlags struct {
 
 func newLocalFlags() *localFlags {
 	f := &localFlags{set: pflag.NewFlagSet("local", pflag.ContinueOnError)}
-	f.podFlags.addTo(f.set)
+	f.addTo(f.set)
 	f.set.StringVar(&f.controller, "controller", string(cluster.Muster), "who runs the Jobs: muster, builtin or none")
 	f.set.IntVar(&f.nodes, "nodes", 4, "number of nodes")
 	f.set.StringToStringVar(&f.nodeResources, "node-resources", nil, "resources of each node, over cpu=8,memory=32Gi,pods=110")
@@ -59,7 +59,7 @@ func (f *localFlags) validate() error {
 	case f.nodes < 0 || f.nodes > node.MaxNodes:
 		return usageError("--nodes is %d; it must be from 0 to %d", f.nodes, node.MaxNodes)
 	}
-	if err := f.podFlags.parse(); err != nil {
+	if err := f.parse(); err != nil {
 		return err
 	}
 	if errs := metavalidation.ValidateLabels(f.nodeLabels, field.NewPath("--node-labels")); len(errs) > 0 {

@@ -35,11 +35,16 @@ func newLogsCommand() *cobra.Command {
 				return printLogs(cmd.Context(), client, jobs, options.Tail, display)
 			}
 			follower := follow.New(client, display, options)
-			if err = follower.Attach(cmd.Context(), jobs); err == nil {
-				err = follower.Wait(cmd.Context())
-				follower.Finish(cmd.Context())
+			if err := follower.Attach(cmd.Context(), jobs); err != nil {
+				return err
 			}
-			return err
+			if err := follower.Wait(cmd.Context()); err != nil {
+				return err
+			}
+			if !follower.FinishLogs(cmd.Context()) {
+				return exitError{code: exitInternal}
+			}
+			return cmd.Context().Err()
 		}),
 	}
 	f.addForAction(cmd)
@@ -62,7 +67,7 @@ func printLogs(ctx context.Context, client *submit.Client, jobs []inventory.Job,
 			}
 		}
 		if !started {
-			display.Notice("%s has no pod that has started; see 'muster why %s'", job.Title(), job.Reference())
+			display.Notice("%s has no output: its pods have not started, or have been deleted; see 'muster why %s'", job.Title(), job.Reference())
 		}
 	}
 	return failures

@@ -18,8 +18,9 @@ func newSubmitCommand() *cobra.Command {
 	var in input
 	var output format
 	cmd := &cobra.Command{
-		Use:   "submit FILE...",
-		Short: "Check manifests, and hand their jobs to Muster on a cluster",
+		Use:        "submit FILE...",
+		SuggestFor: []string{"apply", "create"},
+		Short:      "Check manifests, and hand their jobs to Muster on a cluster",
 		Example: `  muster submit job.yaml
   muster wait $(muster submit -o name job.yaml)`,
 		RunE: coded(func(cmd *cobra.Command, _ []string) error {

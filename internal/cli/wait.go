@@ -28,17 +28,18 @@ Exit codes: 0 all succeeded, 1 a job failed or was deleted, 2 bad usage or no su
 			if timeout < 0 {
 				return usageError("--timeout is negative")
 			}
+			waiting, cancel := withTimeout(cmd.Context(), timeout)
+			defer cancel()
+			cmd.SetContext(waiting)
 			client, found, err := f.findSome(cmd, args)
 			if err != nil {
-				return err
+				return blameContext(waiting, err)
 			}
 			display := follow.NewDisplay(io.Discard, cmd.ErrOrStderr(), "")
 			follower := follow.New(client, display, options)
-			if err := follower.Attach(cmd.Context(), found); err != nil {
-				return err
+			if err := follower.Attach(waiting, found); err != nil {
+				return blameContext(waiting, err)
 			}
-			waiting, cancel := withTimeout(cmd.Context(), timeout)
-			defer cancel()
 			ended := follower.Wait(waiting)
 			jobs := follower.Finish(waiting)
 			display.Summarise(jobs, time.Now())

@@ -13,8 +13,9 @@ func newWhyCommand() *cobra.Command {
 	var f jobFlags
 	var output format
 	cmd := &cobra.Command{
-		Use:   "why [TYPE/]NAME",
-		Short: "Say why a job waits or has failed, and what would help",
+		Use:        "why [TYPE/]NAME",
+		SuggestFor: []string{"describe", "status", "explain"},
+		Short:      "Say why a job waits or has failed, and what would help",
 		Example: `  muster why train
   muster why -n research vcjob/train -o json`,
 		Args: cobra.ExactArgs(1),

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -48,7 +49,7 @@ func serveTerm(ctx context.Context, config *rest.Config, identity string, option
 			LeaseMeta: metav1.ObjectMeta{Namespace: options.LeaseNamespace, Name: leaseName},
 			Client:    leases, LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 		},
-		LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod, ReleaseOnCancel: true,
+		LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(term context.Context) { won <- term }, OnStoppedLeading: func() {}},
 	})
 	if err != nil {
@@ -61,7 +62,12 @@ func serveTerm(ctx context.Context, config *rest.Config, identity string, option
 		defer close(resigned)
 		elector.Run(campaign)
 	}()
-	defer func() { resign(); <-resigned }()
+	defer func() {
+		resign()
+		if <-resigned; ctx.Err() != nil {
+			release(context.WithoutCancel(ctx), leases.Leases(options.LeaseNamespace), identity)
+		}
+	}()
 	select {
 	case <-ctx.Done():
 		return nil
@@ -71,5 +77,14 @@ func serveTerm(ctx context.Context, config *rest.Config, identity string, option
 		defer cancel()
 		defer context.AfterFunc(ctx, cancel)()
 		return runKinds(term, leading, options, log)
+	}
+}
+
+// release spares the next leader the wait. The elector's own goes by an old read of who holds the lease, and can wipe a successor's.
+func release(ctx context.Context, leases coordination.LeaseInterface, identity string) {
+	if lease, err := leases.Get(ctx, leaseName, metav1.GetOptions{}); err == nil && ptr.Deref(lease.Spec.HolderIdentity, "") == identity {
+		lease.Spec.HolderIdentity = new("")
+		// If this fails, the lease runs out.
+		_, _ = leases.Update(ctx, lease, metav1.UpdateOptions{})
 	}
 }

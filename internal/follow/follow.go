@@ -16,6 +16,9 @@ import (
 	"muster.dev/muster/internal/workload"
 )
 
+// drainPatience bounds the wait for the output of pods, some of which may still be running.
+const drainPatience = 30 * time.Second
+
 // Options say when to stop following.
 type Options struct {
 	FailFast bool
@@ -134,12 +137,25 @@ func (f *Follower) review(now time.Time, lastMoving *time.Time) (done bool) {
 	return true
 }
 
-// Finish stops taking in changes, waits for the output of finished pods, and returns the jobs in the order of Add.
+// Finish stops taking in changes, waits a while for the output of pods, and returns the jobs in the order of Add.
 func (f *Follower) Finish(ctx context.Context) []*Job {
-	f.catchUp(ctx)
-	f.mu.Lock()
-	f.byUID = nil
-	f.mu.Unlock()
+	f.detach(ctx)
+	ctx, cancel := context.WithTimeout(ctx, drainPatience)
+	defer cancel()
 	f.logs.drain(ctx)
 	return f.jobs
+}
+
+// FinishLogs is Finish for a reader who may be slow, and wants every line. It reports whether all could be read.
+func (f *Follower) FinishLogs(ctx context.Context) bool {
+	f.detach(ctx)
+	f.logs.drain(ctx)
+	return !f.logs.failed.Load()
+}
+
+func (f *Follower) detach(ctx context.Context) {
+	f.catchUp(ctx)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.byUID = nil
 }

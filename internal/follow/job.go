@@ -36,8 +36,7 @@ type Job struct {
 	endedPods int
 	// crashes counts the failed pods since the last success, and countedBefore is State.Failed at that success.
 	crashes, countedBefore int
-	// suspect is the pod and container that best explain a failure.
-	suspect *why.Failure
+	failures               []*why.Failure
 	// said is what has been printed of the job's progress.
 	saidCounts, saidCause     string
 	saidCountsAt, saidCauseAt time.Time
@@ -101,9 +100,11 @@ func (j *Job) observePod(pod *corev1.Pod, justEnded, deleted bool) (news string)
 	if found == nil || (tracking.Ended(pod) && !justEnded) {
 		return ""
 	}
-	repeated := j.suspect != nil && j.suspect.Pod.UID == pod.UID && j.suspect.Exit.FinishedAt.Equal(&found.Exit.FinishedAt)
-	if found.Supersedes(j.suspect, j.State) {
-		j.suspect = found
+	repeated := slices.ContainsFunc(j.failures, func(f *why.Failure) bool {
+		return f.Pod.UID == pod.UID && f.Exit.FinishedAt.Equal(&found.Exit.FinishedAt)
+	})
+	if !repeated {
+		j.failures = append(j.failures, found)
 	}
 	if justEnded {
 		j.crashes++

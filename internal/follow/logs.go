@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
 
 	"muster.dev/muster/internal/podlog"
@@ -17,6 +19,7 @@ type logStreams struct {
 	// started has every run of a container whose output has been asked for.
 	started map[containerRun]bool
 	running sync.WaitGroup
+	failed  atomic.Bool
 	// tail applies to the containers that started before since.
 	tail  *int64
 	since time.Time
@@ -35,6 +38,8 @@ func (l *logStreams) follow(ctx context.Context, client kubernetes.Interface, po
 	stream := func(source podlog.Source, options corev1.PodLogOptions) {
 		if err := podlog.Fetch(ctx, client, source, options, display.Output); err != nil && ctx.Err() == nil {
 			display.Notice("Warning: %v", err)
+			// A pod may be deleted at any time.
+			l.failed.CompareAndSwap(false, !apierrors.IsNotFound(err))
 		}
 	}
 	for _, status := range podlog.Started(pod) {
@@ -65,7 +70,6 @@ func startOf(status corev1.ContainerStatus) time.Time {
 	return cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated, &corev1.ContainerStateTerminated{}).StartedAt.Time
 }
 
-// drain waits for the streams to end, but not for ever: some pods may still be running.
 func (l *logStreams) drain(ctx context.Context) {
 	drained := make(chan struct{})
 	go func() {
@@ -75,6 +79,5 @@ func (l *logStreams) drain(ctx context.Context) {
 	select {
 	case <-drained:
 	case <-ctx.Done():
-	case <-time.After(30 * time.Second):
 	}
 }

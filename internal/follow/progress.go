@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"muster.dev/muster/internal/terminal"
+	"muster.dev/muster/internal/why"
 	"muster.dev/muster/internal/workload"
 )
 
@@ -93,7 +94,7 @@ func (j *Job) summary(d *Display, now time.Time) []string {
 		lines = append(lines, terminal.Plain(s.Message))
 	}
 	lines = append(lines, s.Notes...)
-	if suspect := j.suspect; suspect != nil {
+	if suspect := why.Culprit(s, workload.QueueOf(j.Object) != "", j.failures); suspect != nil {
 		lines = append(lines, terminal.Plain(suspect.String()))
 		for _, line := range d.tails.Of(suspect.Pod.UID, suspect.Source().Container) {
 			lines = append(lines, "| "+line)

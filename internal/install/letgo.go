@@ -2,7 +2,7 @@ package install
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"time"
 
@@ -64,7 +64,7 @@ func (c Cluster) letGo(ctx context.Context) error {
 		return began.Sub(lastWork) > quiet, nil
 	})
 	if err != nil {
-		return fmt.Errorf("%w; the last failure was: %w", err, trouble)
+		return errors.Join(err, trouble)
 	}
 	c.Say("Let go of %d pods, gangs and budgets", len(changed))
 	return nil

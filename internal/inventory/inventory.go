@@ -88,7 +88,7 @@ func Find(ctx context.Context, client dynamic.Interface, namespace, reference st
 	case err != nil:
 		return Job{}, err
 	case len(jobs) == 0:
-		return Job{}, Miss{fmt.Errorf("there is no %s in the namespace %s; 'muster list -A' shows all jobs", reference, namespace)}
+		return Job{}, Miss{fmt.Errorf("%s was not found in the namespace %s; 'muster list -A' shows all jobs", reference, namespace)}
 	case len(jobs) > 1:
 		return Job{}, Miss{fmt.Errorf("%s is ambiguous; say %s or %s", reference, jobs[0].Title(), jobs[1].Title())}
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -58,9 +57,8 @@ func Queues(ctx context.Context, api *restapi.API) ([]*Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The stock view role cannot read them, and only a gang that names one needs it.
 	classes, err := restapi.List(ctx, api, plan.PriorityClasses, metav1.NamespaceAll)
-	if err != nil && (!apierrors.IsForbidden(err) || slices.ContainsFunc(gangs, func(g *v1alpha1.Gang) bool { return g.Spec.PriorityClassName != "" })) {
+	if err != nil {
 		return nil, err
 	}
 	priorities := map[string]int32{}

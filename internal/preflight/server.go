@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/submit"
 )
 
@@ -89,6 +90,10 @@ func (c *check) explainUnknownKind(item submit.Item) {
 		return
 	}
 	problem := fmt.Sprintf("the cluster serves no %s in %s", gvk.Kind, item.Source.GetAPIVersion())
+	if slices.ContainsFunc(plan.Custom, func(r *plan.Resource) bool { return r.GroupVersionKind == gvk }) {
+		c.refuse(item.Source.Obstacle("kind", problem, "Run 'muster install', which adds it."))
+		return
+	}
 	if served := c.servedVersion(gvk.Group, gvk.Kind); served != "" {
 		c.refuse(item.Source.Obstacle("apiVersion", problem, fmt.Sprintf("Use %s.", served)))
 		return

@@ -52,3 +52,13 @@ func TestWhatARoomRemembersChangesNoPlacement(t *testing.T) {
 		t.Errorf("%d gangs were placed and %d refused, which tests too little", placed, refused)
 	}
 }
+
+func TestNoPodsAreAlikeBesideOneThatRepelsSome(t *testing.T) {
+	now := New(nil, []*corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "node"}}}, nil)
+	later, demands := now.Emptied(), []Demand{{Pod: &corev1.Pod{}, Count: 1}}
+	repelling := &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{}}}}
+	later.Add(Occupant{Pod: &corev1.Pod{Spec: corev1.PodSpec{Affinity: repelling}}, Node: "node"})
+	if now.Likeness(demands, Limits{}) == "" || now.Likeness(demands, Limits{Later: later}) != "" || later.Likeness(demands, Limits{}) != "" {
+		t.Error("a likeness should be given only where no room has such a pod")
+	}
+}

@@ -3,6 +3,7 @@ package why
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,18 +50,23 @@ func stoppedSidecar(pod *corev1.Pod, status corev1.ContainerStatus) bool {
 	return false
 }
 
-// Supersedes reports whether a failure explains more of a job's state than an earlier one, which may be nil.
-func (f *Failure) Supersedes(earlier *Failure, state workload.State) bool {
-	if earlier == nil || strings.Contains(state.Message, f.Pod.Name) {
-		return true
+// Culprit picks from failures, oldest first: the one that the job's message names, or else one that no delete caused.
+// In a gang that is the first to end, since the others tend to follow from it. Elsewhere it is the last.
+func Culprit(state workload.State, ganged bool, failures []*Failure) (best *Failure) {
+	words := strings.FieldsFunc(state.Message, func(r rune) bool { return strings.ContainsRune(` /:,"`, r) })
+	rank := func(f *Failure) int {
+		switch {
+		case slices.Contains(words, f.Pod.Name):
+			return 2
+		case f.Stopped:
+			return 0
+		default:
+			return 1
+		}
 	}
-	return !strings.Contains(state.Message, earlier.Pod.Name) && (!f.Stopped || earlier.Stopped)
-}
-
-func culprit(state workload.State, pods []*corev1.Pod) (best *Failure) {
-	for _, pod := range pods {
-		if found := FailureOf(pod); found != nil && found.Supersedes(best, state) {
-			best = found
+	for _, f := range failures {
+		if f != nil && (best == nil || rank(f) > rank(best) || (rank(f) == rank(best) && ganged == f.Exit.FinishedAt.Before(&best.Exit.FinishedAt))) {
+			best = f
 		}
 	}
 	return best

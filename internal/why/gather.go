@@ -28,7 +28,7 @@ type Facts struct {
 	// Gang is the job's open one, and Queue is set while that waits.
 	Gang  *v1alpha1.Gang
 	Queue *inventory.Queue
-	// Room is set if a pod fits no node.
+	// Room is set if a pod or the gang has none.
 	Room *room.Room
 	// Failure is the one that explains most, and Log is its container's last lines.
 	Failure *Failure
@@ -43,7 +43,11 @@ func Gather(ctx context.Context, client *submit.Client, job inventory.Job) (f Fa
 	if f.Pods, err = job.Pods(ctx, client.API); err != nil || job.State.Outcome == workload.Succeeded {
 		return f, err
 	}
-	f.Failure = culprit(job.State, f.Pods)
+	var failures []*Failure
+	for _, pod := range f.Pods {
+		failures = append(failures, FailureOf(pod))
+	}
+	f.Failure = Culprit(job.State, job.Kind.Queue(job.Typed) != "", failures)
 	for _, read := range []func(context.Context, *submit.Client) error{f.readQueue, f.readRoom, f.readLog} {
 		if err := read(ctx, client); err != nil {
 			f.Unread = append(f.Unread, err.Error())
@@ -76,7 +80,7 @@ func (f *Facts) readQueue(ctx context.Context, client *submit.Client) error {
 }
 
 func (f *Facts) readRoom(ctx context.Context, client *submit.Client) error {
-	if !slices.ContainsFunc(f.Pods, unschedulable) {
+	if !slices.ContainsFunc(f.Pods, unschedulable) && (f.Gang == nil || f.Gang.Status.Message == "") {
 		return nil
 	}
 	nodes, err := restapi.List(ctx, client.API, plan.Nodes, metav1.NamespaceAll)

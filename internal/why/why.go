@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"muster.dev/muster/internal/inventory"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/terminal"
 	"muster.dev/muster/internal/tracking"
 	"muster.dev/muster/internal/workload"
@@ -62,7 +62,7 @@ func Explain(f Facts) Answer {
 	case workload.Unfinished:
 		e.hold()
 		e.pods()
-		e.backOff()
+		e.setback()
 		if len(e.Causes) == 0 {
 			e.because("nothing holds it up", "")
 		}
@@ -99,10 +99,15 @@ func (e *explaining) summary() string {
 func (e *explaining) hold() {
 	switch s := e.state; {
 	case s.Suspended:
-		e.because(cmp.Or(s.Hold, "it is being suspended"), "run 'muster resume "+e.Facts.Job.Reference()+"'")
+		e.because(cmp.Or(s.Hold, "it is being suspended"), "run 'muster resume "+e.Facts.Job.Reference()+"' when it is to go on")
 	case e.Gang != nil && e.Gang.Status.Message != "":
 		e.place()
-		e.because(fmt.Sprintf("its gang of %d pods: %s", e.Gang.Spec.Size, e.Gang.Status.Message), adviceOn(e.Gang.Status.Reason))
+		e.because(fmt.Sprintf("its gang of %d pods: %s", e.Gang.Spec.Size, e.Gang.Status.Message), "")
+		if !e.gangNeverFits() {
+			e.because("", adviceOn(e.Gang.Status.Reason))
+		}
+	case strings.Contains(s.Hold, "must specify"):
+		e.because(s.Hold, "give every container the requests and limits that the quota names")
 	case strings.Contains(s.Hold, "quota"):
 		e.because(s.Hold, adviceOn("Quota"))
 	case s.Unclaimed() && e.Now.Sub(e.Facts.Job.GetCreationTimestamp().Time) > workload.UnclaimedPatience:
@@ -141,30 +146,25 @@ func (e *explaining) pods() {
 	}
 }
 
-func (e *explaining) shortages(pod *corev1.Pod) {
-	if e.Room == nil {
-		return
-	}
-	needs := room.NeedsOf(pod)
-	most, suited := e.Room.MostFree(pod)
-	if suited == 0 {
-		e.because("every node is ruled out, however much room it has", "change its node selector, affinity or tolerations, or add a node that suits them")
-		return
-	}
-	for _, name := range needs.Names() {
-		if needs[name] > most[name] {
-			e.because(fmt.Sprintf("it needs %s %s; the most that a suitable node has free is %s", needs.Text(name), name, most.Text(name)), adviceOn("NoRoom"))
-		}
-	}
-}
-
-func (e *explaining) backOff() {
+// setback explains a failure that the job has not got over.
+func (e *explaining) setback() {
 	left := e.Facts.Job.Kind.RetryAt(e.Facts.Job.Typed, e.Now).Sub(e.Now)
 	waits := left > 0 && !e.state.Suspended
 	if waits {
 		e.because(fmt.Sprintf("it is backing off, and tries again in %s", duration.HumanDuration(left+time.Second-1)), "")
 	}
-	if e.Failure != nil && !e.Failure.Stopped && (waits || !tracking.Ended(e.Failure.Pod)) {
+	if e.Failure == nil || e.Failure.Stopped {
+		return
+	}
+	if restarts := tracking.Restarts(e.Failure.Pod); restarts > 0 {
+		e.because(fmt.Sprintf("the containers of pod %s have restarted %d times", e.Failure.Pod.Name, restarts), "")
+	}
+	switch lasting := e.Facts.Job.Kind.Resource == plan.VolcanoJobs.Resource && tracking.Ended(e.Failure.Pod); {
+	case lasting:
+		e.because("a failed pod stays failed, also over a resume, unless a policy restarts it",
+			"delete the failed pods to run them again; the policy {event: PodFailed, action: RestartJob} restarts all by itself")
+		e.failure()
+	case waits || !tracking.Ended(e.Failure.Pod):
 		e.failure()
 	}
 }
@@ -192,6 +192,7 @@ func adviceOn(reason string) string {
 		"DeadlineExceeded": "raise spec.activeDeadlineSeconds",
 		"TimeoutErrored":   "raise spec.timeoutSeconds",
 		"PoolError":        "label nodes for that pool, or name a pool that exists",
+		"StartError":       "correct the container's command, or its image",
 		"OOMKilled":        "raise the container's memory limit",
 	}[reason]
 }

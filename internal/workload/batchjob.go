@@ -69,6 +69,7 @@ func jobState(job *batchv1.Job) State {
 	s := State{
 		Active: int(status.Active), Succeeded: int(status.Succeeded), Failed: int(status.Failed),
 		Suspended:         ptr.Deref(job.Spec.Suspend, false),
+		Unready:           status.Active > 0 && ptr.Deref(status.Ready, 1) == 0,
 		Wanted:            int(ptr.Deref(job.Spec.Completions, 0)),
 		ToleratesRestarts: ptr.Deref(job.Spec.BackoffLimit, 0) >= unreachableLimit,
 	}

@@ -34,6 +34,8 @@ type State struct {
 	// Hold is why the job starts no more pods, unless something outside it changes.
 	Hold      string
 	Suspended bool
+	// Unready is set if the job has active pods, and none of them is ready.
+	Unready bool
 	// Deadline is zero if the job has none, and Ended until it has finished.
 	Deadline, Ended time.Time
 	// ToleratesRestarts is set if containers that keep restarting would never end the job.
@@ -62,7 +64,7 @@ func (s State) Stage() Stage {
 		return "Failed"
 	case s.Suspended:
 		return Suspended
-	case s.Active > 0 && s.Phase != "Pending":
+	case s.Active > 0 && s.Phase != "Pending" && !s.Unready:
 		return Running
 	default:
 		return Waiting

@@ -39,6 +39,7 @@ func TestInstallOperateUninstall(t *testing.T) {
 	c := startInstallation(t, "--watch-cache=false", "--etcd-compaction-interval=0")
 	c.refused("", "muster install", "name the controller's image with --image")
 	c.refused("", "muster doctor", "Muster is not installed")
+	c.refused("", "muster submit testdata/install/lasting.yaml", `serves no Job in batch.volcano.sh/v1alpha1\s+Run 'muster install'`)
 	c.run("", "muster install --defaults-file testdata/install/defaults.yaml --image "+testImage, "^Muster runs volcano-jobs.$")
 	c.run("", "muster install")
 	c.run("", "kubectl -n muster-system get deployment muster-controller -o jsonpath={.metadata.generation},{..image},{.spec.replicas}", "^1,"+testImage+",2$")
@@ -65,6 +66,9 @@ func (c *installation) survivesFaults() {
 		check(c.t, syscall.Kill(second.PID(), syscall.SIGCONT))
 		c.await(second.log, "Stopped leading")
 	})
+	if strings.Contains(third.log(), "Stopped leading") {
+		c.t.Errorf("the thawed replica took the lease from its successor:\n%s", third.log())
+	}
 	c.midRun("terminated", third.Terminate)
 	c.wantNoMissingRight()
 	c.midRun("outage", func() {
@@ -85,6 +89,8 @@ func (c *installation) keepsUsersInTheirPlace() {
 	c.run("", "kubectl create rolebinding viewer --clusterrole=view --user=viewer")
 	c.until("", "kubectl auth can-i --as=editor create jobs.batch.volcano.sh", "^yes")
 	c.until("", "kubectl auth can-i --as=viewer list gangs", "^yes")
+	c.run("", "kubectl create clusterrolebinding viewer --clusterrole=view --user=auditor")
+	c.until("", "kubectl auth can-i --as=auditor list priorityclasses", "^yes")
 	for _, question := range []string{
 		"editor create gangs", "editor patch gangs", "editor update gangs --subresource=status", "editor delete gangs", "editor patch queues", "viewer create loadtests",
 		install.User + " get secrets", install.User + " list secrets",

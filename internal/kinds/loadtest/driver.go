@@ -51,7 +51,7 @@ func (c *Component) equipDriver(pod *corev1.Pod) {
 	ready := corev1.Container{Name: "ready", VolumeMounts: []corev1.VolumeMount{workers}}
 	if ready.Image = c.defaults.ReadyImage; ready.Image != "" {
 		ready.Command, ready.Args, spec.AutomountServiceAccountToken = []string{"ready"}, []string{c.test.Name}, nil
-		ready.Env = append(outputs, variable("READY_OUTPUT_FILE", workersDir+"/"+addressesFile), variable("READY_TIMEOUT", fmt.Sprintf("%ds", c.test.Spec.TimeoutSeconds)))
+		ready.Env = append(slices.Clone(outputs), variable("READY_OUTPUT_FILE", workersDir+"/"+addressesFile), variable("READY_TIMEOUT", fmt.Sprintf("%ds", c.test.Spec.TimeoutSeconds)))
 	} else {
 		ready.Image, ready.ImagePullPolicy, ready.Command, ready.SecurityContext = main.Image, main.ImagePullPolicy, []string{"sh", "-c", awaitBriefing}, main.SecurityContext
 		ready.VolumeMounts = append(ready.VolumeMounts, corev1.VolumeMount{Name: "briefing", MountPath: briefingDir, ReadOnly: true})

@@ -55,7 +55,8 @@ func (s *logStore) begin(source podlog.Source) *logRun {
 		s.runs[source.UID] = map[string][]*logRun{}
 	}
 	run := &logRun{file: file, grown: make(chan struct{})}
-	runs := append(s.runs[source.UID][source.Container], run)
+	runs := s.runs[source.UID][source.Container]
+	runs = append(runs, run)
 	if len(runs) > 2 {
 		_, runs = os.Remove(runs[0].file.Name()), runs[1:]
 	}
