@@ -4,9 +4,12 @@ package e2e
 
 import (
 	"context"
+	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -33,11 +36,20 @@ func TestMain(m *testing.M) {
 	if strings.HasSuffix(filepath.Base(os.Args[0]), "-muster") {
 		os.Exit(cli.Main(programs))
 	}
-	testscript.Main(m, map[string]func(){
+	testscript.Main(busier{m}, map[string]func(){
 		"muster":  func() { os.Exit(cli.Main(programs)) },
 		"kubectl": func() { os.Exit(componentcli.Run(kubectl.NewDefaultKubectlCommand())) },
 		"socket":  socketMain,
 	})
+}
+
+// busier runs more tests at once than two cores would get, since many mostly wait for a lease or a back-off.
+type busier struct{ *testing.M }
+
+// Run parses the command line, so a -parallel there still wins.
+func (b busier) Run() int {
+	_ = flag.Set("test.parallel", fmt.Sprint(max(4, runtime.GOMAXPROCS(0))))
+	return b.M.Run()
 }
 
 func must[T any](value T, err error) func(testing.TB) T {
