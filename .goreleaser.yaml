@@ -8,8 +8,7 @@ builds:
     flags: &flags [-trimpath]
     ldflags: &ldflags ["-s -w -X muster.dev/muster/internal/version.release=v{{ .Version }}"]
     targets: &targets [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
-    skip: &skip '{{ and (isEnvSet "ONLY_TARGET") (ne (printf "%s_%s" .Os .Arch) (index .Env "ONLY_TARGET")) }}'
-  - {id: muster-driver, main: ./cmd/muster-driver, binary: muster-driver, env: *env, flags: *flags, ldflags: *ldflags, targets: *targets, skip: *skip}
+  - {id: muster-driver, main: ./cmd/muster-driver, binary: muster-driver, env: *env, flags: *flags, ldflags: *ldflags, targets: *targets}
 archives:
   - files: [LICENSE, README.md, docs, examples]
 changelog:

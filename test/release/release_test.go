@@ -59,7 +59,8 @@ func TestGoInstall(t *testing.T) {
 
 func TestArchive(t *testing.T) {
 	source, unpacked, target := clone(t), t.TempDir(), runtime.GOOS+"_"+runtime.GOARCH
-	t.Setenv("ONLY_TARGET", target)
+	// Each further target would be another build of Kubernetes.
+	run(t, source, "", "sed", "-i.all", `s/&targets .*/\&targets [`+target+"]/", ".goreleaser.yaml")
 	run(t, source, "", "goreleaser", "release", "--snapshot")
 	archives := must(filepath.Glob(filepath.Join(source, "dist", "*"+target+".tar.gz")))(t)
 	if len(archives) != 1 {
