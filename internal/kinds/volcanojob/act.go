@@ -107,10 +107,11 @@ func (p *pass) createPods() {
 		for _, s := range p.byTask[t.Name] {
 			seat := gang.Seat{Set: t.Name, Member: s.index}
 			switch {
-			case s.pod != nil || p.finished(s):
+			// A pod that was made just before the awaited task lost its readiness stays gated.
+			case p.finished(s) || (s.pod != nil && !tracking.Gated(s.pod)):
 			case awaited != "":
 				p.waiting = tracking.Blocker{Reason: "DependsOn", Message: "task " + t.Name + " waits until task " + awaited + " is ready"}
-			case !s.taken && budget > 0 && p.gang.Vacant(seat):
+			case s.pod == nil && !s.taken && budget > 0 && p.gang.Vacant(seat):
 				pod := p.newPod(s)
 				p.gang.Enrol(pod, seat)
 				p.actions = append(p.actions, plan.Pods.Create(pod).OrWarn(p.stored, "FailedCreate", "Error creating"))
