@@ -39,14 +39,18 @@ func (k *keeping) takeBack(reason, message string) {
 	k.Status.State, k.Status.Reason, k.Status.Message = v1alpha1.GangTakenBack, reason, message
 }
 
-func (k *keeping) watchDeadlines() {
+func (k *keeping) watchBinds() {
 	for _, set := range k.Sets {
 		for _, member := range slices.Sorted(maps.Keys(set.Pods)) {
 			for _, pod := range set.Pods[member] {
-				k.watchBind(pod, set.Needed.Has(member))
+				k.watchBind(pod, set.Needed.Has(member) && k.Status.PlacedAt != nil)
 			}
 		}
 	}
+}
+
+func (k *keeping) watchDeadlines() {
+	k.watchBinds()
 	for _, setback := range k.setbacks {
 		if setback.Outcome == plan.Refused && setback.Target.Resource == plan.Pods.Resource && k.passed(setback.Since.Add(refusalPatience)) {
 			k.takeBack(gang.NotCreated, "its pods cannot be ungated: "+setback.Message)

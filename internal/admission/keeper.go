@@ -72,6 +72,10 @@ func (Keeper) Decide(s plan.Snapshot) plan.Plan {
 		k.result.Then(plan.Gangs.Delete(g))
 	case k.Open() && g.Status.PlacedAt != nil:
 		k.keep()
+	case k.Open():
+		// Someone has deleted an earlier Gang of this name, whose pinned pods may never be bound.
+		k.watchBinds()
+		k.result.Then(k.actions...)
 	}
 	return k.result
 }

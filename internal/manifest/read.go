@@ -47,10 +47,10 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]Object, []Obstacle
 	return r.objects, r.obstacles, nil
 }
 
-// Text returns a file as UTF-8. Windows tools save with a byte order mark, and PowerShell in UTF-16.
+// Text returns a file as UTF-8, with plain line ends. Windows tools save with a byte order mark, and PowerShell in UTF-16.
 func Text(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return text, err
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), err
 }
 
 type reader struct {

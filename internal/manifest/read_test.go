@@ -59,6 +59,7 @@ func TestFilesAsPeopleSaveThemReadLikeCleanOnes(t *testing.T) {
 		"byte order mark":  "\uFEFF" + clean,
 		"UTF-16":           utf16,
 		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
 		"no final newline": strings.TrimSuffix(clean, "\n"),
 		"empty documents":  "---\n# note\n--- # note\n" + clean + "---\n\n---",
 		"directive":        "%YAML 1.1\n---\n" + clean + "...\n",

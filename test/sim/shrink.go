@@ -8,9 +8,11 @@ import (
 
 // Shrink returns a run that fails in the same way, and from which no one line or fault can be taken.
 func Shrink(failed Run) Run {
+	failsAlike := func(run Run) bool { return run.Failure != nil && run.Failure.Class == failed.Failure.Class }
 	attempt := func(lines []script.Line) bool {
 		run := Replay(lines, nil)
-		same := run.Failure != nil && run.Failure.Class == failed.Failure.Class
+		// The lines that were skipped may have mattered after all, by using up a UID.
+		same := failsAlike(run) && (len(run.Lines) == len(lines) || failsAlike(Replay(run.Lines, nil)))
 		if same {
 			failed = run
 		}

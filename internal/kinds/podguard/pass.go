@@ -132,6 +132,8 @@ func (p *pass) tend(at *post) {
 	switch guard := at.guard; {
 	case guard == nil:
 		p.create(at)
+	case guard.DeletionTimestamp != nil && !cordoned(at.node) && nodeReady(at.node):
+		p.note(plan.Pods.Ref(guard), "GuardTerminating", "The guard "+guard.Name+" has to be gone before it can be replaced")
 	case guard.DeletionTimestamp != nil:
 	case tracking.Ended(guard):
 		p.podWrites = append(p.podWrites, plan.Pods.Delete(guard))
