@@ -43,7 +43,17 @@ var byController = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) []string {
 func Watches(owner tracking.Owner) []plan.Watch {
 	return []plan.Watch{
 		plan.Gangs.Watch(func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return owner.KeysFor(g) }, byController),
-		plan.Pods.Watch(nil, LivePods),
+		// A gated pod that its job has let go is in the way of the next until it is gone.
+		plan.Pods.Watch(func(view plan.View, pod *corev1.Pod) []plan.Key {
+			if !tracking.Gated(pod) || metav1.GetControllerOfNoCopy(pod) != nil {
+				return nil
+			}
+			name, _ := SeatOf(pod)
+			if g := plan.Gangs.Get(view, plan.Key{Namespace: pod.Namespace, Name: name}); g != nil {
+				return owner.KeysFor(g)
+			}
+			return nil
+		}, LivePods),
 	}
 }
 

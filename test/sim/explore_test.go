@@ -120,3 +120,10 @@ func BenchmarkTwoThousandSeeds(b *testing.B) {
 		exploreAll(b, 0, defaultSeeds)
 	}
 }
+
+// Each of these once found a fault that takes a rare order of events.
+func TestSeedsThatFoundFaults(t *testing.T) {
+	for _, seed := range []uint64{12626, 29224, 31727, 75212} {
+		exploreAll(t, seed, 1)
+	}
+}
