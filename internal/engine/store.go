@@ -18,9 +18,10 @@ import (
 //   - No object is replaced by an older version, and none returns once it is gone.
 //   - Every grave belongs to an object whose deletion the watch has yet to report.
 type store struct {
-	objects map[plan.Key]plan.Object
-	graves  map[plan.Key]grave
-	indexes map[*plan.Index]map[string]map[plan.Key]plan.Object
+	resource *plan.Resource
+	entries  map[plan.Key]entry
+	graves   map[plan.Key]grave
+	indexes  map[*plan.Index]map[string]map[plan.Key]plan.Object
 	// reached is the resourceVersion up to which the watch has told everything.
 	// It is empty until the first list.
 	reached string
@@ -37,11 +38,24 @@ type grave struct {
 // change is a difference in the store. Either side may be nil.
 type change struct{ old, new plan.Object }
 
-func newStore() *store {
+func newStore(resource *plan.Resource) *store {
 	return &store{
-		objects: map[plan.Key]plan.Object{},
-		graves:  map[plan.Key]grave{},
-		indexes: map[*plan.Index]map[string]map[plan.Key]plan.Object{},
+		resource: resource,
+		entries:  map[plan.Key]entry{},
+		graves:   map[plan.Key]grave{},
+		indexes:  map[*plan.Index]map[string]map[plan.Key]plan.Object{},
+	}
+}
+
+// get returns nil if there is no such object.
+func (s *store) get(key plan.Key) plan.Object { return s.entries[key].object(s.resource) }
+
+// all yields the objects in the order of their keys.
+func (s *store) all(yield func(plan.Object) bool) {
+	for _, key := range sortedKeys(s.entries) {
+		if !yield(s.get(key)) {
+			return
+		}
 	}
 }
 
@@ -62,11 +76,11 @@ func (s *store) replied(obj plan.Object) change {
 
 // vanished takes in the server's word that an object no longer exists.
 func (s *store) vanished(key plan.Key, uid types.UID) change {
-	known := s.objects[key]
-	if known == nil || known.GetUID() != uid {
+	known, ok := s.entries[key]
+	if !ok || known.uid != uid {
 		return change{}
 	}
-	s.graves[key] = grave{uid: uid, version: known.GetResourceVersion()}
+	s.graves[key] = grave{uid: uid, version: known.version}
 	return s.set(key, nil)
 }
 
@@ -83,7 +97,7 @@ func (s *store) watchedDelete(obj plan.Object) change {
 	if s.graves[key].uid == obj.GetUID() {
 		delete(s.graves, key)
 	}
-	if known := s.objects[key]; known != nil && known.GetUID() == obj.GetUID() {
+	if known, ok := s.entries[key]; ok && known.uid == obj.GetUID() {
 		return s.set(key, nil)
 	}
 	return change{}
@@ -99,9 +113,9 @@ func (s *store) listed(list []plan.Object, version string) []change {
 		changes = append(changes, s.keepIfNewest(obj))
 	}
 	maps.DeleteFunc(s.graves, func(_ plan.Key, g grave) bool { return !uids[g.uid] && !newer(g.version, version) })
-	for _, obj := range sorted(s.objects) {
-		if !uids[obj.GetUID()] && !newer(obj.GetResourceVersion(), version) {
-			changes = append(changes, s.set(plan.KeyOf(obj), nil))
+	for _, key := range sortedKeys(s.entries) {
+		if known := s.entries[key]; !uids[known.uid] && !newer(known.version, version) {
+			changes = append(changes, s.set(key, nil))
 		}
 	}
 	return changes
@@ -112,26 +126,28 @@ func (s *store) keepIfNewest(obj plan.Object) change {
 	if g, buried := s.graves[key]; buried && (g.uid == obj.GetUID() || !newer(version, g.version)) {
 		return change{}
 	}
-	if known := s.objects[key]; known != nil && !newer(version, known.GetResourceVersion()) {
+	if known, ok := s.entries[key]; ok && !newer(version, known.version) {
 		return change{}
 	}
 	return s.set(key, obj)
 }
 
 func (s *store) set(key plan.Key, obj plan.Object) change {
-	old := s.objects[key]
-	if obj == nil {
-		delete(s.objects, key)
-	} else {
-		s.objects[key] = obj
-	}
+	old, indexed := s.get(key), false
 	for index, filed := range s.indexes {
 		if old != nil {
 			unfile(filed, index.Values(old), key)
 		}
 		if obj != nil {
-			file(filed, index.Values(obj), key, obj)
+			values := index.Values(obj)
+			file(filed, values, key, obj)
+			indexed = indexed || len(values) > 0
 		}
+	}
+	if obj == nil {
+		delete(s.entries, key)
+	} else {
+		s.entries[key] = newEntry(obj, !indexed && s.resource.Dormant != nil && s.resource.Dormant(obj))
 	}
 	return change{old: old, new: obj}
 }
@@ -154,13 +170,16 @@ func unfile(filed map[string]map[plan.Key]plan.Object, values []string, key plan
 	}
 }
 
-// sorted orders objects by key, so that equal states give equal decisions.
-func sorted(objects map[plan.Key]plan.Object) []plan.Object {
-	keys := slices.SortedFunc(maps.Keys(objects), func(a, b plan.Key) int {
+// sortedKeys makes equal states give equal decisions.
+func sortedKeys[V any](byKey map[plan.Key]V) []plan.Key {
+	return slices.SortedFunc(maps.Keys(byKey), func(a, b plan.Key) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	list := make([]plan.Object, len(keys))
-	for i, key := range keys {
+}
+
+func sorted(objects map[plan.Key]plan.Object) []plan.Object {
+	list := make([]plan.Object, len(objects))
+	for i, key := range sortedKeys(objects) {
 		list[i] = objects[key]
 	}
 	return list

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"strconv"
 	"testing"
 
@@ -29,6 +30,9 @@ func drawWrites(r *rand.Rand) []write {
 		if !last.deleted {
 			next.pod.UID, next.deleted = last.pod.UID, r.IntN(3) == 0
 		}
+		if r.IntN(2) == 0 {
+			next.pod.Status.Phase = corev1.PodSucceeded
+		}
 		writes = append(writes, next)
 	}
 	return writes
@@ -37,7 +41,7 @@ func drawWrites(r *rand.Rand) []write {
 // shown returns the earliest moment, from a given one on, whose state the store shows.
 func shown(s *store, writes []write, from int) (moment int, found bool) {
 	for moment = from; moment < len(writes); moment++ {
-		if w, obj := writes[moment], s.objects[theKey]; (w.deleted && obj == nil) || (!w.deleted && obj == plan.Object(w.pod)) {
+		if w, obj := writes[moment], s.get(theKey); (w.deleted && obj == nil) || (!w.deleted && reflect.DeepEqual(obj, w.pod)) {
 			return moment, true
 		}
 	}
@@ -48,7 +52,7 @@ func shown(s *store, writes []write, from int) (moment int, found bool) {
 func TestStoreNeverGoesBackOrFallsBehindAReply(t *testing.T) {
 	for seed := range uint64(20_000) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		writes, s := drawWrites(r), newStore()
+		writes, s := drawWrites(r), newStore(plan.Pods.Resource)
 		watched, floor := 0, 0
 		for watched < len(writes)-1 {
 			at := 1 + r.IntN(len(writes)-1)
@@ -76,11 +80,28 @@ func TestStoreNeverGoesBackOrFallsBehindAReply(t *testing.T) {
 			}
 			var found bool
 			if floor, found = shown(s, writes, max(floor, at)); !found {
-				t.Fatalf("seed %d: after version %d the store shows an older state: %v", seed, at, s.objects[theKey])
+				t.Fatalf("seed %d: after version %d the store shows an older state: %v", seed, at, s.get(theKey))
 			}
 		}
 		if len(s.graves) > 0 {
 			t.Fatalf("seed %d: a grave outlives the watch's report: %v", seed, s.graves)
+		}
+	}
+}
+
+func TestOnlyDormantObjectsThatNoIndexFilesArePacked(t *testing.T) {
+	held := plan.Pods.IndexBy(func(pod *corev1.Pod) []string { return pod.Finalizers })
+	s := newStore(plan.Pods.Resource)
+	s.indexes[held.Index] = map[string]map[plan.Key]plan.Object{}
+	for i, step := range []struct {
+		phase      corev1.PodPhase
+		finalizers []string
+		packed     bool
+	}{{corev1.PodRunning, nil, false}, {corev1.PodFailed, []string{"held"}, false}, {corev1.PodFailed, nil, true}} {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: theKey.Name, ResourceVersion: strconv.Itoa(i + 1), Finalizers: step.finalizers}, Status: corev1.PodStatus{Phase: step.phase}}
+		s.watchedPut(pod)
+		if packed := s.entries[theKey].whole == nil; packed != step.packed || !reflect.DeepEqual(s.get(theKey), pod) {
+			t.Errorf("%+v: packed is %t, and it reads as %v", step, packed, s.get(theKey))
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"maps"
 	"slices"
 	"sync"
 
@@ -26,7 +25,7 @@ type watcher struct {
 // stores implements plan.View for callers that hold the view's lock.
 type stores map[*plan.Resource]*store
 
-func (s stores) Get(ref plan.Ref) plan.Object { return s[ref.Resource].objects[ref.Key] }
+func (s stores) Get(ref plan.Ref) plan.Object { return s[ref.Resource].get(ref.Key) }
 
 func (s stores) Find(index *plan.Index, value string) []plan.Object {
 	return sorted(s[index.Resource].indexes[index][value])
@@ -36,7 +35,7 @@ func (s stores) Any(index *plan.Index, value string) bool {
 	return len(s[index.Resource].indexes[index][value]) > 0
 }
 
-func (s stores) All(resource *plan.Resource) []plan.Object { return sorted(s[resource].objects) }
+func (s stores) All(resource *plan.Resource) []plan.Object { return slices.Collect(s[resource].all) }
 
 func newView(kinds []plan.Kind, wake func(Task)) *view {
 	v := &view{stores: stores{}, watchers: map[*plan.Resource][]watcher{}, always: map[*plan.Resource][]Task{}, wake: wake}
@@ -51,7 +50,7 @@ func newView(kinds []plan.Kind, wake func(Task)) *view {
 func (v *view) subscribe(kind plan.Kind, watch plan.Watch) {
 	if !slices.Contains(v.resources, watch.Resource) {
 		v.resources = append(v.resources, watch.Resource)
-		v.stores[watch.Resource] = newStore()
+		v.stores[watch.Resource] = newStore(watch.Resource)
 	}
 	for _, index := range watch.Indexes {
 		v.stores[watch.Resource].indexes[index] = map[string]map[plan.Key]plan.Object{}
@@ -109,7 +108,7 @@ func (e *Engine) Resources() []*plan.Resource { return e.view.resources }
 func (e *Engine) All(resource *plan.Resource) []plan.Object {
 	e.view.mu.RLock()
 	defer e.view.mu.RUnlock()
-	return slices.Collect(maps.Values(e.view.stores[resource].objects))
+	return e.view.stores.All(resource)
 }
 
 // Synced reports whether every resource has been listed.
@@ -124,7 +123,7 @@ func (e *Engine) Resync() {
 	e.view.mu.RLock()
 	defer e.view.mu.RUnlock()
 	for _, resource := range e.view.resources {
-		for _, obj := range sorted(e.view.stores[resource].objects) {
+		for obj := range e.view.stores[resource].all {
 			e.view.announce(resource, obj)
 		}
 	}

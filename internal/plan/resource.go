@@ -31,6 +31,8 @@ type Resource struct {
 	LabelSelector string
 	// Trim, if set, drops the fields that no kind reads, before an object goes into the view.
 	Trim func(Object)
+	// Dormant, if set, tells the objects that are seldom read again. The view may keep them as protobuf.
+	Dormant func(Object) bool
 }
 
 // GroupResource returns the name by which API errors and RBAC know the resource.

@@ -21,7 +21,7 @@ var core = corev1.SchemeGroupVersion.WithKind
 
 // The resources of Kubernetes.
 var (
-	Pods    = Declare[corev1.Pod](core("Pod"), "pods").trimmed(trimPod)
+	Pods    = Declare[corev1.Pod](core("Pod"), "pods").trimmed(trimPod).dormantIf(podIsDone)
 	Jobs    = Declare[batchv1.Job](batchv1.SchemeGroupVersion.WithKind("Job"), "jobs")
 	Quotas  = Declare[corev1.ResourceQuota](core("ResourceQuota"), "resourcequotas")
 	Claims  = Declare[corev1.PersistentVolumeClaim](core("PersistentVolumeClaim"), "persistentvolumeclaims")
@@ -59,6 +59,11 @@ func (t Typed[T]) clusterScoped() Typed[T] {
 
 func (t Typed[T]) trimmed(trim func(T)) Typed[T] {
 	t.Trim = func(obj Object) { trim(obj.(T)) }
+	return t
+}
+
+func (t Typed[T]) dormantIf(dormant func(T) bool) Typed[T] {
+	t.Dormant = func(obj Object) bool { return dormant(obj.(T)) }
 	return t
 }
 

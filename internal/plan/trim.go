@@ -15,7 +15,7 @@ func trimPod(pod *corev1.Pod) {
 		Phase: status.Phase, Reason: status.Reason, Message: status.Message, ObservedGeneration: status.ObservedGeneration, PodIP: status.PodIP, Conditions: status.Conditions,
 		ContainerStatuses: trimStatuses(status.ContainerStatuses), InitContainerStatuses: trimStatuses(status.InitContainerStatuses),
 	}
-	if status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed {
+	if podIsDone(pod) {
 		return
 	}
 	// These decide how much room it takes, and where it and its neighbours fit.
@@ -27,6 +27,10 @@ func trimPod(pod *corev1.Pod) {
 		kept.NodeSelector, kept.Tolerations = spec.NodeSelector, spec.Tolerations
 		kept.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil })
 	}
+}
+
+func podIsDone(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 func trimContainers(containers []corev1.Container) []corev1.Container {
