@@ -1,7 +1,7 @@
 // Package batchjob runs batch/v1 Jobs.
 //
 // Every pod is an attempt with a serial number, from which its name follows. An attempt
-// is opened in the Job's ledger before its pod is created, and closed in the write that
+// is open in the Job's ledger before its pod is created, and closed in the write that
 // records the pod's outcome. So the ledger always names every pod that may exist, a
 // repeated create meets its own name, and no outcome can be recorded twice.
 package batchjob

@@ -30,6 +30,7 @@ const noIndex = -1
 // An attempt is spent if its serial is below next and it is not open. Spent is for good,
 // so even a stale ledger is right about that. A pod may be created only for an attempt
 // that is open in the stored ledger, and released only for one that is spent there.
+// Until the first write, the ledger of openFirstAttempts counts as stored.
 type ledger struct {
 	next serial
 	open map[serial]attempt

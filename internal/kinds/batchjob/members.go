@@ -69,7 +69,7 @@ func (p *pass) muster(controlled []*corev1.Pod, rebuilding bool) {
 func (p *pass) catchUpLedger(rebuilding bool) {
 	known := p.ledger.next
 	if rebuilding {
-		p.ledger.next = serial(p.successes() + p.failures())
+		p.ledger.next = max(known, serial(p.successes()+p.failures()))
 	}
 	for _, m := range p.members {
 		if m.serial < known {

@@ -27,6 +27,8 @@ type pass struct {
 	ledger            ledger
 	completed, failed intset.Set
 	events            []plan.Event
+	// assumedLedger is set for an untouched Job.
+	assumedLedger string
 
 	members []*member
 	// unseen are the open attempts that have no pod in the view, in order.
@@ -61,6 +63,9 @@ func advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod, gangs bool) 
 		p.gang = gang.Join(s, job, &p.ledger.ticket)
 	}
 	p.readIndexes()
+	if rebuilding && p.untouched() {
+		p.openFirstAttempts()
+	}
 	p.muster(pods, rebuilding)
 	p.countReleased()
 	failJob := p.recordFinished()
@@ -88,14 +93,17 @@ func (p *pass) refuse(blocker tracking.Blocker) plan.Plan {
 	return p.result
 }
 
-// plan stores the Job before any pod is touched. That write also fails if the Job has
+// plan stores or confirms the Job before any pod is touched. Either fails if the Job has
 // changed, so no action follows from a stale Job.
 func (p *pass) plan() plan.Plan {
 	p.result.Then(p.confirmations...)
-	if edited, changed := p.edited(tracking.EncodeLedger(p.job, p.ledger)); changed {
+	ledger := tracking.EncodeLedger(p.job, p.ledger)
+	edited, changed := p.edited(ledger)
+	canWait := p.firstWriteCanWait(ledger)
+	if changed && (!canWait || len(p.actions) == 0) {
 		p.result.Then(plan.Jobs.WriteStatus(edited).Announcing(p.events...))
-		p.result.Unhurried = len(p.actions) == 0 && onlyProgressDiffers(p.job, edited)
-	} else if p.needsCurrentJob {
+		p.result.Unhurried = len(p.actions) == 0 && (canWait || onlyProgressDiffers(p.job, edited))
+	} else if changed || p.needsCurrentJob {
 		p.result.Then(plan.Jobs.Confirm(p.job).IfUnchanged(p.job))
 	}
 	p.result.Then(p.actions...)

@@ -21,6 +21,9 @@ func (p *pass) startClock() {
 	if p.status.StartTime == nil {
 		p.status.StartTime = new(p.now())
 	}
+	if p.untouched() {
+		p.backdateStart()
+	}
 }
 
 // applySuspension clears the start time too: before Kubernetes 1.36, only that lets the template be edited.

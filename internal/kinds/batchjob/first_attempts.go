@@ -1,0 +1,43 @@
+package batchjob
+
+import (
+	"muster.dev/muster/internal/tracking"
+)
+
+// maxFirstAttempts may never fall: a predecessor may have created that many pods.
+const maxFirstAttempts = 8
+
+// untouched reports whether no controller has written the Job's status yet.
+func (p *pass) untouched() bool { return p.job.Status.UncountedTerminatedPods == nil }
+
+// openFirstAttempts gives an untouched Job the ledger that every leader assumes for it.
+// Those attempts need no write to open them, which saves a small Job a third of its status writes.
+func (p *pass) openFirstAttempts() {
+	count := maxFirstAttempts
+	// After an edit, there is no telling how many pods the earlier spec wanted.
+	if p.job.Generation == 1 {
+		count = min(count, p.wanted(0))
+	}
+	for n := range count {
+		a := attempt{index: noIndex}
+		if p.spec.indexed() {
+			a.index = n
+		}
+		p.ledger.issue(a)
+	}
+	p.assumedLedger = tracking.EncodeLedger(p.job, p.ledger)
+}
+
+// backdateStart sets the start of an untouched Job to that of its first pod, which can precede the first write.
+func (p *pass) backdateStart() {
+	for _, m := range p.members {
+		if _, own := serialOf(p.job, m.pod); own && m.pod.CreationTimestamp.Before(p.status.StartTime) {
+			p.status.StartTime = new(m.pod.CreationTimestamp)
+		}
+	}
+}
+
+// firstWriteCanWait reports whether an untouched Job has nothing to store that a later pass could not work out again.
+func (p *pass) firstWriteCanWait(ledger string) bool {
+	return ledger == p.assumedLedger && len(p.status.Conditions) == 0 && len(p.snapshot.Setbacks) == 0 && !p.queued()
+}
