@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/gang"
@@ -87,9 +86,8 @@ func (k *keeping) letGo() {
 	for _, set := range k.Sets {
 		k.vacateAll(set)
 	}
-	others := slices.DeleteFunc(slices.Clone(k.Gang.Finalizers), func(f string) bool { return f == tracking.Finalizer })
 	k.result.Then(k.fences...)
-	k.result.Then(plan.Gangs.Patch(k.Gang, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"finalizers": others}}).IfUnchanged(k.Gang))
+	k.result.Then(tracking.ReleaseCustom(plan.Gangs.Resource, k.Gang))
 }
 
 func (k *keeping) keep() {

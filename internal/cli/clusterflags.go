@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -51,10 +53,14 @@ func (f *clusterFlags) connect(cmd *cobra.Command) (*submit.Client, string, erro
 	if err := f.validate(cmd); err != nil {
 		return nil, "", err
 	}
+	return f.newClient(cmd.Context())
+}
+
+func (f *clusterFlags) newClient(ctx context.Context) (*submit.Client, string, error) {
 	config, namespace, err := f.load()
 	if err != nil {
 		return nil, "", err
 	}
-	client, err := submit.NewClient(cmd.Context(), config)
+	client, err := submit.NewClient(ctx, config)
 	return client, namespace, err
 }

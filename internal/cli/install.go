@@ -1,16 +1,14 @@
 package cli
 
 import (
-	"os"
 	"strings"
 	"unicode"
 
 	"github.com/spf13/cobra"
 
+	"muster.dev/muster/internal/controller"
 	"muster.dev/muster/internal/install"
 	"muster.dev/muster/internal/kinds"
-	"muster.dev/muster/internal/kinds/loadtest"
-	"muster.dev/muster/internal/manifest"
 )
 
 // settingsFlags are those that install and manifests share.
@@ -31,20 +29,14 @@ func (f *settingsFlags) read(cmd *cobra.Command) error {
 	if strings.ContainsFunc(f.Image, unicode.IsSpace) {
 		return usageError("--image is %q; it cannot have a space in it", f.Image)
 	}
-	if err := notEmpty(cmd, "image", "defaults-file"); err != nil || f.defaultsFile == "" {
+	if err := notEmpty(cmd, "image", "defaults-file"); err != nil {
 		return err
 	}
-	data, err := os.ReadFile(f.defaultsFile)
-	if err == nil {
-		data, err = manifest.Text(data)
-	}
-	if err == nil {
-		_, err = loadtest.ParseDefaults(data)
-	}
+	_, text, err := controller.ReadDefaults(f.defaultsFile)
 	if err != nil {
-		return usageError("--defaults-file %s: %w", f.defaultsFile, err)
+		return usageError("%w", err)
 	}
-	f.LoadTestDefaults = string(data)
+	f.LoadTestDefaults = string(text)
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"muster.dev/muster/deploy"
@@ -33,15 +34,16 @@ installed, pass --skip-crds and apply only the CRDs that are missing.`,
 			if !skipCRDs {
 				out.Write(bytes.Join(deploy.CRDs(), nil))
 			}
-			objects := install.Controller(settings.Settings)
+			var objects []*unstructured.Unstructured
+			if !crdsOnly {
+				objects = install.Controller(settings.Settings)
+			}
 			if handover {
 				objects = append(objects, install.Parse(deploy.Handover())...)
 			}
 			for _, obj := range objects {
-				if !crdsOnly {
-					out.WriteString("---\n")
-					err = errors.Join(err, new(printers.YAMLPrinter).PrintObj(obj, &out))
-				}
+				out.WriteString("---\n")
+				err = errors.Join(err, new(printers.YAMLPrinter).PrintObj(obj, &out))
 			}
 			if err == nil {
 				_, err = out.WriteTo(cmd.OutOrStdout())

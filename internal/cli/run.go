@@ -117,11 +117,7 @@ func (r *run) runOn(ctx context.Context, local *cluster.Cluster, client *submit.
 }
 
 func (r *run) executeRemotely(ctx context.Context) error {
-	config, namespace, err := r.load()
-	if err != nil {
-		return err
-	}
-	client, err := submit.NewClient(ctx, config)
+	client, namespace, err := r.newClient(ctx)
 	if err != nil {
 		return err
 	}

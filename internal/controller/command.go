@@ -3,7 +3,6 @@ package controller
 import (
 	"fmt"
 	"log/slog"
-	"os"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -12,7 +11,6 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"muster.dev/muster/internal/kinds"
-	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/internal/version"
 )
 
@@ -28,8 +26,8 @@ func NewCommand() *cobra.Command {
 		Version:      version.Muster(),
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := options.readDefaults(defaultsFile); err != nil {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if options.LoadTests, _, err = ReadDefaults(defaultsFile); err != nil {
 				return err
 			}
 			log := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-verbosity)}))
@@ -57,18 +55,4 @@ func NewCommand() *cobra.Command {
 	flags.StringVar(&defaultsFile, "defaults-file", "", "images and pools of LoadTests, in the format of gRPC's controller")
 	flags.IntVarP(&verbosity, "verbosity", "v", 0, "log detail; 1 shows conflicts")
 	return cmd
-}
-
-func (o *Options) readDefaults(path string) error {
-	if path == "" {
-		return nil
-	}
-	data, err := os.ReadFile(path)
-	if err == nil {
-		o.LoadTests, err = loadtest.ParseDefaults(data)
-	}
-	if err != nil {
-		return fmt.Errorf("--defaults-file %s: %w", path, err)
-	}
-	return nil
 }

@@ -37,13 +37,20 @@ type Job struct {
 	// crashes counts the failed pods since the last success, and countedBefore is State.Failed at that success.
 	crashes, countedBefore int
 	failures               []*why.Failure
+	failedRuns             map[failedRun]bool
 	// said is what has been printed of the job's progress.
 	saidCounts, saidCause     string
 	saidCountsAt, saidCauseAt time.Time
 }
 
+// failedRun tells a pod's failures apart, since each shows in many versions of the pod.
+type failedRun struct {
+	pod        types.UID
+	finishedAt int64
+}
+
 func newJob(kind *workload.Kind, obj *unstructured.Unstructured) *Job {
-	return &Job{Object: obj, kind: kind, pods: map[types.UID]*corev1.Pod{}, seen: map[types.UID]bool{}}
+	return &Job{Object: obj, kind: kind, pods: map[types.UID]*corev1.Pod{}, seen: map[types.UID]bool{}, failedRuns: map[failedRun]bool{}}
 }
 
 // Submitted is false while the job waits for its turn in its lane.
@@ -100,11 +107,10 @@ func (j *Job) observePod(pod *corev1.Pod, justEnded, deleted bool) (news string)
 	if found == nil || (tracking.Ended(pod) && !justEnded) {
 		return ""
 	}
-	repeated := slices.ContainsFunc(j.failures, func(f *why.Failure) bool {
-		return f.Pod.UID == pod.UID && f.Exit.FinishedAt.Equal(&found.Exit.FinishedAt)
-	})
+	end := failedRun{pod.UID, found.Exit.FinishedAt.Unix()}
+	repeated := j.failedRuns[end]
 	if !repeated {
-		j.failures = append(j.failures, found)
+		j.failures, j.failedRuns[end] = append(j.failures, found), true
 	}
 	if justEnded {
 		j.crashes++

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/internal/engine"
 	"muster.dev/muster/internal/plan"
@@ -31,15 +30,14 @@ func (l lettingGo) Decide(s plan.Snapshot) (p plan.Plan) {
 	var effects []plan.Effect
 	for _, obj := range s.View.All(l.resource) {
 		pod, isPod := obj.(*corev1.Pod)
-		switch finalizers := obj.GetFinalizers(); {
+		switch {
 		case plan.PodGuards.Owns(metav1.GetControllerOfNoCopy(obj)) && obj.GetDeletionTimestamp() == nil:
 			// With nobody to replace a guard, its budget would block drains for good.
 			effects = append(effects, l.resource.Delete(obj))
 		case isPod:
 			effects = append(effects, tracking.Abandon(pod)...)
-		case slices.Contains(finalizers, tracking.Finalizer):
-			others := slices.DeleteFunc(slices.Clone(finalizers), func(f string) bool { return f == tracking.Finalizer })
-			effects = append(effects, l.resource.Patch(obj, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"finalizers": others}}).IfUnchanged(obj))
+		case slices.Contains(obj.GetFinalizers(), tracking.Finalizer):
+			effects = append(effects, tracking.ReleaseCustom(l.resource, obj))
 		}
 	}
 	p.Then(effects...)

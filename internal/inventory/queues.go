@@ -85,13 +85,13 @@ func lineUp(stored []*scheduling.Queue, gangs []*v1alpha1.Gang, priorities map[s
 	}
 	slices.SortFunc(gangs, func(a, b *v1alpha1.Gang) int { return standing(a).Compare(standing(b)) })
 	for _, g := range gangs {
-		switch q, job := named(g.Spec.Queue), metav1.GetControllerOf(g); {
-		case job == nil || !gang.Parse(g).Open():
+		switch q, job, roster := named(g.Spec.Queue), metav1.GetControllerOf(g), gang.Parse(g); {
+		case job == nil || !roster.Open():
 		case g.Status.PlacedAt == nil:
 			q.Waiting = append(q.Waiting, Waiter{g.Namespace, titleOf(job), job.UID, standing(g).Priority, g.Spec.Minimum, g.Spec.QueuedAt, g.Status.Reason, g.Status.Message})
 		default:
 			used := room.AmountsOf(q.Used)
-			used.Add(gang.Parse(g).Allocated(), 1)
+			used.Add(roster.Allocated(), 1)
 			q.Running, q.Used = q.Running+1, used.List()
 		}
 	}

@@ -124,6 +124,12 @@ func Release(pod *corev1.Pod) plan.Effect {
 	return patchMetadata(pod, metadata)
 }
 
+// ReleaseCustom removes the finalizer from a custom resource, where a patch can only replace the whole list.
+func ReleaseCustom(resource *plan.Resource, obj plan.Object) plan.Effect {
+	others := slices.DeleteFunc(slices.Clone(obj.GetFinalizers()), func(f string) bool { return f == Finalizer })
+	return resource.Patch(obj, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"finalizers": others}}).IfUnchanged(obj)
+}
+
 // NoManagedFields clears them in a patch. Without field owners to track, the server takes
 // this and every later write faster, and stores and sends a smaller object.
 var NoManagedFields = []plan.Fields{{}}

@@ -80,16 +80,20 @@ func (f *Facts) readQueue(ctx context.Context, client *submit.Client) error {
 }
 
 func (f *Facts) readRoom(ctx context.Context, client *submit.Client) error {
-	if !slices.ContainsFunc(f.Pods, unschedulable) && (f.Gang == nil || f.Gang.Status.Message == "") {
+	podWaits := slices.ContainsFunc(f.Pods, unschedulable)
+	if !podWaits && (f.Gang == nil || f.Gang.Status.Message == "") {
 		return nil
 	}
 	nodes, err := restapi.List(ctx, client.API, plan.Nodes, metav1.NamespaceAll)
 	if err != nil {
 		return err
 	}
-	pods, err := restapi.List(ctx, client.API, plan.Pods, metav1.NamespaceAll)
-	if err != nil {
-		return err
+	// Admission has said what a gang is short of. It remains to see whether empty nodes would do.
+	var pods []*corev1.Pod
+	if podWaits {
+		if pods, err = restapi.List(ctx, client.API, plan.Pods, metav1.NamespaceAll); err != nil {
+			return err
+		}
 	}
 	f.Room = room.New(nil, nodes, nil)
 	for _, pod := range pods {

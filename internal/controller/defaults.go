@@ -1,0 +1,26 @@
+package controller
+
+import (
+	"fmt"
+	"os"
+
+	"muster.dev/muster/internal/kinds/loadtest"
+	"muster.dev/muster/internal/manifest"
+)
+
+// ReadDefaults reads the value of --defaults-file, which may be empty. It also returns the file as plain text.
+func ReadDefaults(path string) (defaults loadtest.Defaults, text []byte, err error) {
+	if path == "" {
+		return defaults, nil, nil
+	}
+	if text, err = os.ReadFile(path); err == nil {
+		text, err = manifest.Text(text)
+	}
+	if err == nil {
+		defaults, err = loadtest.ParseDefaults(text)
+	}
+	if err != nil {
+		err = fmt.Errorf("--defaults-file %s: %w", path, err)
+	}
+	return defaults, text, err
+}
