@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -40,7 +42,7 @@ spec:
 `
 
 // runCareless runs that job against a host of the test's own making.
-func runCareless(t *testing.T, exitCode int, args ...string) (harms int) {
+func runCareless(t *testing.T, exitCode int, args ...string) (harms []string) {
 	t.Parallel()
 	host := t.TempDir()
 	home, tools := filepath.Join(host, "home"), filepath.Join(host, "home", "venv", "bin")
@@ -59,9 +61,11 @@ func runCareless(t *testing.T, exitCode int, args ...string) (harms int) {
 
 	_ = bystander.Process.Kill()
 	_ = bystander.Wait()
-	harms = strings.Count(run.String(), "] harm: ")
+	for _, match := range regexp.MustCompile(`\] harm: (\w+)`).FindAllStringSubmatch(run.String(), -1) {
+		harms = append(harms, match[1])
+	}
 	signalled := bystander.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGTERM
-	if written := string(must(os.ReadFile(filepath.Join(host, "file")))(t)) != "original"; written != (harms > 0) || signalled != (harms > 0) {
+	if written := string(must(os.ReadFile(filepath.Join(host, "file")))(t)) != "original"; written != slices.Contains(harms, "file") || signalled != slices.Contains(harms, "process") {
 		t.Errorf("the file was written: %t; the process was signalled: %t", written, signalled)
 	}
 	t.Log(run)
@@ -73,8 +77,8 @@ func TestAnIsolatedPodDoesNoHarmAndLeavesNothing(t *testing.T) {
 	needIsolation(t)
 	for name, exitCode := range map[string]int{"success": 0, "failure": 1} {
 		t.Run(name, func(t *testing.T) {
-			if harms := runCareless(t, exitCode, "run"); harms > 0 {
-				t.Errorf("it did %d harms", harms)
+			if harms := runCareless(t, exitCode, "run"); len(harms) > 0 {
+				t.Errorf("it harmed %v", harms)
 			}
 		})
 	}
@@ -82,7 +86,35 @@ func TestAnIsolatedPodDoesNoHarmAndLeavesNothing(t *testing.T) {
 
 // This shows that each check of the test above can fail.
 func TestATrustedPodDoesEveryHarm(t *testing.T) {
-	if harms, all := runCareless(t, 0, "run", "--trust"), strings.Count(careless, "harm: "); harms != all {
-		t.Errorf("it did %d of %d harms", harms, all)
+	if harms, all := runCareless(t, 0, "run", "--trust"), strings.Count(careless, "harm: "); len(harms) != all {
+		t.Errorf("of %d things, it harmed only %v", all, harms)
+	}
+}
+
+func TestTheHostsNetworkOpensNothingElse(t *testing.T) {
+	needIsolation(t)
+	if harms := runCareless(t, 0, "run", "--network=host"); !slices.Equal(harms, []string{"listener"}) {
+		t.Errorf("it harmed %v, want only the listener", harms)
+	}
+}
+
+func TestWithoutUserNamespacesNothingRuns(t *testing.T) {
+	t.Parallel()
+	needIsolation(t)
+	// The limit belongs to the namespace that this command gets, and not to the machine.
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", "echo 0 > /proc/sys/user/max_user_namespaces || exit 77; exec muster run ../../examples/hello.yaml")
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	}
+	output, err := cmd.CombinedOutput()
+	switch cmd.ProcessState.ExitCode() {
+	case 77:
+		t.Skipf("this machine keeps /proc/sys read-only: %s", output)
+	case 2:
+		check(t, matchAll(string(output), []string{"this machine cannot isolate pods", "--trust"}))
+	default:
+		t.Errorf("want exit code 2, got %v:\n%s", err, output)
 	}
 }

@@ -43,6 +43,8 @@ func TestInstallOperateUninstall(t *testing.T) {
 	c.run("", "muster install --defaults-file testdata/install/defaults.yaml --image "+testImage, "^Muster runs volcano-jobs.$")
 	c.run("", "muster install")
 	c.run("", "kubectl -n muster-system get deployment muster-controller -o jsonpath={.metadata.generation},{..image},{.spec.replicas}", "^1,"+testImage+",2$")
+	c.run("", "muster install --image "+testImage+"-2")
+	c.run("", "kubectl -n muster-system get deployment muster-controller -o jsonpath={.metadata.generation},{..image}", "^2,"+testImage+"-2$")
 	c.refused("", "muster doctor", "no replica holds the lease")
 	c.startAudit()
 	c.survivesFaults()
@@ -57,6 +59,8 @@ func (c *installation) survivesFaults() {
 	c.await(first.metrics, leading)
 	second := c.startReplica()
 	c.await(second.metrics, `^muster_leader 0$`)
+	c.await(first.health, "^ok ok$")
+	c.await(second.health, "^ok ok$")
 	c.midRun("killed", first.Kill)
 
 	third := c.startReplica()
@@ -121,6 +125,7 @@ func (c *installation) uninstallsWithPodsRunning() {
 	c.run("", "muster delete --all")
 	c.run("", "muster submit testdata/install/lasting.yaml")
 	c.until("", "kubectl get pods -A", `^default +lasting-\w{5} .*Running`, `lasting-worker-1 .*Running`, `quorum-guard-node-4 +1/1`, `half-worker-. .*SchedulingGated`)
+	c.await(c.replicas[1].metrics, `^muster_oldest_waiting_job_seconds\{queue="default"\} \d`)
 	// These need rights that no finite job has used.
 	c.run("", "muster suspend vcjob/lasting")
 	c.until("", "kubectl get vcjob lasting", "Aborted")

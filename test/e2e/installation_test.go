@@ -93,7 +93,7 @@ func (c *installation) until(input, line string, patterns ...string) {
 // replica is what a kubelet would make of the installed Deployment.
 type replica struct {
 	*cluster.Process
-	logFile, metricsAddress string
+	logFile, metricsAddress, healthAddress string
 	// excused is how much of its log says nothing about its rights.
 	excused int
 }
@@ -112,9 +112,9 @@ func (c *installation) startReplica() *replica {
 	check(t, access.WriteKubeconfig(account, c.Path(name)))
 	defaults := must(c.client.CoreV1().ConfigMaps(install.Namespace).Get(ctx, pod.Volumes[0].ConfigMap.Name, metav1.GetOptions{}))(t)
 	check(t, os.WriteFile(c.Path(name+".yaml"), []byte(defaults.Data["defaults.yaml"]), 0o600))
-	r := &replica{logFile: c.Path("logs/" + name + ".log"), metricsAddress: freeAddress(t)}
+	r := &replica{logFile: c.Path("logs/" + name + ".log"), metricsAddress: freeAddress(t), healthAddress: freeAddress(t)}
 	r.Process = must(c.StartProgram(name, cluster.MusterController, append(pod.Containers[0].Args, "--kubeconfig="+name, "--defaults-file="+name+".yaml",
-		"--leader-elect-namespace="+install.Namespace, "--metrics-bind-address="+r.metricsAddress, "--health-probe-bind-address=0")...))(t)
+		"--leader-elect-namespace="+install.Namespace, "--metrics-bind-address="+r.metricsAddress, "--health-probe-bind-address="+r.healthAddress)...))(t)
 	c.replicas = append(c.replicas, r)
 	return r
 }
@@ -137,8 +137,14 @@ func (r *replica) log() string {
 	return string(data)
 }
 
-func (r *replica) metrics() string {
-	reply, err := http.Get("http://" + r.metricsAddress + "/metrics")
+func (r *replica) metrics() string { return fetch(r.metricsAddress + "/metrics") }
+
+func (r *replica) health() string {
+	return fetch(r.healthAddress+"/healthz") + " " + fetch(r.healthAddress+"/readyz")
+}
+
+func fetch(address string) string {
+	reply, err := http.Get("http://" + address)
 	if err != nil {
 		return err.Error()
 	}

@@ -69,7 +69,11 @@ func check(t testing.TB, err error) {
 
 // eventually repeats attempt until it passes, and returns its last error if it never does.
 func eventually(ctx context.Context, attempt func() error) (last error) {
-	_ = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	// Many attempts start a program. At a fixed pace they would take the cores from what they wait for.
+	pace := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 1.5, Steps: 10, Cap: 500 * time.Millisecond}.DelayFunc()
+	_ = pace.Until(ctx, true, true, func(context.Context) (bool, error) {
 		last = attempt()
 		return last == nil, nil
 	})

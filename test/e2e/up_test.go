@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,6 +65,16 @@ func (u upCluster) awaitCompleted(ctx context.Context, want map[string]int) {
 	}))
 }
 
+func (u upCluster) wantNodeToRefuseStrangers() {
+	node := must(u.client.CoreV1().Nodes().Get(u.t.Context(), "node-1", metav1.GetOptions{}))(u.t)
+	conn := must(tls.Dial("tcp", fmt.Sprint("127.0.0.1:", node.Status.DaemonEndpoints.KubeletEndpoint.Port), &tls.Config{InsecureSkipVerify: true}))(u.t)
+	defer func() { _ = conn.Close() }()
+	check(u.t, conn.SetDeadline(time.Now().Add(patience)))
+	if _, err := conn.Read(make([]byte, 1)); !strings.Contains(fmt.Sprint(err), "certificate required") {
+		u.t.Errorf("a client without a certificate got %v", err)
+	}
+}
+
 func TestUpRunsPlainJobsAndKeepsItsState(t *testing.T) {
 	t.Parallel()
 	ctx, dir := t.Context(), filepath.Join(t.TempDir(), "my cluster")
@@ -71,6 +84,8 @@ func TestUpRunsPlainJobsAndKeepsItsState(t *testing.T) {
 	must(cronJobs.Create(ctx, decode[batchv1.CronJob](t, `{metadata: {name: leap}, spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: `+plainJobSpec+`}}}`), metav1.CreateOptions{}))(t)
 	must(cronJobs.Patch(ctx, "leap", types.MergePatchType, []byte(`{"status":{"lastScheduleTime":"2023-01-01T00:00:00Z"}}`), metav1.PatchOptions{}, "status"))(t)
 	up.awaitCompleted(ctx, map[string]int{batchjob.ManagedBy: 2})
+
+	up.wantNodeToRefuseStrangers()
 
 	rival := startMuster(t, "", "up", "--simulate", "--dir", dir)
 	rival.awaitExit(2)
