@@ -13,17 +13,17 @@ func (p *pass) untouched() bool { return p.job.Status.UncountedTerminatedPods ==
 // openFirstAttempts gives an untouched Job the ledger that every leader assumes for it.
 // Those attempts need no write to open them, which saves a small Job a third of its status writes.
 func (p *pass) openFirstAttempts() {
-	count := maxFirstAttempts
+	count, first := maxFirstAttempts, attempt{index: noIndex}
+	if p.spec.indexed() {
+		// Open attempts get their pods first, so one for a higher index could overtake a retry.
+		count, first.index = 1, 0
+	}
 	// After an edit, there is no telling how many pods the earlier spec wanted.
 	if p.job.Generation == 1 {
 		count = min(count, p.wanted(0))
 	}
-	for n := range count {
-		a := attempt{index: noIndex}
-		if p.spec.indexed() {
-			a.index = n
-		}
-		p.ledger.issue(a)
+	for range count {
+		p.ledger.issue(first)
 	}
 	p.assumedLedger = tracking.EncodeLedger(p.job, p.ledger)
 }
@@ -38,6 +38,8 @@ func (p *pass) backdateStart() {
 }
 
 // firstWriteCanWait reports whether an untouched Job has nothing to store that a later pass could not work out again.
+// A deadline should not start by the server's clock and end by ours.
 func (p *pass) firstWriteCanWait(ledger string) bool {
-	return ledger == p.assumedLedger && len(p.status.Conditions) == 0 && len(p.snapshot.Setbacks) == 0 && !p.queued()
+	return ledger == p.assumedLedger && len(p.status.Conditions) == 0 && len(p.snapshot.Setbacks) == 0 &&
+		!p.queued() && p.spec.ActiveDeadlineSeconds == nil
 }

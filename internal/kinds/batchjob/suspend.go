@@ -21,7 +21,7 @@ func (p *pass) startClock() {
 	if p.status.StartTime == nil {
 		p.status.StartTime = new(p.now())
 	}
-	if p.untouched() {
+	if p.untouched() && p.job.Status.StartTime == nil {
 		p.backdateStart()
 	}
 }
