@@ -126,8 +126,12 @@ func (r *requester) send(ref plan.Ref) (request string, reply plan.Object, err e
 	}
 }
 
+const hour = 3600
+
 func (r *requester) newObject(ref plan.Ref) plan.Object {
 	pod := plainPod(ref.Namespace, ref.Name)
+	// No grace period may run out, since the two servers get each request at different times.
+	pod.Spec.TerminationGracePeriodSeconds = new(int64(2 * hour))
 	pod.Finalizers, pod.Spec.NodeName = oneOf(r, nil, []string{"example.com/a"}), oneOf(r, "", "node", "node")
 	if ref.Resource == plan.Pods.Resource {
 		return pod
@@ -152,7 +156,7 @@ func (r *requester) change(obj plan.Object) {
 
 func (r *requester) deleteOptions(known plan.Object) metav1.DeleteOptions {
 	return metav1.DeleteOptions{
-		GracePeriodSeconds: oneOf(r, nil, nil, new(int64(0)), new(int64(20))),
+		GracePeriodSeconds: oneOf(r, nil, nil, new(int64(0)), new(int64(hour))),
 		PropagationPolicy:  new(oneOf(r, "Background", "Background", "Background", metav1.DeletePropagationOrphan, metav1.DeletePropagationForeground)),
 		Preconditions:      oneOf(r, nil, &metav1.Preconditions{UID: new(known.GetUID())}, &metav1.Preconditions{ResourceVersion: new(known.GetResourceVersion())}),
 	}

@@ -71,15 +71,24 @@ func setPropagation(obj plan.Object, policy *metav1.DeletionPropagation) {
 	obj.SetFinalizers(finalizers)
 }
 
-// markDeleted raises the generation only at the first delete. A later one only changes the grace period.
+// markDeleted raises the generation only at the first delete. A later one can shorten the
+// grace period, but not to before now, and then leaves at most a second of it.
 func (s *Server) markDeleted(obj plan.Object, grace int64) {
-	requested := s.time().Time
-	if at := obj.GetDeletionTimestamp(); at != nil {
-		requested = at.Add(-time.Duration(ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0)) * time.Second)
-	} else if obj.GetGeneration() > 0 {
-		obj.SetGeneration(obj.GetGeneration() + 1)
+	now, at, granted := s.time().Time, obj.GetDeletionTimestamp(), ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0)
+	end := now.Add(time.Duration(grace) * time.Second)
+	switch {
+	case at == nil:
+		if obj.GetGeneration() > 0 {
+			obj.SetGeneration(obj.GetGeneration() + 1)
+		}
+	case granted == 0:
+		return
+	default:
+		if end = at.Add(time.Duration(grace-granted) * time.Second); end.Before(now) {
+			end, grace = now, min(grace, 1)
+		}
 	}
-	obj.SetDeletionTimestamp(new(metav1.NewTime(requested.Add(time.Duration(grace) * time.Second))))
+	obj.SetDeletionTimestamp(new(metav1.NewTime(end)))
 	obj.SetDeletionGracePeriodSeconds(&grace)
 }
 
