@@ -133,10 +133,11 @@ func (s *store) keepIfNewest(obj plan.Object) change {
 }
 
 func (s *store) set(key plan.Key, obj plan.Object) change {
-	old, indexed := s.get(key), false
+	old, indexed := s.entries[key], false
 	for index, filed := range s.indexes {
-		if old != nil {
-			unfile(filed, index.Values(old), key)
+		// A packed object is in no index.
+		if old.whole != nil {
+			unfile(filed, index.Values(old.whole), key)
 		}
 		if obj != nil {
 			values := index.Values(obj)
@@ -149,7 +150,7 @@ func (s *store) set(key plan.Key, obj plan.Object) change {
 	} else {
 		s.entries[key] = newEntry(obj, !indexed && s.resource.Dormant != nil && s.resource.Dormant(obj))
 	}
-	return change{old: old, new: obj}
+	return change{old: old.object(s.resource), new: obj}
 }
 
 func file(filed map[string]map[plan.Key]plan.Object, values []string, key plan.Key, obj plan.Object) {

@@ -21,7 +21,7 @@ var core = corev1.SchemeGroupVersion.WithKind
 
 // The resources of Kubernetes.
 var (
-	Pods    = Declare[corev1.Pod](core("Pod"), "pods").trimmed(trimPod).dormantIf(podIsDone)
+	Pods    = Declare[corev1.Pod](core("Pod"), "pods").trimmed(trimPod).dormantIf(PodEnded)
 	Jobs    = Declare[batchv1.Job](batchv1.SchemeGroupVersion.WithKind("Job"), "jobs")
 	Quotas  = Declare[corev1.ResourceQuota](core("ResourceQuota"), "resourcequotas")
 	Claims  = Declare[corev1.PersistentVolumeClaim](core("PersistentVolumeClaim"), "persistentvolumeclaims")

@@ -15,7 +15,7 @@ func trimPod(pod *corev1.Pod) {
 		Phase: status.Phase, Reason: status.Reason, Message: status.Message, ObservedGeneration: status.ObservedGeneration, PodIP: status.PodIP, Conditions: status.Conditions,
 		ContainerStatuses: trimStatuses(status.ContainerStatuses), InitContainerStatuses: trimStatuses(status.InitContainerStatuses),
 	}
-	if podIsDone(pod) {
+	if PodEnded(pod) {
 		return
 	}
 	// These decide how much room it takes, and where it and its neighbours fit.
@@ -29,7 +29,8 @@ func trimPod(pod *corev1.Pod) {
 	}
 }
 
-func podIsDone(pod *corev1.Pod) bool {
+// PodEnded reports whether the pod's phase is terminal.
+func PodEnded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 

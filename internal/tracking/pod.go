@@ -33,9 +33,7 @@ func Gated(pod *corev1.Pod) bool {
 }
 
 // Ended reports whether the pod's phase is terminal.
-func Ended(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
+func Ended(pod *corev1.Pod) bool { return plan.PodEnded(pod) }
 
 // Active reports whether the pod has neither ended nor been deleted.
 func Active(pod *corev1.Pod) bool { return !Ended(pod) && pod.DeletionTimestamp == nil }

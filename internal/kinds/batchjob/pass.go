@@ -100,10 +100,13 @@ func (p *pass) plan() plan.Plan {
 	ledger := tracking.EncodeLedger(p.job, p.ledger)
 	edited, changed := p.edited(ledger)
 	canWait := p.firstWriteCanWait(ledger)
-	if changed && (!canWait || len(p.actions) == 0) {
+	switch {
+	case changed && len(p.actions) == 0:
 		p.result.Then(plan.Jobs.WriteStatus(edited).Announcing(p.events...))
-		p.result.Unhurried = len(p.actions) == 0 && (canWait || onlyProgressDiffers(p.job, edited))
-	} else if changed || p.needsCurrentJob {
+		p.result.Unhurried = canWait || onlyProgressDiffers(p.job, edited)
+	case changed && !canWait:
+		p.result.Then(plan.Jobs.WriteStatus(edited).Announcing(p.events...))
+	case changed, p.needsCurrentJob:
 		p.result.Then(plan.Jobs.Confirm(p.job).IfUnchanged(p.job))
 	}
 	p.result.Then(p.actions...)
