@@ -24,10 +24,12 @@ import (
 	"muster.dev/muster/test/sim"
 )
 
-// TestBareServer shares one API server, on which no controller runs, among the tests that need only that.
+// TestBareServer shares one API server, with no controllers of its own, among the tests that need only that.
 func TestBareServer(t *testing.T) {
 	t.Parallel()
 	server := startAPIServer(t)
+	// This goes first, since the controller that it runs would take up the Jobs that the others leave.
+	t.Run("small beside huge", func(t *testing.T) { testSmallBesideHuge(t, server) })
 	t.Run("scenarios", func(t *testing.T) { testScenarios(t, server) })
 	t.Run("model", func(t *testing.T) { testModel(t, server) })
 	t.Run("proxy", func(t *testing.T) { testProxy(t, server) })
