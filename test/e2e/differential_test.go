@@ -120,6 +120,9 @@ func (a *arena) play(ctx context.Context, side string, number int, scenario scri
 		}
 		var bad error
 		err := eventually(ctx, func() error {
+			if line.Command == "pods-refused" {
+				return a.checkAdmission(ctx, stage.Namespace, true)
+			}
 			err := stage.Do(ctx, nameScheduledJob(stage, line))
 			if errors.Is(err, script.ErrBadLine) {
 				bad, err = err, nil

@@ -130,13 +130,16 @@ func (b *realBackend) awaitAdmission(ctx context.Context) {
 			full = full || obj.DeletionTimestamp != nil
 		}
 	}
-	check(b.t, eventually(ctx, func() error {
-		_, err := b.client.CoreV1().Pods(b.namespace).Create(ctx, plainPod(b.namespace, "probe"), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		if apierrors.IsForbidden(err) != full {
-			return fmt.Errorf("full is %t, and a create gets: %w", full, err)
-		}
-		return nil
-	}))
+	check(b.t, eventually(ctx, func() error { return b.checkAdmission(ctx, b.namespace, full) }))
+}
+
+// checkAdmission fails unless admission refuses pods just if the namespace is full.
+func (s apiServer) checkAdmission(ctx context.Context, namespace string, full bool) error {
+	_, err := s.client.CoreV1().Pods(namespace).Create(ctx, plainPod(namespace, "probe"), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if apierrors.IsForbidden(err) != full {
+		return fmt.Errorf("full is %t, and a create gets: %w", full, err)
+	}
+	return nil
 }
 
 func plainPod(namespace, name string) *corev1.Pod {
