@@ -8,28 +8,28 @@ linters:
     depguard:
       rules:
         decisions:
-          files: ["**/internal/kinds/**", "**/internal/tracking/**", "**/internal/plan/**", "**/internal/gang/**", "**/internal/admission/**", "**/internal/command/**", "!$test"]
+          files: ["**/internal/kinds/**", "**/internal/core/tracking/**", "**/internal/core/plan/**", "**/internal/gang/**", "**/internal/admission/**", "**/internal/command/**", "!$test"]
           deny:
             - {pkg: k8s.io/client-go, desc: decisions make no requests}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions make no requests}
-            - {pkg: muster.dev/muster/internal/engine, desc: decisions return plans and leave the writing to the engine}
+            - {pkg: muster.dev/muster/internal/core/engine, desc: decisions return plans and leave the writing to the engine}
             - {pkg: net/http, desc: decisions make no requests}
             - {pkg: os, desc: decisions depend on the snapshot alone}
             - {pkg: sync, desc: decisions hold no state and start no goroutine}
         engine:
-          files: ["**/internal/engine/**"]
+          files: ["**/internal/core/engine/**"]
           deny:
             - {pkg: muster.dev/muster/internal/kinds, desc: the engine knows no kind}
         auditor:
           files: ["**/internal/audit/**"]
           deny:
             - {pkg: muster.dev/muster/internal/kinds, desc: the auditor shares no decision code}
-            - {pkg: muster.dev/muster/internal/tracking, desc: the auditor shares no decision code}
+            - {pkg: muster.dev/muster/internal/core/tracking, desc: the auditor shares no decision code}
             - {pkg: muster.dev/muster/internal/gang, desc: the auditor shares no decision code}
             - {pkg: muster.dev/muster/internal/room, desc: the auditor shares no decision code}
             - {pkg: muster.dev/muster/internal/admission, desc: the auditor shares no decision code}
-            - {pkg: muster.dev/muster/internal/intset, desc: the auditor shares no decision code}
-            - {pkg: muster.dev/muster/internal/engine, desc: the auditor shares no decision code}
+            - {pkg: muster.dev/muster/internal/core/intset, desc: the auditor shares no decision code}
+            - {pkg: muster.dev/muster/internal/core/engine, desc: the auditor shares no decision code}
         control-plane:
           files: ["$all", "!**/cmd/muster/**", "!**/test/e2e/**"]
           deny:

@@ -17,8 +17,8 @@ import (
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/bench/rig"
 	"muster.dev/muster/internal/admission"
-	"muster.dev/muster/internal/engine"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/room"
 )
 

@@ -19,10 +19,10 @@ import (
 	"k8s.io/client-go/tools/cache"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/local/node"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/restapi"
 )
 
 const (

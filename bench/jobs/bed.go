@@ -21,8 +21,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"muster.dev/muster/bench/rig"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/local/cluster"
-	"muster.dev/muster/internal/plan"
 )
 
 // bed is an API server on which every pod succeeds as soon as it is seen, with no scheduler or node in between.

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/room"
 )
 

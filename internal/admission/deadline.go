@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/tracking"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/room"
-	"muster.dev/muster/internal/tracking"
 )
 
 // Keeper is the kind that looks after one placed gang: it ungates the pods, gives seats

@@ -11,8 +11,8 @@ import (
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/command"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/room"
 )
 

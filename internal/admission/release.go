@@ -6,10 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/room"
-	"muster.dev/muster/internal/tracking"
 )
 
 // starter is a gated pod that has a seat.

@@ -11,7 +11,7 @@ import (
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // gangs checks promise 5, for jobs of any kind.

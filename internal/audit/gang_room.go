@@ -10,7 +10,7 @@ import (
 	helpers "k8s.io/component-helpers/resource"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 type quantities map[corev1.ResourceName]float64

@@ -3,7 +3,7 @@ package audit
 import (
 	"time"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/podlog"
 )
 

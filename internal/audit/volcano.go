@@ -13,7 +13,7 @@ import (
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // volcanoJobs checks the Volcano Jobs whose whole life is in the history.

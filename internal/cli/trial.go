@@ -9,10 +9,10 @@ import (
 
 	"muster.dev/muster/internal/access"
 	"muster.dev/muster/internal/audit"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/faults"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/podlog"
-	"muster.dev/muster/internal/restapi"
 	"muster.dev/muster/internal/timeline"
 )
 

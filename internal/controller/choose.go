@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
-	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/kinds"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/restapi"
 )
 
 // surveyInterval is how soon the controller notices a CRD that has come, gone or changed hands.

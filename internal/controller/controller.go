@@ -12,10 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/loadtest"
-	"muster.dev/muster/internal/restapi"
 )
 
 // Options configure a controller.

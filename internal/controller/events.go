@@ -10,9 +10,9 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/utils/lru"
 
-	"muster.dev/muster/internal/engine"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/restapi"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 )
 
 // These are the limits of client-go's recorder.

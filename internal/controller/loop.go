@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
-	"muster.dev/muster/internal/engine"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/restapi"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 func TestATakeBackCountsOnceItIsStored(t *testing.T) {

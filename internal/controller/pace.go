@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // restFactor keeps one task's decisions to a fifth of a core. A large gang changes

@@ -9,11 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/internal/admission"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/inventory"
 	"muster.dev/muster/internal/kinds"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/restapi"
 	"muster.dev/muster/internal/workload"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/junit"
-	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/workload"
 )
 

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/podlog"
-	"muster.dev/muster/internal/tracking"
 	"muster.dev/muster/internal/why"
 	"muster.dev/muster/internal/workload"
 )

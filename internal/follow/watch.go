@@ -14,7 +14,7 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
-	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/workload"
 )
 

@@ -14,10 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/intset"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/intset"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/room"
-	"muster.dev/muster/internal/tracking"
 )
 
 // Ticket is what a job keeps of its gangs in its ledger. It must be stored before the effects of its Membership run.

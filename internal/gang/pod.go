@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/room"
-	"muster.dev/muster/internal/tracking"
 )
 
 // The annotations of a gang's pods.

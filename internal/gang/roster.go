@@ -7,10 +7,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/intset"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/intset"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/room"
-	"muster.dev/muster/internal/tracking"
 )
 
 // MaxSize keeps a Gang, and the ledger of its job, within what the API server stores.

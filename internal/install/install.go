@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"muster.dev/muster/deploy"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/kinds"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/restapi"
 	"muster.dev/muster/internal/submit"
 )
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/workload"
 )
 

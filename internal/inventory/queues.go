@@ -14,9 +14,9 @@ import (
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/admission"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/restapi"
 	"muster.dev/muster/internal/room"
 	"muster.dev/muster/internal/workload"
 )

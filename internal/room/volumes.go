@@ -8,7 +8,7 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // Watches are what a Room reads besides nodes and pods. Any change to them concerns the keys of wake.

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
 
-	"muster.dev/muster/internal/restapi"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/workload"
 )
 

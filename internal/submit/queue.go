@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/workload"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"muster.dev/muster/internal/audit"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/podlog"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"muster.dev/muster/internal/audit"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

@@ -10,11 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/inventory"
-	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/podlog"
-	"muster.dev/muster/internal/restapi"
 	"muster.dev/muster/internal/room"
 	"muster.dev/muster/internal/submit"
 	"muster.dev/muster/internal/workload"

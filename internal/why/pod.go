@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/local/node"
-	"muster.dev/muster/internal/tracking"
 	"muster.dev/muster/internal/workload"
 )
 

@@ -11,10 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/inventory"
-	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/internal/terminal"
-	"muster.dev/muster/internal/tracking"
 	"muster.dev/muster/internal/workload"
 )
 

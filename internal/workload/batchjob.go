@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds/batchjob"
-	"muster.dev/muster/internal/plan"
 )
 
 // unreachableLimit is a number of restarts that would take days.

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds/loadtest"
-	"muster.dev/muster/internal/plan"
 )
 
 // A LoadTest has no Check: its faults are results, which its status reports while the other tests of a run go on.

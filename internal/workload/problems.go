@@ -6,7 +6,7 @@ import (
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/admission"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // Problem is a field that Muster ignores, unless it makes the job fail or wait.

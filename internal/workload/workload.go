@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds/batchjob"
-	"muster.dev/muster/internal/plan"
 )
 
 // Kind is a kind of job.

@@ -18,11 +18,11 @@ var defences = []defence{
 			"\n}\nvar made int\nfunc nextSuffix() string { made++; return strconv.Itoa(made) }"},
 	}, "a create that lands after its timeout makes no surplus pod"},
 	{"preconditions", []edit{
-		{"internal/plan/effect.go", "e.Requires.ResourceVersion = seen.GetResourceVersion()", ""},
-		{"internal/plan/effect.go", "effect.Object = edited", `effect.Object = edited.DeepCopyObject().(Object); effect.Object.SetResourceVersion("")`},
+		{"internal/core/plan/effect.go", "e.Requires.ResourceVersion = seen.GetResourceVersion()", ""},
+		{"internal/core/plan/effect.go", "effect.Object = edited", `effect.Object = edited.DeepCopyObject().(Object); effect.Object.SetResourceVersion("")`},
 	}, "a deposed leader's status write cannot undo its successor's"},
 	{"the overlay", []edit{
-		{"internal/engine/store.go", "if !newer(obj.GetResourceVersion(), s.reached) {", "if true {"},
+		{"internal/core/engine/store.go", "if !newer(obj.GetResourceVersion(), s.reached) {", "if true {"},
 	}, "a pod that the watch has yet to show is not created twice"},
 	{"verdict before deletes", []edit{
 		{"internal/kinds/batchjob/pass.go", "p.result.Then(p.confirmations...)", `p.result.Then(p.confirmations...)
@@ -33,10 +33,10 @@ var defences = []defence{
 			p.actions = others`},
 	}, "a met success policy survives a status conflict"},
 	{"requeue on conflict", []edit{
-		{"internal/engine/engine.go", "	case err != nil:\n", "	case len(trouble.setbacks) > 0 && trouble.setbacks[0].Outcome == plan.Conflicted:\n	case err != nil:\n"},
+		{"internal/core/engine/engine.go", "	case err != nil:\n", "	case len(trouble.setbacks) > 0 && trouble.setbacks[0].Outcome == plan.Conflicted:\n	case err != nil:\n"},
 	}, "a conflict on the quota does not leave a Job idle"},
 	{"the start-up barrier", []edit{
-		{"internal/engine/api.go", `options.ResourceVersion, options.ResourceVersionMatch = "", ""`, ""},
+		{"internal/core/engine/api.go", `options.ResourceVersion, options.ResourceVersionMatch = "", ""`, ""},
 	}, "a new leader does not act on a stale list"},
 	{"seats that count as taken", []edit{
 		{"internal/admission/cluster.go", "if len(set.Seats) == 0 {", "if true {"},

@@ -16,10 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/tools/cache"
 
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/kinds/batchjob"
 	"muster.dev/muster/internal/local/cluster"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/restapi"
 	"muster.dev/muster/test/script"
 )
 

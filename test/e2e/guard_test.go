@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/restapi"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 )
 
 const guardSpec = `{selector: {matchLabels: {app: store}}, nodeSelector: {}, probe: {tcpSocket: {port: 80}}}`

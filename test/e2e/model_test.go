@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"muster.dev/muster/internal/engine"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/test/model"
 )
 

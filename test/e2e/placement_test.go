@@ -13,9 +13,9 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/local/cluster"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/restapi"
 )
 
 // constraints are what a random task may ask for. JOB is its job's name.

@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"muster.dev/muster/internal/audit"
-	"muster.dev/muster/internal/engine"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/restapi"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/test/script"
 	"muster.dev/muster/test/sim"
 )

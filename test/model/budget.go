@@ -9,7 +9,7 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // chargeBudget goes by a budget's status, as the Eviction API does. Only the budget's controller gives a disruption back.

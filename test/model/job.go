@@ -11,8 +11,8 @@ import (
 	_ "k8s.io/kubernetes/pkg/apis/core/install"  // those of the pod template
 	"k8s.io/kubernetes/pkg/registry/batch/job"
 
-	"muster.dev/muster/internal/engine"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // Jobs go through Kubernetes' own defaults and validation, of their status too.

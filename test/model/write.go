@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/utils/ptr"
 
-	"muster.dev/muster/internal/engine"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
 )
 
 func notFound(ref plan.Ref) error {

@@ -17,7 +17,7 @@ import (
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // Facts describe an object. A list is joined by commas.

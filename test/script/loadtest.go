@@ -3,7 +3,7 @@ package script
 import (
 	"context"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 const defaultLoadTest = `{"spec": {"timeoutSeconds": 86400, "ttlSeconds": 864000, "scenariosJSON": "{\"scenarios\": {\"server_config\": {}}}",

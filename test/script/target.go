@@ -13,7 +13,7 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // Resources that only scripts need.

@@ -6,7 +6,7 @@ import (
 
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/test/script"
 )
 

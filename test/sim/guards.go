@@ -8,8 +8,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
-	"muster.dev/muster/internal/engine"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/test/script"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/test/script"
 )

@@ -9,7 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/faults"
 )
 

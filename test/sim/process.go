@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"muster.dev/muster/internal/engine"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds"
-	"muster.dev/muster/internal/plan"
 	"muster.dev/muster/test/script"
 )
 

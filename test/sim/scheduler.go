@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"muster.dev/muster/internal/engine"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/test/script"
 )
 

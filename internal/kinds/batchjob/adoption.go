@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // Both indexes file under a namespace and under a label within it, so that pods and Jobs

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"muster.dev/muster/internal/intset"
-	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/core/intset"
+	"muster.dev/muster/internal/core/tracking"
 )
 
 // maxUncounted bounds the pod UIDs that are listed in the status at one time.

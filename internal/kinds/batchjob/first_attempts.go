@@ -1,7 +1,7 @@
 package batchjob
 
 import (
-	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/core/tracking"
 )
 
 // maxFirstAttempts may never fall: a predecessor may have created that many pods.

@@ -11,9 +11,9 @@ import (
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/intset"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/intset"
-	"muster.dev/muster/internal/tracking"
 )
 
 // setName is that of a Job's one pod set. Its members are places, which one pod after another takes.

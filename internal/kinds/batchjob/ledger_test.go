@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/types"
 
-	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/core/tracking"
 )
 
 func withLedger(text string) *batchv1.Job {

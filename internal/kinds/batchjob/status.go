@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/core/tracking"
 )
 
 // Blocked is the condition of a Job that cannot get on, with the cause. It is removed

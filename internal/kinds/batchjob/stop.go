@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 )
 
 // stop notes the intent to stop a pod. The first intent stands.

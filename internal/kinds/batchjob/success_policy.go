@@ -3,7 +3,7 @@ package batchjob
 import (
 	batchv1 "k8s.io/api/batch/v1"
 
-	"muster.dev/muster/internal/intset"
+	"muster.dev/muster/internal/core/intset"
 )
 
 // matchSuccessPolicy returns the position of the first rule that the completed indexes satisfy.

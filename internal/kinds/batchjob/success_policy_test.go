@@ -7,7 +7,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
-	"muster.dev/muster/internal/intset"
+	"muster.dev/muster/internal/core/intset"
 )
 
 // naiveSuccessRule is a rule in plain terms. Without indexes it is about all of them, and without a count it needs all.

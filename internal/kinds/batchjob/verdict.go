@@ -9,8 +9,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 )
 
 // verdict is a Job's outcome, as its interim condition stores it.

@@ -8,9 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/tracking"
 )
 
 // ledger is all of a test's state that its pods do not show.

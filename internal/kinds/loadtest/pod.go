@@ -10,7 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
-	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/core/tracking"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/intset"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/intset"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/tracking"
 )
 
 // nameRecheck is how often a test looks whether another's pod has given up a name. No watch would wake it.

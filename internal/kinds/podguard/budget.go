@@ -13,7 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 const (

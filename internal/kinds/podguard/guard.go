@@ -15,7 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/core/tracking"
 )
 
 const readinessGate corev1.PodConditionType = "muster.dev/counted"

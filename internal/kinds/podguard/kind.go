@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 )
 
 // Label has the UID of a guard's PodGuard.

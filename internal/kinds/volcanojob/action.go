@@ -11,8 +11,8 @@ import (
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
 	"muster.dev/muster/internal/command"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/plan"
 )
 
 // obeyCommands carries each out once, and deletes it when that is stored.

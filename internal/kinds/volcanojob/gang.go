@@ -8,10 +8,10 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/intset"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/intset"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/tracking"
 )
 
 func (p *pass) gangSpec() v1alpha1.GangSpec {

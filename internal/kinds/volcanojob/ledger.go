@@ -8,9 +8,9 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
+	"muster.dev/muster/internal/core/intset"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/intset"
-	"muster.dev/muster/internal/tracking"
 )
 
 // ledger is all of a job's state that its pods do not show. Its status follows from both.

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/kinds/volcanojob/plugins"
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/tracking"
 )
 
 // pass is the working state of one decision about a job that has not finished.

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/volcanojob/plugins"
-	"muster.dev/muster/internal/tracking"
 )
 
 // templatePod has all that decides where a pod fits.

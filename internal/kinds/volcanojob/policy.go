@@ -10,8 +10,8 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/tracking"
 )
 
 // event is something that a policy may answer. That of a whole job has no slot or pod.

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds/volcanojob/plugins"
-	"muster.dev/muster/internal/plan"
 )
 
 // claimName follows from the job's UID, so it need not be written back to the spec.

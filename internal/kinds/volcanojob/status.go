@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
-	"muster.dev/muster/internal/plan"
-	"muster.dev/muster/internal/tracking"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 )
 
 // windingPhases has the phase on the way to each verdict. Failed has none.

@@ -15,7 +15,7 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
-	"muster.dev/muster/internal/intset"
+	"muster.dev/muster/internal/core/intset"
 )
 
 // These pod annotations override a Simulation. With ".NAME" appended, they address one container.

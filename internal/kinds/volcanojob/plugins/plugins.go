@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // plugin is what one plugin does. Any field may be nil.

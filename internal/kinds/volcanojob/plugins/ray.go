@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 func ray(job *volcano.Job, flags *flag.FlagSet) plugin {

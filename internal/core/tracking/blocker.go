@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // Patience is how long conflicts and server errors may last before a job reports them.

@@ -3,7 +3,7 @@ package engine
 import (
 	"time"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // echo is one of our writes, by which the watch is timed.

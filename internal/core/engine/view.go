@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // view is the one picture of the cluster that all kinds decide on.

@@ -28,8 +28,8 @@ import (
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/engine"
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // Task is one key of one kind.

@@ -3,7 +3,7 @@ package engine
 import (
 	"k8s.io/client-go/tools/cache"
 
-	"muster.dev/muster/internal/plan"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // Feed is where the list and watch of one resource go. It is a client-go ReflectorStore,

@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds"
-	"muster.dev/muster/internal/plan"
 )
 
 // ManagedByLabel has the value "muster" on what Muster has installed.
