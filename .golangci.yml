@@ -8,7 +8,7 @@ linters:
     depguard:
       rules:
         decisions:
-          files: ["**/internal/kinds/**", "**/internal/core/tracking/**", "**/internal/core/plan/**", "**/internal/gang/**", "**/internal/admission/**", "**/internal/command/**", "!$test"]
+          files: ["**/internal/kinds/**", "**/internal/core/tracking/**", "**/internal/core/plan/**", "**/internal/schedule/gang/**", "**/internal/schedule/admission/**", "**/internal/schedule/command/**", "!$test"]
           deny:
             - {pkg: k8s.io/client-go, desc: decisions make no requests}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions make no requests}
@@ -25,9 +25,9 @@ linters:
           deny:
             - {pkg: muster.dev/muster/internal/kinds, desc: the auditor shares no decision code}
             - {pkg: muster.dev/muster/internal/core/tracking, desc: the auditor shares no decision code}
-            - {pkg: muster.dev/muster/internal/gang, desc: the auditor shares no decision code}
-            - {pkg: muster.dev/muster/internal/room, desc: the auditor shares no decision code}
-            - {pkg: muster.dev/muster/internal/admission, desc: the auditor shares no decision code}
+            - {pkg: muster.dev/muster/internal/schedule/gang, desc: the auditor shares no decision code}
+            - {pkg: muster.dev/muster/internal/schedule/fit, desc: the auditor shares no decision code}
+            - {pkg: muster.dev/muster/internal/schedule/admission, desc: the auditor shares no decision code}
             - {pkg: muster.dev/muster/internal/core/intset, desc: the auditor shares no decision code}
             - {pkg: muster.dev/muster/internal/core/engine, desc: the auditor shares no decision code}
         control-plane:

@@ -16,10 +16,10 @@ import (
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/bench/rig"
-	"muster.dev/muster/internal/admission"
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/admission"
+	"muster.dev/muster/internal/schedule/fit"
 )
 
 const (
@@ -90,7 +90,7 @@ func cluster(s shape, gangs int) map[*plan.Resource][]any {
 		return metav1.ObjectMeta{Name: fmt.Sprint(name...), ResourceVersion: "1"}
 	}
 	needing := func(millicores int) corev1.PodSpec {
-		return corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: room.Amounts{"cpu": int64(millicores), "memory": 1 << 30}.List()}}}}
+		return corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: fit.Amounts{"cpu": int64(millicores), "memory": 1 << 30}.List()}}}}
 	}
 	add := func(resource *plan.Resource, obj plan.Object) { objects[resource] = append(objects[resource], obj) }
 	addGang := func(name metav1.ObjectMeta, millicores, size int) {
@@ -102,7 +102,7 @@ func cluster(s shape, gangs int) map[*plan.Resource][]any {
 	}
 	add(plan.Queues.Resource, &scheduling.Queue{ObjectMeta: named("default")})
 	for i := range 5 * gangs {
-		add(plan.Nodes.Resource, &corev1.Node{ObjectMeta: named("node-", i), Status: corev1.NodeStatus{Allocatable: room.Amounts{"cpu": 16_000, "memory": 64 << 30, "pods": 110}.List()}})
+		add(plan.Nodes.Resource, &corev1.Node{ObjectMeta: named("node-", i), Status: corev1.NodeStatus{Allocatable: fit.Amounts{"cpu": 16_000, "memory": 64 << 30, "pods": 110}.List()}})
 		foreign := &corev1.Pod{ObjectMeta: named("foreign-", i), Spec: needing(1 + random.IntN(4000))}
 		foreign.Spec.NodeName = fmt.Sprint("node-", i)
 		add(plan.Pods.Resource, foreign)

@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"muster.dev/muster/internal/inventory"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
 )
 
 func newQueuesCommand() *cobra.Command {
@@ -72,9 +72,9 @@ func queueTables(queues []*inventory.Queue, namespace string, wide bool) []table
 }
 
 func usage(q *inventory.Queue) string {
-	used, limit := room.AmountsOf(q.Used), room.AmountsOf(q.Limit)
+	used, limit := fit.AmountsOf(q.Used), fit.AmountsOf(q.Limit)
 	var parts []string
-	for _, name := range room.Max(used, limit).Names() {
+	for _, name := range fit.Max(used, limit).Names() {
 		if _, limited := limit[name]; limited {
 			parts = append(parts, fmt.Sprintf("%s %s/%s", name, used.Text(name), limit.Text(name)))
 		} else if name != corev1.ResourcePods || len(used) == 1 {

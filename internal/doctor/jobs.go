@@ -8,12 +8,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"muster.dev/muster/internal/admission"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
-	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/inventory"
 	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/schedule/admission"
+	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/workload"
 )
 

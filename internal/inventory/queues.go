@@ -13,11 +13,11 @@ import (
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/admission"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
-	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/admission"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/workload"
 )
 
@@ -90,7 +90,7 @@ func lineUp(stored []*scheduling.Queue, gangs []*v1alpha1.Gang, priorities map[s
 		case g.Status.PlacedAt == nil:
 			q.Waiting = append(q.Waiting, Waiter{g.Namespace, titleOf(job), job.UID, standing(g).Priority, g.Spec.Minimum, g.Spec.QueuedAt, g.Status.Reason, g.Status.Message})
 		default:
-			used := room.AmountsOf(q.Used)
+			used := fit.AmountsOf(q.Used)
 			used.Add(roster.Allocated(), 1)
 			q.Running, q.Used = q.Running+1, used.List()
 		}

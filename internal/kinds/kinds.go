@@ -4,13 +4,13 @@ package kinds
 import (
 	"slices"
 
-	"muster.dev/muster/internal/admission"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/batchjob"
 	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/internal/kinds/podguard"
 	"muster.dev/muster/internal/kinds/volcanojob"
+	"muster.dev/muster/internal/schedule/admission"
 )
 
 // Name is a kind as users choose it.

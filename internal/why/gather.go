@@ -12,10 +12,10 @@ import (
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
-	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/inventory"
 	"muster.dev/muster/internal/podlog"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/submit"
 	"muster.dev/muster/internal/workload"
 )
@@ -29,7 +29,7 @@ type Facts struct {
 	Gang  *v1alpha1.Gang
 	Queue *inventory.Queue
 	// Room is set if a pod or the gang has none.
-	Room *room.Room
+	Room *fit.Room
 	// Failure is the one that explains most, and Log is its container's last lines.
 	Failure *Failure
 	Log     []string
@@ -95,10 +95,10 @@ func (f *Facts) readRoom(ctx context.Context, client *submit.Client) error {
 			return err
 		}
 	}
-	f.Room = room.New(nil, nodes, nil)
+	f.Room = fit.New(nil, nodes, nil)
 	for _, pod := range pods {
 		if gang.Live(pod) {
-			f.Room.Add(room.Occupant{Pod: pod, Node: pod.Spec.NodeName, Needs: room.NeedsOf(pod)})
+			f.Room.Add(fit.Occupant{Pod: pod, Node: pod.Spec.NodeName, Needs: fit.NeedsOf(pod)})
 		}
 	}
 	return nil

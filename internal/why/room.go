@@ -5,8 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 )
 
 // neverFits explains a pod that no node would take even if it were empty, so that waiting cannot help.
-func (e *explaining) neverFits(pod *corev1.Pod, needs room.Amounts) (never bool) {
+func (e *explaining) neverFits(pod *corev1.Pod, needs fit.Amounts) (never bool) {
 	if e.Room == nil {
 		return false
 	}
@@ -40,7 +40,7 @@ func (e *explaining) gangNeverFits() (never bool) {
 }
 
 func (e *explaining) shortages(pod *corev1.Pod) {
-	needs := room.NeedsOf(pod)
+	needs := fit.NeedsOf(pod)
 	if e.Room == nil || e.neverFits(pod, needs) {
 		return
 	}

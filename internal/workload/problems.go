@@ -5,8 +5,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
-	"muster.dev/muster/internal/admission"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/schedule/admission"
 )
 
 // Problem is a field that Muster ignores, unless it makes the job fail or wait.

@@ -12,8 +12,8 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/kinds/volcanojob"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 var volcanoJob = Kind{

@@ -39,10 +39,10 @@ var defences = []defence{
 		{"internal/core/engine/api.go", `options.ResourceVersion, options.ResourceVersionMatch = "", ""`, ""},
 	}, "a new leader does not act on a stale list"},
 	{"seats that count as taken", []edit{
-		{"internal/admission/cluster.go", "if len(set.Seats) == 0 {", "if true {"},
+		{"internal/schedule/admission/cluster.go", "if len(set.Seats) == 0 {", "if true {"},
 	}, "a dependsOn job with a slow first stage keeps its room"},
 	{"the wait for all pods of a stage", []edit{
-		{"internal/admission/release.go", "countCreated(s) < s.Needed.Len()", "countCreated(s) < 1"},
+		{"internal/schedule/admission/release.go", "countCreated(s) < s.Needed.Len()", "countCreated(s) < 1"},
 	}, "a ResourceQuota that admission has yet to see starts no pod"},
 	{"the live read before a guard counts", []edit{
 		{"internal/kinds/podguard/pass.go", "p.confirm(nodeRef(at.node.Name))", ""},

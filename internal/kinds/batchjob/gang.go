@@ -13,7 +13,7 @@ import (
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // setName is that of a Job's one pod set. Its members are places, which one pod after another takes.

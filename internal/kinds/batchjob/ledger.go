@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // These limits keep the ledger within the 256 KiB that all annotations share.

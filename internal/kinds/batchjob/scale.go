@@ -3,7 +3,7 @@ package batchjob
 import (
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // maxCreatesPerPass keeps a pass short, so that a large Job notices failures and edits soon.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
-	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // maxComponents keeps a test's Gang, which has a template for each, within what the API server stores.

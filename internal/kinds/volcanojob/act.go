@@ -8,7 +8,7 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // act plans what follows from the ledger.

@@ -10,9 +10,9 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
-	"muster.dev/muster/internal/command"
 	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/schedule/command"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // obeyCommands carries each out once, and deletes it when that is stored.

@@ -11,7 +11,7 @@ import (
 	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 func (p *pass) gangSpec() v1alpha1.GangSpec {

@@ -10,7 +10,7 @@ import (
 
 	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // ledger is all of a job's state that its pods do not show. Its status follows from both.

@@ -10,8 +10,8 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/kinds/volcanojob/plugins"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // pass is the working state of one decision about a job that has not finished.

@@ -11,7 +11,7 @@ import (
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/gang"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // event is something that a policy may answer. That of a whole job has no slot or pod.

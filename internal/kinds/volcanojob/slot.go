@@ -8,8 +8,8 @@ import (
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/gang"
 	"muster.dev/muster/internal/kinds/volcanojob/plugins"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // slot is one replica of one task.

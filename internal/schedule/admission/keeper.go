@@ -12,8 +12,8 @@ import (
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // Keeper is the kind that looks after one placed gang: it ungates the pods, gives seats
@@ -35,7 +35,7 @@ var gangsByNode = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) (nodes []string) {
 
 // Watches implements plan.Kind.
 func (Keeper) Watches() []plan.Watch {
-	return append(room.Watches(nil),
+	return append(fit.Watches(nil),
 		plan.Gangs.Watch(func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return []plan.Key{plan.KeyOf(g)} }, gangsByNode),
 		plan.Nodes.Watch(func(view plan.View, node *corev1.Node) []plan.Key { return gangsByNode.Keys(view, node.Name) }),
 		plan.Pods.Watch(func(_ plan.View, pod *corev1.Pod) []plan.Key {
@@ -138,7 +138,7 @@ func (k *keeping) vacateUseless(set *gang.Set) {
 	if len(idle) == 0 {
 		return
 	}
-	suits := room.New(k.view, k.nodes(nodes), nil).Suits(set.Shape())
+	suits := fit.New(k.view, k.nodes(nodes), nil).Suits(set.Shape())
 	for _, member := range idle {
 		if !suits(set.Seats[member]) {
 			k.vacate(set, member)

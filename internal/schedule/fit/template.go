@@ -1,4 +1,4 @@
-package room
+package fit
 
 import (
 	"maps"

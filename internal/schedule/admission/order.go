@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // Standing is what orders the gangs of a queue.
@@ -34,7 +34,7 @@ func (c *cluster) reseatRequired() {
 		var why cause
 		if r := e.required(); len(r.demands) > 0 {
 			if why = e.queue.overLimit(r); why == (cause{}) {
-				why = c.seat(r, room.Limits{})
+				why = c.seat(r, fit.Limits{})
 			}
 			if why.reason == "NoRoom" && c.reservation == nil {
 				c.reservation = c.reserve(r)
@@ -98,7 +98,7 @@ func (c *cluster) limitCause(r request) cause {
 
 func (c *cluster) seatBehindReservation(r request) cause {
 	if c.reservation == nil || slices.Contains(c.reservation.awaited, r.entry) {
-		return c.seat(r, room.Limits{})
+		return c.seat(r, fit.Limits{})
 	}
 	if limits, may := c.reservation.limitsFor(r, c.now); may && c.seat(r, limits) == (cause{}) {
 		return cause{}

@@ -1,5 +1,5 @@
-// Package room works out where pods fit. It is pure: a Room is built from a view for one decision.
-package room
+// Package fit works out where pods fit. It is pure: a Room is built from a view for one decision.
+package fit
 
 import (
 	"maps"

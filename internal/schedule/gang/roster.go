@@ -10,7 +10,7 @@ import (
 	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
 )
 
 // MaxSize keeps a Gang, and the ledger of its job, within what the API server stores.
@@ -145,10 +145,10 @@ func (r *Roster) Edited() *v1alpha1.Gang {
 }
 
 // Allocated is the room of all the gang's seats.
-func (r *Roster) Allocated() room.Amounts {
-	total := room.Amounts{}
+func (r *Roster) Allocated() fit.Amounts {
+	total := fit.Amounts{}
 	for _, set := range r.Sets {
-		total.Add(room.AmountsOf(set.Requests), len(set.Seats))
+		total.Add(fit.AmountsOf(set.Requests), len(set.Seats))
 	}
 	return total
 }
@@ -207,9 +207,9 @@ func (s *Set) Shape() *corev1.Pod {
 }
 
 // SeatSize is the room that each member takes. It grows only while the set has no seats.
-func (s *Set) SeatSize() room.Amounts {
+func (s *Set) SeatSize() fit.Amounts {
 	if len(s.Seats) > 0 {
-		return room.AmountsOf(s.Requests)
+		return fit.AmountsOf(s.Requests)
 	}
-	return room.Max(room.Max(room.AmountsOf(s.Requests), room.AmountsOf(s.PodSet.Requests)), room.NeedsOf(s.Shape()))
+	return fit.Max(fit.Max(fit.AmountsOf(s.Requests), fit.AmountsOf(s.PodSet.Requests)), fit.NeedsOf(s.Shape()))
 }

@@ -10,14 +10,14 @@ import (
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
 )
 
 // queue is a Queue, or the name of a missing one, in one decision.
 type queue struct {
 	name    string
 	obj     *scheduling.Queue
-	used    room.Amounts
+	used    fit.Amounts
 	waiting []*entry
 	// holder is the first gang that waits for the queue's own limit. Others of the queue do not pass it.
 	holder *entry
@@ -25,7 +25,7 @@ type queue struct {
 
 func (c *cluster) queue(name string) *queue {
 	if c.queues[name] == nil {
-		c.queues[name] = &queue{name: name, obj: plan.Queues.Get(c.view, plan.Key{Name: name}), used: room.Amounts{}}
+		c.queues[name] = &queue{name: name, obj: plan.Queues.Get(c.view, plan.Key{Name: name}), used: fit.Amounts{}}
 	}
 	return c.queues[name]
 }
@@ -40,7 +40,7 @@ func (q *queue) spec() scheduling.QueueSpec {
 func (q *queue) priority() int32 { return q.spec().Priority }
 
 // share is the queue's dominant share of the cluster, over its weight.
-func (q *queue) share(capacity room.Amounts) (share float64) {
+func (q *queue) share(capacity fit.Amounts) (share float64) {
 	for name, used := range q.used {
 		share = max(share, float64(used)/float64(max(1, capacity[name])))
 	}
@@ -84,7 +84,7 @@ func (c *cluster) queueCause(r request) cause {
 }
 
 func (q *queue) overLimit(r request) cause {
-	needs, limit := room.Total(r.demands), room.AmountsOf(q.spec().Capability)
+	needs, limit := fit.Total(r.demands), fit.AmountsOf(q.spec().Capability)
 	for _, name := range limit.Names() {
 		if needs[name] == 0 || needs[name]+q.used[name] <= limit[name] {
 			continue
@@ -102,7 +102,7 @@ func (q *queue) overLimit(r request) cause {
 func (r request) withIdleSeats() request {
 	r.demands = slices.Clone(r.demands)
 	for _, set := range r.Sets {
-		idle := room.Demand{Needs: set.SeatSize()}
+		idle := fit.Demand{Needs: set.SeatSize()}
 		for member := range set.Seats {
 			if len(set.Pods[member]) == 0 {
 				idle.Count++
@@ -139,16 +139,16 @@ func (c *cluster) quotaCause(r request) cause {
 
 // overQuota knows quotas on pods and their requests. Scopes and limits show only when a create is refused.
 func overQuota(quotas []*corev1.ResourceQuota, r request, countUsed bool) cause {
-	needs := room.Total(r.demands)
+	needs := fit.Total(r.demands)
 	for _, quota := range quotas {
 		if len(quota.Spec.Scopes) > 0 || quota.Spec.ScopeSelector != nil {
 			continue
 		}
-		for _, key := range room.AmountsOf(quota.Spec.Hard).Names() {
+		for _, key := range fit.AmountsOf(quota.Spec.Hard).Names() {
 			name := corev1.ResourceName(strings.TrimPrefix(strings.TrimPrefix(string(key), "count/"), corev1.DefaultResourceRequestsPrefix))
-			left, leaves := room.AmountsOf(corev1.ResourceList{name: quota.Spec.Hard[key]}), "allows"
+			left, leaves := fit.AmountsOf(corev1.ResourceList{name: quota.Spec.Hard[key]}), "allows"
 			if countUsed {
-				left.Add(room.AmountsOf(corev1.ResourceList{name: quota.Status.Used[key]}), -1)
+				left.Add(fit.AmountsOf(corev1.ResourceList{name: quota.Status.Used[key]}), -1)
 				leaves = "leaves"
 			}
 			if needs[name] > max(0, left[name]) {

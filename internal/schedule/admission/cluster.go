@@ -10,8 +10,8 @@ import (
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // cluster is the working state of one decision of admission.
@@ -19,8 +19,8 @@ type cluster struct {
 	view      plan.View
 	now       time.Time
 	occupants []occupant
-	room      *room.Room
-	capacity  room.Amounts
+	room      *fit.Room
+	capacity  fit.Amounts
 	queues    map[string]*queue
 	// short are the gangs that lack a seat, by priority and then by age.
 	all, short []*entry
@@ -49,14 +49,14 @@ type entry struct {
 
 // occupant is without a gang if it is a foreign pod.
 type occupant struct {
-	room.Occupant
+	fit.Occupant
 	gang *entry
 }
 
 func survey(s plan.Snapshot) *cluster {
 	nodes := plan.Nodes.All(s.View)
 	c := &cluster{
-		view: s.View, now: s.Now, room: room.New(s.View, nodes, nil), queues: map[string]*queue{}, quotaHolders: map[string]*entry{},
+		view: s.View, now: s.Now, room: fit.New(s.View, nodes, nil), queues: map[string]*queue{}, quotaHolders: map[string]*entry{},
 		quotas: map[string][]*corev1.ResourceQuota{}, shortfalls: map[trial]string{}, everFits: map[string]bool{},
 	}
 	for _, quota := range plan.Quotas.All(s.View) {
@@ -75,7 +75,7 @@ func survey(s plan.Snapshot) *cluster {
 	for _, node := range nodes {
 		for _, pod := range podsByNode.Find(s.View, node.Name) {
 			name, _ := gang.SeatOf(pod)
-			o := occupant{room.Occupant{Pod: pod, Node: node.Name, Needs: room.NeedsOf(pod)}, byKey[plan.Key{Namespace: pod.Namespace, Name: name}]}
+			o := occupant{fit.Occupant{Pod: pod, Node: node.Name, Needs: fit.NeedsOf(pod)}, byKey[plan.Key{Namespace: pod.Namespace, Name: name}]}
 			c.room.Add(o.Occupant)
 			c.count(o)
 		}
@@ -100,7 +100,7 @@ func (c *cluster) countIdleSeats(e *entry) {
 		for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
 			// The pods of a node that is gone are not surveyed, and their seats still count for the queue.
 			if !set.Occupied(member) || plan.Nodes.Get(c.view, plan.Key{Name: set.Seats[member]}) == nil {
-				o := occupant{room.Occupant{Pod: shape, Node: set.Seats[member], Needs: size}, e}
+				o := occupant{fit.Occupant{Pod: shape, Node: set.Seats[member], Needs: size}, e}
 				c.room.Add(o.Occupant)
 				c.count(o)
 			}
@@ -120,13 +120,13 @@ type request struct {
 	*entry
 	sets    []*gang.Set
 	members [][]int
-	demands []room.Demand
+	demands []fit.Demand
 }
 
 func (r *request) add(set *gang.Set, members []int) {
 	if len(members) > 0 {
 		r.sets, r.members = append(r.sets, set), append(r.members, members)
-		r.demands = append(r.demands, room.Demand{Name: set.Name, Pod: set.Shape(), Needs: set.SeatSize(), Count: len(members)})
+		r.demands = append(r.demands, fit.Demand{Name: set.Name, Pod: set.Shape(), Needs: set.SeatSize(), Count: len(members)})
 	}
 }
 
@@ -144,7 +144,7 @@ type cause struct{ reason, message string }
 func (e *entry) explain(why cause) { e.Status.Reason, e.Status.Message = why.reason, why.message }
 
 // seat gives a request its seats, if the nodes have the room.
-func (c *cluster) seat(r request, limits room.Limits) cause {
+func (c *cluster) seat(r request, limits fit.Limits) cause {
 	var nodes [][]string
 	t := trial{c.room.Likeness(r.demands, limits), limits.Later != nil || limits.Barred != nil}
 	if t.likeness == "" || c.shortfalls[t] == "" {
@@ -159,7 +159,7 @@ func (c *cluster) seat(r request, limits room.Limits) cause {
 		set.Requests = demand.Needs.List()
 		for j, member := range r.members[i] {
 			set.Seats[member] = nodes[i][j]
-			c.count(occupant{room.Occupant{Pod: demand.Pod, Node: nodes[i][j], Needs: demand.Needs}, r.entry})
+			c.count(occupant{fit.Occupant{Pod: demand.Pod, Node: nodes[i][j], Needs: demand.Needs}, r.entry})
 		}
 	}
 	if r.Status.PlacedAt == nil {

@@ -8,8 +8,8 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // starter is a gated pod that has a seat.
@@ -77,28 +77,28 @@ func startersOf(set *gang.Set) (starters []starter) {
 // as these are now. It gives up the seats that will not do, for admission to replace.
 func (k *keeping) allFit(starters []starter) bool {
 	var names []string
-	needs := make([]room.Amounts, len(starters))
+	needs := make([]fit.Amounts, len(starters))
 	for i, s := range starters {
-		if needs[i] = room.NeedsOf(s.pod); !s.set.SeatSize().Covers(needs[i]) {
-			s.set.Requests = room.Max(s.set.SeatSize(), needs[i]).List()
+		if needs[i] = fit.NeedsOf(s.pod); !s.set.SeatSize().Covers(needs[i]) {
+			s.set.Requests = fit.Max(s.set.SeatSize(), needs[i]).List()
 			k.vacateAll(s.set)
 			return false
 		}
 		names = append(names, s.set.Seats[s.member])
 	}
 	nodes := k.nodes(names)
-	space := room.New(k.view, nodes, nil)
+	space := fit.New(k.view, nodes, nil)
 	for _, node := range nodes {
 		for _, pod := range podsByNode.Find(k.view, node.Name) {
-			space.Add(room.Occupant{Pod: pod, Node: node.Name, Needs: room.NeedsOf(pod)})
+			space.Add(fit.Occupant{Pod: pod, Node: node.Name, Needs: fit.NeedsOf(pod)})
 		}
 	}
-	fit := true
+	fits := true
 	for i, s := range starters {
-		if !space.Admit(room.Occupant{Pod: s.pod, Node: s.set.Seats[s.member], Needs: needs[i]}) {
+		if !space.Admit(fit.Occupant{Pod: s.pod, Node: s.set.Seats[s.member], Needs: needs[i]}) {
 			k.vacate(s.set, s.member)
-			fit = false
+			fits = false
 		}
 	}
-	return fit
+	return fits
 }

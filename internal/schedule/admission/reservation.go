@@ -6,7 +6,7 @@ import (
 	"sort"
 	"time"
 
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
 )
 
 // reservation is the claim of the first gang that waits. Others may pass it only where they cannot delay it.
@@ -16,7 +16,7 @@ type reservation struct {
 	awaited []*entry
 	// start is when the holder will fit, and later is the room at that time, with the holder in it.
 	start time.Time
-	later *room.Room
+	later *fit.Room
 	// barred replaces both if nobody knows when that is: any node of use to the holder may be the next to come free.
 	barred map[string]bool
 }
@@ -66,7 +66,7 @@ func least(limit int, enough func(int) bool) int {
 }
 
 func (c *cluster) couldEverFit(r request) bool {
-	likeness := c.room.Likeness(r.demands, room.Limits{})
+	likeness := c.room.Likeness(r.demands, fit.Limits{})
 	if likeness == "" || r.Status.PlacedAt != nil {
 		return c.roomAfter(c.placedBeside(r), r) != nil
 	}
@@ -77,7 +77,7 @@ func (c *cluster) couldEverFit(r request) bool {
 }
 
 // roomAfter returns the room without some gangs and without terminating pods, but with the request, or nil if that does not fit.
-func (c *cluster) roomAfter(ended []*entry, r request) *room.Room {
+func (c *cluster) roomAfter(ended []*entry, r request) *fit.Room {
 	gone := map[*entry]bool{}
 	for _, e := range ended {
 		gone[e] = true
@@ -88,16 +88,16 @@ func (c *cluster) roomAfter(ended []*entry, r request) *room.Room {
 			later.Add(o.Occupant)
 		}
 	}
-	if _, shortfall := later.Place(r.demands, room.Limits{}); shortfall != "" {
+	if _, shortfall := later.Place(r.demands, fit.Limits{}); shortfall != "" {
 		return nil
 	}
 	return later
 }
 
-func (v *reservation) limitsFor(r request, now time.Time) (limits room.Limits, may bool) {
+func (v *reservation) limitsFor(r request, now time.Time) (limits fit.Limits, may bool) {
 	if end := r.end(now); !end.IsZero() && !end.After(v.start) {
-		return room.Limits{}, true
+		return fit.Limits{}, true
 	}
 	both := request{entry: r.entry, demands: slices.Concat(r.demands, v.holder.demands)}
-	return room.Limits{Later: v.later, Barred: v.barred}, r.queue != v.holder.queue || r.queue.overLimit(both) == cause{}
+	return fit.Limits{Later: v.later, Barred: v.barred}, r.queue != v.holder.queue || r.queue.overLimit(both) == cause{}
 }

@@ -12,7 +12,7 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
 )
 
 // The annotations of a gang's pods.
@@ -80,7 +80,7 @@ func Pin(pod *corev1.Pod, node string, now time.Time) plan.Effect {
 			// So far only Muster has written the pod.
 			"managedFields": tracking.NoManagedFields,
 		},
-		"spec": plan.Fields{"schedulingGates": []plan.Fields{{"$patch": "delete", "name": tracking.Gate}}, "affinity": room.Confine(pod.Spec.Affinity, node)},
+		"spec": plan.Fields{"schedulingGates": []plan.Fields{{"$patch": "delete", "name": tracking.Gate}}, "affinity": fit.Confine(pod.Spec.Affinity, node)},
 	}).IfUnchanged(pod)
 }
 
@@ -92,7 +92,7 @@ func enrol(pod *corev1.Pod, gang string, seat Seat) {
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, seatAnnotation, gang+"/"+seat.Set+"/"+strconv.Itoa(seat.Member))
 	// The API server allows no gate on a pod that names its node.
 	if pod.Spec.NodeName != "" {
-		pod.Spec.Affinity, pod.Spec.NodeName = room.Confine(pod.Spec.Affinity, pod.Spec.NodeName), ""
+		pod.Spec.Affinity, pod.Spec.NodeName = fit.Confine(pod.Spec.Affinity, pod.Spec.NodeName), ""
 	}
 	if pod.Spec.SchedulerName == "volcano" {
 		pod.Spec.SchedulerName = corev1.DefaultSchedulerName

@@ -17,7 +17,7 @@ import (
 	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
 )
 
 // Ticket is what a job keeps of its gangs in its ledger. It must be stored before the effects of its Membership run.
@@ -178,7 +178,7 @@ func (m *Membership) Request(owner tracking.Owner, spec v1alpha1.GangSpec) []pla
 // PodSet describes members that are like a sample, which it changes.
 func PodSet(name string, sample *corev1.Pod, members, required intset.Set) v1alpha1.PodSet {
 	enrol(sample, "", Seat{})
-	return v1alpha1.PodSet{Name: name, Template: room.TemplateOf(sample), Members: members.String(), Required: required.String()}
+	return v1alpha1.PodSet{Name: name, Template: fit.TemplateOf(sample), Members: members.String(), Required: required.String()}
 }
 
 // Seconds converts an expected duration.

@@ -10,10 +10,10 @@ import (
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/command"
 	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/command"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // Queues is the kind that makes the default queue, carries out Commands on queues, and reports their use.
@@ -73,7 +73,7 @@ func isOpen(q *scheduling.Queue) bool {
 }
 
 func queueStatus(gangs []*v1alpha1.Gang, open bool) scheduling.QueueStatus {
-	status, allocated := scheduling.QueueStatus{State: scheduling.QueueStateOpen}, room.Amounts{}
+	status, allocated := scheduling.QueueStatus{State: scheduling.QueueStateOpen}, fit.Amounts{}
 	for _, g := range gangs {
 		switch g.Status.State {
 		case v1alpha1.GangRunning:

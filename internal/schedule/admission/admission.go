@@ -10,8 +10,8 @@ import (
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/gang"
-	"muster.dev/muster/internal/room"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // Admission is the kind that places gangs. It has one key, so it decides serially.
@@ -47,7 +47,7 @@ func wakeIfShort(view plan.View, _ plan.Object) []plan.Key {
 
 // Watches implements plan.Kind.
 func (Admission) Watches() []plan.Watch {
-	watches := append(room.Watches(wakeIfShort),
+	watches := append(fit.Watches(wakeIfShort),
 		plan.Gangs.Watch(func(view plan.View, g *v1alpha1.Gang) []plan.Key { return wakeIfShort(view, g) }, shortGangs),
 		plan.Pods.Watch(func(view plan.View, pod *corev1.Pod) []plan.Key {
 			if !gang.Enrolled(pod) && pod.Spec.NodeName == "" {
