@@ -21,7 +21,7 @@ linters:
           deny:
             - {pkg: muster.dev/muster/internal/kinds, desc: the engine knows no kind}
         auditor:
-          files: ["**/internal/audit/**"]
+          files: ["**/internal/verify/audit/**"]
           deny:
             - {pkg: muster.dev/muster/internal/kinds, desc: the auditor shares no decision code}
             - {pkg: muster.dev/muster/internal/core/tracking, desc: the auditor shares no decision code}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/terminal"
+	"muster.dev/muster/internal/verify/audit"
 )
 
 func newAuditCommand() *cobra.Command {

@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"muster.dev/muster/internal/access"
-	"muster.dev/muster/internal/audit"
-	"muster.dev/muster/internal/faults"
 	"muster.dev/muster/internal/follow"
+	"muster.dev/muster/internal/verify/audit"
+	"muster.dev/muster/internal/verify/faults"
 )
 
 type proxyOptions struct {

@@ -8,12 +8,12 @@ import (
 	"sync"
 
 	"muster.dev/muster/internal/access"
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/core/restapi"
-	"muster.dev/muster/internal/faults"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/podlog"
 	"muster.dev/muster/internal/timeline"
+	"muster.dev/muster/internal/verify/audit"
+	"muster.dev/muster/internal/verify/faults"
 )
 
 // trial is a job controller behind the fault proxy, with an auditor on the API server.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"muster.dev/muster/internal/faults"
+	"muster.dev/muster/internal/verify/faults"
 )
 
 // faultFlags choose the faults of a proxy.

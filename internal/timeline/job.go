@@ -8,8 +8,8 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/terminal"
+	"muster.dev/muster/internal/verify/audit"
 	"muster.dev/muster/internal/workload"
 )
 

@@ -8,7 +8,7 @@ import (
 	"html/template"
 	"io"
 
-	"muster.dev/muster/internal/audit"
+	"muster.dev/muster/internal/verify/audit"
 )
 
 var (

@@ -13,9 +13,9 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/podlog"
+	"muster.dev/muster/internal/verify/audit"
 )
 
 const hostile = `</script><img src=x onerror="document.title='taken'"><!-- &amp; ${x}`

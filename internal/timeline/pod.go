@@ -5,10 +5,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/podlog"
 	"muster.dev/muster/internal/terminal"
+	"muster.dev/muster/internal/verify/audit"
 	"muster.dev/muster/internal/why"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/terminal"
+	"muster.dev/muster/internal/verify/audit"
 )
 
 // seconds count from the first job or pod.

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/yaml"
 
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/verify/audit"
 )
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

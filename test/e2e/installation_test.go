@@ -18,13 +18,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	"muster.dev/muster/internal/access"
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/core/restapi"
-	"muster.dev/muster/internal/faults"
 	"muster.dev/muster/internal/install"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/local/node"
 	"muster.dev/muster/internal/podlog"
+	"muster.dev/muster/internal/verify/audit"
+	"muster.dev/muster/internal/verify/faults"
 )
 
 const testImage = "example.com/muster-controller:test"

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"muster.dev/muster/internal/faults"
+	"muster.dev/muster/internal/verify/faults"
 )
 
 // proxied is a namespace, seen directly and through a proxy.

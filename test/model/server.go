@@ -16,9 +16,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/verify/audit"
 )
 
 // Server is not safe for concurrent use. Stored objects are never changed, only replaced.

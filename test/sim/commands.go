@@ -14,8 +14,8 @@ import (
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/audit"
-	"muster.dev/muster/internal/faults"
+	"muster.dev/muster/internal/verify/audit"
+	"muster.dev/muster/internal/verify/faults"
 	"muster.dev/muster/test/script"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"muster.dev/muster/internal/faults"
+	"muster.dev/muster/internal/verify/faults"
 	"muster.dev/muster/test/script"
 )
 

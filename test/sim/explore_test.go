@@ -15,8 +15,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/client-go/util/workqueue"
 
-	"muster.dev/muster/internal/audit"
-	"muster.dev/muster/internal/faults"
+	"muster.dev/muster/internal/verify/audit"
+	"muster.dev/muster/internal/verify/faults"
 )
 
 const defaultSeeds = 2000

@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"muster.dev/muster/internal/core/engine"
-	"muster.dev/muster/internal/faults"
+	"muster.dev/muster/internal/verify/faults"
 )
 
 // Two faults that only the simulator needs to name: on a real connection they happen by themselves.

@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/verify/audit"
 	"muster.dev/muster/test/script"
 )
 

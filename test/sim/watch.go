@@ -7,10 +7,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/faults"
+	"muster.dev/muster/internal/verify/audit"
+	"muster.dev/muster/internal/verify/faults"
 )
 
 // watch is a reflector: a list, and then the log from there on.

@@ -12,11 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds/batchjob"
 	"muster.dev/muster/internal/kinds/loadtest"
+	"muster.dev/muster/internal/verify/audit"
 	"muster.dev/muster/test/model"
 	"muster.dev/muster/test/script"
 )

@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"muster.dev/muster/internal/audit"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/verify/audit"
 	"muster.dev/muster/test/model"
 	"muster.dev/muster/test/script"
 )
