@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/dynamic"
 
-	"muster.dev/muster/internal/inventory"
+	"muster.dev/muster/internal/client/inventory"
 )
 
 func newSuspendCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"muster.dev/muster/internal/submit"
+	"muster.dev/muster/internal/client/submit"
 )
 
 // clusterFlags choose an existing cluster, as kubectl's do.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"muster.dev/muster/internal/doctor"
-	"muster.dev/muster/internal/install"
+	"muster.dev/muster/internal/client/doctor"
+	"muster.dev/muster/internal/client/install"
 )
 
 func newDoctorCommand() *cobra.Command {

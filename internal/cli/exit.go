@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"muster.dev/muster/internal/inventory"
+	"muster.dev/muster/internal/client/inventory"
 	"muster.dev/muster/internal/local/cluster"
 )
 

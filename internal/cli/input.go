@@ -10,9 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"muster.dev/muster/internal/manifest"
-	"muster.dev/muster/internal/preflight"
-	"muster.dev/muster/internal/submit"
+	"muster.dev/muster/internal/client/manifest"
+	"muster.dev/muster/internal/client/preflight"
+	"muster.dev/muster/internal/client/submit"
 )
 
 // input is the manifests that run and submit take, and what is wrong with them.

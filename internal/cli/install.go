@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"muster.dev/muster/internal/client/install"
 	"muster.dev/muster/internal/controller"
-	"muster.dev/muster/internal/install"
 	"muster.dev/muster/internal/kinds"
 )
 

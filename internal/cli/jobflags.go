@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"muster.dev/muster/internal/inventory"
-	"muster.dev/muster/internal/submit"
-	"muster.dev/muster/internal/workload"
+	"muster.dev/muster/internal/client/inventory"
+	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/client/workload"
 )
 
 // jobFlags choose jobs on an existing cluster.

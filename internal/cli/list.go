@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"muster.dev/muster/internal/inventory"
-	"muster.dev/muster/internal/workload"
+	"muster.dev/muster/internal/client/inventory"
+	"muster.dev/muster/internal/client/workload"
 )
 
 func newListCommand() *cobra.Command {

@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"muster.dev/muster/internal/follow"
-	"muster.dev/muster/internal/inventory"
+	"muster.dev/muster/internal/client/follow"
+	"muster.dev/muster/internal/client/inventory"
+	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/podlog"
-	"muster.dev/muster/internal/submit"
 )
 
 func newLogsCommand() *cobra.Command {

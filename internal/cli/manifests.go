@@ -9,7 +9,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"muster.dev/muster/deploy"
-	"muster.dev/muster/internal/install"
+	"muster.dev/muster/internal/client/install"
 )
 
 func newManifestsCommand() *cobra.Command {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/local/node"
 	"muster.dev/muster/internal/local/sandbox"
-	"muster.dev/muster/internal/manifest"
 )
 
 // podFlags say how a local cluster runs pods.

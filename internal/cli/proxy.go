@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"muster.dev/muster/internal/access"
-	"muster.dev/muster/internal/follow"
+	"muster.dev/muster/internal/client/follow"
 	"muster.dev/muster/internal/verify/audit"
 	"muster.dev/muster/internal/verify/faults"
 )

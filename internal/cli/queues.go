@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"muster.dev/muster/internal/inventory"
+	"muster.dev/muster/internal/client/inventory"
 	"muster.dev/muster/internal/schedule/fit"
 )
 

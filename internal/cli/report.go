@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"muster.dev/muster/internal/client/timeline"
 	"muster.dev/muster/internal/terminal"
-	"muster.dev/muster/internal/timeline"
 )
 
 func newReportCommand() *cobra.Command {

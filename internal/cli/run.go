@@ -10,14 +10,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"muster.dev/muster/internal/follow"
+	"muster.dev/muster/internal/client/follow"
+	"muster.dev/muster/internal/client/manifest"
+	"muster.dev/muster/internal/client/preflight"
+	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/local/node"
-	"muster.dev/muster/internal/manifest"
 	"muster.dev/muster/internal/podlog"
-	"muster.dev/muster/internal/preflight"
-	"muster.dev/muster/internal/submit"
-	"muster.dev/muster/internal/workload"
 )
 
 const (

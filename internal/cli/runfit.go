@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/local/node"
-	"muster.dev/muster/internal/submit"
-	"muster.dev/muster/internal/workload"
 )
 
 // nodesFor returns the nodes of the flags, and with --fit those that the items need as well.

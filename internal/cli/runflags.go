@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"muster.dev/muster/internal/follow"
+	"muster.dev/muster/internal/client/follow"
 	"muster.dev/muster/internal/local/cluster"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"muster.dev/muster/internal/follow"
-	"muster.dev/muster/internal/junit"
-	"muster.dev/muster/internal/workload"
+	"muster.dev/muster/internal/client/follow"
+	"muster.dev/muster/internal/client/junit"
+	"muster.dev/muster/internal/client/workload"
 )
 
 // conclude reports on the jobs, and returns the run's result.

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"muster.dev/muster/internal/follow"
-	"muster.dev/muster/internal/preflight"
-	"muster.dev/muster/internal/submit"
+	"muster.dev/muster/internal/client/follow"
+	"muster.dev/muster/internal/client/preflight"
+	"muster.dev/muster/internal/client/submit"
 )
 
 func newSubmitCommand() *cobra.Command {

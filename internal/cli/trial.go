@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"muster.dev/muster/internal/access"
+	"muster.dev/muster/internal/client/timeline"
 	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/podlog"
-	"muster.dev/muster/internal/timeline"
 	"muster.dev/muster/internal/verify/audit"
 	"muster.dev/muster/internal/verify/faults"
 )

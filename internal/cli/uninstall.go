@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"muster.dev/muster/internal/install"
+	"muster.dev/muster/internal/client/install"
 )
 
 func newUninstallCommand() *cobra.Command {

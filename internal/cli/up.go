@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"muster.dev/muster/internal/follow"
+	"muster.dev/muster/internal/client/follow"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/podlog"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"muster.dev/muster/internal/follow"
+	"muster.dev/muster/internal/client/follow"
 )
 
 func newWaitCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"muster.dev/muster/internal/client/why"
 	"muster.dev/muster/internal/terminal"
-	"muster.dev/muster/internal/why"
 )
 
 func newWhyCommand() *cobra.Command {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"os"
 
+	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/kinds/loadtest"
-	"muster.dev/muster/internal/manifest"
 )
 
 // ReadDefaults reads the value of --defaults-file, which may be empty. It also returns the file as plain text.

@@ -7,8 +7,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/core/engine"
-	"muster.dev/muster/internal/workload"
 )
 
 var (

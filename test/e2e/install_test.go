@@ -10,7 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"muster.dev/muster/internal/install"
+	"muster.dev/muster/internal/client/install"
 )
 
 const leading = `^muster_leader 1$`

@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"muster.dev/muster/internal/access"
+	"muster.dev/muster/internal/client/install"
 	"muster.dev/muster/internal/core/restapi"
-	"muster.dev/muster/internal/install"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/local/node"
 	"muster.dev/muster/internal/podlog"

@@ -1,0 +1,34 @@
+package follow
+
+import (
+	"context"
+	"time"
+
+	"muster.dev/muster/internal/client/inventory"
+)
+
+// Attach follows jobs that exist already, until ctx ends. It must come before Add.
+func (f *Follower) Attach(ctx context.Context, found []inventory.Job) error {
+	for _, existing := range found {
+		job := newJob(existing.Kind, existing.Unstructured)
+		job.submitted = existing.GetCreationTimestamp().Time
+		f.jobs, f.byUID[existing.GetUID()] = append(f.jobs, job), job
+	}
+	for _, existing := range found {
+		if err := f.watch(ctx, existing.Kind, existing.GetNamespace()); err != nil {
+			return err
+		}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for i, job := range f.jobs {
+		if job.Object == found[i].Unstructured {
+			// It was gone before the watch began.
+			job.update(job.Object, true, time.Now())
+		}
+		if job.finished() && !job.State.Ended.IsZero() {
+			job.ended = job.State.Ended
+		}
+	}
+	return nil
+}

@@ -1,0 +1,49 @@
+package follow
+
+import (
+	"cmp"
+	"os"
+	"strings"
+	"time"
+
+	"muster.dev/muster/internal/client/junit"
+	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/core/plan"
+)
+
+// Cases describes jobs for a JUnit report. Call it once all pods' output has arrived.
+func (d *Display) Cases(jobs []*Job, now time.Time) []junit.Case {
+	cases := make([]junit.Case, len(jobs))
+	for i, j := range jobs {
+		name, isLoadTest := cmp.Or(j.Object.GetName(), j.Object.GetGenerateName()), j.kind.Resource == plan.LoadTests.Resource
+		c := junit.Case{
+			Suite: j.Lane, Class: j.Object.GroupVersionKind().GroupKind().String(), Name: name, Took: j.took(now),
+			Message: cmp.Or(j.State.Message, j.Stall, j.phase()), Detail: strings.Join(j.summary(d, now), "\n"), Properties: d.properties(j),
+		}
+		if c.Properties["name"] = name; isLoadTest {
+			c.Name = cmp.Or(junit.ScenarioName(j.Object.GetAnnotations()["scenario"]), name)
+		}
+		switch outcome := j.State.Outcome; {
+		case !j.Submitted():
+			c.Result = junit.Skipped
+		case outcome == workload.Failed && !isLoadTest:
+			c.Result = junit.Failed
+		case outcome != workload.Succeeded:
+			c.Result = junit.Errored
+		}
+		cases[i] = c
+	}
+	return cases
+}
+
+func (d *Display) properties(j *Job) map[string]string {
+	properties := map[string]string{}
+	for _, source := range j.sources {
+		prefix := "pod." + strings.TrimPrefix(source.Pod, j.Object.GetName()+"-")
+		properties[prefix+".name"] = source.Pod
+		if _, err := os.Stat(d.logDir.Path(source)); err == nil && d.logDir != "" {
+			properties[prefix+".log."+source.Container] = d.logDir.Path(source)
+		}
+	}
+	return properties
+}

@@ -1,0 +1,122 @@
+package follow
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/internal/client/why"
+	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/podlog"
+)
+
+// Job is a job that is being followed.
+type Job struct {
+	// Object is the latest version seen, which outlives the job's deletion.
+	Object *unstructured.Unstructured
+	State  workload.State
+	// Stall is why the job cannot progress, if that ended the run.
+	Stall string
+	// Lane is the group of jobs with which it shares a limit on how many run at once.
+	Lane string
+
+	create func() (*unstructured.Unstructured, error)
+	// sources are the containers of all its pods.
+	sources          []podlog.Source
+	seen             map[types.UID]bool
+	kind             *workload.Kind
+	submitted, ended time.Time
+	// pods are those that have not ended.
+	pods      map[types.UID]*corev1.Pod
+	endedPods int
+	// crashes counts the failed pods since the last success, and countedBefore is State.Failed at that success.
+	crashes, countedBefore int
+	failures               []*why.Failure
+	failedRuns             map[failedRun]bool
+	// said is what has been printed of the job's progress.
+	saidCounts, saidCause     string
+	saidCountsAt, saidCauseAt time.Time
+}
+
+// failedRun tells a pod's failures apart, since each shows in many versions of the pod.
+type failedRun struct {
+	pod        types.UID
+	finishedAt int64
+}
+
+func newJob(kind *workload.Kind, obj *unstructured.Unstructured) *Job {
+	return &Job{Object: obj, kind: kind, pods: map[types.UID]*corev1.Pod{}, seen: map[types.UID]bool{}, failedRuns: map[failedRun]bool{}}
+}
+
+// Submitted is false while the job waits for its turn in its lane.
+func (j *Job) Submitted() bool { return !j.submitted.IsZero() }
+
+func (j *Job) underWay() bool { return j.Submitted() && !j.finished() }
+
+// Title names the job, with its namespace unless that is the default one.
+func (j *Job) Title() string {
+	name := cmp.Or(j.Object.GetName(), j.Object.GetGenerateName())
+	if namespace := j.Object.GetNamespace(); namespace != corev1.NamespaceDefault {
+		name = namespace + "/" + name
+	}
+	return j.Object.GetKind() + " " + name
+}
+
+func (j *Job) finished() bool { return j.State.Outcome != workload.Unfinished }
+
+func (j *Job) update(obj *unstructured.Unstructured, deleted bool, now time.Time) {
+	if j.finished() {
+		return
+	}
+	j.Object = obj
+	j.State = j.kind.State(j.kind.Salvage(obj))
+	if deleted && !j.finished() {
+		j.State.Outcome, j.State.Phase, j.State.Message = workload.Failed, "Deleted", "Someone deleted it before it finished"
+	}
+	if j.finished() {
+		j.ended = now
+	}
+}
+
+// observePod returns news for the user, if the pod brings any.
+func (j *Job) observePod(pod *corev1.Pod, justEnded, deleted bool) (news string) {
+	if !j.seen[pod.UID] {
+		j.seen[pod.UID] = true
+		for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+			j.sources = append(j.sources, podlog.SourceOf(pod, c.Name))
+		}
+	}
+	if tracking.Ended(pod) || deleted {
+		delete(j.pods, pod.UID)
+	} else {
+		j.pods[pod.UID] = pod
+	}
+	if justEnded || (deleted && !tracking.Ended(pod)) {
+		j.endedPods++
+	}
+	found := why.FailureOf(pod)
+	if justEnded && pod.Status.Phase == corev1.PodSucceeded {
+		j.crashes, j.countedBefore = 0, j.State.Failed
+		return ""
+	}
+	if found == nil || (tracking.Ended(pod) && !justEnded) {
+		return ""
+	}
+	end := failedRun{pod.UID, found.Exit.FinishedAt.Unix()}
+	repeated := j.failedRuns[end]
+	if !repeated {
+		j.failures, j.failedRuns[end] = append(j.failures, found), true
+	}
+	if justEnded {
+		j.crashes++
+	}
+	if found.Stopped || repeated {
+		return ""
+	}
+	return found.String()
+}

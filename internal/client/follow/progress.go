@@ -1,0 +1,104 @@
+package follow
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"muster.dev/muster/internal/client/why"
+	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/terminal"
+)
+
+const (
+	barWidth = 20
+	// Without a terminal, a job's counts are printed at most this often.
+	plainInterval = time.Second
+	// A new cause of waiting is printed at most this often, since it names whichever pod is first.
+	causeInterval = 30 * time.Second
+)
+
+func (f *Follower) showProgress(now time.Time) {
+	var bars []string
+	for _, job := range f.jobs {
+		if !job.underWay() {
+			continue
+		}
+		bars = append(bars, job.bar(now))
+		if counts := job.State.Counts(); !f.display.live && job.State.Phase != "" && counts != job.saidCounts && now.Sub(job.saidCountsAt) >= plainInterval {
+			job.saidCounts, job.saidCountsAt = counts, now
+			f.display.Notice("%s: %s", job.Title(), counts)
+		}
+		if cause, _ := job.cause(now); cause != "" && cause != job.saidCause && now.Sub(job.saidCauseAt) >= causeInterval {
+			job.saidCause, job.saidCauseAt = cause, now
+			f.display.Notice("%s is waiting: %s", job.Title(), cause)
+		}
+	}
+	f.display.setBars(bars)
+}
+
+func (j *Job) bar(now time.Time) string {
+	s := j.State
+	total := max(s.Wanted, s.Succeeded+s.Active, 1)
+	done, busy := barWidth*s.Succeeded/total, (barWidth*(s.Succeeded+s.Active)+total-1)/total
+	cells := strings.Repeat("█", done) + strings.Repeat("▒", busy-done) + strings.Repeat("·", barWidth-busy)
+	return fmt.Sprintf("%s %s  %s  %s", cells, j.Title(), s.Counts(), now.Sub(j.submitted).Truncate(time.Second))
+}
+
+// Summarise prints how each job ended. Call it once all pods' output has arrived.
+func (d *Display) Summarise(jobs []*Job, now time.Time) {
+	for _, job := range jobs {
+		d.Notice("%s", strings.Join(job.summary(d, now), "\n  "))
+	}
+}
+
+func (j *Job) phase() string {
+	phase := j.State.Phase
+	switch {
+	case !j.Submitted():
+		return "Not submitted"
+	case !j.finished():
+		phase = "Unfinished"
+	}
+	if j.State.Reason != "" {
+		phase += " (" + j.State.Reason + ")"
+	}
+	return phase
+}
+
+func (j *Job) took(now time.Time) time.Duration {
+	return cmp.Or(j.ended, now).Sub(cmp.Or(j.submitted, now))
+}
+
+func (j *Job) summary(d *Display, now time.Time) []string {
+	s := j.State
+	if !j.Submitted() {
+		return []string{j.Title() + ": " + j.phase()}
+	}
+	outcome := j.phase()
+	if !s.Uncounted {
+		outcome += ", " + s.Counts()
+	}
+	lines := []string{fmt.Sprintf("%s: %s, in %s", j.Title(), outcome, j.took(now).Round(10*time.Millisecond))}
+	if s.Outcome == workload.Succeeded {
+		return lines
+	}
+	if waiting, _ := j.cause(now); !j.finished() && j.Stall == "" && waiting != "" {
+		lines = append(lines, "was waiting: "+terminal.Plain(waiting))
+	}
+	if j.Stall != "" {
+		lines = append(lines, "cannot progress: "+terminal.Plain(j.Stall))
+	}
+	if s.Message != "" {
+		lines = append(lines, terminal.Plain(s.Message))
+	}
+	lines = append(lines, s.Notes...)
+	if suspect := why.Culprit(s, workload.QueueOf(j.Object) != "", j.failures); suspect != nil {
+		lines = append(lines, terminal.Plain(suspect.String()))
+		for _, line := range d.tails.Of(suspect.Pod.UID, suspect.Source().Container) {
+			lines = append(lines, "| "+line)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,90 @@
+package follow
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/core/tracking"
+)
+
+// watchKey is one watch: of a kind of job, or of pods if kind is nil. Watches are by
+// namespace, so that a user needs no rights beyond those of the jobs.
+type watchKey struct {
+	kind      *workload.Kind
+	namespace string
+}
+
+func (f *Follower) watch(ctx context.Context, kind *workload.Kind, namespace string) error {
+	if key := (watchKey{nil, namespace}); !f.watched[key] {
+		f.watched[key] = true
+		informer := coreinformers.NewPodInformer(f.client.Typed, namespace, 0, cache.Indexers{})
+		if err := start(ctx, informer, func(old, pod *corev1.Pod, deleted bool) {
+			f.onPod(ctx, pod, tracking.Ended(pod) && (old == nil || old.UID != pod.UID || !tracking.Ended(old)), deleted)
+		}); err != nil {
+			return fmt.Errorf("watch the pods in %s: %w", namespace, err)
+		}
+	}
+	if key := (watchKey{kind, namespace}); !f.watched[key] {
+		f.watched[key] = true
+		informer := dynamicinformer.NewFilteredDynamicInformer(f.client.Dynamic, kind.GroupVersionResource(), namespace, 0, cache.Indexers{}, nil)
+		if err := start(ctx, informer.Informer(), func(old, job *unstructured.Unstructured, deleted bool) {
+			if old != nil && old.GetUID() != job.GetUID() {
+				f.onJob(old, true)
+			}
+			f.onJob(job, deleted)
+		}); err != nil {
+			return fmt.Errorf("watch the jobs in %s: %w", namespace, err)
+		}
+	}
+	return nil
+}
+
+// start runs an informer until ctx ends. It returns when its list has been handled, or has failed.
+func start[T metav1.Object](ctx context.Context, informer cache.SharedIndexInformer, handle func(old, current T, deleted bool)) error {
+	var none T
+	listing, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	if err := informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { fail(err) }); err != nil {
+		return err
+	}
+	handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(obj any) { handle(none, obj.(T), false) },
+		UpdateFunc: func(old, obj any) { handle(old.(T), obj.(T), false) },
+		DeleteFunc: func(obj any) {
+			if tombstone, ok := obj.(cache.DeletedFinalStateUnknown); ok {
+				obj = tombstone.Obj
+			}
+			handle(obj.(T), obj.(T), true)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	go informer.RunWithContext(ctx)
+	if wait.PollUntilContextCancel(listing, 5*time.Millisecond, true, func(context.Context) (bool, error) { return handler.HasSynced(), nil }) != nil {
+		return context.Cause(listing)
+	}
+	return nil
+}
+
+// catchUp waits briefly for the pod watch, which can be behind the one that showed a job's end.
+func (f *Follower) catchUp(ctx context.Context) {
+	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 2*time.Second, true, func(context.Context) (bool, error) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		return !slices.ContainsFunc(f.jobs, func(j *Job) bool {
+			return j.finished() && (len(j.pods) > 0 || j.endedPods < j.State.Succeeded+j.State.Failed)
+		}), nil
+	})
+}

@@ -1,0 +1,70 @@
+package install
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"muster.dev/muster/internal/client/inventory"
+	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds"
+)
+
+// Forewarn says what Uninstall would cut short.
+func (c Cluster) Forewarn(ctx context.Context, purge bool) error {
+	unfinished, err := c.unfinishedJobs(ctx)
+	if err != nil {
+		return err
+	}
+	guards, err := c.API.List(ctx, plan.PodGuards.Resource, metav1.NamespaceAll, "")
+	if unlessNotFound(err) != nil {
+		return err
+	}
+	var guarding []string
+	for _, guard := range guards {
+		guarding = append(guarding, fmt.Sprintf("podguard/%s in %s", guard.GetName(), guard.GetNamespace()))
+	}
+	c.list("These jobs cannot finish until a controller takes them up again:", unfinished)
+	c.list("These will no longer hold up a drain:", guarding)
+	if len(unfinished)+len(guarding) == 0 {
+		c.Say("Nothing of Muster's is running.")
+	}
+	if purge {
+		c.Say("--purge deletes every Volcano Job, LoadTest, PodGuard and queue under Muster's CRDs, with their pods.")
+	}
+	return nil
+}
+
+func (c Cluster) unfinishedJobs(ctx context.Context) (lines []string, err error) {
+	var choice kinds.Choice
+	if choice.Presence, err = c.API.Survey(ctx); err != nil {
+		return nil, err
+	}
+	if installed, err := c.Installed(ctx); err != nil {
+		return nil, err
+	} else if installed != nil {
+		choice.Asked = installed.Kinds
+	}
+	jobs, err := inventory.List(ctx, c.Dynamic, inventory.Query{})
+	for _, job := range jobs {
+		if job.State.Outcome == workload.Unfinished && workload.Managed(job.Typed) && choice.WhyNot(kinds.NameOf(job.Kind.Resource)) == "" {
+			lines = append(lines, fmt.Sprintf("%s in %s: %s, %d pods active", job.Title(), job.GetNamespace(), job.State.Stage(), job.State.Active))
+		}
+	}
+	return lines, err
+}
+
+func (c Cluster) list(heading string, lines []string) {
+	const shown = 20
+	if len(lines) > 0 {
+		c.Say("%s", heading)
+	}
+	for _, line := range lines[:min(shown, len(lines))] {
+		c.Say("  %s", line)
+	}
+	if len(lines) > shown {
+		c.Say("  and %d more", len(lines)-shown)
+	}
+}

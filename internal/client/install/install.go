@@ -1,0 +1,163 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"muster.dev/muster/deploy"
+	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/kinds"
+)
+
+const patience = 3 * time.Minute
+
+// NoHandover is what a cluster without MutatingAdmissionPolicy lacks.
+const NoHandover = "this cluster has no MutatingAdmissionPolicy, so the namespace label muster.dev/manage has no effect; give each Job spec.managedBy instead"
+
+// Cluster is where Muster is installed, or is to be.
+type Cluster struct {
+	*submit.Client
+	// Say reports each change.
+	Say func(format string, args ...any)
+}
+
+// Installed returns the settings of the installation, or nil if there is none.
+func (c Cluster) Installed(ctx context.Context) (*Settings, error) {
+	deployment, err := c.Typed.AppsV1().Deployments(Namespace).Get(ctx, Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, unlessNotFound(err)
+	}
+	container := deployment.Spec.Template.Spec.Containers[0]
+	s := &Settings{Image: container.Image}
+	for _, arg := range container.Args {
+		if list, is := strings.CutPrefix(arg, kindsFlag); is {
+			if err := s.Kinds.Set(list); err != nil {
+				return nil, fmt.Errorf("the installed controller's --kinds: %w", err)
+			}
+		}
+	}
+	defaults, err := c.Typed.CoreV1().ConfigMaps(Namespace).Get(ctx, defaultsName, metav1.GetOptions{})
+	if err == nil {
+		s.LoadTestDefaults = defaults.Data[defaultsKey]
+	}
+	return s, unlessNotFound(err)
+}
+
+func unlessNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// Install applies everything but CRDs that are another project's.
+func (c Cluster) Install(ctx context.Context, s Settings) error {
+	presence, err := c.installCRDs(ctx)
+	if err != nil {
+		return err
+	}
+	handover := c.Handover()
+	for _, obj := range append(Controller(s), handover...) {
+		if err := c.apply(ctx, obj); err != nil {
+			return err
+		}
+	}
+	choice := kinds.Choice{Asked: s.Kinds, Presence: presence}
+	for _, name := range kinds.Names {
+		if why := choice.WhyNot(name); why != "" {
+			c.Say("Muster does not run %s: %s.", name, why)
+		} else {
+			c.Say("Muster runs %s.", name)
+		}
+	}
+	if len(handover) == 0 {
+		c.Say("Note: %s.", NoHandover)
+	}
+	return nil
+}
+
+// Handover returns deploy.Handover in the version that the cluster serves, or nothing.
+func (c Cluster) Handover() []*unstructured.Unstructured {
+	objects := Parse(deploy.Handover())
+	for _, obj := range objects {
+		mapping, err := c.Mapper.RESTMapping(obj.GroupVersionKind().GroupKind())
+		if meta.IsNoMatchError(err) {
+			return nil
+		} else if err == nil {
+			obj.SetGroupVersionKind(mapping.GroupVersionKind)
+		}
+	}
+	return objects
+}
+
+// installCRDs returns when they are served, since the controller looks for them as it starts.
+func (c Cluster) installCRDs(ctx context.Context) (presence func(*plan.Resource) kinds.Presence, err error) {
+	for _, crd := range Parse(deploy.CRDs()) {
+		switch existing, err := c.get(ctx, crd); {
+		case err != nil:
+			return nil, err
+		case existing != nil && !ours(existing):
+			c.Say("%s is another project's, and stays as it is", title(crd))
+		default:
+			if err := c.apply(ctx, crd); err != nil {
+				return nil, err
+			}
+		}
+	}
+	err = await(ctx, "the CRDs to be served", func(ctx context.Context) (served bool, err error) {
+		presence, err = c.API.Survey(ctx)
+		served = err == nil
+		for _, resource := range plan.Custom {
+			served = served && presence(resource) != kinds.Absent
+		}
+		return served, err
+	})
+	return presence, err
+}
+
+func ours(crd *unstructured.Unstructured) bool {
+	return crd.GetLabels()[restapi.ManagedByLabel] == "muster"
+}
+
+func title(obj *unstructured.Unstructured) string {
+	return strings.ToLower(obj.GroupVersionKind().GroupKind().String()) + "/" + obj.GetName()
+}
+
+// get returns nil for an object that does not exist.
+func (c Cluster) get(ctx context.Context, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	resource, err := c.Resource(obj)
+	if err != nil {
+		return nil, err
+	}
+	existing, err := resource.Get(ctx, obj.GetName(), metav1.GetOptions{})
+	return existing, unlessNotFound(err)
+}
+
+func (c Cluster) apply(ctx context.Context, obj *unstructured.Unstructured) error {
+	resource, err := c.Resource(obj)
+	if err == nil {
+		_, err = resource.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: "muster-install", Force: true})
+	}
+	if err != nil {
+		return fmt.Errorf("apply %s: %w", title(obj), err)
+	}
+	c.Say("%s applied", title(obj))
+	return nil
+}
+
+func await(ctx context.Context, what string, done wait.ConditionWithContextFunc) error {
+	if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, patience, true, done); err != nil {
+		return fmt.Errorf("wait for %s: %w", what, err)
+	}
+	return nil
+}

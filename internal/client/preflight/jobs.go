@@ -1,0 +1,46 @@
+package preflight
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/client/workload"
+)
+
+// checkRules reports what the controller would, beyond the object's schema.
+func (c *check) checkRules(item submit.Item) {
+	for _, problem := range workload.ProblemsOf(item.Object) {
+		switch {
+		case problem.Fatal:
+			c.refuse(item.Obstacle(problem.Field, problem.Text, "Correct the field."))
+		case problem.Waits:
+			c.Warnings = append(c.Warnings, item.Obstacle(problem.Field, problem.Text, "The job will wait, and not run without it."))
+		default:
+			c.Warnings = append(c.Warnings, item.Obstacle(problem.Field, problem.Text, "It has no effect."))
+		}
+	}
+}
+
+// checkSample has the API server judge a pod template that the job's own schema does not.
+func (c *check) checkSample(ctx context.Context, item submit.Item, set workload.PodSet) {
+	if set.Sample == nil {
+		return
+	}
+	// Admission runs first, and would refuse for the want of things that the input may be about to make. A PodTemplate meets none.
+	template := &corev1.PodTemplate{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "preflight-"},
+		Template:   corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: set.Sample.Labels, Annotations: set.Sample.Annotations}, Spec: set.Sample.Spec},
+	}
+	_, err := c.Client.Typed.CoreV1().PodTemplates(metav1.NamespaceDefault).Create(ctx, template, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if status, is := errors.AsType[*apierrors.StatusError](err); is && apierrors.IsInvalid(err) && status.ErrStatus.Details != nil {
+		for _, cause := range status.ErrStatus.Details.Causes {
+			c.refuse(item.Obstacle(set.Field+strings.TrimPrefix(cause.Field, "template."), cause.Message, "The API server refuses such a pod; correct the field."))
+		}
+	}
+}

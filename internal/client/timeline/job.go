@@ -1,0 +1,92 @@
+package timeline
+
+import (
+	"cmp"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+
+	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/terminal"
+	"muster.dev/muster/internal/verify/audit"
+)
+
+// job is the bar of a job, which runs from when its first pod does.
+type job struct {
+	bar
+
+	index   int
+	retries int32
+	// gangs has the state of each of its Gangs, by name.
+	gangs map[string]v1alpha1.GangStatus
+}
+
+func isJob(w *audit.Write) bool { return workload.KindOf(w.Resource.GroupVersionKind) != nil }
+
+func titleOf(obj metav1.Object, name string) string {
+	if obj.GetNamespace() != metav1.NamespaceDefault {
+		name += " in " + obj.GetNamespace()
+	}
+	return terminal.Plain(name)
+}
+
+func (t *timeline) observeJob(w *audit.Write) {
+	if !isJob(w) {
+		return
+	}
+	kind, at, j := workload.KindOf(w.Resource.GroupVersionKind), t.at(w.At), t.jobs[w.Object.GetUID()]
+	if j == nil {
+		j = &job{bar: bar{Name: titleOf(w.Object, kind.Title(w.Object.GetName())), Created: at, Outcome: unfinished}, index: len(t.Jobs), gangs: map[string]v1alpha1.GangStatus{}}
+		t.Jobs, t.jobs[w.Object.GetUID()] = append(t.Jobs, j), j
+	}
+	state := kind.State(w.Object)
+	j.Facts = facts(state.Counts(), state.Reason, cmp.Or(state.Message, state.Hold), strings.Join(state.Notes, "; "))
+	if v, is := w.Object.(*volcano.Job); is && v.Status.RetryCount > j.retries {
+		j.retries = v.Status.RetryCount
+		j.mark(at, restart, "Retry %d: %s", j.retries, v.Status.State.Message)
+	}
+	switch {
+	case state.Outcome == workload.Succeeded:
+		j.end(at, succeeded)
+	case state.Outcome == workload.Failed:
+		j.end(at, failed)
+	case w.Change == audit.Removed:
+		j.end(at, stopped)
+	}
+}
+
+func (t *timeline) ownerOf(obj metav1.Object) *job {
+	if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
+		return t.jobs[owner.UID]
+	}
+	return nil
+}
+
+func (t *timeline) observeGang(w *audit.Write) {
+	g, is := w.Object.(*v1alpha1.Gang)
+	j := t.ownerOf(w.Object)
+	if !is || j == nil {
+		return
+	}
+	switch before := j.gangs[g.Name]; {
+	case g.Status.State == v1alpha1.GangTakenBack && before.State != v1alpha1.GangTakenBack:
+		j.mark(t.at(w.At), restart, "Gang taken back: %s", g.Status.Message)
+	case g.Status.PlacedAt != nil && before.PlacedAt == nil && before.Message != "":
+		j.mark(t.at(w.At), admission, "Gang of %d admitted from the queue %s. Until then: %s", g.Spec.Size, g.Spec.Queue, before.Message)
+	case g.Status.PlacedAt != nil && before.PlacedAt == nil:
+		j.mark(t.at(w.At), admission, "Gang of %d admitted from the queue %s", g.Spec.Size, g.Spec.Queue)
+	}
+	j.gangs[g.Name] = g.Status
+}
+
+// facts leaves out the empty ones.
+func facts(texts ...string) (lines []string) {
+	for _, text := range texts {
+		if text != "" {
+			lines = append(lines, terminal.Plain(text))
+		}
+	}
+	return lines
+}

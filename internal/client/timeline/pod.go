@@ -1,0 +1,84 @@
+package timeline
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/client/why"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/podlog"
+	"muster.dev/muster/internal/terminal"
+	"muster.dev/muster/internal/verify/audit"
+)
+
+const noJob = -1
+
+type pod struct {
+	bar
+	// Job is an index into the timeline's jobs, or noJob.
+	Job  int      `json:"job"`
+	Node string   `json:"node,omitempty"`
+	Log  []string `json:"log,omitempty"`
+
+	restarts int
+	alone    bool
+}
+
+func (t *timeline) observePod(w *audit.Write) {
+	obj, is := w.Object.(*corev1.Pod)
+	if !is {
+		return
+	}
+	at, p, owner := t.at(w.At), t.pods[obj.UID], t.ownerOf(obj)
+	if p == nil {
+		p = &pod{bar: bar{Name: titleOf(obj, obj.Name), Created: at, Outcome: unfinished}, Job: noJob, alone: podlog.SourceOf(obj, "").Alone}
+		t.Pods, t.pods[obj.UID] = append(t.Pods, p), p
+	}
+	if p.Outcome == unfinished {
+		p.advance(obj, at, w.Change == audit.Removed)
+	}
+	if owner != nil {
+		if p.Job = owner.index; p.started {
+			owner.start(p.Started)
+		}
+	}
+}
+
+func (p *pod) advance(obj *corev1.Pod, at seconds, removed bool) {
+	p.Node = terminal.Plain(obj.Spec.NodeName)
+	if len(podlog.Started(obj)) > 0 || slices.Contains([]corev1.PodPhase{corev1.PodRunning, corev1.PodSucceeded}, obj.Status.Phase) {
+		p.start(at)
+	}
+	failure := why.FailureOf(obj)
+	if p.Facts = facts(tracking.Condition(obj, corev1.PodScheduled).Message); failure != nil {
+		p.Facts = facts(failure.String())
+	}
+	if restarts := tracking.Restarts(obj); restarts > p.restarts {
+		p.restarts = restarts
+		p.mark(at, restart, "Container restart %d", restarts)
+	}
+	switch {
+	case obj.Status.Phase == corev1.PodSucceeded:
+		p.end(at, succeeded)
+	case obj.Status.Phase == corev1.PodFailed && !failure.Stopped:
+		p.end(at, failed)
+	case obj.Status.Phase == corev1.PodFailed, removed:
+		p.end(at, stopped)
+	}
+}
+
+func (t *timeline) attach(logs []podlog.Tail) {
+	for _, tail := range logs {
+		p := t.pods[tail.Pod]
+		if p == nil {
+			continue
+		}
+		for _, line := range tail.Lines {
+			if !p.alone {
+				line = "[" + tail.Container + "] " + line
+			}
+			p.Log = append(p.Log, terminal.Plain(line))
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package why
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/podlog"
+)
+
+// Failure is a pod that has failed, or has a container that did.
+type Failure struct {
+	Pod *corev1.Pod
+	// Container is empty if none is to blame, and Exit is then zero.
+	Container string
+	Exit      corev1.ContainerStateTerminated
+	// Stopped is set if the exit followed a delete, and so is less telling.
+	Stopped bool
+	// Restarted is set if the container has run again since.
+	Restarted bool
+}
+
+// FailureOf finds the first container whose latest exit was a failure. It returns nil if nothing has failed.
+func FailureOf(pod *corev1.Pod) *Failure {
+	found := &Failure{Pod: pod, Stopped: pod.DeletionTimestamp != nil || pod.Annotations[tracking.StoppedAnnotation] != ""}
+	for _, status := range tracking.Containers(pod) {
+		exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+		if exit != nil && exit.ExitCode != 0 && !stoppedSidecar(pod, status) {
+			found.Container, found.Exit, found.Restarted = status.Name, *exit, status.State.Running != nil
+			return found
+		}
+	}
+	if pod.Status.Phase != corev1.PodFailed {
+		return nil
+	}
+	return found
+}
+
+func stoppedSidecar(pod *corev1.Pod, status corev1.ContainerStatus) bool {
+	for _, c := range pod.Spec.InitContainers {
+		if c.Name == status.Name {
+			return c.RestartPolicy != nil && status.State.Terminated != nil
+		}
+	}
+	return false
+}
+
+// Culprit picks from failures, oldest first: the one that the job's message names, or else one that no delete caused.
+// In a gang that is the first to end, since the others tend to follow from it. Elsewhere it is the last.
+func Culprit(state workload.State, ganged bool, failures []*Failure) (best *Failure) {
+	words := strings.FieldsFunc(state.Message, func(r rune) bool { return strings.ContainsRune(` /:,"`, r) })
+	rank := func(f *Failure) int {
+		switch {
+		case slices.Contains(words, f.Pod.Name):
+			return 2
+		case f.Stopped:
+			return 0
+		default:
+			return 1
+		}
+	}
+	for _, f := range failures {
+		if f != nil && (best == nil || rank(f) > rank(best) || (rank(f) == rank(best) && ganged == f.Exit.FinishedAt.Before(&best.Exit.FinishedAt))) {
+			best = f
+		}
+	}
+	return best
+}
+
+// Source is the container whose output tells most.
+func (f *Failure) Source() podlog.Source {
+	return podlog.SourceOf(f.Pod, cmp.Or(f.Container, f.Pod.Spec.Containers[0].Name))
+}
+
+func (f *Failure) String() string {
+	text := "pod " + f.Pod.Name + " failed"
+	if f.Stopped {
+		text = "pod " + f.Pod.Name + " was stopped"
+	}
+	if f.Container != "" {
+		text += fmt.Sprintf(": container %s ended with exit code %d", f.Container, f.Exit.ExitCode)
+	}
+	for _, detail := range []string{strings.TrimPrefix(f.Exit.Reason, "Error"), strings.TrimSpace(f.Exit.Message), f.Pod.Status.Message} {
+		if detail != "" {
+			text += " (" + detail + ")"
+		}
+	}
+	return text
+}

@@ -1,0 +1,116 @@
+package why
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/client/inventory"
+	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/podlog"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
+)
+
+// Facts are what an answer rests on. Those that the user may not read are missing.
+type Facts struct {
+	Now  time.Time
+	Job  inventory.Job
+	Pods []*corev1.Pod
+	// Gang is the job's open one, and Queue is set while that waits.
+	Gang  *v1alpha1.Gang
+	Queue *inventory.Queue
+	// Room is set if a pod or the gang has none.
+	Room *fit.Room
+	// Failure is the one that explains most, and Log is its container's last lines.
+	Failure *Failure
+	Log     []string
+	// Unread says what could not be read.
+	Unread []string
+}
+
+// Gather reads the facts about a job.
+func Gather(ctx context.Context, client *submit.Client, job inventory.Job) (f Facts, err error) {
+	f = Facts{Now: time.Now(), Job: job}
+	if f.Pods, err = job.Pods(ctx, client.API); err != nil || job.State.Outcome == workload.Succeeded {
+		return f, err
+	}
+	var failures []*Failure
+	for _, pod := range f.Pods {
+		failures = append(failures, FailureOf(pod))
+	}
+	f.Failure = Culprit(job.State, job.Kind.Queue(job.Typed) != "", failures)
+	for _, read := range []func(context.Context, *submit.Client) error{f.readQueue, f.readRoom, f.readLog} {
+		if err := read(ctx, client); err != nil {
+			f.Unread = append(f.Unread, err.Error())
+		}
+	}
+	return f, ctx.Err()
+}
+
+func (f *Facts) readQueue(ctx context.Context, client *submit.Client) error {
+	if f.Job.Kind.Queue(f.Job.Typed) == "" || f.Job.State.Outcome != workload.Unfinished {
+		return nil
+	}
+	gangs, err := restapi.List(ctx, client.API, plan.Gangs, f.Job.GetNamespace())
+	for _, g := range gangs {
+		if metav1.IsControlledBy(g, f.Job) && gang.Parse(g).Open() {
+			f.Gang = g
+		}
+	}
+	if f.Gang != nil && f.Gang.Status.PlacedAt == nil {
+		var queues []*inventory.Queue
+		queues, err = inventory.Queues(ctx, client.API)
+		if i := slices.IndexFunc(queues, func(q *inventory.Queue) bool { return q.Name == f.Gang.Spec.Queue }); i >= 0 {
+			f.Queue = queues[i]
+		}
+	}
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func (f *Facts) readRoom(ctx context.Context, client *submit.Client) error {
+	podWaits := slices.ContainsFunc(f.Pods, unschedulable)
+	if !podWaits && (f.Gang == nil || f.Gang.Status.Message == "") {
+		return nil
+	}
+	nodes, err := restapi.List(ctx, client.API, plan.Nodes, metav1.NamespaceAll)
+	if err != nil {
+		return err
+	}
+	// Admission has said what a gang is short of. It remains to see whether empty nodes would do.
+	var pods []*corev1.Pod
+	if podWaits {
+		if pods, err = restapi.List(ctx, client.API, plan.Pods, metav1.NamespaceAll); err != nil {
+			return err
+		}
+	}
+	f.Room = fit.New(nil, nodes, nil)
+	for _, pod := range pods {
+		if gang.Live(pod) {
+			f.Room.Add(fit.Occupant{Pod: pod, Node: pod.Spec.NodeName, Needs: fit.NeedsOf(pod)})
+		}
+	}
+	return nil
+}
+
+func (f *Facts) readLog(ctx context.Context, client *submit.Client) error {
+	if f.Failure == nil || len(podlog.Started(f.Failure.Pod)) == 0 {
+		return nil
+	}
+	var tails podlog.Tails
+	source := f.Failure.Source()
+	err := podlog.Fetch(ctx, client.Typed, source, corev1.PodLogOptions{TailLines: new(int64(podlog.TailLines)), Previous: f.Failure.Restarted}, tails.Add)
+	f.Log = tails.Of(source.UID, source.Container)
+	return err
+}

@@ -1,0 +1,65 @@
+package why
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/local/node"
+)
+
+// CrashesInALoop is how many failures in a row, with nothing to end them, make a crash loop.
+const CrashesInALoop = 4
+
+func unschedulable(pod *corev1.Pod) bool {
+	return tracking.Active(pod) && tracking.Condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
+}
+
+// PodCause returns why a pod of a job is not getting on, or "".
+func PodCause(job workload.State, pod *corev1.Pod, now time.Time) string {
+	scheduled := tracking.Condition(pod, corev1.PodScheduled)
+	untouched := pod.Status.StartTime == nil && scheduled.Status != corev1.ConditionTrue && now.Sub(pod.CreationTimestamp.Time) > workload.UnclaimedPatience
+	switch {
+	case pod.DeletionTimestamp != nil:
+		return ""
+	case unschedulable(pod):
+		return fmt.Sprintf("pod %s fits no node: %s", pod.Name, scheduled.Message)
+	case tracking.Gated(pod):
+		return job.Hold
+	case len(pod.Spec.SchedulingGates) > 0:
+		return fmt.Sprintf("pod %s has the scheduling gate %s", pod.Name, pod.Spec.SchedulingGates[0].Name)
+	case untouched && pod.Spec.NodeName != "":
+		return fmt.Sprintf("pod %s names the node %s, which has not taken it", pod.Name, pod.Spec.NodeName)
+	case untouched && pod.Spec.SchedulerName != corev1.DefaultSchedulerName:
+		return fmt.Sprintf("pod %s names the scheduler %s, which has not taken it", pod.Name, pod.Spec.SchedulerName)
+	}
+	for _, status := range tracking.Containers(pod) {
+		if cause := containerCause(job, pod, status); cause != "" {
+			return fmt.Sprintf("container %s of pod %s %s", status.Name, pod.Name, cause)
+		}
+	}
+	return ""
+}
+
+func containerCause(job workload.State, pod *corev1.Pod, status corev1.ContainerStatus) string {
+	waiting := status.State.Waiting
+	switch {
+	case waiting == nil:
+		return ""
+	case slices.Contains([]string{node.ReasonConfigError, "ImagePullBackOff", "InvalidImageName"}, waiting.Reason):
+		return "cannot start: " + waiting.Message
+	case waiting.Reason != node.ReasonCrashLoop || status.RestartCount+1 < CrashesInALoop:
+		return ""
+	}
+	// A Job's limit counts restarts only under OnFailure, but a container can have a policy of its own.
+	endless := job.ToleratesRestarts || pod.Spec.RestartPolicy != corev1.RestartPolicyOnFailure
+	working := slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.State.Running != nil })
+	if endless && !working && job.Deadline.IsZero() && pod.Spec.ActiveDeadlineSeconds == nil {
+		return fmt.Sprintf("is crash-looping: it has ended %d times, and no limit or deadline will stop that", status.RestartCount+1)
+	}
+	return ""
+}
