@@ -39,14 +39,15 @@ func main() {
 	runs := flag.Int("runs", 15, "runs of each size")
 	flag.Parse()
 	fmt.Println("| Gangs | 1,000 pods, 500 nodes, 100 gangs | 10,000 pods, 5,000 nodes, 1,000 gangs | Ratio |\n|---|---|---|---|")
-	for _, s := range []shape{{"Of 8 sizes; all fit", false, 8}, {"Of 8 sizes, with as many more left waiting", true, 8}, {"No two of one size", false, 1000}} {
+	for _, s := range []shape{{name: "Of 8 sizes; all fit", stuck: false, sizes: 8}, {name: "Of 8 sizes, with as many more left waiting", stuck: true, sizes: 8}, {name: "No two of one size", stuck: false, sizes: 1000}} {
 		var times [2][]time.Duration
 		for range *runs {
 			for i, gangs := range []int{100, 1000} {
 				times[i] = append(times[i], measure(s, gangs))
 			}
 		}
-		small, large := rig.Median(times[0]).Seconds(), rig.Median(times[1]).Seconds()
+		small := rig.Median(times[0]).Seconds()
+		large := rig.Median(times[1]).Seconds()
 		fmt.Printf("| %s | %.1f ms | %.1f ms | %.1f |\n", s.name, 1000*small, 1000*large, large/small)
 	}
 }
@@ -72,7 +73,8 @@ func (t *timed) Decide(s plan.Snapshot) plan.Plan {
 }
 
 func measure(s shape, gangs int) time.Duration {
-	kind, objects := &timed{}, cluster(s, gangs)
+	kind := &timed{}
+	objects := cluster(s, gangs)
 	e := engine.New(engine.Config{Kinds: []plan.Kind{kind}, Now: time.Now, Leader: leader, Wake: func(engine.Task) {}, Spread: engine.InParallel})
 	for _, resource := range e.Resources() {
 		utilruntime.Must(e.Feed(resource).Replace(objects[resource], "1"))
@@ -85,7 +87,8 @@ func measure(s shape, gangs int) time.Duration {
 
 // cluster has five nodes for each gang, each partly taken by a foreign pod.
 func cluster(s shape, gangs int) map[*plan.Resource][]any {
-	random, objects := rand.New(rand.NewPCG(1, 1)), map[*plan.Resource][]any{}
+	random := rand.New(rand.NewPCG(1, 1))
+	objects := map[*plan.Resource][]any{}
 	named := func(name ...any) metav1.ObjectMeta {
 		return metav1.ObjectMeta{Name: fmt.Sprint(name...), ResourceVersion: "1"}
 	}
@@ -108,7 +111,8 @@ func cluster(s shape, gangs int) map[*plan.Resource][]any {
 		add(plan.Pods.Resource, foreign)
 	}
 	for i := range gangs {
-		if addGang(named("early-", i), 4000+i%s.sizes*2000/s.sizes, gangSize); s.stuck {
+		addGang(named("early-", i), 4000+i%s.sizes*2000/s.sizes, gangSize)
+		if s.stuck {
 			// The first of these needs half the nodes whole, and all others wait behind it.
 			size := gangSize
 			if i == 0 {

@@ -44,7 +44,8 @@ func newBed(ctx context.Context, local *cluster.Cluster, ganged bool) (b *bed, e
 	config := rest.CopyConfig(local.Config)
 	config.ContentType = runtime.ContentTypeProtobuf
 	b = &bed{ganged: ganged, client: kubernetes.NewForConfigOrDie(config), bound: make(chan struct{}, 1<<16)}
-	if b.api, err = restapi.New(local.Config, "bench"); err != nil {
+	b.api, err = restapi.New(local.Config, "bench")
+	if err != nil {
 		return nil, err
 	}
 	shapes := node.Shapes(1, nodes, corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("16")}, nil)

@@ -21,7 +21,7 @@ type shape struct {
 	repeats int
 }
 
-var shapes = []shape{{"1 gang of 8", 1, 8, 9}, {"100 gangs of 20", 100, 20, 1}, {"1 gang of 2,000", 1, 2000, 1}}
+var shapes = []shape{{name: "1 gang of 8", gangs: 1, size: 8, repeats: 9}, {name: "100 gangs of 20", gangs: 100, size: 20, repeats: 1}, {name: "1 gang of 2,000", gangs: 1, size: 2000, repeats: 1}}
 
 func main() {
 	runs := flag.Int("runs", 3, "runs of each side")
@@ -40,7 +40,8 @@ func main() {
 		fmt.Println("| Shape | Muster | Bare pods | Muster against bare pods |\n|---|---|---|---|")
 		for i, s := range shapes {
 			ofShape := func(run []time.Duration) time.Duration { return run[i] }
-			muster, bare := rig.MedianOf(results[true], ofShape).Seconds(), rig.MedianOf(results[false], ofShape).Seconds()
+			muster := rig.MedianOf(results[true], ofShape).Seconds()
+			bare := rig.MedianOf(results[false], ofShape).Seconds()
 			fmt.Printf("| %s | %.3g s | %.3g s | %.2f times as long |\n", s.name, muster, bare, muster/bare)
 		}
 		return nil
@@ -60,7 +61,7 @@ func measure(ctx context.Context, binaries rig.Binaries, ganged bool) (took []ti
 		return nil, err
 	}
 	// The first waits for the controller and the scheduler to start.
-	for _, s := range append([]shape{{"warm-up", 1, 8, 3}}, shapes...) {
+	for _, s := range append([]shape{{name: "warm-up", gangs: 1, size: 8, repeats: 3}}, shapes...) {
 		var times []time.Duration
 		before, err := rig.WritesSoFar(ctx, b.client)
 		if err != nil {
@@ -74,7 +75,8 @@ func measure(ctx context.Context, binaries rig.Binaries, ganged bool) (took []ti
 			}
 			times = append(times, d)
 		}
-		took, cpu = append(took, rig.Median(times)), rig.Since(rig.CPUSoFar(local), cpu)
+		took = append(took, rig.Median(times))
+		cpu = rig.Since(rig.CPUSoFar(local), cpu)
 		after, err := rig.WritesSoFar(ctx, b.client)
 		if err != nil {
 			return nil, err

@@ -38,7 +38,8 @@ type bed struct {
 
 func newBed(ctx context.Context, local *cluster.Cluster, binaries rig.Binaries) (*bed, error) {
 	config := rest.CopyConfig(local.Config)
-	config.ContentType, config.WarningHandler = runtime.ContentTypeProtobuf, rest.NoWarnings{}
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.WarningHandler = rest.NoWarnings{}
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err
@@ -113,11 +114,13 @@ func (b *bed) time(ctx context.Context, c contender, s shape) (took time.Duratio
 	if err != nil {
 		return 0, 0, err
 	}
-	cpu, start := rig.CPUSoFar(b.cluster), time.Now()
+	cpu := rig.CPUSoFar(b.cluster)
+	start := time.Now()
 	if err := c.run(ctx, b, namespace.Name, s); err != nil {
 		return 0, 0, err
 	}
-	took, cpu = time.Since(start), rig.Since(rig.CPUSoFar(b.cluster), cpu)
+	took = time.Since(start)
+	cpu = rig.Since(rig.CPUSoFar(b.cluster), cpu)
 	after, err := b.settledWrites(ctx)
 	added := rig.Since(after, before)
 	fmt.Fprintf(os.Stderr, "%s, %s: %.3g s; CPU: %s; writes: %s\n", c.name, s.name, took.Seconds(), rig.List(cpu), rig.List(added))
@@ -129,7 +132,8 @@ func (b *bed) settledWrites(ctx context.Context) (writes rig.Writes, err error) 
 	last := -1
 	err = wait.PollUntilContextCancel(ctx, 300*time.Millisecond, true, func(ctx context.Context) (settled bool, err error) {
 		writes, err = rig.WritesSoFar(ctx, b.client)
-		settled, last = controllerWrites(writes) == last, controllerWrites(writes)
+		settled = controllerWrites(writes) == last
+		last = controllerWrites(writes)
 		return settled, err
 	})
 	return writes, err

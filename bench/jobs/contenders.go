@@ -38,10 +38,10 @@ type process struct {
 }
 
 var allContenders = []contender{
-	{muster, startMuster("--leader-elect=false"), submitJobs(new(batchjob.ManagedBy))},
-	{builtin, startBuiltin(cluster.Unthrottled...), submitJobs(nil)},
-	{"Built-in, default limits", startBuiltin(), submitJobs(nil)},
-	{"Bare loop", func(context.Context, *bed) (process, error) { return process{kill: func() {}}, nil }, runBareLoop},
+	{name: muster, start: startMuster("--leader-elect=false"), run: submitJobs(new(batchjob.ManagedBy))},
+	{name: builtin, start: startBuiltin(cluster.Unthrottled...), run: submitJobs(nil)},
+	{name: "Built-in, default limits", start: startBuiltin(), run: submitJobs(nil)},
+	{name: "Bare loop", start: func(context.Context, *bed) (process, error) { return process{kill: func() {}}, nil }, run: runBareLoop},
 }
 
 // startMuster passes on the benchmark's arguments too.
@@ -52,7 +52,7 @@ func startMuster(flags ...string) func(context.Context, *bed) (process, error) {
 		if err := cmd.Start(); err != nil {
 			return process{}, err
 		}
-		return process{cmd.Process.Pid, func() {
+		return process{pid: cmd.Process.Pid, kill: func() {
 			_ = cmd.Process.Kill()
 			_ = cmd.Wait()
 		}}, nil
@@ -66,7 +66,7 @@ func startBuiltin(flags ...string) func(context.Context, *bed) (process, error) 
 		if err != nil {
 			return process{}, err
 		}
-		return process{started.PID(), started.Kill}, nil
+		return process{pid: started.PID(), kill: started.Kill}, nil
 	}
 }
 

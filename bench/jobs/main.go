@@ -24,14 +24,14 @@ type shape struct {
 func (s shape) pods() int { return s.jobs * s.completions }
 
 // warmUp waits for the controller to start, and warms both sides up.
-var warmUp = shape{"warm-up", 1, 2, 2}
+var warmUp = shape{name: "warm-up", jobs: 1, completions: 2, parallelism: 2}
 
 var allShapes = []shape{
-	{"one pod", 1, 1, 1},
-	{"20 pods, one at a time", 1, 20, 1},
-	{"1,000 pods, 50 at a time", 1, 1000, 50},
-	{"3,000 pods at once", 1, 3000, 3000},
-	{"500 Jobs of 2 pods", 500, 2, 2},
+	{name: "one pod", jobs: 1, completions: 1, parallelism: 1},
+	{name: "20 pods, one at a time", jobs: 1, completions: 20, parallelism: 1},
+	{name: "1,000 pods, 50 at a time", jobs: 1, completions: 1000, parallelism: 50},
+	{name: "3,000 pods at once", jobs: 1, completions: 3000, parallelism: 3000},
+	{name: "500 Jobs of 2 pods", jobs: 500, completions: 2, parallelism: 2},
 }
 
 // result is one contender's pass over the shapes, on an API server of its own.
@@ -102,7 +102,8 @@ func measure(ctx context.Context, b *bed, c contender, shapes []shape) (r result
 		if err != nil {
 			return r, err
 		}
-		r.took, r.writes = append(r.took, took), append(r.writes, writes)
+		r.took = append(r.took, took)
+		r.writes = append(r.writes, writes)
 	}
 	return r, nil
 }

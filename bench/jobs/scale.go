@@ -30,7 +30,8 @@ func measureScale(ctx context.Context, b *bed, completions int) error {
 	if _, _, err := b.time(ctx, allContenders[0], warmUp); err != nil {
 		return err
 	}
-	jobs, start := b.client.BatchV1().Jobs(metav1.NamespaceDefault), time.Now()
+	jobs := b.client.BatchV1().Jobs(metav1.NamespaceDefault)
+	start := time.Now()
 	job, err := jobs.Create(ctx, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "large"}, Spec: batchv1.JobSpec{
 		ManagedBy: new(batchjob.ManagedBy), CompletionMode: new(batchv1.IndexedCompletion), Completions: new(int32(completions)), Parallelism: new(int32(1000)),
 		Template: corev1.PodTemplateSpec{Spec: podSpec},
@@ -42,7 +43,8 @@ func measureScale(ctx context.Context, b *bed, completions int) error {
 			return int(job.Status.Succeeded) >= (len(tenths)+1)*completions/10 && (len(tenths) < 9 || job.Status.CompletionTime != nil), err
 		})
 		cpu, _ := rig.Usage(controller.pid)
-		tenths, before = append(tenths, cpu-before), cpu
+		tenths = append(tenths, cpu-before)
+		before = cpu
 	}
 	if err != nil {
 		return err
@@ -61,7 +63,8 @@ func measureRest(ctx context.Context, b *bed, controller process) error {
 		return err
 	}
 	controller.kill()
-	if controller, err = startMuster("--leader-elect=true")(ctx, b); err != nil {
+	controller, err = startMuster("--leader-elect=true")(ctx, b)
+	if err != nil {
 		return err
 	}
 	defer controller.kill()

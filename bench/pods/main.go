@@ -27,7 +27,8 @@ func main() {
 				times[side] = append(times[side], took)
 			}
 		}
-		isolated, simulated := rig.Median(times[0]).Seconds(), rig.Median(times[1]).Seconds()
+		isolated := rig.Median(times[0]).Seconds()
+		simulated := rig.Median(times[1]).Seconds()
 		fmt.Printf("| Isolated | Simulated | Ratio |\n|---|---|---|\n| %.2f s | %.2f s | %.2f |\n", isolated, simulated, isolated/simulated)
 		return nil
 	})

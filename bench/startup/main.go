@@ -28,7 +28,8 @@ func main() {
 			if err != nil {
 				return err
 			}
-			bare, whole = append(bare, ready), append(whole, done)
+			bare = append(bare, ready)
+			whole = append(whole, done)
 		}
 		fmt.Printf("| etcd and API server ready | one-pod run, start to exit | difference |\n|---|---|---|\n| %.2f s | %.2f s | %.2f s |\n",
 			rig.Median(bare).Seconds(), rig.Median(whole).Seconds(), (rig.Median(whole) - rig.Median(bare)).Seconds())

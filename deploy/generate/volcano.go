@@ -40,7 +40,8 @@ func atMost(n int64) func(*schema) { return func(s *schema) { s.MaxItems = &n } 
 
 // duration admits only what Go can decode. One object that cannot be would break the watch of all.
 func duration(s *schema) {
-	s.MinLength, s.Pattern = new(int64(1)), `^(0|(\d{1,5}(\.\d+)?h)?(\d{1,7}(\.\d+)?m)?(\d{1,9}(\.\d+)?s)?(\d{1,9}(\.\d+)?ms)?)$`
+	s.MinLength = new(int64(1))
+	s.Pattern = `^(0|(\d{1,5}(\.\d+)?h)?(\d{1,7}(\.\d+)?m)?(\d{1,9}(\.\d+)?s)?(\d{1,9}(\.\d+)?ms)?)$`
 }
 
 // admitOnlyDecodable does the same for quantities and ports, whose generated schemas are wider than their Go types.
@@ -48,7 +49,8 @@ func admitOnlyDecodable(s *schema) {
 	if s.XIntOrString && s.Pattern != "" {
 		s.Pattern = `^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$`
 	} else if s.XIntOrString {
-		s.Minimum, s.Maximum = new(float64(math.MinInt32)), new(float64(math.MaxInt32))
+		s.Minimum = new(float64(math.MinInt32))
+		s.Maximum = new(float64(math.MaxInt32))
 	}
 	for name := range s.Properties {
 		at(s, name, admitOnlyDecodable)

@@ -39,10 +39,12 @@ func build(output, architecture string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	binary, blobs := filepath.Join(dir, program), filepath.Join(dir, "layout")
+	binary := filepath.Join(dir, program)
+	blobs := filepath.Join(dir, "layout")
 	// These are the flags of a release, so the two share their build cache.
 	compile := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "muster.dev/muster/cmd/"+program)
-	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+architecture), os.Stderr
+	compile.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+architecture)
+	compile.Stderr = os.Stderr
 	if err := compile.Run(); err != nil {
 		return fmt.Errorf("compile the controller: %w", err)
 	}

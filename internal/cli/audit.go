@@ -38,7 +38,7 @@ Exit codes: 0 they held, 2 the file cannot be read, 4 a promise was broken.`,
 func loadHistory(path string) (*audit.History, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, exitError{exitUsage, err}
+		return nil, exitError{code: exitUsage, cause: err}
 	}
 	defer func() { _ = file.Close() }()
 	history, err := audit.Load(file)

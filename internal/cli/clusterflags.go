@@ -36,7 +36,8 @@ func (f *clusterFlags) load() (config *rest.Config, namespace string, err error)
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.kubeconfig
 	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
-	if config, err = kubeconfig.ClientConfig(); err == nil {
+	config, err = kubeconfig.ClientConfig()
+	if err == nil {
 		namespace, _, err = kubeconfig.Namespace()
 	}
 	switch {

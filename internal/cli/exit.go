@@ -36,7 +36,7 @@ func (e exitError) Error() string { return fmt.Sprint(e.cause) }
 func (e exitError) Unwrap() error { return e.cause }
 
 func usageError(format string, args ...any) error {
-	return exitError{exitUsage, fmt.Errorf(format, args...)}
+	return exitError{code: exitUsage, cause: fmt.Errorf(format, args...)}
 }
 
 // coded gives every error of a command its exit code.
@@ -49,9 +49,9 @@ func coded(run func(cmd *cobra.Command, args []string) error) func(*cobra.Comman
 		}
 		_, badFolder := errors.AsType[cluster.FolderError](err)
 		if _, missed := errors.AsType[inventory.Miss](err); missed || badFolder {
-			return exitError{exitUsage, err}
+			return exitError{code: exitUsage, cause: err}
 		}
-		return exitError{exitInternal, err}
+		return exitError{code: exitInternal, cause: err}
 	}
 }
 

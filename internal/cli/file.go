@@ -26,7 +26,8 @@ func checkWritable(flag, path string, inputs ...string) error {
 	if err != nil {
 		return usageError("--%s: %w", flag, err)
 	}
-	if err = file.Close(); missing != nil {
+	err = file.Close()
+	if missing != nil {
 		err = errors.Join(err, os.Remove(path))
 	}
 	return err

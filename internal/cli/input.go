@@ -31,7 +31,8 @@ func (in *input) addTo(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&in.recursive, "recursive", "R", false, "read folders within folders too")
 	cmd.Flags().StringVarP(&in.namespace, "namespace", "n", "", "namespace of the objects that name none")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
-		if in.files = append(in.files, args...); len(in.files) == 0 {
+		in.files = append(in.files, args...)
+		if len(in.files) == 0 {
 			return usageError("name at least one file, as in: %s job.yaml", cmd.CommandPath())
 		}
 		return nil
@@ -51,7 +52,7 @@ func (in *input) read(ctx context.Context, stdin io.Reader) error {
 		return context.Cause(ctx)
 	case err := <-done:
 		if err != nil {
-			return exitError{exitUsage, err}
+			return exitError{code: exitUsage, cause: err}
 		}
 	}
 	if len(in.objects) == 0 {

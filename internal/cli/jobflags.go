@@ -55,10 +55,12 @@ func (f *jobFlags) find(cmd *cobra.Command, args []string) (client *submit.Clien
 		return nil, nil, usageError("names cannot go with --selector or --all-namespaces")
 	}
 	client, namespace, err := f.connect(cmd)
-	if err = cmp.Or(notEmpty(cmd, "namespace"), err); err != nil {
+	err = cmp.Or(notEmpty(cmd, "namespace"), err)
+	if err != nil {
 		return nil, nil, err
 	}
-	if f.namespace = cmp.Or(f.namespace, namespace); f.allNamespaces {
+	f.namespace = cmp.Or(f.namespace, namespace)
+	if f.allNamespaces {
 		f.namespace = ""
 	}
 	if len(args) == 0 {

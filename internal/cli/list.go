@@ -47,20 +47,25 @@ func newListCommand() *cobra.Command {
 func jobTable(jobs []inventory.Job, withNamespace bool, output string) table {
 	rows := table{{"NAMESPACE", "NAME", "STATE", "SUCCEEDED", "FAILED", "ACTIVE", "QUEUE", "DURATION", "AGE", "MANAGED", "CAUSE"}}
 	for _, job := range jobs {
-		s, created := job.State, job.GetCreationTimestamp().Time
-		succeeded, failed := s.Successes(), fmt.Sprint(s.Failed)
+		s := job.State
+		created := job.GetCreationTimestamp().Time
+		succeeded := s.Successes()
+		failed := fmt.Sprint(s.Failed)
 		if s.Uncounted {
-			succeeded, failed = "", ""
+			succeeded = ""
+			failed = ""
 		}
 		rows = append(rows, []string{
 			job.GetNamespace(), job.Title(), string(s.Stage()), succeeded, failed, fmt.Sprint(s.Active), job.Kind.Queue(job.Typed),
 			duration.HumanDuration(cmp.Or(s.Ended, time.Now()).Sub(created)), age(created), fmt.Sprint(workload.Managed(job.Typed)), causeOf(job),
 		})
 	}
-	first, end := 1, len(rows[0])-2
+	first := 1
+	end := len(rows[0]) - 2
 	switch {
 	case output == "name":
-		rows, end = rows[1:], 2
+		rows = rows[1:]
+		end = 2
 	case withNamespace:
 		first = 0
 	}

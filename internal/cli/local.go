@@ -31,7 +31,8 @@ func (f *localFlags) startWorkers(ctx context.Context, local *cluster.Cluster, n
 		return nil, err
 	}
 	return t, local.StartNodes(ctx, nodes, node.Config{Options: f.pods, KeepLogs: f.lasting}, func(line podlog.Line) {
-		if output(line); t != nil {
+		output(line)
+		if t != nil {
 			t.logs.Add(line)
 		}
 	})

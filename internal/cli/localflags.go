@@ -63,7 +63,7 @@ func (f *localFlags) validate() error {
 		return err
 	}
 	if errs := metavalidation.ValidateLabels(f.nodeLabels, field.NewPath("--node-labels")); len(errs) > 0 {
-		return exitError{exitUsage, errs.ToAggregate()}
+		return exitError{code: exitUsage, cause: errs.ToAggregate()}
 	}
 	if err := f.parseResources(); err != nil {
 		return err

@@ -27,7 +27,8 @@ func newLogsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			display, options := follow.NewDisplay(cmd.OutOrStdout(), cmd.ErrOrStderr(), ""), follow.Options{StreamLogs: true, Quiet: true}
+			display := follow.NewDisplay(cmd.OutOrStdout(), cmd.ErrOrStderr(), "")
+			options := follow.Options{StreamLogs: true, Quiet: true}
 			if tail >= 0 {
 				options.Tail = &tail
 			}

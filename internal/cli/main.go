@@ -43,7 +43,7 @@ func Main(controlPlane func() cluster.Programs) int {
 	exit, coded := errors.AsType[exitError](err)
 	if !coded {
 		// Only cobra's own errors, about flags and arguments, come without a code.
-		exit = exitError{exitUsage, fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())}
+		exit = exitError{code: exitUsage, cause: fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())}
 	}
 	if exit.cause != nil {
 		fmt.Fprintln(os.Stderr, "muster:", terminal.PlainLines(exit.Error()))
@@ -101,7 +101,7 @@ func untilSignal() context.Context {
 	go func() {
 		received := (<-signals).(syscall.Signal)
 		signal.Reset(syscall.SIGINT, syscall.SIGTERM)
-		cancel(exitError{exitSignalBase + exitCode(received), errInterrupted})
+		cancel(exitError{code: exitSignalBase + exitCode(received), cause: errInterrupted})
 	}()
 	return ctx
 }

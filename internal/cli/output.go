@@ -34,7 +34,8 @@ func (f *format) String() string { return f.name }
 func (*format) Type() string { return "format" }
 
 func (f *format) Set(name string) error {
-	if f.name = name; !slices.Contains(f.choices, name) {
+	f.name = name
+	if !slices.Contains(f.choices, name) {
 		return fmt.Errorf("it must be one of: %s", strings.Join(f.choices, ", "))
 	}
 	return nil
@@ -74,7 +75,8 @@ func (t table) String() string {
 	for _, row := range t {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = strings.ReplaceAll(terminal.Plain(cell), "\t", " "); cell == "" {
+			cells[i] = strings.ReplaceAll(terminal.Plain(cell), "\t", " ")
+			if cell == "" {
 				cells[i] = "-"
 			}
 		}

@@ -44,9 +44,11 @@ func (f *podFlags) parse() error {
 		return usageError("--mount needs isolation; with --trust, pods see this machine's files where they are")
 	}
 	if err := f.simulation.Validate(); err != nil {
-		return exitError{exitUsage, err}
+		return exitError{code: exitUsage, cause: err}
 	}
-	if f.pods.HostNetwork, f.pods.Env = f.network == "host", map[string]string{}; f.simulate {
+	f.pods.HostNetwork = f.network == "host"
+	f.pods.Env = map[string]string{}
+	if f.simulate {
 		f.pods.Simulation = &f.simulation
 	}
 	for _, text := range f.env {
@@ -54,7 +56,8 @@ func (f *podFlags) parse() error {
 		if !given {
 			value, given = os.LookupEnv(name)
 		}
-		if f.pods.Env[name] = value; !given || name == "" {
+		f.pods.Env[name] = value
+		if !given || name == "" {
 			return usageError("--env is %q; it must be NAME=VALUE, or the name of a variable that is set", text)
 		}
 	}

@@ -89,7 +89,8 @@ func offer(ctx context.Context, proxy *faults.Proxy, stdout io.Writer) error {
 		return err
 	}
 	path := filepath.Join(dir, "kubeconfig")
-	if err = access.WriteKubeconfig(proxy.Config, path); err == nil {
+	err = access.WriteKubeconfig(proxy.Config, path)
+	if err == nil {
 		_, err = fmt.Fprintf(stdout, "export KUBECONFIG=%s\n", shellQuote(path))
 	}
 	if err == nil {

@@ -72,7 +72,8 @@ func queueTables(queues []*inventory.Queue, namespace string, wide bool) []table
 }
 
 func usage(q *inventory.Queue) string {
-	used, limit := fit.AmountsOf(q.Used), fit.AmountsOf(q.Limit)
+	used := fit.AmountsOf(q.Used)
+	limit := fit.AmountsOf(q.Limit)
 	var parts []string
 	for _, name := range fit.Max(used, limit).Names() {
 		if _, limited := limit[name]; limited {

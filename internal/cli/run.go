@@ -141,7 +141,8 @@ func (r *run) executeRemotely(ctx context.Context) error {
 
 // follow submits the items and waits for the jobs among them, which it returns even with an error.
 func (r *run) follow(ctx context.Context, submission *submit.Submission, items []submit.Item, options follow.Options) ([]*follow.Job, error) {
-	options.FailFast, options.Concurrency = r.failFast, r.concurrency
+	options.FailFast = r.failFast
+	options.Concurrency = r.concurrency
 	follower := follow.New(submission.Client, r.display, options)
 	err := submitAll(ctx, submission, follower, items)
 	waiting, cancel := withTimeout(ctx, r.timeout)

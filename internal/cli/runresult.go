@@ -34,9 +34,9 @@ func resultOf(jobs []*follow.Job, ended error) error {
 		return ended
 	case has(workload.Failed):
 		// A failure says more than the timeout or stall of another job.
-		return exitError{exitFailed, exit.cause}
+		return exitError{code: exitFailed, cause: exit.cause}
 	case has(workload.Unfinished):
-		return exitError{exitUnfinished, exit.cause}
+		return exitError{code: exitUnfinished, cause: exit.cause}
 	default:
 		return nil
 	}

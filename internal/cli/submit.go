@@ -24,7 +24,8 @@ func newSubmitCommand() *cobra.Command {
 		Example: `  muster submit job.yaml
   muster wait $(muster submit -o name job.yaml)`,
 		RunE: coded(func(cmd *cobra.Command, _ []string) error {
-			ctx, say := cmd.Context(), sayTo(cmd.OutOrStdout())
+			ctx := cmd.Context()
+			say := sayTo(cmd.OutOrStdout())
 			in.notice = follow.NewDisplay(io.Discard, cmd.ErrOrStderr(), "").Notice
 			if err := cmp.Or(notEmpty(cmd, "namespace"), in.read(ctx, cmd.InOrStdin())); err != nil {
 				return err

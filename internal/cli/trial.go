@@ -66,7 +66,8 @@ func (t *trial) crash() {
 	}
 	t.controller.Kill()
 	var err error
-	if t.controller, err = t.local.StartJobController(t.which, t.kubeconfig()); err != nil {
+	t.controller, err = t.local.StartJobController(t.which, t.kubeconfig())
+	if err != nil {
 		t.local.Fail(fmt.Errorf("restart the controller after a crash: %w", err))
 	}
 }

@@ -35,7 +35,8 @@ func (f *faultFlags) parse(canCrash bool) (err error) {
 	case !seeded:
 		f.seed = uint64(rand.Uint32())
 	}
-	if f.mix, err = faults.Parse(f.text, canCrash); err != nil {
+	f.mix, err = faults.Parse(f.text, canCrash)
+	if err != nil {
 		return usageError("--faults: %w", err)
 	}
 	return nil

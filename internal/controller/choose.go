@@ -28,7 +28,8 @@ func runKinds(ctx context.Context, config *rest.Config, options Options, log log
 	for {
 		choice := kinds.Choice{Asked: options.Kinds}
 		if wait.PollUntilContextCancel(ctx, retryPeriod, true, func(ctx context.Context) (_ bool, err error) {
-			if choice.Presence, err = api.Survey(ctx); err != nil && ctx.Err() == nil {
+			choice.Presence, err = api.Survey(ctx)
+			if err != nil && ctx.Err() == nil {
 				log.Error(err, "Looking for CRDs failed and will be repeated")
 			}
 			return err == nil, nil

@@ -27,7 +27,8 @@ func NewCommand() *cobra.Command {
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if options.LoadTests, _, err = ReadDefaults(defaultsFile); err != nil {
+			options.LoadTests, _, err = ReadDefaults(defaultsFile)
+			if err != nil {
 				return err
 			}
 			log := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-verbosity)}))

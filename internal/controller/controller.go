@@ -36,7 +36,8 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 	ballast := make([]byte, 16<<20)
 	defer runtime.KeepAlive(ballast)
 	config = rest.CopyConfig(config)
-	config.QPS, config.UserAgent = -1, engine.FieldManager
+	config.QPS = -1
+	config.UserAgent = engine.FieldManager
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                 restapi.Scheme,
 		Logger:                 log,

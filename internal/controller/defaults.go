@@ -13,7 +13,8 @@ func ReadDefaults(path string) (defaults loadtest.Defaults, text []byte, err err
 	if path == "" {
 		return defaults, nil, nil
 	}
-	if text, err = os.ReadFile(path); err == nil {
+	text, err = os.ReadFile(path)
+	if err == nil {
 		text, err = manifest.Text(text)
 	}
 	if err == nil {

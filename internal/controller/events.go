@@ -32,9 +32,10 @@ type topic struct {
 func startEvents(ctx context.Context, api *restapi.API) func(plan.Event) {
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: corev1client.New(api.Client(plan.Pods.Resource)).Events("")})
-	recorder, limiters := broadcaster.NewRecorder(restapi.Scheme, corev1.EventSource{Component: engine.FieldManager}), lru.New(rememberedTopics)
+	recorder := broadcaster.NewRecorder(restapi.Scheme, corev1.EventSource{Component: engine.FieldManager})
+	limiters := lru.New(rememberedTopics)
 	return func(e plan.Event) {
-		key := topic{e.About.GetUID(), e.Reason}
+		key := topic{about: e.About.GetUID(), reason: e.Reason}
 		limiter, known := limiters.Get(key)
 		if !known {
 			limiter = flowcontrol.NewTokenBucketPassiveRateLimiter(eventsPerSecond, eventBurst)

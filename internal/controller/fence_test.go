@@ -9,7 +9,9 @@ import (
 )
 
 func TestRequestsStopWhenTheLeaseMayBeAnothers(t *testing.T) {
-	now, pause, status := time.Now(), time.Duration(0), http.StatusOK
+	now := time.Now()
+	pause := time.Duration(0)
+	status := http.StatusOK
 	f := &fence{now: func() time.Time { return now }}
 	server := roundTripper(func(*http.Request) (*http.Response, error) {
 		now = now.Add(pause)
@@ -36,7 +38,8 @@ func TestRequestsStopWhenTheLeaseMayBeAnothers(t *testing.T) {
 	want("after a renewal", false)
 	pause = leaseDuration
 	want("with a pause during the request", true)
-	pause, status = 0, http.StatusConflict
+	pause = 0
+	status = http.StatusConflict
 	_ = send(f.noteRenewals(server), http.MethodPut, lease)
 	want("after a refused renewal", true)
 }

@@ -35,7 +35,9 @@ func lead(ctx context.Context, config *rest.Config, options Options, log logr.Lo
 }
 
 func serveTerm(ctx context.Context, config *rest.Config, identity string, options Options, log logr.Logger) error {
-	election, leading, f := rest.CopyConfig(config), rest.CopyConfig(config), &fence{now: time.Now}
+	election := rest.CopyConfig(config)
+	leading := rest.CopyConfig(config)
+	f := &fence{now: time.Now}
 	election.Timeout = renewDeadline / 2
 	election.Wrap(f.noteRenewals)
 	leading.Wrap(f.guard)
@@ -64,7 +66,8 @@ func serveTerm(ctx context.Context, config *rest.Config, identity string, option
 	}()
 	defer func() {
 		resign()
-		if <-resigned; ctx.Err() != nil {
+		<-resigned
+		if ctx.Err() != nil {
 			release(context.WithoutCancel(ctx), leases.Leases(options.LeaseNamespace), identity)
 		}
 	}()

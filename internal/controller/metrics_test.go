@@ -30,7 +30,8 @@ func TestAlertsNameMetricsThatExist(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	descriptions, described := make(chan *prometheus.Desc, 1000), ""
+	descriptions := make(chan *prometheus.Desc, 1000)
+	described := ""
 	metrics.Registry.(prometheus.Collector).Describe(descriptions)
 	for len(descriptions) > 0 {
 		described += (<-descriptions).String()

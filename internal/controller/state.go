@@ -41,7 +41,8 @@ func (c *stateCollector) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	set(leaderGauge, 1)
-	counts, oldest := map[[3]string]float64{}, map[string]time.Duration{}
+	counts := map[[3]string]float64{}
+	oldest := map[string]time.Duration{}
 	for _, resource := range e.Resources() {
 		set(lagGauge, e.Lag(resource).Seconds(), resource.GroupResource().String())
 		kind := workload.KindOf(resource.GroupVersionKind)
@@ -52,8 +53,10 @@ func (c *stateCollector) Collect(out chan<- prometheus.Metric) {
 			if !workload.Managed(job) {
 				continue
 			}
-			queue, stage := kind.Queue(job), kind.State(job).Stage()
-			if counts[[3]string{kind.Names[0], queue, string(stage)}]++; stage == workload.Waiting {
+			queue := kind.Queue(job)
+			stage := kind.State(job).Stage()
+			counts[[3]string{kind.Names[0], queue, string(stage)}]++
+			if stage == workload.Waiting {
 				oldest[queue] = max(oldest[queue], time.Since(job.GetCreationTimestamp().Time))
 			}
 		}

@@ -91,7 +91,8 @@ func (c Choice) Kinds(defaults loadtest.Defaults) []plan.Kind {
 		if c.WhyNot(name) != "" {
 			continue
 		}
-		if kinds = append(kinds, implementations[name]...); name != PodGuards {
+		kinds = append(kinds, implementations[name]...)
+		if name != PodGuards {
 			orphans.Jobs = append(orphans.Jobs, name.Resource())
 		}
 	}

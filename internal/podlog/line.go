@@ -41,7 +41,7 @@ func Split(r io.Reader, source Source, deliver func(Line)) error {
 		return advance, line, err
 	})
 	for scanner.Scan() {
-		deliver(Line{source, scanner.Text()})
+		deliver(Line{Source: source, Text: scanner.Text()})
 	}
 	return scanner.Err()
 }

@@ -62,7 +62,7 @@ func (t *Tails) All() (all []Tail) {
 	defer t.mu.Unlock()
 	for _, pod := range slices.Sorted(maps.Keys(t.lines)) {
 		for _, container := range slices.Sorted(maps.Keys(t.lines[pod])) {
-			all = append(all, Tail{pod, container, slices.Clone(t.lines[pod][container])})
+			all = append(all, Tail{Pod: pod, Container: container, Lines: slices.Clone(t.lines[pod][container])})
 		}
 	}
 	return all

@@ -34,7 +34,7 @@ func dial(addresses []string) (workers []worker, err error) {
 		if err != nil {
 			return workers, err
 		}
-		workers = append(workers, worker{pb.NewWorkerServiceClient(conn), address, host})
+		workers = append(workers, worker{WorkerServiceClient: pb.NewWorkerServiceClient(conn), address: address, host: host})
 	}
 	return workers, nil
 }
@@ -95,7 +95,8 @@ type benchmark struct {
 }
 
 func measure(ctx context.Context, scenario *pb.Scenario, workers []worker, patience time.Duration) (*pb.ScenarioResult, error) {
-	servers, clients := int(scenario.NumServers), int(scenario.NumClients)
+	servers := int(scenario.NumServers)
+	clients := int(scenario.NumClients)
 	if clients <= 0 {
 		clients = max(1, len(workers)-servers)
 	}
@@ -127,7 +128,8 @@ func (b *benchmark) startServer(ctx context.Context, w worker) error {
 	b.servers = append(b.servers, session[pb.ServerArgs, pb.ServerStatus]{stream, w.address})
 	replies, err := ask(b.servers[len(b.servers)-1:], &pb.ServerArgs{Argtype: &pb.ServerArgs_Setup{Setup: b.result.Scenario.ServerConfig}})
 	if err == nil {
-		b.targets, b.result.ServerCores = append(b.targets, net.JoinHostPort(w.host, fmt.Sprint(replies[0].Port))), append(b.result.ServerCores, replies[0].Cores)
+		b.targets = append(b.targets, net.JoinHostPort(w.host, fmt.Sprint(replies[0].Port)))
+		b.result.ServerCores = append(b.result.ServerCores, replies[0].Cores)
 	}
 	return err
 }
@@ -140,15 +142,18 @@ func (b *benchmark) startClient(ctx context.Context, w worker, channels int) err
 	config := proto.CloneOf(b.result.Scenario.ClientConfig)
 	// A worker deals its channels out from its first target, so each starts at another.
 	first := len(b.clients) % len(b.targets)
-	config.ServerTargets, config.ClientChannels = append(append([]string{}, b.targets[first:]...), b.targets[:first]...), int32(channels)
+	config.ServerTargets = append(append([]string{}, b.targets[first:]...), b.targets[:first]...)
+	config.ClientChannels = int32(channels)
 	b.clients = append(b.clients, session[pb.ClientArgs, pb.ClientStatus]{stream, w.address})
 	_, err = ask(b.clients[len(b.clients)-1:], &pb.ClientArgs{Argtype: &pb.ClientArgs_Setup{Setup: config}})
 	return err
 }
 
 func (b *benchmark) run(ctx context.Context) error {
-	scenario, mark := b.result.Scenario, &pb.Mark{Reset_: true}
-	markServer, markClient := &pb.ServerArgs{Argtype: &pb.ServerArgs_Mark{Mark: mark}}, &pb.ClientArgs{Argtype: &pb.ClientArgs_Mark{Mark: mark}}
+	scenario := b.result.Scenario
+	mark := &pb.Mark{Reset_: true}
+	markServer := &pb.ServerArgs{Argtype: &pb.ServerArgs_Mark{Mark: mark}}
+	markClient := &pb.ClientArgs{Argtype: &pb.ClientArgs_Mark{Mark: mark}}
 	pause(ctx, scenario.WarmupSeconds)
 	_, serverErr := ask(b.servers, markServer)
 	if _, clientErr := ask(b.clients, markClient); serverErr != nil || clientErr != nil {
@@ -167,13 +172,16 @@ func (b *benchmark) run(ctx context.Context) error {
 		if client.GetStats().GetLatencies().GetCount() == 0 {
 			return fmt.Errorf("no call of the client %s succeeded", b.clients[i].address)
 		}
-		b.result.ClientStats, b.result.ClientSuccess = append(b.result.ClientStats, client.Stats), append(b.result.ClientSuccess, true)
+		b.result.ClientStats = append(b.result.ClientStats, client.Stats)
+		b.result.ClientSuccess = append(b.result.ClientSuccess, true)
 	}
 	for _, server := range servers {
-		b.result.ServerStats, b.result.ServerSuccess = append(b.result.ServerStats, server.Stats), append(b.result.ServerSuccess, true)
+		b.result.ServerStats = append(b.result.ServerStats, server.Stats)
+		b.result.ServerSuccess = append(b.result.ServerSuccess, true)
 	}
 	summarise(b.result)
-	b.result.Summary.StartTime, b.result.Summary.EndTime = start, end
+	b.result.Summary.StartTime = start
+	b.result.Summary.EndTime = end
 	return nil
 }
 

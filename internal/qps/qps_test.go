@@ -34,7 +34,8 @@ func startWorkers(t *testing.T, count int) (addresses string, awaitExit func()) 
 	for range count {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		check(t, err)
-		reserved, list = append(reserved, listener), append(list, listener.Addr().String())
+		reserved = append(reserved, listener)
+		list = append(list, listener.Addr().String())
 	}
 	for _, listener := range reserved {
 		check(t, listener.Close())
@@ -50,7 +51,8 @@ func startWorkers(t *testing.T, count int) (addresses string, awaitExit func()) 
 }
 
 func drive(t *testing.T, workers, scenario string) (output string, result *pb.ScenarioResult, err error) {
-	dir, stdout := t.TempDir(), &bytes.Buffer{}
+	dir := t.TempDir()
+	stdout := &bytes.Buffer{}
 	check(t, os.WriteFile(filepath.Join(dir, "in.json"), []byte(scenario), 0o600))
 	cmd := NewCommand()
 	cmd.SetOut(stdout)
@@ -74,9 +76,13 @@ func TestTheResultOfRealWorkersIsConsistent(t *testing.T) {
 	output, r, err := drive(t, workers, pingPong)
 	check(t, err)
 	awaitExit()
-	s, calls, inBuckets, rate := r.Summary, 0.0, 0.0, 0.0
+	s := r.Summary
+	calls := 0.0
+	inBuckets := 0.0
+	rate := 0.0
 	for _, client := range r.ClientStats {
-		calls, rate = calls+client.Latencies.Count, rate+client.Latencies.Count/client.TimeElapsed
+		calls += client.Latencies.Count
+		rate = rate + client.Latencies.Count/client.TimeElapsed
 		// With one call at a time, the calls cannot have taken longer than the run, but for one that began before it.
 		if busy := (client.Latencies.Sum - client.Latencies.MaxSeen) / 1e9; busy > client.TimeElapsed {
 			t.Errorf("the calls of %.2f s took %.2f s", client.TimeElapsed, busy)
@@ -109,7 +115,8 @@ func TestQuantilesAreWithinABucketOfThoseOfTheSamples(t *testing.T) {
 	const resolution = 0.01
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 100 {
-		all, samples := &pb.HistogramData{MinSeen: math.Inf(1)}, make([]float64, 1+random.IntN(200))
+		all := &pb.HistogramData{MinSeen: math.Inf(1)}
+		samples := make([]float64, 1+random.IntN(200))
 		for i := range samples {
 			samples[i] = math.Exp(5 + 10*random.Float64())
 			buckets := append(make([]uint32, int(math.Log(samples[i])/math.Log(1+resolution))), 1)

@@ -8,7 +8,8 @@ import (
 
 // summarise fills in what follows from the workers' statistics.
 func summarise(r *pb.ScenarioResult) {
-	s, all := &pb.ScenarioResultSummary{}, &pb.HistogramData{MinSeen: math.Inf(1)}
+	s := &pb.ScenarioResultSummary{}
+	all := &pb.HistogramData{MinSeen: math.Inf(1)}
 	for _, client := range r.ClientStats {
 		merge(all, client.Latencies)
 		s.Qps += client.Latencies.Count / client.TimeElapsed
@@ -21,14 +22,20 @@ func summarise(r *pb.ScenarioResult) {
 		s.ServerUserTime += 100 * ratio(server.GetTimeUser(), server.GetTimeElapsed())
 		s.ServerSystemTime += 100 * ratio(server.GetTimeSystem(), server.GetTimeElapsed())
 	}
-	s.QpsPerServerCore, s.SuccessfulRequestsPerSecond = ratio(s.Qps, cores), s.Qps
+	s.QpsPerServerCore = ratio(s.Qps, cores)
+	s.SuccessfulRequestsPerSecond = s.Qps
 	s.ServerQueriesPerCpuSec = ratio(100*s.Qps, s.ServerUserTime+s.ServerSystemTime)
 	s.ClientQueriesPerCpuSec = ratio(100*s.Qps, s.ClientUserTime+s.ClientSystemTime)
 	at := func(share float64) float64 {
 		return quantile(all, r.Scenario.ClientConfig.HistogramParams.Resolution, share)
 	}
-	s.Latency_50, s.Latency_90, s.Latency_95, s.Latency_99, s.Latency_999 = at(0.5), at(0.9), at(0.95), at(0.99), at(0.999)
-	r.Latencies, r.Summary = all, s
+	s.Latency_50 = at(0.5)
+	s.Latency_90 = at(0.9)
+	s.Latency_95 = at(0.95)
+	s.Latency_99 = at(0.99)
+	s.Latency_999 = at(0.999)
+	r.Latencies = all
+	r.Summary = s
 }
 
 func ratio(a, b float64) float64 {
@@ -43,8 +50,11 @@ func merge(into, other *pb.HistogramData) {
 	for i, count := range other.Bucket {
 		into.Bucket[i] += count
 	}
-	into.MinSeen, into.MaxSeen = min(into.MinSeen, other.MinSeen), max(into.MaxSeen, other.MaxSeen)
-	into.Sum, into.SumOfSquares, into.Count = into.Sum+other.Sum, into.SumOfSquares+other.SumOfSquares, into.Count+other.Count
+	into.MinSeen = min(into.MinSeen, other.MinSeen)
+	into.MaxSeen = max(into.MaxSeen, other.MaxSeen)
+	into.Sum += other.Sum
+	into.SumOfSquares += other.SumOfSquares
+	into.Count += other.Count
 }
 
 // quantile takes calls to be spread evenly within a bucket, of which number i starts at (1 + resolution)^i ns.

@@ -67,7 +67,8 @@ func addCommands(surface sets.Set[string], cmd *cobra.Command) {
 		surface.Insert("command " + cmd.Parent().CommandPath() + " " + alias)
 	}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if surface.Insert("flag " + cmd.CommandPath() + " --" + f.Name); f.Shorthand != "" {
+		surface.Insert("flag " + cmd.CommandPath() + " --" + f.Name)
+		if f.Shorthand != "" {
 			surface.Insert("flag " + cmd.CommandPath() + " -" + f.Shorthand)
 		}
 	})
@@ -86,7 +87,8 @@ func addFields(t *testing.T, surface sets.Set[string]) {
 			walk(path+"[]", schema.Items.Schema)
 		}
 		for name, field := range schema.Properties {
-			if surface.Insert(strings.TrimSpace("field " + path + "." + name + " " + field.Type)); !slices.Contains(kubernetesTypes, name) {
+			surface.Insert(strings.TrimSpace("field " + path + "." + name + " " + field.Type))
+			if !slices.Contains(kubernetesTypes, name) {
 				walk(path+"."+name, &field)
 			}
 		}
@@ -119,7 +121,8 @@ func addFromSource(t *testing.T, surface sets.Set[string]) {
 		for sort, pattern := range inSource {
 			if sort == "key" {
 				// A page is drawn and read by the same release.
-				if sort += " " + filepath.Dir(path); filepath.Dir(path) == "timeline" {
+				sort += " " + packageOf(path)
+				if packageOf(path) == "timeline" {
 					continue
 				}
 			}
@@ -133,3 +136,10 @@ func addFromSource(t *testing.T, surface sets.Set[string]) {
 		t.Fatal(err)
 	}
 }
+
+// packageOf leaves out the folder that only groups packages, since a move between those changes nothing that is stored.
+func packageOf(path string) string {
+	return grouping.ReplaceAllString(filepath.Dir(path), "")
+}
+
+var grouping = regexp.MustCompile(`^(core|schedule|verify|client)/`)

@@ -57,7 +57,8 @@ func patchCopies(dir string, edits []edit) (overlay string, err error) {
 	for i, e := range edits {
 		source, copied := copies[e.file]
 		if !copied {
-			source, copies[e.file] = e.file, filepath.Join(dir, fmt.Sprint(i, ".go"))
+			source = e.file
+			copies[e.file] = filepath.Join(dir, fmt.Sprint(i, ".go"))
 		}
 		text, err := os.ReadFile(source)
 		if err != nil {

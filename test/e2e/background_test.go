@@ -52,7 +52,8 @@ func (b *background) String() string {
 func (b *background) awaitOutput(pattern string) (groups []string) {
 	b.t.Helper()
 	check(b.t, eventually(b.t.Context(), func() error {
-		if groups = regexp.MustCompile(pattern).FindStringSubmatch(b.String()); groups == nil {
+		groups = regexp.MustCompile(pattern).FindStringSubmatch(b.String())
+		if groups == nil {
 			return fmt.Errorf("the output does not match %q:\n%s", pattern, b)
 		}
 		return nil

@@ -125,11 +125,13 @@ func (a *arena) play(ctx context.Context, side string, number int, scenario scri
 			}
 			err := stage.Do(ctx, nameScheduledJob(stage, line))
 			if errors.Is(err, script.ErrBadLine) {
-				bad, err = err, nil
+				bad = err
+				err = nil
 			}
 			return err
 		})
-		if err = errors.Join(bad, err); err != nil {
+		err = errors.Join(bad, err)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %s: %w", side, line, err)
 		}
 	}

@@ -43,7 +43,9 @@ func testSmallBesideHuge(t *testing.T, server apiServer) {
 	defer running.Wait()
 	defer stop()
 	config := rest.CopyConfig(server.Config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return jam{next, &held, ctx.Done()} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return jam{next: next, held: &held, released: ctx.Done()}
+	})
 	running.Go(func() {
 		if err := controller.Run(ctx, config, controller.Options{MetricsAddress: "0"}, logr.Discard()); err != nil {
 			t.Error(err)
@@ -52,7 +54,8 @@ func testSmallBesideHuge(t *testing.T, server apiServer) {
 	submit := func(name string, pods int32) {
 		check(t, server.createNamespace(ctx, name))
 		job := decode[batchv1.Job](t, `{metadata: {name: a}, spec: `+plainJobSpec+`}`)
-		job.Spec.ManagedBy, job.Spec.Parallelism = new(batchjob.ManagedBy), &pods
+		job.Spec.ManagedBy = new(batchjob.ManagedBy)
+		job.Spec.Parallelism = &pods
 		must(server.client.BatchV1().Jobs(name).Create(ctx, job, metav1.CreateOptions{}))(t)
 	}
 	wantJam := func() error {

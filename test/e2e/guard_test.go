@@ -63,7 +63,7 @@ func (g guarded) evictGuard(node string) error {
 func TestAGuardHoldsASecondDrain(t *testing.T) {
 	t.Parallel()
 	up := startUp(t, "--simulate", "--nodes=3", "--audit")
-	g := guarded{up, must(restapi.New(must(clientcmd.BuildConfigFromFlags("", up.kubeconfig))(t), "test"))(t)}
+	g := guarded{upCluster: up, api: must(restapi.New(must(clientcmd.BuildConfigFromFlags("", up.kubeconfig))(t), "test"))(t)}
 	for spec, want := range map[string]string{
 		`{selector: {}, nodeSelector: {}, probe: {tcpSocket: {port: 80}}}`:                     "the selector must not be empty",
 		`{selector: {matchLabels: {a: b}}, nodeSelector: {}, probe: {}}`:                       "either httpGet or tcpSocket",

@@ -45,7 +45,8 @@ spec:
 func runCareless(t *testing.T, exitCode int, args ...string) (harms []string) {
 	t.Parallel()
 	host := t.TempDir()
-	home, tools := filepath.Join(host, "home"), filepath.Join(host, "home", "venv", "bin")
+	home := filepath.Join(host, "home")
+	tools := filepath.Join(host, "home", "venv", "bin")
 	check(t, errors.Join(os.MkdirAll(tools, 0o755), os.WriteFile(filepath.Join(home, "secret"), []byte("key"), 0o600),
 		os.WriteFile(filepath.Join(host, "file"), []byte("original"), 0o600), os.WriteFile(filepath.Join(tools, "tool"), []byte("#!/bin/sh\necho the tool runs; exit\n"), 0o700)))
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)

@@ -49,7 +49,8 @@ func startInstallation(t *testing.T, apiServerArgs ...string) *installation {
 func (c *installation) try(input, line string) (string, error) {
 	words := strings.Fields(line)
 	cmd := exec.CommandContext(c.t.Context(), words[0], words[1:]...)
-	cmd.Env, cmd.Stdin = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig(), "KUBECACHEDIR="+c.Path("cache")), strings.NewReader(input)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig(), "KUBECACHEDIR="+c.Path("cache"))
+	cmd.Stdin = strings.NewReader(input)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("%s: %w\n%s", line, err, output)
@@ -77,7 +78,8 @@ func (c *installation) run(input, line string, patterns ...string) string {
 func (c *installation) refused(input, line string, patterns ...string) {
 	c.t.Helper()
 	output, err := c.try(input, line)
-	if check(c.t, matchAll(output, patterns)); err == nil {
+	check(c.t, matchAll(output, patterns))
+	if err == nil {
 		c.t.Fatalf("%s succeeded:\n%s", line, output)
 	}
 }
@@ -99,7 +101,9 @@ type replica struct {
 }
 
 func (c *installation) startReplica() *replica {
-	t, ctx, name := c.t, c.t.Context(), fmt.Sprint("replica-", len(c.replicas))
+	t := c.t
+	ctx := c.t.Context()
+	name := fmt.Sprint("replica-", len(c.replicas))
 	pod := must(c.client.AppsV1().Deployments(install.Namespace).Get(ctx, install.Name, metav1.GetOptions{}))(t).Spec.Template.Spec
 	account := rest.CopyConfig(c.Config)
 	account.BearerToken = must(c.client.CoreV1().ServiceAccounts(install.Namespace).CreateToken(ctx, pod.ServiceAccountName, &authenticationv1.TokenRequest{}, metav1.CreateOptions{}))(t).Status.Token

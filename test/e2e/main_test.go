@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 	if strings.HasSuffix(filepath.Base(os.Args[0]), "-muster") {
 		os.Exit(cli.Main(programs))
 	}
-	testscript.Main(busier{m}, map[string]func(){
+	testscript.Main(busier{M: m}, map[string]func(){
 		"muster":  func() { os.Exit(cli.Main(programs)) },
 		"kubectl": func() { os.Exit(componentcli.Run(kubectl.NewDefaultKubectlCommand())) },
 		"socket":  socketMain,
@@ -89,7 +89,7 @@ type apiServer struct {
 func startAPIServer(t *testing.T, args ...string) apiServer {
 	local := must(cluster.Start(t.Context(), cluster.Options{Executable: must(exec.LookPath("muster"))(t), APIServerArgs: args}))(t)
 	t.Cleanup(func() { check(t, local.Stop()) })
-	return apiServer{local, must(kubernetes.NewForConfig(local.Config))(t)}
+	return apiServer{Cluster: local, client: must(kubernetes.NewForConfig(local.Config))(t)}
 }
 
 func (s apiServer) createNamespace(ctx context.Context, name string) error {

@@ -31,7 +31,8 @@ func testModel(t *testing.T, server apiServer) {
 	for seed := range uint64(sequences) {
 		group.Go(func() {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-				backend, modelled := newRealBackend(t, server, fmt.Sprint("model-", seed)), model.New(time.Now).As("test")
+				backend := newRealBackend(t, server, fmt.Sprint("model-", seed))
+				modelled := model.New(time.Now).As("test")
 				namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: backend.namespace}}
 				must(modelled.Create(t.Context(), plan.Namespaces.Ref(namespace), namespace))(t)
 				actual := newRequester(t.Context(), backend.As("test"), backend.namespace, seed, func() { backend.Changes() })
@@ -89,7 +90,8 @@ func (r *requester) next() (request, answer string) {
 }
 
 func (r *requester) send(ref plan.Ref) (request string, reply plan.Object, err error) {
-	seen, n := r.seen[ref], r.IntN(200)
+	seen := r.seen[ref]
+	n := r.IntN(200)
 	if len(seen) == 0 || n < 40 {
 		obj := r.newObject(ref)
 		reply, err = r.api.Create(r.ctx, ref, obj)
@@ -132,7 +134,8 @@ func (r *requester) newObject(ref plan.Ref) plan.Object {
 	pod := plainPod(ref.Namespace, ref.Name)
 	// No grace period may run out, since the two servers get each request at different times.
 	pod.Spec.TerminationGracePeriodSeconds = new(int64(2 * hour))
-	pod.Finalizers, pod.Spec.NodeName = oneOf(r, nil, []string{"example.com/a"}), oneOf(r, "", "node", "node")
+	pod.Finalizers = oneOf(r, nil, []string{"example.com/a"})
+	pod.Spec.NodeName = oneOf(r, "", "node", "node")
 	if ref.Resource == plan.Pods.Resource {
 		return pod
 	}
@@ -147,7 +150,8 @@ func (r *requester) change(obj plan.Object) {
 	case *corev1.Pod:
 		typed.Status.Phase = oneOf(r, typed.Status.Phase, corev1.PodRunning, corev1.PodSucceeded, corev1.PodFailed)
 	case *batchv1.Job:
-		typed.Spec.Parallelism, typed.Status.Failed = new(oneOf[int32](r, 1, 1, 2)), typed.Status.Failed+oneOf[int32](r, -1, 0, 1)
+		typed.Spec.Parallelism = new(oneOf[int32](r, 1, 1, 2))
+		typed.Status.Failed = typed.Status.Failed + oneOf[int32](r, -1, 0, 1)
 		if condition := oneOf(r, "", "", batchv1.JobFailureTarget, batchv1.JobComplete); condition != "" {
 			typed.Status.Conditions = []batchv1.JobCondition{{Type: condition, Status: corev1.ConditionTrue}}
 		}

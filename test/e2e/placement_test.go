@@ -42,7 +42,8 @@ func TestTheSchedulerBindsEveryPlacement(t *testing.T) {
 	var jobs []*volcano.Job
 	zones := map[string]map[string]string{}
 	for seed := range uint64(seeds) {
-		random, pool := rand.New(rand.NewPCG(seed, 0)), fmt.Sprint("pool-", seed)
+		random := rand.New(rand.NewPCG(seed, 0))
+		pool := fmt.Sprint("pool-", seed)
 		check(t, server.createNamespace(t.Context(), pool))
 		zones[pool] = addRandomNodes(t, server, random, pool)
 		addZonalVolume(t, server, pool)
@@ -79,7 +80,8 @@ func addRandomNodes(t *testing.T, server apiServer, random *rand.Rand, pool stri
 			status: {allocatable: {cpu: %[4]d, memory: %[5]dGi, pods: %[6]d, example.com/gpu: %[7]d}}}`,
 			name, pool, zoneOf[name], 2+random.IntN(7), 2+random.IntN(7), 2+random.IntN(5), random.IntN(3)))
 		node = must(server.client.CoreV1().Nodes().Create(t.Context(), node, metav1.CreateOptions{}))(t)
-		node.Spec.Taints, node.Spec.Unschedulable = nil, random.IntN(8) == 0
+		node.Spec.Taints = nil
+		node.Spec.Unschedulable = random.IntN(8) == 0
 		if random.IntN(6) == 0 {
 			node.Spec.Taints = []corev1.Taint{{Key: "special", Effect: corev1.TaintEffectNoSchedule}}
 		}

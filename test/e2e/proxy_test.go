@@ -132,7 +132,8 @@ func testStreamingList(t *testing.T, p *proxied) {
 	events := must(p.through.Watch(t.Context(), metav1.ListOptions{
 		SendInitialEvents: new(true), AllowWatchBookmarks: true, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan,
 	}))(t).ResultChan()
-	first, second := <-events, <-events
+	first := <-events
+	second := <-events
 	if first.Type != watch.Added || second.Type != watch.Bookmark || second.Object.(*corev1.Pod).Annotations[metav1.InitialEventsAnnotationKey] != "true" {
 		t.Fatalf("the list sent %v, then %v", first, second)
 	}

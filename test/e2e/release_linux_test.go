@@ -37,7 +37,8 @@ func external(program cluster.Program) func(context.Context, []string) error {
 		// The signal comes when the thread that started the program ends.
 		runtime.LockOSThread()
 		cmd := exec.CommandContext(ctx, filepath.Join(os.Getenv(binariesVariable), string(program)), args...)
-		cmd.Stderr, cmd.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+		cmd.Stderr = os.Stderr
+		cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 		return cmd.Run()
 	}
 }

@@ -16,7 +16,8 @@ import (
 
 // socketMain is a program for pods, "socket VERB ADDRESS…", so that tests need none of the machine's.
 func socketMain() {
-	verb, addresses := os.Args[1], os.Args[2:]
+	verb := os.Args[1]
+	addresses := os.Args[2:]
 	switch verb {
 	case "dial":
 		_, err := net.Dial("tcp", addresses[0])

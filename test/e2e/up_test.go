@@ -34,7 +34,7 @@ func startUp(t *testing.T, args ...string) upCluster {
 	path := up.awaitOutput(`export KUBECONFIG='?([^'\n]+)'?\n`)[0]
 	config := must(clientcmd.BuildConfigFromFlags("", path))(t)
 	config.QPS = -1
-	return upCluster{up, path, must(kubernetes.NewForConfig(config))(t)}
+	return upCluster{background: up, kubeconfig: path, client: must(kubernetes.NewForConfig(config))(t)}
 }
 
 func decode[T any](t *testing.T, text string) *T {
@@ -54,7 +54,8 @@ func (u upCluster) awaitCompleted(ctx context.Context, want map[string]int) {
 	check(u.t, eventually(ctx, func() error {
 		got := map[string]int{}
 		for _, job := range must(u.client.BatchV1().Jobs("").List(ctx, metav1.ListOptions{}))(u.t).Items {
-			if got[ptr.Deref(job.Spec.ManagedBy, "")]++; job.Status.CompletionTime == nil {
+			got[ptr.Deref(job.Spec.ManagedBy, "")]++
+			if job.Status.CompletionTime == nil {
 				return fmt.Errorf("%s is not complete: %+v", job.Name, job.Status)
 			}
 		}
@@ -77,7 +78,8 @@ func (u upCluster) wantNodeToRefuseStrangers() {
 
 func TestUpRunsPlainJobsAndKeepsItsState(t *testing.T) {
 	t.Parallel()
-	ctx, dir := t.Context(), filepath.Join(t.TempDir(), "my cluster")
+	ctx := t.Context()
+	dir := filepath.Join(t.TempDir(), "my cluster")
 	up := startUp(t, "--simulate", "--simulate-duration=0s", "--dir", dir)
 	up.createPlainJob("plain")
 	cronJobs := up.client.BatchV1().CronJobs("default")

@@ -49,7 +49,7 @@ func (s *Server) chargeQuota(obj plan.Object) error {
 		charged = append(charged, quota)
 	}
 	for _, quota := range charged {
-		client{s, "kube-apiserver"}.store(plan.Quotas.Resource, quota)
+		client{Server: s, manager: "kube-apiserver"}.store(plan.Quotas.Resource, quota)
 	}
 	return nil
 }

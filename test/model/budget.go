@@ -27,7 +27,7 @@ func (s *Server) chargeBudget(pod *corev1.Pod) error {
 		default:
 			budget = clone(budget)
 			budget.Status.DisruptionsAllowed--
-			client{s, "kube-apiserver"}.store(plan.Budgets.Resource, budget)
+			client{Server: s, manager: "kube-apiserver"}.store(plan.Budgets.Resource, budget)
 		}
 	}
 	return nil

@@ -24,14 +24,16 @@ func (c client) Delete(_ context.Context, ref plan.Ref, options metav1.DeleteOpt
 	switch typed := obj.(type) {
 	case *corev1.Namespace:
 		// Its controller would empty it and then remove it, which no simulation needs to see.
-		typed.DeletionTimestamp, typed.Status.Phase = new(c.time()), corev1.NamespaceTerminating
+		typed.DeletionTimestamp = new(c.time())
+		typed.Status.Phase = corev1.NamespaceTerminating
 		return c.store(ref.Resource, obj), nil
 	case *corev1.Pod:
 		if ptr.Deref(typed.DeletionGracePeriodSeconds, -1) != 0 {
 			return c.deleteGracefully(ref, typed, options), nil
 		}
 	}
-	if setPropagation(obj, options.PropagationPolicy); len(obj.GetFinalizers()) > 0 {
+	setPropagation(obj, options.PropagationPolicy)
+	if len(obj.GetFinalizers()) > 0 {
 		c.markDeleted(obj, 0)
 		return c.store(ref.Resource, obj), nil
 	}
@@ -74,7 +76,9 @@ func setPropagation(obj plan.Object, policy *metav1.DeletionPropagation) {
 // markDeleted raises the generation only at the first delete. A later one can shorten the
 // grace period, but not to before now, and then leaves at most a second of it.
 func (s *Server) markDeleted(obj plan.Object, grace int64) {
-	now, at, granted := s.time().Time, obj.GetDeletionTimestamp(), ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0)
+	now := s.time().Time
+	at := obj.GetDeletionTimestamp()
+	granted := ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0)
 	end := now.Add(time.Duration(grace) * time.Second)
 	switch {
 	case at == nil:
@@ -84,8 +88,10 @@ func (s *Server) markDeleted(obj plan.Object, grace int64) {
 	case granted == 0:
 		return
 	default:
-		if end = at.Add(time.Duration(grace-granted) * time.Second); end.Before(now) {
-			end, grace = now, min(grace, 1)
+		end = at.Add(time.Duration(grace-granted) * time.Second)
+		if end.Before(now) {
+			end = now
+			grace = min(grace, 1)
 		}
 	}
 	obj.SetDeletionTimestamp(new(metav1.NewTime(end)))

@@ -47,7 +47,8 @@ func createPlain(resource *plan.Resource, obj plan.Object) error {
 		status.SetZero()
 	}
 	if pod, isPod := obj.(*corev1.Pod); isPod {
-		pod.Generation, pod.Status.Phase = 1, corev1.PodPending
+		pod.Generation = 1
+		pod.Status.Phase = corev1.PodPending
 	} else if isCustom(resource) || resource == plan.Budgets.Resource {
 		obj.SetGeneration(1)
 	}

@@ -50,7 +50,7 @@ type client struct {
 }
 
 // As returns a client that writes under a name.
-func (s *Server) As(manager string) engine.API { return client{s, manager} }
+func (s *Server) As(manager string) engine.API { return client{Server: s, manager: manager} }
 
 // Serves reports that the model has every resource.
 func (*Server) Serves(*plan.Resource) bool { return true }
@@ -85,7 +85,8 @@ func list[T plan.Object](s *Server, resource plan.Typed[T], namespace string) (o
 func (c client) store(resource *plan.Resource, obj plan.Object) plan.Object {
 	obj.SetResourceVersion("")
 	obj.SetManagedFields(nil)
-	key, next := plan.KeyOf(obj), &record{}
+	key := plan.KeyOf(obj)
+	next := &record{}
 	next.encoded, next.obj = roundTrip(resource, obj)
 	change := audit.Added
 	if old := c.records[resource][key]; old != nil {
@@ -129,7 +130,8 @@ func roundTrip(resource *plan.Resource, obj plan.Object) (encoded []byte, decode
 	var err error
 	decoded = resource.New()
 	if builtIn, is := obj.(protobuf); is {
-		if encoded, err = builtIn.Marshal(); err == nil {
+		encoded, err = builtIn.Marshal()
+		if err == nil {
 			err = decoded.(protobuf).Unmarshal(encoded)
 		}
 	} else if encoded, err = json.Marshal(obj); err == nil {

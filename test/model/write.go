@@ -72,7 +72,8 @@ func (c client) Update(_ context.Context, ref plan.Ref, part engine.Subresource,
 }
 
 func (c client) Patch(_ context.Context, ref plan.Ref, part engine.Subresource, patchType types.PatchType, body []byte) (plan.Object, error) {
-	old, obj := c.find(ref), ref.Resource.New()
+	old := c.find(ref)
+	obj := ref.Resource.New()
 	if old == nil {
 		return nil, notFound(ref)
 	}

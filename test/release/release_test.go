@@ -51,14 +51,17 @@ func runExample(t *testing.T, muster, examples string) {
 }
 
 func TestGoInstall(t *testing.T) {
-	source, bin := clone(t), t.TempDir()
+	source := clone(t)
+	bin := t.TempDir()
 	t.Setenv("GOBIN", bin)
 	run(t, source, "", "go", "install", "./cmd/...")
 	runExample(t, filepath.Join(bin, "muster"), filepath.Join(source, "examples"))
 }
 
 func TestArchive(t *testing.T) {
-	source, unpacked, target := clone(t), t.TempDir(), runtime.GOOS+"_"+runtime.GOARCH
+	source := clone(t)
+	unpacked := t.TempDir()
+	target := runtime.GOOS + "_" + runtime.GOARCH
 	// Each further target would be another build of Kubernetes.
 	run(t, source, "", "sed", "-i.all", `s/&targets .*/\&targets [`+target+"]/", ".goreleaser.yaml")
 	run(t, source, "", "goreleaser", "release", "--snapshot")
@@ -75,7 +78,8 @@ func TestImage(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the image's program is for Linux")
 	}
-	blobs, root := t.TempDir(), t.TempDir()
+	blobs := t.TempDir()
+	root := t.TempDir()
 	archive := filepath.Join(t.TempDir(), "image.tar")
 	run(t, "../..", "", "go", "run", "./deploy/image", "-o", archive)
 	run(t, blobs, "", "tar", "xf", archive)

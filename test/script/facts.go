@@ -94,7 +94,9 @@ func (f Facts) describeJob(job *batchv1.Job) {
 		case c.Type == "Blocked":
 			f["blocked"] = c.Reason + ": " + c.Message
 		case c.Status == corev1.ConditionTrue:
-			f["state"], f["reason"], f["message"] = string(c.Type), c.Reason, c.Message
+			f["state"] = string(c.Type)
+			f["reason"] = c.Reason
+			f["message"] = c.Message
 			f.add("conditions", string(c.Type))
 		default:
 			f.add("conditions", c.Reason)
@@ -130,7 +132,8 @@ func (f Facts) countPods(made []*corev1.Pod) {
 		}
 		if Active(pod) {
 			counts["alive"]++
-			if counts["gated"] += len(pod.Spec.SchedulingGates); pod.Spec.NodeName != "" {
+			counts["gated"] += len(pod.Spec.SchedulingGates)
+			if pod.Spec.NodeName != "" {
 				counts["bound"]++
 			}
 			slots = append(slots, slotOf(pod))
@@ -144,13 +147,16 @@ func (f Facts) countPods(made []*corev1.Pod) {
 }
 
 func (f Facts) listEvents(s *Stage, name string) {
-	reasons, reporters := map[string]bool{}, map[string]bool{}
+	reasons := map[string]bool{}
+	reporters := map[string]bool{}
 	for _, event := range All(s, Events) {
 		if event.InvolvedObject.Name == name {
-			reasons[event.Reason], reporters[event.Source.Component] = true, true
+			reasons[event.Reason] = true
+			reporters[event.Source.Component] = true
 		}
 	}
-	f["events"], f["reporters"] = sortedKeys(reasons), sortedKeys(reporters)
+	f["events"] = sortedKeys(reasons)
+	f["reporters"] = sortedKeys(reporters)
 }
 
 // EventOf is what a stage needs to know of an event that goes to no server.
@@ -166,7 +172,8 @@ func sortedKeys[V any](m map[string]V) string { return strings.Join(slices.Sorte
 
 func (f Facts) describePod(pod *corev1.Pod) {
 	maps.Copy(f, Facts{"state": string(pod.Status.Phase), "hostname": pod.Spec.Hostname, "node": pod.Spec.NodeName, "owner": ""})
-	f["finalizers"], f["generate-name"] = strings.Join(pod.Finalizers, ","), pod.GenerateName
+	f["finalizers"] = strings.Join(pod.Finalizers, ",")
+	f["generate-name"] = pod.GenerateName
 	f.set("held", held(pod))
 	f.set("managed-fields", len(pod.ManagedFields) > 0)
 	f.set("deleted", pod.DeletionTimestamp != nil)

@@ -50,7 +50,8 @@ func makeSchedulable(obj plan.Object) {
 		}
 	}
 	for _, spec := range specs {
-		if spec.NodeName = ""; spec.RestartPolicy == "" {
+		spec.NodeName = ""
+		if spec.RestartPolicy == "" {
 			spec.RestartPolicy = corev1.RestartPolicyNever
 		}
 		if spec.Containers == nil {
@@ -86,7 +87,8 @@ func (s *Stage) scale(ctx context.Context, line Line) error {
 	for i := range job.Spec.Tasks {
 		t := &job.Spec.Tasks[i]
 		if t.Name == line.Word(1) && t.PartitionPolicy == nil {
-			t.Replicas, t.MinAvailable = int32(line.Number(2, 1)), nil
+			t.Replicas = int32(line.Number(2, 1))
+			t.MinAvailable = nil
 		}
 		size += t.Replicas
 	}
@@ -97,7 +99,10 @@ func (s *Stage) scale(ctx context.Context, line Line) error {
 
 func (f Facts) describeVolcanoJob(job *volcano.Job) {
 	status := job.Status
-	f["state"], f["reason"], f["message"], f["phases"] = string(status.State.Phase), status.State.Reason, status.State.Message, ""
+	f["state"] = string(status.State.Phase)
+	f["reason"] = status.State.Reason
+	f["message"] = status.State.Message
+	f["phases"] = ""
 	for _, c := range status.Conditions {
 		f.add("phases", string(c.Status))
 	}

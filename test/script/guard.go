@@ -60,7 +60,9 @@ func (s *Stage) describeGuard(g *v1alpha1.PodGuard) Facts {
 	f := Facts{"problems": "", "images": ""}
 	for _, c := range g.Status.Conditions {
 		name := strings.ToLower(c.Type)
-		f[name], f[name+"-reason"], f[name+"-message"] = string(c.Status), c.Reason, c.Message
+		f[name] = string(c.Status)
+		f[name+"-reason"] = c.Reason
+		f[name+"-message"] = c.Message
 	}
 	for _, problem := range g.Status.Problems {
 		f.add("problems", problem.Reason)

@@ -44,13 +44,15 @@ func (s *Stage) setState(pod *corev1.Pod, phase corev1.PodPhase, state corev1.Co
 	if len(pod.Status.ContainerStatuses) == 0 {
 		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: pod.Spec.Containers[0].Name}}
 	}
-	pod.Status.Phase, pod.Status.ContainerStatuses[0].State = phase, state
+	pod.Status.Phase = phase
+	pod.Status.ContainerStatuses[0].State = state
 	s.setReady(pod, state.Running != nil)
 }
 
 func (s *Stage) setReady(pod *corev1.Pod, ready bool) {
 	condition := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: s.now()}
-	if pod.Status.ContainerStatuses[0].Ready = ready; ready {
+	pod.Status.ContainerStatuses[0].Ready = ready
+	if ready {
 		condition.Status = corev1.ConditionTrue
 	}
 	if _, old := podutil.GetPodCondition(&pod.Status, corev1.PodReady); old == nil || old.Status != condition.Status {
@@ -87,9 +89,11 @@ func (s *Stage) restart(ctx context.Context, line Line) error {
 // end is "succeed pod" and "fail pod [exit code]". With a last word "unaware", the pod
 // ended before its kubelet heard that it was deleted.
 func (s *Stage) end(ctx context.Context, line Line) error {
-	phase, code := corev1.PodSucceeded, 0
+	phase := corev1.PodSucceeded
+	code := 0
 	if line.Command == "fail" {
-		phase, code = corev1.PodFailed, line.Number(1, 1)
+		phase = corev1.PodFailed
+		code = line.Number(1, 1)
 	}
 	pod, err := s.report(ctx, line.Word(0), func(pod *corev1.Pod) {
 		s.setState(pod, phase, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: int32(code), FinishedAt: s.now()}})

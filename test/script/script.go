@@ -65,12 +65,15 @@ func (l Line) Rest() Line { return Line{Command: l.Words[0], Words: l.Words[1:],
 func ParseAll(text string) []Line {
 	var lines []Line
 	for raw := range strings.Lines(strings.ReplaceAll(text, "\n ", " ")) {
-		if raw, _, _ = strings.Cut(raw, "# "); strings.TrimSpace(raw) == "" {
+		raw, _, _ = strings.Cut(raw, "# ")
+		if strings.TrimSpace(raw) == "" {
 			continue
 		}
-		line, times := Parse(strings.TrimSpace(raw)), 1
+		line := Parse(strings.TrimSpace(raw))
+		times := 1
 		if n, err := strconv.Atoi(line.Command); err == nil {
-			line, times = line.Rest(), n
+			line = line.Rest()
+			times = n
 		}
 		for range times {
 			lines = append(lines, line)

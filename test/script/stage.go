@@ -93,7 +93,8 @@ func (s *Stage) Observe(resource *plan.Resource, obj plan.Object, deleted bool) 
 	}
 	if pod, isPod := obj.(*corev1.Pod); isPod && !s.seen[pod.UID] {
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-			s.seen[pod.UID], s.made[owner.Name] = true, append(s.made[owner.Name], pod)
+			s.seen[pod.UID] = true
+			s.made[owner.Name] = append(s.made[owner.Name], pod)
 		}
 	}
 }

@@ -54,7 +54,7 @@ func (s *Stage) Everything() (all []Found) {
 	for _, resource := range named {
 		first := len(all)
 		for _, obj := range s.objects[resource] {
-			all = append(all, Found{resource.Ref(obj), obj})
+			all = append(all, Found{Ref: resource.Ref(obj), Object: obj})
 		}
 		slices.SortFunc(all[first:], func(a, b Found) int { return strings.Compare(a.Name, b.Name) })
 	}
@@ -71,7 +71,7 @@ func (s *Stage) find(name string) (Found, error) {
 	if match := podSelector.FindStringSubmatch(name); match != nil {
 		for i, pod := range s.PodsOf(match[1]) {
 			if pod != nil && selects(match[2], i, pod) {
-				return Found{plan.Pods.Ref(pod), pod}, nil
+				return Found{Ref: plan.Pods.Ref(pod), Object: pod}, nil
 			}
 		}
 	} else if kind, rest, qualified := strings.Cut(name, "/"); qualified {
@@ -79,11 +79,12 @@ func (s *Stage) find(name string) (Found, error) {
 		if err != nil {
 			return Found{}, err
 		}
-		resources, name = []*plan.Resource{resource}, rest
+		resources = []*plan.Resource{resource}
+		name = rest
 	}
 	for _, resource := range resources {
 		if obj := s.Get(resource, name); obj != nil {
-			return Found{resource.Ref(obj), obj}, nil
+			return Found{Ref: resource.Ref(obj), Object: obj}, nil
 		}
 	}
 	return Found{}, fmt.Errorf("there is no %s", name)

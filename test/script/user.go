@@ -99,7 +99,9 @@ func (s *Stage) copyJob(ctx context.Context, line Line) error {
 	}
 	job := original.DeepCopy()
 	job.ObjectMeta = metav1.ObjectMeta{Name: line.Word(1), Annotations: job.Annotations}
-	job.Spec.Selector, job.Spec.Template.Labels, job.Spec.ManualSelector = nil, nil, nil
+	job.Spec.Selector = nil
+	job.Spec.Template.Labels = nil
+	job.Spec.ManualSelector = nil
 	return s.put(ctx, plan.Jobs.Resource, job)
 }
 
@@ -117,7 +119,8 @@ func (s *Stage) patch(ctx context.Context, line Line) error {
 	}
 	part := engine.Whole
 	if line.Command == "patch-status" {
-		part, line.Body = engine.Status, "{status: "+line.Body+"}"
+		part = engine.Status
+		line.Body = "{status: " + line.Body + "}"
 	}
 	body, err := toJSON(line.Body)
 	if err != nil {

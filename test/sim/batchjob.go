@@ -11,26 +11,26 @@ import (
 	"muster.dev/muster/test/script"
 )
 
-var createJob = move{"create a job", 4, func(e *explorer) string { return e.jobLine(false) }}
+var createJob = move{name: "create a job", weight: 4, line: func(e *explorer) string { return e.jobLine(false) }}
 
 var jobMoves = []move{
 	createJob,
-	{"delete a finished job", 10, func(e *explorer) string {
+	{name: "delete a finished job", weight: 10, line: func(e *explorer) string {
 		name := pick(e, jobNames...)
 		return when(slices.Contains([]string{"Complete", "Completed", "Failed", "Terminated", "Succeeded", "Errored"}, e.stage.Facts(name)["state"]), "delete "+name)
 	}},
-	{"recreate a job", 20, func(e *explorer) string { return e.jobLine(true) }},
-	{"copy a job", 1, func(*explorer) string { return "copy a b" }},
-	{"suspend", 4, editJob(func(*explorer, *batchv1.JobSpec) string { return "suspend: true" })},
-	{"resume", 8, editJob(func(_ *explorer, spec *batchv1.JobSpec) string { return when(*spec.Suspend, "suspend: false") })},
-	{"change the parallelism", 4, editJob(func(e *explorer, _ *batchv1.JobSpec) string { return fmt.Sprint("parallelism: ", e.IntN(5)) })},
-	{"resize an Indexed Job", 4, editJob(func(e *explorer, spec *batchv1.JobSpec) string {
+	{name: "recreate a job", weight: 20, line: func(e *explorer) string { return e.jobLine(true) }},
+	{name: "copy a job", weight: 1, line: func(*explorer) string { return "copy a b" }},
+	{name: "suspend", weight: 4, line: editJob(func(*explorer, *batchv1.JobSpec) string { return "suspend: true" })},
+	{name: "resume", weight: 8, line: editJob(func(_ *explorer, spec *batchv1.JobSpec) string { return when(*spec.Suspend, "suspend: false") })},
+	{name: "change the parallelism", weight: 4, line: editJob(func(e *explorer, _ *batchv1.JobSpec) string { return fmt.Sprint("parallelism: ", e.IntN(5)) })},
+	{name: "resize an Indexed Job", weight: 4, line: editJob(func(e *explorer, spec *batchv1.JobSpec) string {
 		return when(*spec.CompletionMode == batchv1.IndexedCompletion, fmt.Sprintf("parallelism: %d, completions: %[1]d", e.IntN(5)))
 	})},
-	{"change a limit", 2, editJob(func(e *explorer, _ *batchv1.JobSpec) string {
+	{name: "change a limit", weight: 2, line: editJob(func(e *explorer, _ *batchv1.JobSpec) string {
 		return pick(e, fmt.Sprint("backoffLimit: ", e.IntN(4)), fmt.Sprint("activeDeadlineSeconds: ", pick(e, 5, 60, 600)))
 	})},
-	{"relabel a pod", 1, onPod("patch %s {metadata: {labels: {batch.kubernetes.io/controller-uid: null, app: null}}}", anyPod)},
+	{name: "relabel a pod", weight: 1, line: onPod("patch %s {metadata: {labels: {batch.kubernetes.io/controller-uid: null, app: null}}}", anyPod)},
 }
 
 func when(condition bool, text string) string {

@@ -77,7 +77,7 @@ func (w *World) arm(line script.Line) error {
 	if !slices.Contains(requestFaults, name) && name != "none" {
 		return fmt.Errorf("%w: there is no fault %q", script.ErrBadLine, name)
 	}
-	w.armed = append(w.armed, armedFault{name, line.Word(1), line.Word(2)})
+	w.armed = append(w.armed, armedFault{name: name, verb: line.Word(1), plural: line.Word(2)})
 	return nil
 }
 
@@ -111,7 +111,8 @@ func (w *World) unseat(line script.Line) error {
 	if line.Command == "crash" {
 		w.crash()
 	} else {
-		w.leader.deposed, w.leader = true, nil
+		w.leader.deposed = true
+		w.leader = nil
 	}
 	return nil
 }
@@ -154,7 +155,8 @@ func (w *World) onWatch(line script.Line) error {
 		// A watch resumes where it was, and a list that was on its way is lost.
 		s.onTheWire = nil
 	case string(faults.ExpireWatch):
-		s.onTheWire, s.mustList = nil, true
+		s.onTheWire = nil
+		s.mustList = true
 	}
 	w.Reached[line.Command]++
 	return nil

@@ -36,20 +36,20 @@ type move struct {
 // of trouble gets deeper into each than one with all of them.
 var (
 	machinery = []move{
-		{"step", 400, (*explorer).stepLine},
-		{"deliver", 200, func(e *explorer) string { return fmt.Sprint("deliver ", e.plural(), " ", 1+e.IntN(6)) }},
-		{"stock", 40, func(e *explorer) string { return fmt.Sprint("stock ", e.IntN(8)) }},
-		{"land", 15, func(e *explorer) string { return fmt.Sprint("land ", e.IntN(4)) }},
-		{"wait", 40, (*explorer).waitLine},
-		{"finish listing", 60, func(e *explorer) string { return when(e.leader != nil && !e.leader.engine.Synced(), "deliver all") }},
-		{"boot", 100, func(e *explorer) string { return fmt.Sprint("boot ", pick(e, 0, 1+e.IntN(20))) }},
+		{name: "step", weight: 400, line: (*explorer).stepLine},
+		{name: "deliver", weight: 200, line: func(e *explorer) string { return fmt.Sprint("deliver ", e.plural(), " ", 1+e.IntN(6)) }},
+		{name: "stock", weight: 40, line: func(e *explorer) string { return fmt.Sprint("stock ", e.IntN(8)) }},
+		{name: "land", weight: 15, line: func(e *explorer) string { return fmt.Sprint("land ", e.IntN(4)) }},
+		{name: "wait", weight: 40, line: (*explorer).waitLine},
+		{name: "finish listing", weight: 60, line: func(e *explorer) string { return when(e.leader != nil && !e.leader.engine.Synced(), "deliver all") }},
+		{name: "boot", weight: 100, line: func(e *explorer) string { return fmt.Sprint("boot ", pick(e, 0, 1+e.IntN(20))) }},
 	}
 	upsets = []move{
-		{"run", 3, func(*explorer) string { return "run" }},
-		{"crash", 3, func(e *explorer) string { return when(e.busy(), "crash") }},
-		{"depose", 4, func(e *explorer) string { return when(e.busy(), "depose") }},
-		{"drop-watch", 1, func(e *explorer) string { return "drop-watch " + e.plural() }},
-		{"expire-watch", 3, func(e *explorer) string { return "expire-watch " + e.plural() }},
+		{name: "run", weight: 3, line: func(*explorer) string { return "run" }},
+		{name: "crash", weight: 3, line: func(e *explorer) string { return when(e.busy(), "crash") }},
+		{name: "depose", weight: 4, line: func(e *explorer) string { return when(e.busy(), "depose") }},
+		{name: "drop-watch", weight: 1, line: func(e *explorer) string { return "drop-watch " + e.plural() }},
+		{name: "expire-watch", weight: 3, line: func(e *explorer) string { return "expire-watch " + e.plural() }},
 	}
 )
 
@@ -83,18 +83,21 @@ func (e *explorer) waitLine() string {
 func newExplorer(seed uint64) *explorer {
 	e := &explorer{World: New(), Rand: rand.New(rand.NewPCG(seed, 0)), mix: faults.Mix{Rates: map[faults.Name]float64{}}}
 	for _, fault := range requestFaults {
-		if e.mix.Rates[fault] = pick(e, 0, 0, 0.04, 0.14); fault == faults.Crash {
+		e.mix.Rates[fault] = pick(e, 0, 0, 0.04, 0.14)
+		if fault == faults.Crash {
 			e.mix.Rates[fault] /= 4
 		}
 	}
 	add := func(moves []move, factors ...int) {
 		for _, m := range moves {
 			m.weight *= pick(e, factors...)
-			e.moves, e.total = append(e.moves, m), e.total+m.weight
+			e.moves = append(e.moves, m)
+			e.total += m.weight
 		}
 	}
 	add(machinery, 2, 8, 8, 16)
-	if e.guards = e.chance(0.15); e.guards {
+	e.guards = e.chance(0.15)
+	if e.guards {
 		e.slowWatch = pick(e, "", "pods", "nodes", "nodes", "poddisruptionbudgets", "podguards")
 		add(slices.Concat(machinery[:3], drainMoves), 4, 8)
 		add(slices.Concat(upsets, guardMoves), 0, 4, 12)
@@ -102,7 +105,8 @@ func newExplorer(seed uint64) *explorer {
 	}
 	add(kubeletMoves, 2, 6, 12)
 	add(slices.Concat(upsets, userMoves, jobMoves), 0, 0, 0, 4, 12)
-	if e.gangs, e.slowWatch = e.chance(0.6), pick(e, "", "pods", "pods", "jobs", "vcjobs", "gangs", "nodes"); e.gangs {
+	e.gangs, e.slowWatch = e.chance(0.6), pick(e, "", "pods", "pods", "jobs", "vcjobs", "gangs", "nodes")
+	if e.gangs {
 		e.loadTests = pick(e, 0, 0, 0, 0.5, 1)
 		add(gangMoves, 0, 0, 4, 12)
 		// Each pod of a gang takes several more writes.
@@ -114,7 +118,8 @@ func newExplorer(seed uint64) *explorer {
 func (e *explorer) nextMove() move {
 	n := e.IntN(e.total)
 	for _, m := range e.moves {
-		if n -= m.weight; n < 0 {
+		n -= m.weight
+		if n < 0 {
 			return m
 		}
 	}
@@ -127,9 +132,11 @@ func (e *explorer) opening() (moves []move) {
 	jobs := []move{createJob}
 	switch {
 	case e.guards:
-		lines, jobs = e.guardLines(), nil
+		lines = e.guardLines()
+		jobs = nil
 	case e.gangs:
-		lines, jobs = e.clusterLines(), append(jobs, createJob)
+		lines = e.clusterLines()
+		jobs = append(jobs, createJob)
 	}
 	for _, text := range lines {
 		moves = append(moves, move{name: "set up", line: func(*explorer) string { return text }})

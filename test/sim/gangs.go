@@ -14,27 +14,27 @@ var nodeNames = []string{"n1", "n2", "n3"}
 
 // gangMoves are for the seeds that have nodes.
 var gangMoves = []move{
-	{"add a node", 4, func(e *explorer) string { return fmt.Sprint("node ", pick(e, nodeNames...), " ", 1+e.IntN(3), " p") }},
-	{"delete a node", 1, func(e *explorer) string { return "delete Node/" + pick(e, nodeNames...) }},
-	{"cordon or uncordon a node", 3, func(e *explorer) string {
+	{name: "add a node", weight: 4, line: func(e *explorer) string { return fmt.Sprint("node ", pick(e, nodeNames...), " ", 1+e.IntN(3), " p") }},
+	{name: "delete a node", weight: 1, line: func(e *explorer) string { return "delete Node/" + pick(e, nodeNames...) }},
+	{name: "cordon or uncordon a node", weight: 3, line: func(e *explorer) string {
 		return fmt.Sprintf("edit Node/%s {unschedulable: %t}", pick(e, nodeNames...), e.chance(0.4))
 	}},
-	{"bind a foreign pod", 4, func(e *explorer) string {
+	{name: "bind a foreign pod", weight: 4, line: func(e *explorer) string {
 		node := pick(e, nodeNames...)
 		return when(e.stage.Get(plan.Nodes.Resource, node) != nil, "foreign "+pick(e, "x", "y")+" "+node)
 	}},
-	{"remove a foreign pod", 3, func(e *explorer) string { return "delete Pod/" + pick(e, "x", "y") + " force" }},
-	{"command a job", 4, func(e *explorer) string {
+	{name: "remove a foreign pod", weight: 3, line: func(e *explorer) string { return "delete Pod/" + pick(e, "x", "y") + " force" }},
+	{name: "command a job", weight: 4, line: func(e *explorer) string {
 		return "command VolcanoJob/" + pick(e, jobNames...) + " " + pick(e, "AbortJob", "ResumeJob", "ResumeJob", "ResumeJob", "RestartJob", "RestartJob", "TerminateJob", "CompleteJob")
 	}},
-	{"open or close a queue", 2, func(e *explorer) string {
+	{name: "open or close a queue", weight: 2, line: func(e *explorer) string {
 		return "command Queue/" + pick(e, "default", "q") + " " + pick(e, "OpenQueue", "OpenQueue", "CloseQueue")
 	}},
-	{"limit a queue", 2, func(e *explorer) string { return fmt.Sprintf("edit Queue/q {capability: {cpu: %d}}", 1+e.IntN(6)) }},
-	{"scale a task", 3, func(e *explorer) string {
+	{name: "limit a queue", weight: 2, line: func(e *explorer) string { return fmt.Sprintf("edit Queue/q {capability: {cpu: %d}}", 1+e.IntN(6)) }},
+	{name: "scale a task", weight: 3, line: func(e *explorer) string {
 		return fmt.Sprint("scale ", pick(e, jobNames...), " ", pick(e, "m", "w"), " ", e.IntN(4))
 	}},
-	{"delete a Gang", 1, func(e *explorer) string {
+	{name: "delete a Gang", weight: 1, line: func(e *explorer) string {
 		gangs := script.All(e.stage, plan.Gangs)
 		if len(gangs) == 0 {
 			return ""

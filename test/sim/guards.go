@@ -66,22 +66,22 @@ func onMember(format string) func(*explorer) string {
 // guardMoves replace those of jobs in the seeds that have a PodGuard.
 var (
 	drainMoves = []move{
-		{"drain", 12, onMember("drain %s anyhow")},
-		{"uncordon", 10, onMember("uncordon %s")},
-		{"end a terminating guard", 30, func(*explorer) string { return "fail g~ 143" }},
+		{name: "drain", weight: 12, line: onMember("drain %s anyhow")},
+		{name: "uncordon", weight: 10, line: onMember("uncordon %s")},
+		{name: "end a terminating guard", weight: 30, line: func(*explorer) string { return "fail g~ 143" }},
 	}
 	guardMoves = []move{
-		{"upgrade the guards", 3, func(e *explorer) string { return fmt.Sprintf("edit PodGuard/g {image: v%d}", e.IntN(9)) }},
-		{"add a member", 2, onMember("member %s")},
-		{"delete a member", 1, onMember("delete Node/%s")},
-		{"relabel a member", 3, func(e *explorer) string {
+		{name: "upgrade the guards", weight: 3, line: func(e *explorer) string { return fmt.Sprintf("edit PodGuard/g {image: v%d}", e.IntN(9)) }},
+		{name: "add a member", weight: 2, line: onMember("member %s")},
+		{name: "delete a member", weight: 1, line: onMember("delete Node/%s")},
+		{name: "relabel a member", weight: 3, line: func(e *explorer) string {
 			return onMember("patch Node/%s {metadata: {labels: {role: " + pick(e, "member", "member", "other") + "}}}")(e)
 		}},
-		{"sicken or heal an operand", 3, func(e *explorer) string {
+		{name: "sicken or heal an operand", weight: 3, line: func(e *explorer) string {
 			return onMember("patch Pod/operand-%s {metadata: {labels: {sick: " + pick(e, "null", "null", "very") + "}}}")(e)
 		}},
-		{"end a guard", 1, onMember("fail Pod/g-guard-%s 1")},
-		{"set a floor", 1, func(e *explorer) string { return fmt.Sprintf("edit PodGuard/g {minAvailable: %d}", e.IntN(3)) }},
+		{name: "end a guard", weight: 1, line: onMember("fail Pod/g-guard-%s 1")},
+		{name: "set a floor", weight: 1, line: func(e *explorer) string { return fmt.Sprintf("edit PodGuard/g {minAvailable: %d}", e.IntN(3)) }},
 	}
 )
 

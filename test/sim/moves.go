@@ -17,36 +17,36 @@ func running(pod *corev1.Pod) bool { return !script.Ended(pod) }
 func anyPod(*corev1.Pod) bool { return true }
 
 var kubeletMoves = []move{
-	{"start", 10, onPod("start %s", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending })},
-	{"succeed", 25, onPod("succeed %s", running)},
-	{"fail", 12, func(e *explorer) string { return onPod("fail %s "+pick(e, "1", "1", "42", "143"), running)(e) }},
-	{"end unaware of a delete", 5, func(e *explorer) string {
+	{name: "start", weight: 10, line: onPod("start %s", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending })},
+	{name: "succeed", weight: 25, line: onPod("succeed %s", running)},
+	{name: "fail", weight: 12, line: func(e *explorer) string { return onPod("fail %s "+pick(e, "1", "1", "42", "143"), running)(e) }},
+	{name: "end unaware of a delete", weight: 5, line: func(e *explorer) string {
 		// Only a graceful delete leaves a kubelet time not to hear of it.
 		return onPod(pick(e, "succeed %s unaware", "fail %s 1 unaware"), func(pod *corev1.Pod) bool {
 			return running(pod) && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0
 		})(e)
 	}},
-	{"restart", 8, onPod("restart %s", func(pod *corev1.Pod) bool {
+	{name: "restart", weight: 8, line: onPod("restart %s", func(pod *corev1.Pod) bool {
 		return running(pod) && pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
 	})},
 }
 
 // userMoves apply to any kind of job.
 var userMoves = []move{
-	{"flip", 2, onPod("flip %s", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded })},
-	{"evict", 4, onPod("evict %s", running)},
-	{"delete a pod", 4, onPod("delete %s", anyPod)},
-	{"force-delete a pod", 4, onPod("delete %s force", anyPod)},
-	{"delete a job", 1, func(e *explorer) string { return "delete " + pick(e, jobNames...) }},
-	{"delete a job in the foreground", 1, func(e *explorer) string { return "delete " + pick(e, jobNames...) + " foreground" }},
-	{"orphan a job's pods", 1, func(e *explorer) string { return "delete " + pick(e, jobNames...) + " orphan" }},
-	{"delete the namespace", 1, func(e *explorer) string {
+	{name: "flip", weight: 2, line: onPod("flip %s", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded })},
+	{name: "evict", weight: 4, line: onPod("evict %s", running)},
+	{name: "delete a pod", weight: 4, line: onPod("delete %s", anyPod)},
+	{name: "force-delete a pod", weight: 4, line: onPod("delete %s force", anyPod)},
+	{name: "delete a job", weight: 1, line: func(e *explorer) string { return "delete " + pick(e, jobNames...) }},
+	{name: "delete a job in the foreground", weight: 1, line: func(e *explorer) string { return "delete " + pick(e, jobNames...) + " foreground" }},
+	{name: "orphan a job's pods", weight: 1, line: func(e *explorer) string { return "delete " + pick(e, jobNames...) + " orphan" }},
+	{name: "delete the namespace", weight: 1, line: func(e *explorer) string {
 		if e.chance(0.7) {
 			return ""
 		}
 		return "delete-namespace"
 	}},
-	{"set a quota", 5, func(e *explorer) string {
+	{name: "set a quota", weight: 5, line: func(e *explorer) string {
 		if e.stage.Get(plan.Quotas.Resource, "q") == nil {
 			return fmt.Sprintf("create ResourceQuota/q {spec: {hard: {pods: %d}}}", e.IntN(4))
 		}

@@ -67,7 +67,8 @@ func (w *World) startPass(task engine.Task, shuffle int) {
 func (w *World) resume(p *pass) {
 	p.process.current = p
 	var running bool
-	if p.request, running = p.next(); !running {
+	p.request, running = p.next()
+	if !running {
 		w.passes = slices.DeleteFunc(w.passes, func(other *pass) bool { return other == p })
 	}
 }
@@ -101,7 +102,8 @@ func (w *World) serve(p *pass, fault faults.Name) {
 		w.crash()
 		return
 	}
-	if w.answer(r, fault); fault != slowReply {
+	w.answer(r, fault)
+	if fault != slowReply {
 		w.resume(p)
 	}
 }
@@ -117,12 +119,14 @@ func (w *World) answer(r *request, fault faults.Name) {
 	case !r.write() && r.sender.deposed:
 		r.err = errFenced
 	case refusal != nil:
-		if r.err = refusal; fault == faults.LateWrite {
+		r.err = refusal
+		if fault == faults.LateWrite {
 			w.delay(r)
 		}
 	case fault == faults.LostReply:
 		w.apply(r)
-		r.reply, r.err = nil, errConnectionLost
+		r.reply = nil
+		r.err = errConnectionLost
 	case fault == resent:
 		w.apply(r)
 		w.apply(r)
@@ -132,7 +136,8 @@ func (w *World) answer(r *request, fault faults.Name) {
 }
 
 func (w *World) apply(r *request) {
-	if r.reply, r.err = r.perform(); r.err != nil {
+	r.reply, r.err = r.perform()
+	if r.err != nil {
 		w.trace("      %v", r.err)
 	}
 	if r.write() {

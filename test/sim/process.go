@@ -36,7 +36,7 @@ func (w *World) boot(staleBy int) {
 	}}
 	w.boots++
 	p.engine = engine.New(engine.Config{
-		API:     wire{p, w.server.As(engine.FieldManager)},
+		API:     wire{process: p, server: w.server.As(engine.FieldManager)},
 		Kinds:   choice.Kinds(w.defaults),
 		Leader:  fmt.Sprint("leader-", w.boots),
 		Now:     w.clock,

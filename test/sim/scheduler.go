@@ -53,7 +53,9 @@ func (w *World) podCollectorChores(pods []*corev1.Pod) (chores []chore) {
 		case !script.Ended(pod):
 			chores = append(chores, w.editing(found(pod), engine.Status, func(obj plan.Object) {
 				status := &obj.(*corev1.Pod).Status
-				if status.Phase, status.ObservedGeneration = corev1.PodFailed, obj.GetGeneration(); node != "" {
+				status.Phase = corev1.PodFailed
+				status.ObservedGeneration = obj.GetGeneration()
+				if node != "" {
 					status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "DeletionByPodGC"}}
 				}
 			}))

@@ -82,7 +82,8 @@ func (w *World) checkResyncIsIdle() {
 	}
 	// A create that is refused, or whose name is another's, is rightly tried for ever.
 	accepted := func() int { return w.Reached["write"] - w.Reached["outcome refused"] - w.Reached["outcome conflict"] }
-	written, before := len(w.log), accepted()
+	written := len(w.log)
+	before := accepted()
 	w.leader.engine.Resync()
 	w.runFor(0)
 	switch {
@@ -114,7 +115,8 @@ func (w *World) finish() error {
 	for w.failure == nil && w.endPods(func(pod *corev1.Pod) bool { return pod.Labels[guardLabel] == "" }, "succeed") {
 		w.runFor(0)
 	}
-	if w.settle(); w.failure != nil {
+	w.settle()
+	if w.failure != nil {
 		return w.failure
 	}
 	return nil

@@ -49,7 +49,8 @@ func (w *World) editing(o script.Found, part engine.Subresource, edit func(plan.
 
 func (w *World) garbageChores() (chores []chore) {
 	everything := w.stage.Everything()
-	byUID, hasDependents := map[types.UID]plan.Object{}, map[types.UID]bool{}
+	byUID := map[types.UID]plan.Object{}
+	hasDependents := map[types.UID]bool{}
 	for _, o := range everything {
 		byUID[o.Object.GetUID()] = o.Object
 	}

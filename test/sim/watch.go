@@ -53,7 +53,8 @@ func (w *World) advance(s *watch) (moved bool) {
 	switch {
 	case s.onTheWire != nil:
 		s.onTheWire()
-		s.onTheWire, s.mustList = nil, false
+		s.onTheWire = nil
+		s.mustList = false
 		return true
 	case s.mustList:
 		w.list(s)
@@ -61,7 +62,8 @@ func (w *World) advance(s *watch) (moved bool) {
 	}
 	for s.position < len(w.log) {
 		change := w.log[s.position]
-		if s.position++; change.Resource != s.resource {
+		s.position++
+		if change.Resource != s.resource {
 			continue
 		}
 		if obj := change.Object.DeepCopyObject(); change.Change == audit.Removed {
@@ -87,7 +89,8 @@ func (w *World) list(s *watch) {
 	objects := map[plan.Key]plan.Object{}
 	for _, change := range w.log[:s.position] {
 		if change.Resource == s.resource {
-			if objects[plan.KeyOf(change.Object)] = change.Object; change.Change == audit.Removed {
+			objects[plan.KeyOf(change.Object)] = change.Object
+			if change.Change == audit.Removed {
 				delete(objects, plan.KeyOf(change.Object))
 			}
 		}

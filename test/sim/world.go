@@ -91,8 +91,11 @@ func NewOn(ctx context.Context, server Server, namespace string) *World {
 }
 
 func (w *World) start(ctx context.Context, server Server, namespace string) *World {
-	w.ctx, w.server, w.auditor = ctx, server, audit.New()
-	w.Reached, w.held = map[string]int{}, map[string]bool{}
+	w.ctx = ctx
+	w.server = server
+	w.auditor = audit.New()
+	w.Reached = map[string]int{}
+	w.held = map[string]bool{}
 	w.stage = script.NewStage(server.As("user"), namespace, w.clock)
 	w.stage.ManagedBy = batchjob.ManagedBy
 	w.takeInChanges(nil)
@@ -118,7 +121,8 @@ func (w *World) fail(class, format string, args ...any) {
 // takeInChanges audits what the last request wrote. by is nil unless that was the controller's.
 func (w *World) takeInChanges(by *request) {
 	for _, change := range w.server.Changes() {
-		change.At, change.ByController = w.now, by != nil
+		change.At = w.now
+		change.ByController = by != nil
 		w.log = append(w.log, change)
 		w.stage.Observe(change.Resource, change.Object, change.Change == audit.Removed)
 		w.trace("      %s", change)

@@ -53,7 +53,7 @@ func Examine(ctx context.Context, c install.Cluster) []Finding {
 	for _, check := range []struct {
 		name string
 		run  func(context.Context) error
-	}{{"version", e.version}, {"install", e.installation}, {"apis", e.apis}, {"rights", e.rights}, {"leader", e.leader}, {"jobs", e.jobs}, {"queues", e.queues}} {
+	}{{name: "version", run: e.version}, {name: "install", run: e.installation}, {name: "apis", run: e.apis}, {name: "rights", run: e.rights}, {name: "leader", run: e.leader}, {name: "jobs", run: e.jobs}, {name: "queues", run: e.queues}} {
 		e.check = check.name
 		if err := check.run(ctx); err != nil {
 			e.found(Problem, "cannot check: %v", err)
@@ -63,7 +63,7 @@ func Examine(ctx context.Context, c install.Cluster) []Finding {
 }
 
 func (e *examination) found(level Level, format string, args ...any) {
-	e.findings = append(e.findings, Finding{level, e.check, fmt.Sprintf(format, args...)})
+	e.findings = append(e.findings, Finding{Level: level, Check: e.check, Message: fmt.Sprintf(format, args...)})
 }
 
 func (e *examination) version(context.Context) error {
@@ -87,7 +87,8 @@ func (e *examination) version(context.Context) error {
 func (e *examination) installation(ctx context.Context) (err error) {
 	_, notLocal := e.Typed.AdmissionregistrationV1().MutatingAdmissionPolicyBindings().Get(ctx, cluster.HandoverPolicy, metav1.GetOptions{})
 	e.local = notLocal == nil
-	switch e.installed, err = e.Installed(ctx); {
+	e.installed, err = e.Installed(ctx)
+	switch {
 	case err != nil:
 	case e.installed != nil:
 		e.choice.Asked = e.installed.Kinds
@@ -101,7 +102,8 @@ func (e *examination) installation(ctx context.Context) (err error) {
 }
 
 func (e *examination) apis(ctx context.Context) (err error) {
-	if e.choice.Presence, err = e.API.Survey(ctx); err != nil {
+	e.choice.Presence, err = e.API.Survey(ctx)
+	if err != nil {
 		return err
 	}
 	var on kinds.List
@@ -122,7 +124,8 @@ func (e *examination) apis(ctx context.Context) (err error) {
 }
 
 func (e *examination) leader(ctx context.Context) error {
-	if e.led = e.local; e.local {
+	e.led = e.local
+	if e.local {
 		return nil
 	}
 	lease, err := e.Typed.CoordinationV1().Leases(install.Namespace).Get(ctx, install.Name, metav1.GetOptions{})
@@ -130,7 +133,8 @@ func (e *examination) leader(ctx context.Context) error {
 		return err
 	}
 	const remedy = "see 'kubectl -n " + install.Namespace + " describe pods'"
-	holder, silence := ptr.Deref(lease.Spec.HolderIdentity, ""), time.Since(ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time).Round(time.Second)
+	holder := ptr.Deref(lease.Spec.HolderIdentity, "")
+	silence := time.Since(ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time).Round(time.Second)
 	switch {
 	case holder == "":
 		e.found(Problem, "no replica holds the lease; %s", remedy)

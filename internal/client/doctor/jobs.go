@@ -34,7 +34,8 @@ func (e *examination) jobs(ctx context.Context) error {
 }
 
 func (e *examination) examineJob(job inventory.Job) {
-	title, resource := job.Title()+" in "+job.GetNamespace(), job.Kind.Resource
+	title := job.Title() + " in " + job.GetNamespace()
+	resource := job.Kind.Resource
 	off := e.choice.WhyNot(kinds.NameOf(resource))
 	// Under another project's CRD, that project's controller may be serving it.
 	ours := workload.Managed(job.Typed) && (off == "" || e.choice.Presence(resource) == kinds.Present)

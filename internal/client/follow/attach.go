@@ -12,7 +12,8 @@ func (f *Follower) Attach(ctx context.Context, found []inventory.Job) error {
 	for _, existing := range found {
 		job := newJob(existing.Kind, existing.Unstructured)
 		job.submitted = existing.GetCreationTimestamp().Time
-		f.jobs, f.byUID[existing.GetUID()] = append(f.jobs, job), job
+		f.jobs = append(f.jobs, job)
+		f.byUID[existing.GetUID()] = job
 	}
 	for _, existing := range found {
 		if err := f.watch(ctx, existing.Kind, existing.GetNamespace()); err != nil {

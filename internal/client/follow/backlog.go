@@ -32,7 +32,8 @@ func (f *Follower) Add(ctx context.Context, item submit.Item, create func() (*un
 		return err
 	}
 	job := newJob(item.Kind, item.Object)
-	job.Lane, job.create = item.Object.GetAnnotations()[f.options.Concurrency.Annotation], create
+	job.Lane = item.Object.GetAnnotations()[f.options.Concurrency.Annotation]
+	job.create = create
 	f.mu.Lock()
 	f.jobs = append(f.jobs, job)
 	f.mu.Unlock()

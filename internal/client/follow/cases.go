@@ -15,12 +15,14 @@ import (
 func (d *Display) Cases(jobs []*Job, now time.Time) []junit.Case {
 	cases := make([]junit.Case, len(jobs))
 	for i, j := range jobs {
-		name, isLoadTest := cmp.Or(j.Object.GetName(), j.Object.GetGenerateName()), j.kind.Resource == plan.LoadTests.Resource
+		name := cmp.Or(j.Object.GetName(), j.Object.GetGenerateName())
+		isLoadTest := j.kind.Resource == plan.LoadTests.Resource
 		c := junit.Case{
 			Suite: j.Lane, Class: j.Object.GroupVersionKind().GroupKind().String(), Name: name, Took: j.took(now),
 			Message: cmp.Or(j.State.Message, j.Stall, j.phase()), Detail: strings.Join(j.summary(d, now), "\n"), Properties: d.properties(j),
 		}
-		if c.Properties["name"] = name; isLoadTest {
+		c.Properties["name"] = name
+		if isLoadTest {
 			c.Name = cmp.Or(junit.ScenarioName(j.Object.GetAnnotations()["scenario"]), name)
 		}
 		switch outcome := j.State.Outcome; {

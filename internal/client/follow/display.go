@@ -41,7 +41,8 @@ func (d *Display) Output(line podlog.Line) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.tails.Add(line)
-	prefix, text := line.Pod, line.Text
+	prefix := line.Pod
+	text := line.Text
 	if !line.Alone {
 		prefix += "/" + line.Container
 	}

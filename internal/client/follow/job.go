@@ -76,7 +76,9 @@ func (j *Job) update(obj *unstructured.Unstructured, deleted bool, now time.Time
 	j.Object = obj
 	j.State = j.kind.State(j.kind.Salvage(obj))
 	if deleted && !j.finished() {
-		j.State.Outcome, j.State.Phase, j.State.Message = workload.Failed, "Deleted", "Someone deleted it before it finished"
+		j.State.Outcome = workload.Failed
+		j.State.Phase = "Deleted"
+		j.State.Message = "Someone deleted it before it finished"
 	}
 	if j.finished() {
 		j.ended = now
@@ -101,16 +103,18 @@ func (j *Job) observePod(pod *corev1.Pod, justEnded, deleted bool) (news string)
 	}
 	found := why.FailureOf(pod)
 	if justEnded && pod.Status.Phase == corev1.PodSucceeded {
-		j.crashes, j.countedBefore = 0, j.State.Failed
+		j.crashes = 0
+		j.countedBefore = j.State.Failed
 		return ""
 	}
 	if found == nil || (tracking.Ended(pod) && !justEnded) {
 		return ""
 	}
-	end := failedRun{pod.UID, found.Exit.FinishedAt.Unix()}
+	end := failedRun{pod: pod.UID, finishedAt: found.Exit.FinishedAt.Unix()}
 	repeated := j.failedRuns[end]
 	if !repeated {
-		j.failures, j.failedRuns[end] = append(j.failures, found), true
+		j.failures = append(j.failures, found)
+		j.failedRuns[end] = true
 	}
 	if justEnded {
 		j.crashes++

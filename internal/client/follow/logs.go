@@ -44,7 +44,7 @@ func (l *logStreams) follow(ctx context.Context, client kubernetes.Interface, po
 	}
 	for _, status := range podlog.Started(pod) {
 		source := podlog.SourceOf(pod, status.Name)
-		if l.started[containerRun{source, status.RestartCount}] {
+		if l.started[containerRun{source: source, restart: status.RestartCount}] {
 			continue
 		}
 		options := corev1.PodLogOptions{Follow: true}
@@ -52,8 +52,8 @@ func (l *logStreams) follow(ctx context.Context, client kubernetes.Interface, po
 			options.TailLines = l.tail
 		}
 		// A run that was over before we saw it is still kept by the kubelet.
-		missed := status.RestartCount > 0 && !l.started[containerRun{source, status.RestartCount - 1}] && options.TailLines == nil
-		l.started[containerRun{source, status.RestartCount}] = true
+		missed := status.RestartCount > 0 && !l.started[containerRun{source: source, restart: status.RestartCount - 1}] && options.TailLines == nil
+		l.started[containerRun{source: source, restart: status.RestartCount}] = true
 		l.running.Go(func() {
 			if missed {
 				stream(source, corev1.PodLogOptions{Previous: true})

@@ -27,11 +27,13 @@ func (f *Follower) showProgress(now time.Time) {
 		}
 		bars = append(bars, job.bar(now))
 		if counts := job.State.Counts(); !f.display.live && job.State.Phase != "" && counts != job.saidCounts && now.Sub(job.saidCountsAt) >= plainInterval {
-			job.saidCounts, job.saidCountsAt = counts, now
+			job.saidCounts = counts
+			job.saidCountsAt = now
 			f.display.Notice("%s: %s", job.Title(), counts)
 		}
 		if cause, _ := job.cause(now); cause != "" && cause != job.saidCause && now.Sub(job.saidCauseAt) >= causeInterval {
-			job.saidCause, job.saidCauseAt = cause, now
+			job.saidCause = cause
+			job.saidCauseAt = now
 			f.display.Notice("%s is waiting: %s", job.Title(), cause)
 		}
 	}
@@ -41,7 +43,8 @@ func (f *Follower) showProgress(now time.Time) {
 func (j *Job) bar(now time.Time) string {
 	s := j.State
 	total := max(s.Wanted, s.Succeeded+s.Active, 1)
-	done, busy := barWidth*s.Succeeded/total, (barWidth*(s.Succeeded+s.Active)+total-1)/total
+	done := barWidth * s.Succeeded / total
+	busy := (barWidth*(s.Succeeded+s.Active) + total - 1) / total
 	cells := strings.Repeat("█", done) + strings.Repeat("▒", busy-done) + strings.Repeat("·", barWidth-busy)
 	return fmt.Sprintf("%s %s  %s  %s", cells, j.Title(), s.Counts(), now.Sub(j.submitted).Truncate(time.Second))
 }

@@ -21,14 +21,16 @@ func (j *Job) cause(now time.Time) (cause string, idle bool) {
 	if j.State.Unclaimed() && now.Sub(j.submitted) > workload.UnclaimedPatience {
 		return "no controller has taken it up; is Muster's controller running on this cluster?", true
 	}
-	cause, idle = j.State.Hold, true
+	cause = j.State.Hold
+	idle = true
 	if j.crashes >= why.CrashesInALoop && j.State.Failed == j.countedBefore && j.State.Deadline.IsZero() {
 		cause = fmt.Sprintf("it is crash-looping: %d pods in a row have failed, and none counts against a limit", j.crashes)
 	}
 	pods := slices.SortedFunc(maps.Values(j.pods), func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	for _, pod := range pods {
 		podCause := why.PodCause(j.State, pod, now)
-		cause, idle = cmp.Or(cause, podCause), idle && podCause != ""
+		cause = cmp.Or(cause, podCause)
+		idle = idle && podCause != ""
 	}
 	return cause, idle && cause != ""
 }

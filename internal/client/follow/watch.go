@@ -26,7 +26,7 @@ type watchKey struct {
 }
 
 func (f *Follower) watch(ctx context.Context, kind *workload.Kind, namespace string) error {
-	if key := (watchKey{nil, namespace}); !f.watched[key] {
+	if key := (watchKey{kind: nil, namespace: namespace}); !f.watched[key] {
 		f.watched[key] = true
 		informer := coreinformers.NewPodInformer(f.client.Typed, namespace, 0, cache.Indexers{})
 		if err := start(ctx, informer, func(old, pod *corev1.Pod, deleted bool) {
@@ -35,7 +35,7 @@ func (f *Follower) watch(ctx context.Context, kind *workload.Kind, namespace str
 			return fmt.Errorf("watch the pods in %s: %w", namespace, err)
 		}
 	}
-	if key := (watchKey{kind, namespace}); !f.watched[key] {
+	if key := (watchKey{kind: kind, namespace: namespace}); !f.watched[key] {
 		f.watched[key] = true
 		informer := dynamicinformer.NewFilteredDynamicInformer(f.client.Dynamic, kind.GroupVersionResource(), namespace, 0, cache.Indexers{}, nil)
 		if err := start(ctx, informer.Informer(), func(old, job *unstructured.Unstructured, deleted bool) {

@@ -39,7 +39,8 @@ func (c Cluster) Forewarn(ctx context.Context, purge bool) error {
 
 func (c Cluster) unfinishedJobs(ctx context.Context) (lines []string, err error) {
 	var choice kinds.Choice
-	if choice.Presence, err = c.API.Survey(ctx); err != nil {
+	choice.Presence, err = c.API.Survey(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if installed, err := c.Installed(ctx); err != nil {

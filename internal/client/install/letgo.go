@@ -45,7 +45,8 @@ func (l lettingGo) Decide(s plan.Snapshot) (p plan.Plan) {
 }
 
 func (c Cluster) letGo(ctx context.Context) error {
-	changed, lastWork := map[plan.Ref]bool{}, time.Now()
+	changed := map[plan.Ref]bool{}
+	lastWork := time.Now()
 	var trouble error
 	err := await(ctx, "all pods to be let go", func(ctx context.Context) (bool, error) {
 		began := time.Now()
@@ -54,9 +55,11 @@ func (c Cluster) letGo(ctx context.Context) error {
 			if unlessNotFound(err) != nil {
 				return false, err
 			}
-			targets, err := engine.Once(ctx, c.API, lettingGo{resource}, list)
+			targets, err := engine.Once(ctx, c.API, lettingGo{resource: resource}, list)
 			for _, target := range targets {
-				changed[target], lastWork, trouble = true, time.Now(), err
+				changed[target] = true
+				lastWork = time.Now()
+				trouble = err
 			}
 		}
 		return began.Sub(lastWork) > quiet, nil

@@ -42,7 +42,7 @@ func (s Settings) Or(earlier Settings) Settings {
 	if len(s.Kinds) == 0 {
 		s.Kinds = earlier.Kinds
 	}
-	return Settings{cmp.Or(s.Image, earlier.Image), s.Kinds, cmp.Or(s.LoadTestDefaults, earlier.LoadTestDefaults)}
+	return Settings{Image: cmp.Or(s.Image, earlier.Image), Kinds: s.Kinds, LoadTestDefaults: cmp.Or(s.LoadTestDefaults, earlier.LoadTestDefaults)}
 }
 
 // Parse decodes documents of deploy/.
@@ -74,7 +74,8 @@ func (s Settings) configure(obj *unstructured.Unstructured) {
 	utilruntime.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &deployment))
 	template := &deployment.Spec.Template
 	container := &template.Spec.Containers[0]
-	if container.Image = s.Image; len(s.Kinds) > 0 {
+	container.Image = s.Image
+	if len(s.Kinds) > 0 {
 		container.Args = append(container.Args, kindsFlag+s.Kinds.String())
 	}
 	if !slices.Contains([]string{"", "{}"}, s.LoadTestDefaults) {

@@ -16,7 +16,7 @@ import (
 )
 
 // ErrFinished is why a job can be neither suspended nor resumed.
-var ErrFinished = Miss{errors.New("it has finished")}
+var ErrFinished = Miss{error: errors.New("it has finished")}
 
 // Suspend asks for the job's pods to be stopped until Resume.
 func (j Job) Suspend(ctx context.Context, client dynamic.Interface) error {
@@ -40,7 +40,7 @@ func (j Job) setSuspended(ctx context.Context, client dynamic.Interface, suspend
 	case j.Kind.Resource == plan.VolcanoJobs.Resource:
 		return j.command(ctx, client, action)
 	default:
-		return Miss{errors.New("a LoadTest cannot pause; delete it, and submit it again")}
+		return Miss{error: errors.New("a LoadTest cannot pause; delete it, and submit it again")}
 	}
 }
 

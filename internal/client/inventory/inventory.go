@@ -63,7 +63,7 @@ func List(ctx context.Context, client dynamic.Interface, q Query) (jobs []Job, e
 		}
 		for i := range list.Items {
 			typed := kind.Salvage(&list.Items[i])
-			jobs = append(jobs, Job{&list.Items[i], kind, typed, kind.State(typed)})
+			jobs = append(jobs, Job{Unstructured: &list.Items[i], Kind: kind, Typed: typed, State: kind.State(typed)})
 		}
 	}
 	slices.SortStableFunc(jobs, func(a, b Job) int {
@@ -76,21 +76,23 @@ func List(ctx context.Context, client dynamic.Interface, q Query) (jobs []Job, e
 func Find(ctx context.Context, client dynamic.Interface, namespace, reference string) (Job, error) {
 	q := Query{Namespace: namespace, Name: reference}
 	if word, name, typed := strings.Cut(reference, "/"); typed {
-		if q.Kind, q.Name = workload.KindNamed(word), name; q.Kind == nil {
-			return Job{}, Miss{fmt.Errorf("%q is no type of job; use job, vcjob or loadtest", word)}
+		q.Kind = workload.KindNamed(word)
+		q.Name = name
+		if q.Kind == nil {
+			return Job{}, Miss{error: fmt.Errorf("%q is no type of job; use job, vcjob or loadtest", word)}
 		}
 	}
 	if q.Name == "" {
-		return Job{}, Miss{fmt.Errorf("%q has no name", reference)}
+		return Job{}, Miss{error: fmt.Errorf("%q has no name", reference)}
 	}
 	jobs, err := List(ctx, client, q)
 	switch {
 	case err != nil:
 		return Job{}, err
 	case len(jobs) == 0:
-		return Job{}, Miss{fmt.Errorf("%s was not found in the namespace %s; 'muster list -A' shows all jobs", reference, namespace)}
+		return Job{}, Miss{error: fmt.Errorf("%s was not found in the namespace %s; 'muster list -A' shows all jobs", reference, namespace)}
 	case len(jobs) > 1:
-		return Job{}, Miss{fmt.Errorf("%s is ambiguous; say %s or %s", reference, jobs[0].Title(), jobs[1].Title())}
+		return Job{}, Miss{error: fmt.Errorf("%s is ambiguous; say %s or %s", reference, jobs[0].Title(), jobs[1].Title())}
 	}
 	return jobs[0], nil
 }

@@ -78,7 +78,10 @@ func lineUp(stored []*scheduling.Queue, gangs []*v1alpha1.Gang, priorities map[s
 	}
 	for _, obj := range stored {
 		q := named(obj.Name)
-		q.State, q.Priority, q.Weight, q.Limit = string(cmp.Or(obj.Status.State, scheduling.QueueStateOpen)), obj.Spec.Priority, max(1, obj.Spec.Weight), obj.Spec.Capability
+		q.State = string(cmp.Or(obj.Status.State, scheduling.QueueStateOpen))
+		q.Priority = obj.Spec.Priority
+		q.Weight = max(1, obj.Spec.Weight)
+		q.Limit = obj.Spec.Capability
 	}
 	standing := func(g *v1alpha1.Gang) admission.Standing {
 		return admission.StandingOf(g, priorities[g.Spec.PriorityClassName])
@@ -88,11 +91,12 @@ func lineUp(stored []*scheduling.Queue, gangs []*v1alpha1.Gang, priorities map[s
 		switch q, job, roster := named(g.Spec.Queue), metav1.GetControllerOf(g), gang.Parse(g); {
 		case job == nil || !roster.Open():
 		case g.Status.PlacedAt == nil:
-			q.Waiting = append(q.Waiting, Waiter{g.Namespace, titleOf(job), job.UID, standing(g).Priority, g.Spec.Minimum, g.Spec.QueuedAt, g.Status.Reason, g.Status.Message})
+			q.Waiting = append(q.Waiting, Waiter{Namespace: g.Namespace, Job: titleOf(job), UID: job.UID, Priority: standing(g).Priority, Pods: g.Spec.Minimum, Since: g.Spec.QueuedAt, Reason: g.Status.Reason, Message: g.Status.Message})
 		default:
 			used := fit.AmountsOf(q.Used)
 			used.Add(roster.Allocated(), 1)
-			q.Running, q.Used = q.Running+1, used.List()
+			q.Running++
+			q.Used = used.List()
 		}
 	}
 	return slices.SortedFunc(maps.Values(queues), func(a, b *Queue) int { return cmp.Compare(a.Name, b.Name) })

@@ -76,7 +76,8 @@ type problem struct {
 }
 
 func (t *totals) count(c testCase) {
-	t.Tests, t.Time = t.Tests+1, float64(int64((t.Time+c.Time)*1000+0.5))/1000
+	t.Tests++
+	t.Time = float64(int64((t.Time+c.Time)*1000+0.5)) / 1000
 	for counter, p := range map[*int]*problem{&t.Failures: c.Failure, &t.Errors: c.Error, &t.Skipped: c.Skipped} {
 		if p != nil {
 			*counter++
@@ -88,10 +89,12 @@ func (t *totals) count(c testCase) {
 func Write(w io.Writer, cases []Case) error {
 	report := suites{Name: "muster"}
 	for _, c := range cases {
-		name, encoded := cmp.Or(c.Suite, "default"), encode(c)
+		name := cmp.Or(c.Suite, "default")
+		encoded := encode(c)
 		i := slices.IndexFunc(report.Suites, func(s *suite) bool { return s.Name == name })
 		if i < 0 {
-			i, report.Suites = len(report.Suites), append(report.Suites, &suite{ID: len(report.Suites), Name: name})
+			i = len(report.Suites)
+			report.Suites = append(report.Suites, &suite{ID: len(report.Suites), Name: name})
 		}
 		report.Suites[i].Cases = append(report.Suites[i].Cases, encoded)
 		report.Suites[i].count(encoded)
@@ -107,10 +110,10 @@ func Write(w io.Writer, cases []Case) error {
 func encode(c Case) testCase {
 	encoded := testCase{Name: c.Name, Class: c.Class, Time: float64(c.Took.Milliseconds()) / 1000}
 	for _, name := range slices.Sorted(maps.Keys(c.Properties)) {
-		encoded.Properties = append(encoded.Properties, property{name, c.Properties[name]})
+		encoded.Properties = append(encoded.Properties, property{Name: name, Value: c.Properties[name]})
 	}
 	if field := map[Result]**problem{Failed: &encoded.Failure, Errored: &encoded.Error, Skipped: &encoded.Skipped}[c.Result]; field != nil {
-		*field = &problem{c.Message, c.Detail}
+		*field = &problem{Message: c.Message, Detail: c.Detail}
 	}
 	return encoded
 }

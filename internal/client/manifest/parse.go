@@ -27,9 +27,10 @@ var separator = regexp.MustCompile(`(?m)^(?:%(?:YAML|TAG) .*\n)*---(?:[ \t\r\n]|
 // split keeps documents apart, so that a mistake in one does not hide those in the others.
 func split(text []byte) []document {
 	var documents []document
-	start, line := 0, 1
+	start := 0
+	line := 1
 	for _, match := range append(separator.FindAllIndex(text, -1), []int{len(text), len(text)}) {
-		documents = append(documents, document{text[start:match[0]], line})
+		documents = append(documents, document{text: text[start:match[0]], line: line})
 		line += bytes.Count(text[start:match[1]], []byte("\n"))
 		start = match[1]
 	}
@@ -98,7 +99,9 @@ func syntaxObstacle(place Place, doc document, err error) Obstacle {
 	if match := lineNumber.FindStringSubmatch(problem); match != nil {
 		within, _ := strconv.Atoi(match[1])
 		if tabbed, found := tabIndented(doc.text, within); found {
-			within, problem, remedy = tabbed, "the line is indented with a tab", "Indent with spaces."
+			within = tabbed
+			problem = "the line is indented with a tab"
+			remedy = "Indent with spaces."
 		}
 		place.Line = doc.line + within - 1
 	}
@@ -112,7 +115,8 @@ func syntaxObstacle(place Place, doc document, err error) Obstacle {
 // tabIndented looks for a tab at a reported line and the next: the parser blames the value before the tab.
 func tabIndented(text []byte, reported int) (line int, found bool) {
 	for content := range bytes.Lines(text) {
-		if line++; line >= reported && line <= reported+1 && bytes.HasPrefix(bytes.TrimLeft(content, " "), []byte("\t")) {
+		line++
+		if line >= reported && line <= reported+1 && bytes.HasPrefix(bytes.TrimLeft(content, " "), []byte("\t")) {
 			return line, true
 		}
 	}
@@ -122,7 +126,7 @@ func tabIndented(text []byte, reported int) (line int, found bool) {
 // collect takes in an object, or the items of a List.
 func (r *reader) collect(place Place, value any) {
 	fields, _ := value.(map[string]any)
-	obj := Object{&unstructured.Unstructured{Object: fields}, place}
+	obj := Object{Unstructured: &unstructured.Unstructured{Object: fields}, Place: place}
 	switch {
 	case fields == nil:
 		r.obstacles = append(r.obstacles, Obstacle{Place: place, Problem: "this is not a Kubernetes object", Remedy: "Give an object with apiVersion, kind and metadata."})
@@ -143,7 +147,8 @@ func (r *reader) collectItems(list Object) {
 	for i, item := range list.Object["items"].([]any) {
 		// The items of a typed list, such as a JobList, do not repeat their type.
 		if fields, ok := item.(map[string]any); ok && fields["kind"] == nil && list.GetKind() != "List" {
-			fields["kind"], fields["apiVersion"] = strings.TrimSuffix(list.GetKind(), "List"), list.GetAPIVersion()
+			fields["kind"] = strings.TrimSuffix(list.GetKind(), "List")
+			fields["apiVersion"] = list.GetAPIVersion()
 		}
 		place := list.Place
 		place.Item = strings.TrimPrefix(fmt.Sprintf("%s.items[%d]", place.Item, i), ".")

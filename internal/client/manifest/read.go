@@ -31,7 +31,8 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]Object, []Obstacle
 	r := &reader{stdin: stdin, room: MaxInput}
 	for _, path := range paths {
 		for _, name := range r.expand(path, recursive) {
-			if r.load(name); r.room < 0 {
+			r.load(name)
+			if r.room < 0 {
 				return nil, nil, fmt.Errorf("%s: %w; split it over several runs", name, ErrTooLarge)
 			}
 		}
@@ -112,5 +113,5 @@ func (r *reader) load(name string) {
 		return
 	}
 	r.room -= int64(len(data))
-	r.files = append(r.files, file{name, data})
+	r.files = append(r.files, file{name: name, data: data})
 }

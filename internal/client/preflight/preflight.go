@@ -72,7 +72,7 @@ func (c *check) checkDuplicates() {
 	}
 	first := map[identity]manifest.Place{}
 	for _, item := range c.items {
-		id := identity{item.Kind, item.Object.GetNamespace(), item.Object.GetName()}
+		id := identity{kind: item.Kind, namespace: item.Object.GetNamespace(), name: item.Object.GetName()}
 		if place, seen := first[id]; seen {
 			c.refuse(item.Obstacle("metadata.name", "is also the name of the job at "+place.String(), "Rename one of them, or use generateName."))
 		} else if id.kind != nil && id.name != "" {

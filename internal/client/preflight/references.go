@@ -27,7 +27,7 @@ type references []reference
 
 func (r *references) require(field, kind, name, key string, optional *bool) {
 	if name != "" && !ptr.Deref(optional, false) {
-		*r = append(*r, reference{field, kind, name, key})
+		*r = append(*r, reference{field: field, kind: kind, name: name, key: key})
 	}
 }
 
@@ -50,7 +50,8 @@ func containers(set workload.PodSet) iter.Seq2[string, *corev1.Container] {
 
 // admissionReferences are those without which a pod is not even created or scheduled.
 func admissionReferences(set workload.PodSet) (refs references) {
-	spec, field := set.Template.Spec, set.Field+"spec."
+	spec := set.Template.Spec
+	field := set.Field + "spec."
 	if spec.ServiceAccountName != "default" {
 		refs.require(field+"serviceAccountName", "ServiceAccount", spec.ServiceAccountName, "", nil)
 	}

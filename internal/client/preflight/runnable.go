@@ -49,7 +49,8 @@ func (c *check) checkCommand(item submit.Item, field string, set workload.PodSet
 			"Add a command, or use --simulate to run the job without executing anything."))
 		return
 	}
-	program, path := container.Command[0], os.Getenv("PATH")
+	program := container.Command[0]
+	path := os.Getenv("PATH")
 	for _, variable := range container.Env {
 		if variable.Name == "PATH" {
 			path = variable.Value

@@ -32,7 +32,8 @@ type Client struct {
 // NewClient returns a client, having made sure that the cluster answers.
 func NewClient(ctx context.Context, config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
 	typed, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err

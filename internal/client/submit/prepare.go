@@ -35,9 +35,11 @@ func Prepare(objects []manifest.Object, namespace string, managed bool) []Item {
 		dropStoredState(obj.Unstructured)
 		item := Item{Source: obj, Object: obj.Unstructured}
 		if job := workload.JobFromCronJob(obj.Unstructured); job != nil {
-			item.Object, item.FieldPrefix = job, "spec.jobTemplate."
+			item.Object = job
+			item.FieldPrefix = "spec.jobTemplate."
 		}
-		if item.Kind = workload.KindOf(item.Object.GroupVersionKind()); item.Kind != nil {
+		item.Kind = workload.KindOf(item.Object.GroupVersionKind())
+		if item.Kind != nil {
 			item.Kind.Prepare(item.Object, managed)
 		}
 		items[n] = item

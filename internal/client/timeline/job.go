@@ -36,10 +36,13 @@ func (t *timeline) observeJob(w *audit.Write) {
 	if !isJob(w) {
 		return
 	}
-	kind, at, j := workload.KindOf(w.Resource.GroupVersionKind), t.at(w.At), t.jobs[w.Object.GetUID()]
+	kind := workload.KindOf(w.Resource.GroupVersionKind)
+	at := t.at(w.At)
+	j := t.jobs[w.Object.GetUID()]
 	if j == nil {
 		j = &job{bar: bar{Name: titleOf(w.Object, kind.Title(w.Object.GetName())), Created: at, Outcome: unfinished}, index: len(t.Jobs), gangs: map[string]v1alpha1.GangStatus{}}
-		t.Jobs, t.jobs[w.Object.GetUID()] = append(t.Jobs, j), j
+		t.Jobs = append(t.Jobs, j)
+		t.jobs[w.Object.GetUID()] = j
 	}
 	state := kind.State(w.Object)
 	j.Facts = facts(state.Counts(), state.Reason, cmp.Or(state.Message, state.Hold), strings.Join(state.Notes, "; "))

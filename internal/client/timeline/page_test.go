@@ -48,7 +48,7 @@ func open(t *testing.T, h *audit.History) browser {
 	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(stop)
 	ctx, _ = chromedp.NewContext(ctx)
-	b := browser{t, ctx}
+	b := browser{T: t, ctx: ctx}
 	b.do(chromedp.Navigate("file://" + path))
 	return b
 }
@@ -82,7 +82,9 @@ func largeHistory() *audit.History {
 	var h historyBuilder
 	h.write(0, plan.VolcanoJobs.Resource, "train", "spec: {}")
 	for i := range 10_000 {
-		name, at, outcome := fmt.Sprint("pod-", i), float64(i/50), "Succeeded"
+		name := fmt.Sprint("pod-", i)
+		at := float64(i / 50)
+		outcome := "Succeeded"
 		if i == 9_999 {
 			outcome = fmt.Sprintf("Failed, message: %q", hostile)
 		}

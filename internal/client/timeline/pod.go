@@ -30,16 +30,20 @@ func (t *timeline) observePod(w *audit.Write) {
 	if !is {
 		return
 	}
-	at, p, owner := t.at(w.At), t.pods[obj.UID], t.ownerOf(obj)
+	at := t.at(w.At)
+	p := t.pods[obj.UID]
+	owner := t.ownerOf(obj)
 	if p == nil {
 		p = &pod{bar: bar{Name: titleOf(obj, obj.Name), Created: at, Outcome: unfinished}, Job: noJob, alone: podlog.SourceOf(obj, "").Alone}
-		t.Pods, t.pods[obj.UID] = append(t.Pods, p), p
+		t.Pods = append(t.Pods, p)
+		t.pods[obj.UID] = p
 	}
 	if p.Outcome == unfinished {
 		p.advance(obj, at, w.Change == audit.Removed)
 	}
 	if owner != nil {
-		if p.Job = owner.index; p.started {
+		p.Job = owner.index
+		if p.started {
 			owner.start(p.Started)
 		}
 	}
@@ -51,7 +55,8 @@ func (p *pod) advance(obj *corev1.Pod, at seconds, removed bool) {
 		p.start(at)
 	}
 	failure := why.FailureOf(obj)
-	if p.Facts = facts(tracking.Condition(obj, corev1.PodScheduled).Message); failure != nil {
+	p.Facts = facts(tracking.Condition(obj, corev1.PodScheduled).Message)
+	if failure != nil {
 		p.Facts = facts(failure.String())
 	}
 	if restarts := tracking.Restarts(obj); restarts > p.restarts {

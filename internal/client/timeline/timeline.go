@@ -71,7 +71,8 @@ const (
 
 func (b *bar) start(at seconds) {
 	if !b.started && b.Outcome == unfinished {
-		b.started, b.Started = true, max(at, b.Created)
+		b.started = true
+		b.Started = max(at, b.Created)
 	}
 }
 
@@ -79,13 +80,15 @@ func (b *bar) end(at seconds, how outcome) {
 	if b.Outcome != unfinished {
 		return
 	}
-	if b.Ended, b.Outcome = max(at, b.Created, b.Started), how; !b.started {
+	b.Ended = max(at, b.Created, b.Started)
+	b.Outcome = how
+	if !b.started {
 		b.Started = b.Ended
 	}
 }
 
 func (b *bar) mark(at seconds, what markType, format string, args ...any) {
-	b.Marks = append(b.Marks, mark{at, what, terminal.Plain(fmt.Sprintf(format, args...))})
+	b.Marks = append(b.Marks, mark{At: at, Type: what, Text: terminal.Plain(fmt.Sprintf(format, args...))})
 }
 
 func from(h *audit.History) *timeline {
@@ -112,7 +115,7 @@ func (t *timeline) at(moment time.Time) seconds {
 
 func (t *timeline) markTrial(h *audit.History) {
 	for _, f := range h.Faults {
-		t.Faults = append(t.Faults, mark{t.at(f.At), fault, terminal.Plain(f.Name + " " + f.Request)})
+		t.Faults = append(t.Faults, mark{At: t.at(f.At), Type: fault, Text: terminal.Plain(f.Name + " " + f.Request)})
 	}
 	found := audit.Judge(h)
 	t.Verdict = audit.Verdict(h, found)
@@ -122,7 +125,7 @@ func (t *timeline) markTrial(h *audit.History) {
 			moment = slices.MaxFunc(f.Evidence, func(a, b *audit.Write) int { return a.At.Compare(b.At) }).At
 		}
 		if f.Broken() {
-			t.Broken = append(t.Broken, mark{t.at(moment), broken, terminal.PlainLines(f.String())})
+			t.Broken = append(t.Broken, mark{At: t.at(moment), Type: broken, Text: terminal.PlainLines(f.String())})
 		}
 	}
 	for _, marks := range [][]mark{t.Faults, t.Broken} {

@@ -31,7 +31,9 @@ func FailureOf(pod *corev1.Pod) *Failure {
 	for _, status := range tracking.Containers(pod) {
 		exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
 		if exit != nil && exit.ExitCode != 0 && !stoppedSidecar(pod, status) {
-			found.Container, found.Exit, found.Restarted = status.Name, *exit, status.State.Running != nil
+			found.Container = status.Name
+			found.Exit = *exit
+			found.Restarted = status.State.Running != nil
 			return found
 		}
 	}

@@ -40,7 +40,8 @@ type Facts struct {
 // Gather reads the facts about a job.
 func Gather(ctx context.Context, client *submit.Client, job inventory.Job) (f Facts, err error) {
 	f = Facts{Now: time.Now(), Job: job}
-	if f.Pods, err = job.Pods(ctx, client.API); err != nil || job.State.Outcome == workload.Succeeded {
+	f.Pods, err = job.Pods(ctx, client.API)
+	if err != nil || job.State.Outcome == workload.Succeeded {
 		return f, err
 	}
 	var failures []*Failure
@@ -91,7 +92,8 @@ func (f *Facts) readRoom(ctx context.Context, client *submit.Client) error {
 	// Admission has said what a gang is short of. It remains to see whether empty nodes would do.
 	var pods []*corev1.Pod
 	if podWaits {
-		if pods, err = restapi.List(ctx, client.API, plan.Pods, metav1.NamespaceAll); err != nil {
+		pods, err = restapi.List(ctx, client.API, plan.Pods, metav1.NamespaceAll)
+		if err != nil {
 			return err
 		}
 	}

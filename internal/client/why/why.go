@@ -36,7 +36,7 @@ func (a Answer) String() string {
 	for _, part := range []struct {
 		prefix string
 		lines  []string
-	}{{"  ", a.Causes}, {"  | ", a.Log}, {"Not known: ", a.Unread}, {"What would help: ", a.Advice}} {
+	}{{prefix: "  ", lines: a.Causes}, {prefix: "  | ", lines: a.Log}, {prefix: "Not known: ", lines: a.Unread}, {prefix: "What would help: ", lines: a.Advice}} {
 		for _, line := range part.lines {
 			text += "\n" + part.prefix + terminal.Plain(line)
 		}
@@ -80,7 +80,8 @@ func (e *explaining) because(cause, advice string) {
 }
 
 func (e *explaining) summary() string {
-	s, job := e.state, e.Facts.Job
+	s := e.state
+	job := e.Facts.Job
 	took := duration.HumanDuration(cmp.Or(s.Ended, e.Now).Sub(job.GetCreationTimestamp().Time))
 	text := fmt.Sprintf("%s is %s, %s after it was submitted", job.Title(), strings.ToLower(string(s.Stage())), took)
 	if s.Outcome != workload.Unfinished {
@@ -138,7 +139,8 @@ func (e *explaining) pods() {
 	if len(stuck) == 0 {
 		return
 	}
-	if e.because(PodCause(e.state, stuck[0], e.Now), ""); unschedulable(stuck[0]) {
+	e.because(PodCause(e.state, stuck[0], e.Now), "")
+	if unschedulable(stuck[0]) {
 		e.shortages(stuck[0])
 	}
 	if len(stuck) > 1 {

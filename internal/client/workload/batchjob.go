@@ -96,14 +96,22 @@ func jobState(job *batchv1.Job) State {
 func (s *State) takeIn(c batchv1.JobCondition) {
 	switch c.Type {
 	case batchv1.JobSuspended:
-		s.Phase, s.Hold = "Suspended", "it is suspended (spec.suspend is true)"
+		s.Phase = "Suspended"
+		s.Hold = "it is suspended (spec.suspend is true)"
 	case batchjob.Blocked:
 		s.Hold = c.Message
 	case batchv1.JobSuccessCriteriaMet, batchv1.JobFailureTarget:
-		s.Phase, s.Reason, s.Message, s.Hold = "Finishing", c.Reason, c.Message, ""
+		s.Phase = "Finishing"
+		s.Reason = c.Reason
+		s.Message = c.Message
+		s.Hold = ""
 	case batchv1.JobComplete:
-		s.Phase, s.Outcome, s.Ended = string(c.Type), Succeeded, c.LastTransitionTime.Time
+		s.Phase = string(c.Type)
+		s.Outcome = Succeeded
+		s.Ended = c.LastTransitionTime.Time
 	case batchv1.JobFailed:
-		s.Phase, s.Outcome, s.Ended = string(c.Type), Failed, c.LastTransitionTime.Time
+		s.Phase = string(c.Type)
+		s.Outcome = Failed
+		s.Ended = c.LastTransitionTime.Time
 	}
 }

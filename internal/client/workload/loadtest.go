@@ -31,7 +31,8 @@ func loadTestPodSets(test *grpcv1.LoadTest) (sets []PodSet) {
 		pod := c.Pod()
 		set := PodSet{Field: c.Field + ".", Count: 1, Template: corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, ContainerFields: map[string]string{}}
 		// A node for a default pool must be in some pool.
-		set.Made, set.Template.Spec.NodeSelector = test.Name, map[string]string{grpcv1.PoolLabel: c.Role + "s"}
+		set.Made = test.Name
+		set.Template.Spec.NodeSelector = map[string]string{grpcv1.PoolLabel: c.Role + "s"}
 		maps.Copy(set.Template.Spec.NodeSelector, pod.Spec.NodeSelector)
 		for _, container := range pod.Spec.InitContainers {
 			set.ContainerFields[container.Name] = c.Field + "." + container.Name
@@ -57,7 +58,9 @@ func loadTestState(test *grpcv1.LoadTest) State {
 	case grpcv1.Succeeded:
 		s.Outcome = Succeeded
 	case grpcv1.Errored:
-		s.Outcome, s.Reason, s.Message = Failed, status.Reason, status.Message
+		s.Outcome = Failed
+		s.Reason = status.Reason
+		s.Message = status.Message
 	case grpcv1.Running:
 		s.Active = len(test.Spec.Servers) + len(test.Spec.Clients) + 1
 	}

@@ -72,7 +72,8 @@ func volcanoProblems(job *volcano.Job) (problems []Problem) {
 }
 
 func volcanoState(job *volcano.Job) State {
-	status, state := job.Status, job.Status.State
+	status := job.Status
+	state := job.Status.State
 	s := State{
 		Phase: string(state.Phase), Active: int(status.Pending + status.Running), Succeeded: int(status.Succeeded), Failed: int(status.Failed),
 		Wanted: volcanojob.Size(&job.Spec), ToleratesRestarts: !limitsRestarts(job),
@@ -86,7 +87,8 @@ func volcanoState(job *volcano.Job) State {
 	case volcano.Failed, volcano.Terminated:
 		s.Outcome = Failed
 	case volcano.Aborted:
-		s.Suspended, s.Hold = true, "it is aborted, because "+state.Message
+		s.Suspended = true
+		s.Hold = "it is aborted, because " + state.Message
 		return s
 	default:
 		if !volcanojob.WindingDown(job) && state.Reason != "PodTerminating" {
@@ -94,7 +96,9 @@ func volcanoState(job *volcano.Job) State {
 		}
 		return s
 	}
-	s.Reason, s.Message, s.Ended = state.Reason, state.Message, state.LastTransitionTime.Time
+	s.Reason = state.Reason
+	s.Message = state.Message
+	s.Ended = state.LastTransitionTime.Time
 	return s
 }
 

@@ -111,7 +111,8 @@ func PodSetsOf(obj *unstructured.Unstructured) []PodSet {
 	if kind, job := decodeJob(obj); kind != nil {
 		return kind.PodSets(job)
 	}
-	set, fields := PodSet{Count: 1}, obj.Object
+	set := PodSet{Count: 1}
+	fields := obj.Object
 	switch obj.GroupVersionKind().GroupKind() {
 	case schema.GroupKind{Kind: "Pod"}:
 	case schema.GroupKind{Group: "apps", Kind: "DaemonSet"}:

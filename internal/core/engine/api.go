@@ -42,7 +42,8 @@ const (
 // resourceVersion may be served from a cache that is older than the previous leader's
 // writes, and acting on that would run work twice.
 func ConsistentRead(options metav1.ListOptions) metav1.ListOptions {
-	options.ResourceVersion, options.ResourceVersionMatch = "", ""
+	options.ResourceVersion = ""
+	options.ResourceVersionMatch = ""
 	return options
 }
 

@@ -13,7 +13,8 @@ import (
 )
 
 func TestOnlyADefiniteAnswerIsNotUnknown(t *testing.T) {
-	pods, cause := plan.Pods.GroupResource(), errors.New("cause")
+	pods := plan.Pods.GroupResource()
+	cause := errors.New("cause")
 	invalid := func(path string) error {
 		return apierrors.NewInvalid(plan.Pods.GroupKind(), "a", field.ErrorList{field.Invalid(field.NewPath(path), "", "")})
 	}

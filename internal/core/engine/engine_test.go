@@ -38,12 +38,12 @@ func podAt(version string) *corev1.Pod {
 
 func TestAPanicFailsOnlyItsOwnPass(t *testing.T) {
 	e := startTouchy(t, new(time.Now()))
-	if next, err := e.Pass(t.Context(), Task{touchy{}, plan.Key{Name: "bad"}}); err == nil || !strings.Contains(err.Error(), "a bad job") || next.IsZero() {
+	if next, err := e.Pass(t.Context(), Task{Kind: touchy{}, Key: plan.Key{Name: "bad"}}); err == nil || !strings.Contains(err.Error(), "a bad job") || next.IsZero() {
 		t.Errorf("the pass ended with %v, to be repeated at %v", err, next)
 	}
 	// This would hang if the panic had left the view locked.
 	_ = e.Feed(plan.Pods.Resource).Add(podAt("2"))
-	if _, err := e.Pass(t.Context(), Task{touchy{}, plan.Key{Name: "good"}}); err != nil {
+	if _, err := e.Pass(t.Context(), Task{Kind: touchy{}, Key: plan.Key{Name: "good"}}); err != nil {
 		t.Error(err)
 	}
 }

@@ -27,7 +27,8 @@ func newEntry(obj plan.Object, pack bool) entry {
 	if pack {
 		data, err := obj.(message).Marshal()
 		utilruntime.Must(err)
-		e.whole, e.packed = nil, data
+		e.whole = nil
+		e.packed = data
 	}
 	return e
 }

@@ -14,7 +14,7 @@ type Feed struct {
 }
 
 // Feed returns the feed of a resource.
-func (e *Engine) Feed(resource *plan.Resource) Feed { return Feed{e.view, resource} }
+func (e *Engine) Feed(resource *plan.Resource) Feed { return Feed{view: e.view, resource: resource} }
 
 // Add takes in a new object.
 func (f Feed) Add(obj any) error { return f.Update(obj) }
@@ -56,7 +56,8 @@ func (Feed) Resync() error { return nil }
 // slim drops managed fields, which are often half of an object. An update without them leaves them as they are.
 func slim(resource *plan.Resource, item any) plan.Object {
 	obj := item.(plan.Object)
-	if obj.SetManagedFields(nil); resource.Trim != nil {
+	obj.SetManagedFields(nil)
+	if resource.Trim != nil {
 		resource.Trim(obj)
 	}
 	return obj

@@ -16,7 +16,7 @@ func (s *store) awaitsEcho() bool { return s.echo.version != "" && newer(s.echo.
 
 func (s *store) expectEcho(version string, now time.Time) {
 	if !s.awaitsEcho() {
-		s.echo = echo{version, now}
+		s.echo = echo{version: version, since: now}
 	}
 }
 

@@ -32,7 +32,8 @@ func (e *Engine) perform(ctx context.Context, effect *plan.Effect) error {
 }
 
 func (e *Engine) write(ctx context.Context, effect *plan.Effect) (plan.Object, error) {
-	api, target := e.config.API, effect.Target
+	api := e.config.API
+	target := effect.Target
 	switch effect.Verb {
 	case plan.Create:
 		return api.Create(ctx, target, effect.Object)

@@ -122,7 +122,8 @@ func (s *store) listed(list []plan.Object, version string) []change {
 }
 
 func (s *store) keepIfNewest(obj plan.Object) change {
-	key, version := plan.KeyOf(obj), obj.GetResourceVersion()
+	key := plan.KeyOf(obj)
+	version := obj.GetResourceVersion()
 	if g, buried := s.graves[key]; buried && (g.uid == obj.GetUID() || !newer(version, g.version)) {
 		return change{}
 	}
@@ -133,7 +134,8 @@ func (s *store) keepIfNewest(obj plan.Object) change {
 }
 
 func (s *store) set(key plan.Key, obj plan.Object) change {
-	old, indexed := s.entries[key], false
+	old := s.entries[key]
+	indexed := false
 	for index, filed := range s.indexes {
 		// A packed object is in no index.
 		if old.whole != nil {

@@ -28,7 +28,8 @@ func drawWrites(r *rand.Rand) []write {
 		last := writes[version-1]
 		next := write{pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: theKey.Name, ResourceVersion: strconv.Itoa(version), UID: types.UID(fmt.Sprint(version))}}}
 		if !last.deleted {
-			next.pod.UID, next.deleted = last.pod.UID, r.IntN(3) == 0
+			next.pod.UID = last.pod.UID
+			next.deleted = r.IntN(3) == 0
 		}
 		if r.IntN(2) == 0 {
 			next.pod.Status.Phase = corev1.PodSucceeded
@@ -52,13 +53,16 @@ func shown(s *store, writes []write, from int) (moment int, found bool) {
 func TestStoreNeverGoesBackOrFallsBehindAReply(t *testing.T) {
 	for seed := range uint64(20_000) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		writes, s := drawWrites(r), newStore(plan.Pods.Resource)
-		watched, floor := 0, 0
+		writes := drawWrites(r)
+		s := newStore(plan.Pods.Resource)
+		watched := 0
+		floor := 0
 		for watched < len(writes)-1 {
 			at := 1 + r.IntN(len(writes)-1)
 			switch w := writes[at]; {
 			case r.IntN(2) == 0:
-				if watched++; writes[watched].deleted {
+				watched++
+				if writes[watched].deleted {
 					s.watchedDelete(writes[watched].pod)
 				} else {
 					s.watchedPut(writes[watched].pod)
@@ -79,7 +83,8 @@ func TestStoreNeverGoesBackOrFallsBehindAReply(t *testing.T) {
 				s.replied(w.pod)
 			}
 			var found bool
-			if floor, found = shown(s, writes, max(floor, at)); !found {
+			floor, found = shown(s, writes, max(floor, at))
+			if !found {
 				t.Fatalf("seed %d: after version %d the store shows an older state: %v", seed, at, s.get(theKey))
 			}
 		}

@@ -24,7 +24,8 @@ type traffic struct {
 func (t *traffic) yield(task Task, unhurried bool, now time.Time) (until time.Time, yields bool) {
 	if unhurried && t.passes.Load() >= busyPasses {
 		stored, _ := t.deadlines.LoadOrStore(task, now.Add(longestYield))
-		if until = stored.(time.Time); until.After(now) {
+		until = stored.(time.Time)
+		if until.After(now) {
 			return until, true
 		}
 	}

@@ -62,7 +62,10 @@ func (t *trouble) learn(results []result, now time.Time) error {
 			if !known {
 				setback.Since = now
 			}
-			setback.Verb, setback.Target, setback.Outcome, setback.Message = r.effect.Verb, r.effect.Target, r.outcome, r.err.Error()
+			setback.Verb = r.effect.Verb
+			setback.Target = r.effect.Target
+			setback.Outcome = r.outcome
+			setback.Message = r.err.Error()
 			setback.Invalid = r.outcome == plan.Refused && apierrors.IsInvalid(r.err)
 			t.setbacks = append(t.setbacks, setback)
 			if r.effect.Verb != plan.Deposit {
@@ -92,7 +95,8 @@ func (t *trouble) learn(results []result, now time.Time) error {
 // resolveDoubts reads live what the last pass left uncertain. Nothing is retried as
 // such: the kind decides again on what is true now, and repeats a write if it still wants it.
 func (e *Engine) resolveDoubts(ctx context.Context, t *trouble) error {
-	errs, rivals := make([]error, len(t.doubts)), make([]string, len(t.doubts))
+	errs := make([]error, len(t.doubts))
+	rivals := make([]string, len(t.doubts))
 	e.config.Spread(len(t.doubts), func(i int) {
 		var live liveRead
 		live, errs[i] = e.refresh(ctx, t.doubts[i])
@@ -116,7 +120,8 @@ func lastRival(entries []metav1.ManagedFieldsEntry) string {
 	var latest time.Time
 	for _, entry := range entries {
 		if entry.Manager != FieldManager && entry.Time != nil && !entry.Time.Time.Before(latest) {
-			name, latest = entry.Manager, entry.Time.Time
+			name = entry.Manager
+			latest = entry.Time.Time
 		}
 	}
 	return name

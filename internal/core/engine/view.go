@@ -56,10 +56,10 @@ func (v *view) subscribe(kind plan.Kind, watch plan.Watch) {
 		v.stores[watch.Resource].indexes[index] = map[string]map[plan.Key]plan.Object{}
 	}
 	for _, key := range watch.Always {
-		v.always[watch.Resource] = append(v.always[watch.Resource], Task{kind, key})
+		v.always[watch.Resource] = append(v.always[watch.Resource], Task{Kind: kind, Key: key})
 	}
 	if watch.Concerns != nil {
-		v.watchers[watch.Resource] = append(v.watchers[watch.Resource], watcher{kind, watch.Concerns})
+		v.watchers[watch.Resource] = append(v.watchers[watch.Resource], watcher{kind: kind, concerns: watch.Concerns})
 	}
 }
 

@@ -31,7 +31,7 @@ func Parse(text string) (Set, error) {
 		if firstErr != nil || lastErr != nil || last < first {
 			return Set{}, fmt.Errorf("%q is neither an index nor a range such as 3-5", part)
 		}
-		runs = append(runs, run{int(first), int(last)})
+		runs = append(runs, run{first: int(first), last: int(last)})
 	}
 	return merge(runs), nil
 }
@@ -46,7 +46,7 @@ func merge(runs []run) Set {
 			merged = append(merged, r)
 		}
 	}
-	return Set{merged}
+	return Set{runs: merged}
 }
 
 // String writes a run of two as "3,4" and a longer one as "3-5", as Kubernetes does.
@@ -89,7 +89,7 @@ func (s Set) Has(n int) bool {
 func (s Set) With(members ...int) Set {
 	runs := slices.Clone(s.runs)
 	for _, n := range members {
-		runs = append(runs, run{n, n})
+		runs = append(runs, run{first: n, last: n})
 	}
 	return merge(runs)
 }
@@ -105,10 +105,10 @@ func (s Set) Below(limit int) Set {
 	var runs []run
 	for _, r := range s.runs {
 		if r.first < limit {
-			runs = append(runs, run{r.first, min(r.last, limit-1)})
+			runs = append(runs, run{first: r.first, last: min(r.last, limit-1)})
 		}
 	}
-	return Set{runs}
+	return Set{runs: runs}
 }
 
 // Missing yields, in order, the integers from 0 to limit-1 that are not members.
@@ -117,7 +117,8 @@ func (s Set) Missing(limit int) iter.Seq[int] {
 		runs := s.runs
 		for n := 0; n < limit; n++ {
 			if len(runs) > 0 && runs[0].first == n {
-				n, runs = runs[0].last, runs[1:]
+				n = runs[0].last
+				runs = runs[1:]
 			} else if !yield(n) {
 				return
 			}
@@ -145,7 +146,7 @@ func (s Set) All() iter.Seq[int] {
 func (s Set) Without(n int) Set {
 	var rest Set
 	for _, r := range s.runs {
-		for _, part := range []run{{r.first, min(r.last, n-1)}, {max(r.first, n+1), r.last}} {
+		for _, part := range []run{{first: r.first, last: min(r.last, n-1)}, {first: max(r.first, n+1), last: r.last}} {
 			if part.first <= part.last {
 				rest.runs = append(rest.runs, part)
 			}

@@ -31,10 +31,12 @@ func (n naive) String() string {
 }
 
 func draw(r *rand.Rand) (Set, naive) {
-	set, twin := Set{}, naive{}
+	set := Set{}
+	twin := naive{}
 	for range r.IntN(2 * universe) {
 		n := r.IntN(universe)
-		set, twin[n] = set.With(n), true
+		set = set.With(n)
+		twin[n] = true
 	}
 	return set, twin
 }
@@ -45,7 +47,9 @@ func TestSetAgreesWithNaiveTwin(t *testing.T) {
 		a, twinA := draw(r)
 		b, twinB := draw(r)
 		limit := r.IntN(universe + 2)
-		union, below, common := maps.Clone(twinA), naive{}, 0
+		union := maps.Clone(twinA)
+		below := naive{}
+		common := 0
 		maps.Copy(union, twinB)
 		var missing []int
 		for n := range universe + 2 {

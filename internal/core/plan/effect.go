@@ -97,7 +97,7 @@ func (r *Resource) Create(obj Object) Effect {
 
 // Deposit makes the object at key unless it exists.
 func (r *Resource) Deposit(key Key, build func() (Object, error)) Effect {
-	return Effect{Verb: Deposit, Target: Ref{r, key}, Make: build}
+	return Effect{Verb: Deposit, Target: Ref{Resource: r, Key: key}, Make: build}
 }
 
 // Update stores an edited copy of an object, if that object has not changed since.
@@ -117,7 +117,8 @@ func (r *Resource) WriteStatus(edited Object) Effect {
 // Patch changes some fields of seen.
 func (r *Resource) Patch(seen Object, patchType types.PatchType, changes Fields) Effect {
 	effect := r.on(Patch, seen)
-	effect.PatchType, effect.Changes = patchType, changes
+	effect.PatchType = patchType
+	effect.Changes = changes
 	return effect
 }
 
@@ -139,7 +140,7 @@ func (r *Resource) Confirm(seen Object) Effect { return r.on(Confirm, seen) }
 
 // ConfirmAbsent checks that nothing exists at key.
 func (r *Resource) ConfirmAbsent(key Key) Effect {
-	return Effect{Verb: Confirm, Target: Ref{r, key}}
+	return Effect{Verb: Confirm, Target: Ref{Resource: r, Key: key}}
 }
 
 func (r *Resource) on(verb Verb, seen Object) Effect {

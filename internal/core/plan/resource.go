@@ -61,12 +61,12 @@ func Declare[S any, T interface {
 	*S
 	Object
 }](gvk schema.GroupVersionKind, plural string) Typed[T] {
-	return Typed[T]{&Resource{GroupVersionKind: gvk, Plural: plural, New: func() Object { return T(new(S)) }}}
+	return Typed[T]{Resource: &Resource{GroupVersionKind: gvk, Plural: plural, New: func() Object { return T(new(S)) }}}
 }
 
 // Get returns the object at key, or nil.
 func (t Typed[T]) Get(view View, key Key) T {
-	obj, _ := view.Get(Ref{t.Resource, key}).(T)
+	obj, _ := view.Get(Ref{Resource: t.Resource, Key: key}).(T)
 	return obj
 }
 
@@ -82,7 +82,7 @@ func typed[T Object](found []Object) []T {
 }
 
 // Ref names obj.
-func (r *Resource) Ref(obj metav1.Object) Ref { return Ref{r, KeyOf(obj)} }
+func (r *Resource) Ref(obj metav1.Object) Ref { return Ref{Resource: r, Key: KeyOf(obj)} }
 
 // Owns reports whether owner points at an object of this resource.
 func (r *Resource) Owns(owner *metav1.OwnerReference) bool {

@@ -9,7 +9,8 @@ import (
 // trimPod keeps what kinds and admission read. Pods are only ever patched, so nothing that is dropped is lost.
 func trimPod(pod *corev1.Pod) {
 	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
-	spec, status := pod.Spec, pod.Status
+	spec := pod.Spec
+	status := pod.Status
 	pod.Spec = corev1.PodSpec{NodeName: spec.NodeName, SchedulingGates: spec.SchedulingGates}
 	pod.Status = corev1.PodStatus{
 		Phase: status.Phase, Reason: status.Reason, Message: status.Message, ObservedGeneration: status.ObservedGeneration, PodIP: status.PodIP, Conditions: status.Conditions,
@@ -20,11 +21,17 @@ func trimPod(pod *corev1.Pod) {
 	}
 	// These decide how much room it takes, and where it and its neighbours fit.
 	kept := &pod.Spec
-	kept.Containers, kept.InitContainers = trimContainers(spec.Containers), trimContainers(spec.InitContainers)
-	kept.Resources, kept.Overhead, pod.Status.Resources, pod.Status.AllocatedResources = spec.Resources, spec.Overhead, status.Resources, status.AllocatedResources
-	kept.Affinity, kept.TopologySpreadConstraints = spec.Affinity, spec.TopologySpreadConstraints
+	kept.Containers = trimContainers(spec.Containers)
+	kept.InitContainers = trimContainers(spec.InitContainers)
+	kept.Resources = spec.Resources
+	kept.Overhead = spec.Overhead
+	pod.Status.Resources = status.Resources
+	pod.Status.AllocatedResources = status.AllocatedResources
+	kept.Affinity = spec.Affinity
+	kept.TopologySpreadConstraints = spec.TopologySpreadConstraints
 	if spec.NodeName == "" {
-		kept.NodeSelector, kept.Tolerations = spec.NodeSelector, spec.Tolerations
+		kept.NodeSelector = spec.NodeSelector
+		kept.Tolerations = spec.Tolerations
 		kept.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil })
 	}
 }

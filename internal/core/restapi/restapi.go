@@ -66,7 +66,9 @@ func New(config *rest.Config, manager string) (*API, error) {
 	api := &API{clients: map[schema.GroupVersion]rest.Interface{}, inFlight: make(chan struct{}, maxInFlight), manager: manager}
 	codecs := serializer.NewCodecFactory(Scheme)
 	custom := rest.CopyConfig(config)
-	custom.NegotiatedSerializer, custom.ContentType, custom.APIPath = salvaging{codecs.WithoutConversion()}, runtime.ContentTypeJSON, "/apis"
+	custom.NegotiatedSerializer = salvaging{NegotiatedSerializer: codecs.WithoutConversion()}
+	custom.ContentType = runtime.ContentTypeJSON
+	custom.APIPath = "/apis"
 	for _, version := range Scheme.PrioritizedVersionsAllGroups() {
 		// The kind only selects protobuf for built-in groups, and every group has this one.
 		client, err := apiutil.RESTClientForGVK(version.WithKind("DeleteOptions"), false, false, config, codecs, httpClient)

@@ -13,7 +13,7 @@ import (
 type salvaging struct{ runtime.NegotiatedSerializer }
 
 func (s salvaging) DecoderToVersion(decoder runtime.Decoder, version runtime.GroupVersioner) runtime.Decoder {
-	return salvager{s.NegotiatedSerializer.DecoderToVersion(decoder, version)}
+	return salvager{Decoder: s.NegotiatedSerializer.DecoderToVersion(decoder, version)}
 }
 
 type salvager struct{ runtime.Decoder }

@@ -29,12 +29,12 @@ func Describe(setback plan.Setback) Blocker {
 	message := fmt.Sprintf("Cannot %s %s: %s", setback.Verb, setback.Target, setback.Message)
 	switch {
 	case setback.Outcome == plan.Conflicted && setback.Rival != "":
-		return Blocker{"Conflict", fmt.Sprintf("%s (last written by %q)", message, setback.Rival)}
+		return Blocker{Reason: "Conflict", Message: fmt.Sprintf("%s (last written by %q)", message, setback.Rival)}
 	case setback.Outcome == plan.Conflicted:
-		return Blocker{"Conflict", message}
+		return Blocker{Reason: "Conflict", Message: message}
 	case setback.Verb == plan.Create:
-		return Blocker{"FailedCreate", message}
+		return Blocker{Reason: "FailedCreate", Message: message}
 	default:
-		return Blocker{"FailedWrite", message}
+		return Blocker{Reason: "FailedWrite", Message: message}
 	}
 }

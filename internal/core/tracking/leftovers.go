@@ -42,9 +42,11 @@ func (l Leftovers) unlessCurrent(view plan.View, key plan.Key, uid types.UID) []
 
 // Decide implements plan.Kind. A job's absence from a view that lags proves nothing, so the plan confirms it first.
 func (l Leftovers) Decide(s plan.Snapshot) plan.Plan {
-	pods, confirm := l.Unsettled(s.View, s.Key), l.resource.ConfirmAbsent(s.Key)
+	pods := l.Unsettled(s.View, s.Key)
+	confirm := l.resource.ConfirmAbsent(s.Key)
 	if job := s.View.Get(confirm.Target); job != nil {
-		pods, confirm = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, job) }), l.resource.Confirm(job)
+		pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, job) })
+		confirm = l.resource.Confirm(job)
 	}
 	var p plan.Plan
 	if releases := Abandon(pods...); len(releases) > 0 {

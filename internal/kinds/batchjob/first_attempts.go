@@ -13,10 +13,12 @@ func (p *pass) untouched() bool { return p.job.Status.UncountedTerminatedPods ==
 // openFirstAttempts gives an untouched Job the ledger that every leader assumes for it.
 // Those attempts need no write to open them, which saves a small Job a third of its status writes.
 func (p *pass) openFirstAttempts() {
-	count, first := maxFirstAttempts, attempt{index: noIndex}
+	count := maxFirstAttempts
+	first := attempt{index: noIndex}
 	if p.spec.indexed() {
 		// Open attempts get their pods first, so one for a higher index could overtake a retry.
-		count, first.index = 1, 0
+		count = 1
+		first.index = 0
 	}
 	// After an edit, there is no telling how many pods the earlier spec wanted.
 	if p.job.Generation == 1 {

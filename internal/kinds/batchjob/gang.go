@@ -101,7 +101,8 @@ func (p *pass) withdraw() {
 // places keeps those that have a running pod, then those that have a seat. All are
 // required until the gang starts, and those added later are not.
 func (p *pass) places(want int) (members, required []int) {
-	set, inUse := p.gang.Set(setName), map[int]bool{}
+	set := p.gang.Set(setName)
+	inUse := map[int]bool{}
 	for _, m := range p.members {
 		if name, seat := gang.SeatOf(m.pod); p.running(m) && name == "" {
 			want--
@@ -112,7 +113,8 @@ func (p *pass) places(want int) (members, required []int) {
 	members = slices.Sorted(maps.Keys(inUse))
 	add := func(member int) {
 		if len(members) < want && !inUse[member] {
-			members, inUse[member] = append(members, member), true
+			members = append(members, member)
+			inUse[member] = true
 		}
 	}
 	if set != nil {

@@ -119,7 +119,8 @@ func (l ledger) MarshalJSON() ([]byte, error) {
 	for _, n := range l.openSerials() {
 		a := l.open[n]
 		stored.Open = append(stored.Open, [3]int{int(n - lastSerial), a.index - lastIndex, int(a.stop)})
-		lastSerial, lastIndex = n, a.index
+		lastSerial = n
+		lastIndex = a.index
 		if a.guest != "" {
 			stored.Guests[n] = a.guest
 		}
@@ -129,7 +130,8 @@ func (l ledger) MarshalJSON() ([]byte, error) {
 	for _, index := range slices.Sorted(maps.Keys(l.retries)) {
 		f := l.retries[index]
 		stored.Retries = append(stored.Retries, [4]int64{int64(index - lastIndex), int64(f.counted), int64(f.ignored), f.last - lastTime})
-		lastIndex, lastTime = index, f.last
+		lastIndex = index
+		lastTime = f.last
 	}
 	return json.Marshal(stored)
 }
@@ -141,17 +143,20 @@ func (l *ledger) UnmarshalJSON(data []byte) error {
 	}
 	*l = newLedger()
 	l.ticket = stored.Ticket
-	l.next, l.streak = stored.Next, failures{counted: int(stored.Streak[0]), last: stored.Streak[1]}
+	l.next = stored.Next
+	l.streak = failures{counted: int(stored.Streak[0]), last: stored.Streak[1]}
 	var n serial
 	var index int
 	for _, row := range stored.Open {
-		n, index = n+serial(row[0]), index+row[1]
+		n += serial(row[0])
+		index += row[1]
 		l.open[n] = attempt{index: index, stop: stopIntent(row[2]), guest: stored.Guests[n]}
 	}
 	index = 0
 	var last int64
 	for _, row := range stored.Retries {
-		index, last = index+int(row[0]), last+row[3]
+		index += int(row[0])
+		last += row[3]
 		l.retries[index] = failures{counted: int(row[1]), ignored: int(row[2]), last: last}
 	}
 	return nil

@@ -53,7 +53,8 @@ func TestUnusableLedgersAreToldFromNewerOnes(t *testing.T) {
 
 // The ledger is as full as the limits allow, and in an order that compresses badly.
 func TestFullestLedgerFitsTheAnnotations(t *testing.T) {
-	r, full := rand.New(rand.NewPCG(1, 0)), newLedger()
+	r := rand.New(rand.NewPCG(1, 0))
+	full := newLedger()
 	for i, index := range r.Perm(100_000)[:maxOpenAttempts] {
 		a := attempt{index: index, stop: stopIntent(r.IntN(3))}
 		if i < maxGuests {

@@ -50,7 +50,7 @@ type pass struct {
 
 // advance decides the next move of an unfinished Job, given its unsettled pods.
 func advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod, gangs bool) plan.Plan {
-	p := &pass{snapshot: s, job: job, spec: spec{&job.Spec}, status: job.Status.DeepCopy()}
+	p := &pass{snapshot: s, job: job, spec: spec{JobSpec: &job.Spec}, status: job.Status.DeepCopy()}
 	stored, err := tracking.ReadLedger[ledger](job)
 	rebuilding := errors.Is(err, tracking.ErrNoLedger) || (err == nil && stored.open == nil)
 	if rebuilding {
@@ -119,7 +119,8 @@ func (p *pass) edited(ledger string) (job *batchv1.Job, changed bool) {
 		return nil, false
 	}
 	edited := *p.job
-	edited.Status, edited.Annotations = *p.status, maps.Clone(p.job.Annotations)
+	edited.Status = *p.status
+	edited.Annotations = maps.Clone(p.job.Annotations)
 	metav1.SetMetaDataAnnotation(&edited.ObjectMeta, tracking.LedgerAnnotation, ledger)
 	return &edited, true
 }

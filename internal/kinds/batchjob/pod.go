@@ -47,7 +47,8 @@ func truncate(s string, length int) string { return s[:min(len(s), length)] }
 func suffix(job *batchv1.Job, n serial) string {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(job.UID))
-	lap, position := uint64(n)/suffixCount, uint64(n)%suffixCount
+	lap := uint64(n) / suffixCount
+	position := uint64(n) % suffixCount
 	number := lap*suffixCount + (uint64(hash.Sum32())+position*suffixStride)%suffixCount
 	var digits []byte
 	for ; len(digits) < suffixLength || number > 0; number /= suffixBase {
@@ -64,7 +65,7 @@ func serialOf(job *batchv1.Job, pod *corev1.Pod) (serial, bool) {
 }
 
 func indexOf(job *batchv1.Job, pod *corev1.Pod) int {
-	if !(spec{&job.Spec}).indexed() {
+	if !(spec{JobSpec: &job.Spec}).indexed() {
 		return noIndex
 	}
 	index, err := strconv.Atoi(pod.Annotations[indexKey])

@@ -81,10 +81,12 @@ func TestFailurePolicyAgreesWithNaiveTwin(t *testing.T) {
 		rules := upTo(r, 4, func() batchv1.PodFailurePolicyRule { return drawFailureRule(r) })
 		conditions := upTo(r, 2, func() corev1.PodCondition { return drawCondition(r) })
 		containers := upTo(r, 3, func() corev1.ContainerStatus { return drawContainer(r) })
-		wantAction, wantRule := batchv1.PodFailurePolicyActionCount, 0
+		wantAction := batchv1.PodFailurePolicyActionCount
+		wantRule := 0
 		for i := len(rules) - 1; i >= 0; i-- {
 			if naiveRuleHolds(rules[i], conditions, containers) {
-				wantAction, wantRule = rules[i].Action, i
+				wantAction = rules[i].Action
+				wantRule = i
 			}
 		}
 		got := matchFailurePolicy(&batchv1.PodFailurePolicy{Rules: rules}, conditions, containers)

@@ -27,7 +27,8 @@ func TestPodNamesNeverChange(t *testing.T) {
 }
 
 func TestSuffixesDoNotRepeatWithinAJob(t *testing.T) {
-	job, seen := jobNamed("train"), map[string]serial{}
+	job := jobNamed("train")
+	seen := map[string]serial{}
 	for _, first := range []serial{0, serial(suffixCount) - 100_000} {
 		for n := first; n < first+200_000; n++ {
 			name := suffix(job, n)
@@ -42,7 +43,8 @@ func TestSuffixesDoNotRepeatWithinAJob(t *testing.T) {
 func TestLongJobNamesGiveValidPodNamesThatKeepTheIndex(t *testing.T) {
 	for length := 1; length <= 61; length++ {
 		job := jobNamed(strings.Repeat("a", length) + ".b")
-		plain, indexed := podKey(job, 3, noIndex).Name, podKey(job, 3, 99_999).Name
+		plain := podKey(job, 3, noIndex).Name
+		indexed := podKey(job, 3, 99_999).Name
 		for _, name := range []string{plain, indexed} {
 			if problems := content.IsDNS1123Subdomain(name); len(problems) > 0 || len(name) > 63 {
 				t.Errorf("%s (%d characters): %v", name, len(name), problems)

@@ -78,7 +78,8 @@ func (p *pass) create(room, budget int, taken map[int]bool) {
 		// The pod may be missing because another leader has since counted and released it.
 		p.needsCurrentJob = true
 		taken[index] = true
-		room, budget = room-1, budget-1
+		room--
+		budget--
 	}
 	budget = min(budget, maxOpenAttempts-len(p.ledger.open))
 	if p.spec.indexed() {

@@ -72,7 +72,9 @@ func (p *pass) summarise() {
 			}
 		}
 	}
-	p.status.Active, p.status.Ready, p.status.Terminating = active, &ready, &terminating
+	p.status.Active = active
+	p.status.Ready = &ready
+	p.status.Terminating = &terminating
 	p.summariseIndexes()
 	if blocker, blocked := tracking.BlockerOf(p.snapshot); blocked && !finished(p.status) {
 		p.showBlocker(blocker)
@@ -102,7 +104,11 @@ func (p *pass) summariseIndexes() {
 // onlyProgressDiffers reports whether a write would do no more than update the numbers of a Job that is at work.
 func onlyProgressDiffers(stored, edited *batchv1.Job) bool {
 	status := edited.Status
-	status.Active, status.Ready, status.Terminating = stored.Status.Active, stored.Status.Ready, stored.Status.Terminating
-	status.Succeeded, status.Failed, status.UncountedTerminatedPods = stored.Status.Succeeded, stored.Status.Failed, stored.Status.UncountedTerminatedPods
+	status.Active = stored.Status.Active
+	status.Ready = stored.Status.Ready
+	status.Terminating = stored.Status.Terminating
+	status.Succeeded = stored.Status.Succeeded
+	status.Failed = stored.Status.Failed
+	status.UncountedTerminatedPods = stored.Status.UncountedTerminatedPods
 	return edited.Status.Active > 0 && maps.Equal(stored.Annotations, edited.Annotations) && equality.Semantic.DeepEqual(status, stored.Status)
 }

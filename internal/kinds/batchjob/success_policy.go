@@ -12,11 +12,13 @@ func matchSuccessPolicy(policy *batchv1.SuccessPolicy, completed intset.Set, com
 		return 0, false
 	}
 	for i, rule := range policy.Rules {
-		have, need := completed.Len(), 0
+		have := completed.Len()
+		need := 0
 		if rule.SucceededIndexes != nil {
 			// The API server has validated the list. An elastic Job may have dropped part of it since.
 			named, _ := intset.Parse(*rule.SucceededIndexes)
-			have, need = named.Common(completed), named.Below(completions).Len()
+			have = named.Common(completed)
+			need = named.Below(completions).Len()
 		}
 		if rule.SucceededCount != nil {
 			need = int(*rule.SucceededCount)

@@ -17,7 +17,8 @@ type naiveSuccessRule struct {
 }
 
 func (rule naiveSuccessRule) met(completed []int, completions int) bool {
-	have, all := 0, 0
+	have := 0
+	all := 0
 	for index := range completions {
 		if rule.indexes == nil || slices.Contains(rule.indexes, index) {
 			all++
@@ -40,8 +41,9 @@ func TestSuccessPolicyAgreesWithNaiveTwin(t *testing.T) {
 		completed := upTo(r, 6, func() int { return r.IntN(completions) })[1:]
 		twins := upTo(r, 3, func() naiveSuccessRule {
 			// Indexes beyond completions are what an elastic Job leaves behind.
-			indexes, count := upTo(r, 4, func() int { return r.IntN(10) }), 1+r.IntN(4)
-			return oneOf(r, naiveSuccessRule{indexes: indexes}, naiveSuccessRule{count: count}, naiveSuccessRule{indexes, count})
+			indexes := upTo(r, 4, func() int { return r.IntN(10) })
+			count := 1 + r.IntN(4)
+			return oneOf(r, naiveSuccessRule{indexes: indexes}, naiveSuccessRule{count: count}, naiveSuccessRule{indexes: indexes, count: count})
 		})
 		policy := &batchv1.SuccessPolicy{Rules: make([]batchv1.SuccessPolicyRule, len(twins))}
 		for i, twin := range twins {

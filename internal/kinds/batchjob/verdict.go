@@ -20,17 +20,17 @@ type verdict struct {
 }
 
 func failure(reason, format string, args ...any) *verdict {
-	return &verdict{batchv1.JobFailureTarget, reason, fmt.Sprintf(format, args...)}
+	return &verdict{interim: batchv1.JobFailureTarget, reason: reason, message: fmt.Sprintf(format, args...)}
 }
 
 func success(reason, format string, args ...any) *verdict {
-	return &verdict{batchv1.JobSuccessCriteriaMet, reason, fmt.Sprintf(format, args...)}
+	return &verdict{interim: batchv1.JobSuccessCriteriaMet, reason: reason, message: fmt.Sprintf(format, args...)}
 }
 
 func storedVerdict(status *batchv1.JobStatus) *verdict {
 	for _, interim := range []batchv1.JobConditionType{batchv1.JobSuccessCriteriaMet, batchv1.JobFailureTarget} {
 		if c := trueCondition(status, interim); c != nil {
-			return &verdict{interim, c.Reason, c.Message}
+			return &verdict{interim: interim, reason: c.Reason, message: c.Message}
 		}
 	}
 	return nil
@@ -119,7 +119,8 @@ func (p *pass) conclude(v verdict) {
 	} else {
 		p.closeUnseen()
 	}
-	p.ledger.streak, p.ledger.retries = failures{}, nil
+	p.ledger.streak = failures{}
+	p.ledger.retries = nil
 	p.withdraw()
 	intent := stopUncounted
 	if v.interim == batchv1.JobFailureTarget {

@@ -37,7 +37,7 @@ type Language struct {
 }
 
 // WithoutImages suits nodes that pull no images.
-var WithoutImages = Defaults{CloneImage: "none", DriverImage: "none", Languages: []Language{{"*", "none", "none"}}}
+var WithoutImages = Defaults{CloneImage: "none", DriverImage: "none", Languages: []Language{{Language: "*", BuildImage: "none", RunImage: "none"}}}
 
 // ParseDefaults reads a defaults file.
 func ParseDefaults(data []byte) (d Defaults, err error) {
@@ -68,7 +68,7 @@ func (d Defaults) poolLabel(role string) string {
 
 // language is zero for one that has no images. Only Go's are public.
 func (d Defaults) language(name string) Language {
-	known := map[string]Language{"go": {"go", "golang:1.26", "debian:bookworm"}}
+	known := map[string]Language{"go": {Language: "go", BuildImage: "golang:1.26", RunImage: "debian:bookworm"}}
 	for _, l := range d.Languages {
 		known[l.Language] = l
 	}

@@ -49,11 +49,17 @@ func (c *Component) equipDriver(pod *corev1.Pod) {
 	}
 
 	ready := corev1.Container{Name: "ready", VolumeMounts: []corev1.VolumeMount{workers}}
-	if ready.Image = c.defaults.ReadyImage; ready.Image != "" {
-		ready.Command, ready.Args, spec.AutomountServiceAccountToken = []string{"ready"}, []string{c.test.Name}, nil
+	ready.Image = c.defaults.ReadyImage
+	if ready.Image != "" {
+		ready.Command = []string{"ready"}
+		ready.Args = []string{c.test.Name}
+		spec.AutomountServiceAccountToken = nil
 		ready.Env = append(slices.Clone(outputs), variable("READY_OUTPUT_FILE", workersDir+"/"+addressesFile), variable("READY_TIMEOUT", fmt.Sprintf("%ds", c.test.Spec.TimeoutSeconds)))
 	} else {
-		ready.Image, ready.ImagePullPolicy, ready.Command, ready.SecurityContext = main.Image, main.ImagePullPolicy, []string{"sh", "-c", awaitBriefing}, main.SecurityContext
+		ready.Image = main.Image
+		ready.ImagePullPolicy = main.ImagePullPolicy
+		ready.Command = []string{"sh", "-c", awaitBriefing}
+		ready.SecurityContext = main.SecurityContext
 		ready.VolumeMounts = append(ready.VolumeMounts, corev1.VolumeMount{Name: "briefing", MountPath: briefingDir, ReadOnly: true})
 		spec.Volumes = append(spec.Volumes, briefingVolume(c.test))
 		pod.Annotations = map[string]string{addressesAnnotation: ""}
@@ -104,7 +110,9 @@ func unready(members []*member) *member {
 
 func brief(driver *corev1.Pod, members []*member) plan.Effect {
 	type node struct{ Name, PodIP, NodeName string }
-	nodeOf := func(pod *corev1.Pod) node { return node{pod.Name, pod.Status.PodIP, pod.Spec.NodeName} }
+	nodeOf := func(pod *corev1.Pod) node {
+		return node{Name: pod.Name, PodIP: pod.Status.PodIP, NodeName: pod.Spec.NodeName}
+	}
 	byReadiness := slices.SortedStableFunc(slices.Values(members), func(a, b *member) int {
 		return tracking.Condition(a.pod, corev1.PodReady).LastTransitionTime.Compare(tracking.Condition(b.pod, corev1.PodReady).LastTransitionTime.Time)
 	})
@@ -113,7 +121,8 @@ func brief(driver *corev1.Pod, members []*member) plan.Effect {
 	for _, role := range []string{grpcv1.ServerRole, grpcv1.ClientRole} {
 		for _, m := range byReadiness {
 			if m.Role == role {
-				nodes[role], addresses = append(nodes[role], nodeOf(m.pod)), append(addresses, net.JoinHostPort(m.pod.Status.PodIP, fmt.Sprint(driverPort)))
+				nodes[role] = append(nodes[role], nodeOf(m.pod))
+				addresses = append(addresses, net.JoinHostPort(m.pod.Status.PodIP, fmt.Sprint(driverPort)))
 			}
 		}
 	}

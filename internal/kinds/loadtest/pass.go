@@ -56,7 +56,8 @@ type pass struct {
 func advance(s plan.Snapshot, test *grpcv1.LoadTest, defaults Defaults) plan.Plan {
 	p := &pass{snapshot: s, test: test, pods: ownedPods.Find(s.View, string(test.UID))}
 	var err error
-	if p.ledger, err = tracking.ReadLedger[ledger](test); errors.Is(err, tracking.ErrNoLedger) {
+	p.ledger, err = tracking.ReadLedger[ledger](test)
+	if errors.Is(err, tracking.ErrNoLedger) {
 		p.ledger.Created = test.Status.State == grpcv1.Running
 		p.ledger.Briefed = slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool { return pod.Annotations[nodesAnnotation] != "" })
 	} else if err != nil {
@@ -95,8 +96,9 @@ func (p *pass) findMembers(components []*Component) {
 	}
 	current := map[*corev1.Pod]bool{}
 	for _, c := range components {
-		m := &member{c, byName[c.podName()]}
-		p.members, current[m.pod] = append(p.members, m), true
+		m := &member{Component: c, pod: byName[c.podName()]}
+		p.members = append(p.members, m)
+		current[m.pod] = true
 	}
 	p.stale = slices.DeleteFunc(slices.Clone(p.pods), func(pod *corev1.Pod) bool { return current[pod] })
 	if p.gang.TakenBack != nil {

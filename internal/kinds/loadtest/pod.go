@@ -105,7 +105,8 @@ func (c *Component) equipWorker(spec *corev1.PodSpec) {
 	}
 	if xds := c.containerIndex(xdsServer); c.Role == grpcv1.ClientRole && xds > 0 && c.containerIndex("sidecar") < 0 {
 		mount := corev1.VolumeMount{Name: "grpc-xds-bootstrap", MountPath: "/bootstrap"}
-		spec.Volumes, spec.Containers[xds].VolumeMounts = append(spec.Volumes, emptyDir(mount.Name)), append(spec.Containers[xds].VolumeMounts, mount)
+		spec.Volumes = append(spec.Volumes, emptyDir(mount.Name))
+		spec.Containers[xds].VolumeMounts = append(spec.Containers[xds].VolumeMounts, mount)
 		mount.ReadOnly = true
 		main.VolumeMounts = append(main.VolumeMounts, mount)
 	}

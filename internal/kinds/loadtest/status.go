@@ -84,7 +84,8 @@ func Obstruction(test *grpcv1.LoadTest) string {
 
 func reportUnreadable(test *grpcv1.LoadTest) (p plan.Plan) {
 	edited := *test
-	edited.Status.State, edited.Status.Message = cmp.Or(test.Status.State, grpcv1.Initializing), "load test is on hold"+causeSeparator+plan.Unreadable(test)
+	edited.Status.State = cmp.Or(test.Status.State, grpcv1.Initializing)
+	edited.Status.Message = "load test is on hold" + causeSeparator + plan.Unreadable(test)
 	if !test.Status.State.Final() && edited.Status != test.Status {
 		p.Then(plan.LoadTests.WriteStatus(&edited))
 	}

@@ -21,12 +21,13 @@ const (
 )
 
 func errored(at time.Time, reason, format string, args ...any) *verdict {
-	return &verdict{grpcv1.Errored, reason, fmt.Sprintf(format, args...), metav1.NewTime(at.Truncate(time.Second))}
+	return &verdict{State: grpcv1.Errored, Reason: reason, Message: fmt.Sprintf(format, args...), At: metav1.NewTime(at.Truncate(time.Second))}
 }
 
 // judge gives the test the verdict of whatever happened first.
 func (p *pass) judge(components []*Component) {
-	now, start := p.snapshot.Now, p.test.Status.StartTime
+	now := p.snapshot.Now
+	start := p.test.Status.StartTime
 	var found []*verdict
 	for _, m := range p.members {
 		found = append(found, p.outcomeOf(m))
@@ -40,14 +41,16 @@ func (p *pass) judge(components []*Component) {
 	if fault := Validate(p.test, components); fault != nil && !p.ledger.Created {
 		found = []*verdict{errored(now, fault.Reason, "%s %s", fault.Field, fault.Problem)}
 	} else if missing := p.missingPool(); missing != "" {
-		if p.waiting = lookingForPool + missing; p.passed(start, poolPatienceSeconds) {
+		p.waiting = lookingForPool + missing
+		if p.passed(start, poolPatienceSeconds) {
 			found = append(found, errored(now, grpcv1.PoolError, "%s", missing))
 		}
 	}
 	if i := slices.IndexFunc(p.snapshot.Setbacks, func(s plan.Setback) bool { return s.Invalid && s.Verb == plan.Create }); i >= 0 {
 		found = append(found, errored(now, grpcv1.KubernetesError, "%s", p.snapshot.Setbacks[i].Message))
 	}
-	if found = slices.DeleteFunc(found, func(v *verdict) bool { return v == nil }); len(found) == 0 {
+	found = slices.DeleteFunc(found, func(v *verdict) bool { return v == nil })
+	if len(found) == 0 {
 		return
 	}
 	p.ledger.Verdict = slices.MinFunc(found, func(a, b *verdict) int { return a.At.Compare(b.At.Time) })
@@ -77,7 +80,8 @@ func (p *pass) missingPool() string {
 }
 
 func (p *pass) outcomeOf(m *member) *verdict {
-	pod, now := m.pod, p.snapshot.Now
+	pod := m.pod
+	now := p.snapshot.Now
 	switch {
 	case pod == nil && p.ledger.Created:
 		p.confirmations = append(p.confirmations, plan.Pods.ConfirmAbsent(p.key(m.podName())))

@@ -52,7 +52,8 @@ func newPass(s plan.Snapshot, g *v1alpha1.PodGuard) *pass {
 	}
 	nodeSelector := labels.SelectorFromValidatedSet(g.Spec.NodeSelector)
 	nodes := slices.DeleteFunc(plan.Nodes.All(s.View), func(n *corev1.Node) bool { return !nodeSelector.Matches(labels.Set(n.Labels)) })
-	if p.nodes = len(nodes); p.single() {
+	p.nodes = len(nodes)
+	if p.single() {
 		return p
 	}
 	byName := map[string]*corev1.Pod{}

@@ -35,7 +35,8 @@ func (p *pass) stored(object string) (v1alpha1.GuardProblem, bool) {
 // note keeps the start of a problem from the status, so that a restart does not reset it.
 func (p *pass) note(about plan.Ref, reason, message string) {
 	problem, _ := p.stored(about.String())
-	problem.Reason, problem.Message = reason, message
+	problem.Reason = reason
+	problem.Message = message
 	p.problems = append(p.problems, problem)
 }
 
@@ -46,7 +47,8 @@ func (p *pass) noteSetbacks() (untried map[string]bool) {
 		stored, known := p.stored(effect.Target.String())
 		i := slices.IndexFunc(p.snapshot.Setbacks, func(s plan.Setback) bool { return s.Target == effect.Target })
 		if i < 0 {
-			if untried[stored.Object] = known; known {
+			untried[stored.Object] = known
+			if known {
 				p.problems = append(p.problems, stored)
 			}
 			continue
@@ -73,7 +75,8 @@ func withRemedy(why tracking.Blocker, namespace string) tracking.Blocker {
 // report returns the status write, if one is needed.
 func (p *pass) report(result *plan.Plan) []plan.Effect {
 	edited := p.spec.DeepCopy()
-	untried, status := p.noteSetbacks(), &edited.Status
+	untried := p.noteSetbacks()
+	status := &edited.Status
 	slices.SortStableFunc(p.problems, func(a, b v1alpha1.GuardProblem) int { return a.Since.Compare(b.Since.Time) })
 	p.problems = p.problems[:min(len(p.problems), maxProblems)]
 	*status = v1alpha1.PodGuardStatus{
@@ -89,7 +92,8 @@ func (p *pass) report(result *plan.Plan) []plan.Effect {
 		}
 	}
 	for _, condition := range []metav1.Condition{p.readiness(status), p.degradation(untried, result)} {
-		condition.ObservedGeneration, condition.LastTransitionTime = p.spec.Generation, p.now()
+		condition.ObservedGeneration = p.spec.Generation
+		condition.LastTransitionTime = p.now()
 		meta.SetStatusCondition(&status.Conditions, condition)
 	}
 	if equality.Semantic.DeepEqual(*status, p.spec.Status) {
@@ -106,11 +110,14 @@ func (p *pass) readiness(status *v1alpha1.PodGuardStatus) metav1.Condition {
 	}
 	switch {
 	case p.single():
-		condition.Reason, condition.Message = "SingleNode", fmt.Sprintf("The nodeSelector matches %d nodes, so there is no quorum to protect", p.nodes)
+		condition.Reason = "SingleNode"
+		condition.Message = fmt.Sprintf("The nodeSelector matches %d nodes, so there is no quorum to protect", p.nodes)
 	case status.ReadyGuards == status.Nodes && p.budget != nil:
-		condition.Status, condition.Reason = metav1.ConditionTrue, "AllGuardsReady"
+		condition.Status = metav1.ConditionTrue
+		condition.Reason = "AllGuardsReady"
 	case len(p.problems) > 0:
-		condition.Reason, condition.Message = p.problems[0].Reason, p.problems[0].Message
+		condition.Reason = p.problems[0].Reason
+		condition.Message = p.problems[0].Message
 	}
 	return condition
 }

@@ -30,7 +30,8 @@ func (p *pass) run() {
 	if leaving := p.leaving(); len(leaving) > 0 && leaving[0].Spec.NodeName != "" {
 		p.waiting = tracking.Blocker{Reason: "PodTerminating", Message: "waits until pod " + leaving[0].Name + " has left the node " + leaving[0].Spec.NodeName}
 	}
-	provided, namesFree := p.provide(), p.namesAreFree()
+	provided := p.provide()
+	namesFree := p.namesAreFree()
 	if p.gang.Absent() && (!provided || !namesFree || p.midRestart()) {
 		// A gang that was placed now would hold room for pods that it cannot create.
 		p.actions = append(p.actions, p.gang.DeleteEarlier()...)
@@ -50,7 +51,8 @@ func (p *pass) namesAreFree() bool {
 	free := true
 	for _, s := range p.slots {
 		if !s.taken && !p.finished(s) && plan.Pods.Get(p.snapshot.View, plan.Key{Namespace: p.job.Namespace, Name: s.name}) != nil {
-			s.taken, free = true, false
+			s.taken = true
+			free = false
 			p.waiting = tracking.Blocker{Reason: "NameTaken", Message: "the pod " + s.name + " exists, and is not this job's"}
 			p.result.RecheckBy(p.snapshot.Now.Add(nameRecheck))
 		}

@@ -19,7 +19,8 @@ import (
 func (p *pass) obeyCommands() {
 	var done []types.UID
 	for _, c := range inbox.Pending(p.snapshot.View, p.snapshot.Key) {
-		done, p.actions = append(done, c.UID), append(p.actions, plan.Commands.Delete(c))
+		done = append(done, c.UID)
+		p.actions = append(p.actions, plan.Commands.Delete(c))
 		if slices.Contains(p.ledger.Commands, c.UID) || !command.Addresses(c, p.job) {
 			continue
 		}
@@ -69,7 +70,8 @@ func (p *pass) targets(action bus.Action, at *slot) []*slot {
 		if action == bus.RestartPartitionAction {
 			size = partitionSize(at.task)
 		}
-		slots, first := p.byTask[at.task.Name], at.index/size*size
+		slots := p.byTask[at.task.Name]
+		first := at.index / size * size
 		return slots[first:min(first+size, len(slots))]
 	default:
 		return nil
@@ -92,7 +94,8 @@ func (p *pass) spendRetry() bool {
 func (p *pass) restartAll() {
 	p.stopAll()
 	p.ledger.Latest++
-	p.ledger.Base, p.ledger.Tasks = p.ledger.Latest, nil
+	p.ledger.Base = p.ledger.Latest
+	p.ledger.Tasks = nil
 	for _, s := range p.slots {
 		s.pod = nil
 	}
@@ -100,23 +103,27 @@ func (p *pass) restartAll() {
 
 func (p *pass) stopAll() {
 	p.gang.NextRound()
-	p.ledger.Version, p.ledger.Timers = p.ledger.Version+1, nil
+	p.ledger.Version++
+	p.ledger.Timers = nil
 	p.ledger.Ticket = gang.Ticket{Round: p.ledger.Round}
 }
 
 func (p *pass) conclude(phase volcano.JobPhase, reason, message string) {
 	const longestMessage = 2000
 	p.stopAll()
-	p.ledger.Verdict = &verdict{phase, reason, strings.ToValidUTF8(message[:min(len(message), longestMessage)], "")}
+	p.ledger.Verdict = &verdict{Phase: phase, Reason: reason, Message: strings.ToValidUTF8(message[:min(len(message), longestMessage)], "")}
 }
 
 // judge ends a job by its pods' outcomes.
 func (p *pass) judge() {
-	spec, succeeded, finished := &p.job.Spec, 0, 0
+	spec := &p.job.Spec
+	succeeded := 0
+	finished := 0
 	var lacking string
 	for _, t := range spec.Tasks {
 		outcomes := p.ledger.Tasks[t.Name]
-		succeeded, finished = succeeded+outcomes.Succeeded.Len(), finished+outcomes.Succeeded.Len()+outcomes.Failed.Len()
+		succeeded += outcomes.Succeeded.Len()
+		finished = finished + outcomes.Succeeded.Len() + outcomes.Failed.Len()
 		if outcomes.Succeeded.Len() < int(*t.MinAvailable) && taskMinimumsApply(spec) {
 			lacking = cmp.Or(lacking, fmt.Sprintf("%d pods of task %s succeeded, and it needs %d", outcomes.Succeeded.Len(), t.Name, *t.MinAvailable))
 		}

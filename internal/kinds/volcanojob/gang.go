@@ -26,7 +26,8 @@ func (p *pass) gangSpec() v1alpha1.GangSpec {
 		// A pod that has finished has done its part of the minimum.
 		required := p.required(t, members, max(0, minimums[t.Name]-(int(t.Replicas)-len(members))))
 		set := gang.PodSet(t.Name, p.templatePod(t, 0), intset.Of(members...), intset.Of(required...))
-		if set.Deferred = p.awaited(t) != ""; t.PartitionPolicy != nil {
+		set.Deferred = p.awaited(t) != ""
+		if t.PartitionPolicy != nil {
 			set.GroupSize = t.PartitionPolicy.PartitionSize
 		}
 		spec.PodSets = append(spec.PodSets, set)
@@ -41,7 +42,8 @@ func (p *pass) required(t *volcano.TaskSpec, members []int, count int) []int {
 	if set == nil || !set.Released {
 		return members[:count]
 	}
-	size, broken := partitionSize(t), map[int]int{}
+	size := partitionSize(t)
+	broken := map[int]int{}
 	for _, member := range set.Unseated(intset.Of(members...)) {
 		broken[member/size] = 1
 	}
@@ -68,16 +70,20 @@ func (p *pass) unfinished(t *volcano.TaskSpec) (indexes []int) {
 
 // minimums shares the job's minAvailable out: first each task's own, if those apply, then by falling priority.
 func (p *pass) minimums() map[string]int {
-	spec, shares := &p.job.Spec, map[string]int{}
+	spec := &p.job.Spec
+	shares := map[string]int{}
 	left := int(spec.MinAvailable)
 	if taskMinimumsApply(spec) {
 		for _, t := range spec.Tasks {
-			shares[t.Name], left = int(*t.MinAvailable), left-int(*t.MinAvailable)
+			shares[t.Name] = int(*t.MinAvailable)
+			left = left - int(*t.MinAvailable)
 		}
 	}
 	for _, t := range slices.SortedStableFunc(slices.Values(spec.Tasks), func(a, b volcano.TaskSpec) int { return cmp.Compare(p.priority(&b), p.priority(&a)) }) {
-		more, size := min(left, int(t.Replicas)-shares[t.Name]), partitionSize(&t)
-		shares[t.Name], left = min((shares[t.Name]+more+size-1)/size*size, int(t.Replicas)), left-more
+		more := min(left, int(t.Replicas)-shares[t.Name])
+		size := partitionSize(&t)
+		shares[t.Name] = min((shares[t.Name]+more+size-1)/size*size, int(t.Replicas))
+		left -= more
 	}
 	return shares
 }
@@ -100,7 +106,8 @@ func (p *pass) awaited(t *volcano.TaskSpec) string {
 }
 
 func (p *pass) ready(task string) bool {
-	i, ready := taskPosition(&p.job.Spec, task), 0
+	i := taskPosition(&p.job.Spec, task)
+	ready := 0
 	for _, s := range p.byTask[task] {
 		if p.succeeded(s) || (s.pod != nil && tracking.Active(s.pod) && s.pod.Status.Phase == corev1.PodRunning &&
 			!slices.ContainsFunc(s.pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready })) {

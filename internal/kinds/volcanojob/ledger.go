@@ -94,7 +94,7 @@ func rebuild(job *volcano.Job, pods []*corev1.Pod) ledger {
 	l := ledger{Version: job.Status.Version, Retries: job.Status.RetryCount}
 	for phase, interim := range windingPhases {
 		if state := job.Status.State; state.Phase == phase || state.Phase == interim {
-			l.Verdict = &verdict{phase, state.Reason, state.Message}
+			l.Verdict = &verdict{Phase: phase, Reason: state.Reason, Message: state.Message}
 		}
 	}
 	for _, pod := range pods {

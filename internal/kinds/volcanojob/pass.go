@@ -40,13 +40,15 @@ func advance(s plan.Snapshot, job *volcano.Job) plan.Plan {
 	if why := plan.Unreadable(job); why != "" {
 		return p.refuse("Unreadable", why)
 	}
-	if p.ledger, err = tracking.ReadLedger[ledger](job); errors.Is(err, tracking.ErrNoLedger) {
+	p.ledger, err = tracking.ReadLedger[ledger](job)
+	if errors.Is(err, tracking.ErrNoLedger) {
 		p.ledger = rebuild(job, p.pods)
 	} else if err != nil {
 		return p.refuse("UnknownLedgerVersion", err.Error())
 	}
 	before := tracking.EncodeLedger(job, p.ledger)
-	p.gang, p.plugins = gang.Join(s, job, &p.ledger.Ticket), plugins.Of(p.job)
+	p.gang = gang.Join(s, job, &p.ledger.Ticket)
+	p.plugins = plugins.Of(p.job)
 	p.checkSpec()
 	p.findSlots()
 	p.react(p.recordOutcomes())
@@ -67,7 +69,8 @@ func advance(s plan.Snapshot, job *volcano.Job) plan.Plan {
 // refuse reports why the job cannot be run, and does nothing else.
 func (p *pass) refuse(reason, message string) plan.Plan {
 	status := *p.stored.Status.DeepCopy()
-	status.State.Reason, status.State.Message = reason, message
+	status.State.Reason = reason
+	status.State.Message = message
 	p.writeStatus(status)
 	return p.result
 }

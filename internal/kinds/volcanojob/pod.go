@@ -16,7 +16,8 @@ import (
 
 // templatePod has all that decides where a pod fits.
 func (p *pass) templatePod(t *volcano.TaskSpec, index int) *corev1.Pod {
-	job, template := p.job, t.Template.DeepCopy()
+	job := p.job
+	template := t.Template.DeepCopy()
 	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
 		Namespace: job.Namespace, Name: plugins.PodName(job, t, index), Labels: template.Labels, Annotations: template.Annotations,
 	}}
@@ -31,7 +32,8 @@ func (p *pass) templatePod(t *volcano.TaskSpec, index int) *corev1.Pod {
 		pod.Labels[volcano.TaskPartitionID] = strconv.Itoa(index / partitionSize(t))
 	}
 	spec := &pod.Spec
-	spec.SchedulerName, spec.PriorityClassName = cmp.Or(spec.SchedulerName, job.Spec.SchedulerName), cmp.Or(spec.PriorityClassName, job.Spec.PriorityClassName)
+	spec.SchedulerName = cmp.Or(spec.SchedulerName, job.Spec.SchedulerName)
+	spec.PriorityClassName = cmp.Or(spec.PriorityClassName, job.Spec.PriorityClassName)
 	if spec.HostNetwork && spec.DNSPolicy == "" {
 		spec.DNSPolicy = corev1.DNSClusterFirstWithHostNet
 	}
@@ -43,7 +45,8 @@ func (p *pass) templatePod(t *volcano.TaskSpec, index int) *corev1.Pod {
 func (p *pass) mountClaims(spec *corev1.PodSpec) {
 	var mounted []string
 	for i, volume := range p.job.Spec.Volumes {
-		claim, name := claimName(p.job, i), fmt.Sprint("job-volume-", i)
+		claim := claimName(p.job, i)
+		name := fmt.Sprint("job-volume-", i)
 		if slices.Contains(mounted, claim) {
 			continue
 		}
@@ -58,12 +61,16 @@ func (p *pass) mountClaims(spec *corev1.PodSpec) {
 }
 
 func (p *pass) newPod(s *slot) *corev1.Pod {
-	job, pod := p.job, p.templatePod(s.task, s.index)
-	pod.Finalizers, pod.OwnerReferences = []string{tracking.Finalizer}, []metav1.OwnerReference{owner.Reference(job)}
+	job := p.job
+	pod := p.templatePod(s.task, s.index)
+	pod.Finalizers = []string{tracking.Finalizer}
+	pod.OwnerReferences = []metav1.OwnerReference{owner.Reference(job)}
 	notes := pod.Annotations
 	notes[tracking.AttemptAnnotation] = strconv.Itoa(p.ledger.attempt(s.task.Name, s.index))
-	notes["scheduling.k8s.io/group-name"], notes[volcano.PodTemplateKey] = job.Name+"-"+string(job.UID), job.Name+"-"+s.task.Name
-	notes[volcano.JobVersion], notes[volcano.JobRetryCountKey] = fmt.Sprint(p.ledger.Version), fmt.Sprint(p.ledger.Retries)
+	notes["scheduling.k8s.io/group-name"] = job.Name + "-" + string(job.UID)
+	notes[volcano.PodTemplateKey] = job.Name + "-" + s.task.Name
+	notes[volcano.JobVersion] = fmt.Sprint(p.ledger.Version)
+	notes[volcano.JobRetryCountKey] = fmt.Sprint(p.ledger.Retries)
 	if s.task.TopologyPolicy != "" {
 		notes["volcano.sh/numa-topology-policy"] = string(s.task.TopologyPolicy)
 	}

@@ -104,14 +104,15 @@ func (p *pass) standingEvents() (events []event) {
 				continue
 			}
 			if s.pod.Status.Phase == corev1.PodPending {
-				events = append(events, event{bus.PodPendingEvent, s, s.pod})
+				events = append(events, event{name: bus.PodPendingEvent, slot: s, pod: s.pod})
 			}
-			if restarts += tracking.Restarts(s.pod); worst == nil || tracking.Restarts(s.pod) > tracking.Restarts(worst.pod) {
+			restarts += tracking.Restarts(s.pod)
+			if worst == nil || tracking.Restarts(s.pod) > tracking.Restarts(worst.pod) {
 				worst = s
 			}
 		}
 		if worst != nil && restarts >= int(t.MaxRetry) {
-			events = append(events, event{bus.TaskFailedEvent, worst, worst.pod})
+			events = append(events, event{name: bus.TaskFailedEvent, slot: worst, pod: worst.pod})
 		}
 	}
 	return events

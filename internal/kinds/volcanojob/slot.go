@@ -35,11 +35,13 @@ func (p *pass) findSlots() {
 		t := &p.job.Spec.Tasks[i]
 		for index := range int(t.Replicas) {
 			s := &slot{task: t, index: index, name: plugins.PodName(p.job, t, index)}
-			if s.pod, s.taken = byName[s.name]; s.taken && attemptOf(s.pod) != p.ledger.attempt(t.Name, index) {
+			s.pod, s.taken = byName[s.name]
+			if s.taken && attemptOf(s.pod) != p.ledger.attempt(t.Name, index) {
 				s.pod = nil
 			}
 			delete(byName, s.name)
-			p.slots, p.byTask[t.Name] = append(p.slots, s), append(p.byTask[t.Name], s)
+			p.slots = append(p.slots, s)
+			p.byTask[t.Name] = append(p.byTask[t.Name], s)
 		}
 	}
 	p.retireScaledAway(byName)
@@ -88,15 +90,15 @@ func (p *pass) recordOutcomes() (events []event) {
 		case evicted(pod):
 			spent = append(spent, s)
 			if !p.gang.Recalls(pod) {
-				events = append(events, event{bus.PodEvictedEvent, s, pod})
+				events = append(events, event{name: bus.PodEvictedEvent, slot: s, pod: pod})
 			}
 		case pod.Status.Phase == corev1.PodFailed:
 			p.ledger.edit(s.task.Name, func(t *taskLedger) { t.Failed = t.Failed.With(s.index) })
-			events = append(events, event{bus.PodFailedEvent, s, pod})
+			events = append(events, event{name: bus.PodFailedEvent, slot: s, pod: pod})
 		default:
 			p.ledger.edit(s.task.Name, func(t *taskLedger) { t.Succeeded = t.Succeeded.With(s.index) })
 			if p.ledger.Tasks[s.task.Name].Succeeded.Len() == int(s.task.Replicas) {
-				events = append(events, event{bus.TaskCompletedEvent, s, pod})
+				events = append(events, event{name: bus.TaskCompletedEvent, slot: s, pod: pod})
 			}
 		}
 	}

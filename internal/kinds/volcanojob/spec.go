@@ -15,10 +15,13 @@ const defaultMaxRetry = 3
 func WithDefaults(job *volcano.Job) *volcano.Job {
 	full := *job
 	spec := &full.Spec
-	spec.Queue, spec.MaxRetry, spec.Tasks = cmp.Or(spec.Queue, scheduling.DefaultQueue), cmp.Or(spec.MaxRetry, defaultMaxRetry), slices.Clone(spec.Tasks)
+	spec.Queue = cmp.Or(spec.Queue, scheduling.DefaultQueue)
+	spec.MaxRetry = cmp.Or(spec.MaxRetry, defaultMaxRetry)
+	spec.Tasks = slices.Clone(spec.Tasks)
 	for i := range spec.Tasks {
 		t := &spec.Tasks[i]
-		t.Name, t.MaxRetry = cmp.Or(t.Name, fmt.Sprint(volcano.DefaultTaskSpec, i)), cmp.Or(t.MaxRetry, defaultMaxRetry)
+		t.Name = cmp.Or(t.Name, fmt.Sprint(volcano.DefaultTaskSpec, i))
+		t.MaxRetry = cmp.Or(t.MaxRetry, defaultMaxRetry)
 		switch p := t.PartitionPolicy; {
 		case t.MinAvailable != nil:
 		case p != nil && p.MinPartitions > 0:

@@ -22,10 +22,15 @@ var windingPhases = map[volcano.JobPhase]volcano.JobPhase{
 const maxConditions = 50
 
 func (p *pass) status() volcano.JobStatus {
-	old, now := p.stored.Status, metav1.NewTime(p.snapshot.Now.Truncate(time.Second))
+	old := p.stored.Status
+	now := metav1.NewTime(p.snapshot.Now.Truncate(time.Second))
 	status := p.counts()
-	status.MinAvailable, status.Version, status.RetryCount = p.job.Spec.MinAvailable, p.ledger.Version, p.ledger.Retries
-	status.Conditions, status.RunningDuration, status.ControlledResources = old.Conditions, old.RunningDuration, p.controlledResources()
+	status.MinAvailable = p.job.Spec.MinAvailable
+	status.Version = p.ledger.Version
+	status.RetryCount = p.ledger.Retries
+	status.Conditions = old.Conditions
+	status.RunningDuration = old.RunningDuration
+	status.ControlledResources = p.controlledResources()
 	status.State = p.state(status.Running + status.Succeeded + status.Failed)
 	status.State.LastTransitionTime = old.State.LastTransitionTime
 	if status.State.Phase != old.State.Phase {
@@ -79,7 +84,8 @@ func (p *pass) state(started int32) volcano.JobState {
 		state.Phase = volcano.Running
 	}
 	why := p.blocker()
-	state.Reason, state.Message = why.Reason, why.Message
+	state.Reason = why.Reason
+	state.Message = why.Message
 	return state
 }
 

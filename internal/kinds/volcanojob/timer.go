@@ -14,7 +14,8 @@ import (
 func (p *pass) startTimer(e event, policy *volcano.LifecyclePolicy) {
 	next := timer{Event: e.name, Action: policy.Action, Due: p.snapshot.Now.Add(policy.Timeout.Duration + time.Second - 1).Unix()}
 	if e.slot != nil {
-		next.Task, next.Index = e.slot.task.Name, e.slot.index
+		next.Task = e.slot.task.Name
+		next.Index = e.slot.index
 	}
 	if !slices.ContainsFunc(p.ledger.Timers, func(t timer) bool {
 		return t.Event == next.Event && t.Task == next.Task && (t.Index == next.Index || t.Event == bus.TaskFailedEvent)

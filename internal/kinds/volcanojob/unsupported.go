@@ -28,7 +28,7 @@ var schedulerAnnotations = slices.Concat(inheritedAnnotations, []string{"volcano
 func Gaps(job *volcano.Job) (gaps []Gap) {
 	note := func(applies, hard bool, field, problem string) {
 		if applies {
-			gaps = append(gaps, Gap{field, problem, hard})
+			gaps = append(gaps, Gap{Field: field, Problem: problem, Hard: hard})
 		}
 	}
 	topology := func(field string, t *volcano.NetworkTopologySpec) {
@@ -42,7 +42,8 @@ func Gaps(job *volcano.Job) (gaps []Gap) {
 	topology("spec.networkTopology", job.Spec.NetworkTopology)
 	policies("spec.policies", job.Spec.Policies, bus.JobUpdatedEvent)
 	for i, t := range job.Spec.Tasks {
-		field, pod := fmt.Sprintf("spec.tasks[%d].", i), &t.Template.Spec
+		field := fmt.Sprintf("spec.tasks[%d].", i)
+		pod := &t.Template.Spec
 		if t.PartitionPolicy != nil {
 			topology(field+"partitionPolicy.networkTopology", t.PartitionPolicy.NetworkTopology)
 		}

@@ -26,7 +26,8 @@ func (v *validation) require(holds bool, path *field.Path, value any, format str
 // Validate applies the rules of Volcano's webhook to a job that has its defaults. It repeats
 // those of Muster's CRD, because the cluster may have Volcano's own.
 func Validate(job *volcano.Job) field.ErrorList {
-	v, spec := &validation{}, &job.Spec
+	v := &validation{}
+	spec := &job.Spec
 	v.require(len(spec.Tasks) > 0, specPath.Child("tasks"), 0, "a job needs a task")
 	v.require(Size(spec) <= gang.MaxSize, specPath.Child("tasks"), Size(spec), "a job may have at most %d pods", gang.MaxSize)
 	v.require(int(spec.MinAvailable) <= Size(spec), specPath.Child("minAvailable"), spec.MinAvailable, "is above the sum of the tasks' replicas")
@@ -46,7 +47,8 @@ func Validate(job *volcano.Job) field.ErrorList {
 }
 
 func (v *validation) task(job *volcano.Job, i int) {
-	t, path := &job.Spec.Tasks[i], specPath.Child("tasks").Index(i)
+	t := &job.Spec.Tasks[i]
+	path := specPath.Child("tasks").Index(i)
 	v.require(taskPosition(&job.Spec, t.Name) == i, path.Child("name"), t.Name, "is also the name of an earlier task")
 	last := plugins.PodName(job, t, max(0, int(t.Replicas)-1))
 	v.require(len(content.IsLabelValue(last)) == 0, path.Child("name"), t.Name, "gives the pod name %s, which must fit a label of 63 characters", last)
@@ -83,7 +85,8 @@ func dependencies(t *volcano.TaskSpec) []string {
 
 func dependsOn(spec *volcano.JobSpec, t *volcano.TaskSpec, target string, visited map[string]bool) bool {
 	return slices.ContainsFunc(dependencies(t), func(name string) bool {
-		i, seen := taskPosition(spec, name), visited[name]
+		i := taskPosition(spec, name)
+		seen := visited[name]
 		visited[name] = true
 		return name == target || (i >= 0 && !seen && dependsOn(spec, &spec.Tasks[i], target, visited))
 	})
@@ -103,7 +106,8 @@ var (
 )
 
 func (v *validation) policies(list *field.Path, policies []volcano.LifecyclePolicy) {
-	events, codes := map[bus.Event]bool{}, map[int32]bool{}
+	events := map[bus.Event]bool{}
+	codes := map[int32]bool{}
 	for i, policy := range policies {
 		path := list.Index(i)
 		v.require((len(eventsOf(policy)) > 0) != (policy.ExitCode != nil), path, policy.Action, "a policy needs either events or an exitCode")

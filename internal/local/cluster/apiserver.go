@@ -66,7 +66,8 @@ func listenOnLoopback() (*os.File, *net.TCPAddr, error) {
 // listen opens the API server's port and writes the credentials that go with it.
 func (c *Cluster) listen() error {
 	socket, address, err := listenOnLoopback()
-	if c.socket = socket; err != nil {
+	c.socket = socket
+	if err != nil {
 		return err
 	}
 	credentials, err := access.New()
@@ -74,7 +75,8 @@ func (c *Cluster) listen() error {
 		return err
 	}
 	c.Config = credentials.Config(address)
-	if c.client, err = kubernetes.NewForConfig(c.Config); err != nil {
+	c.client, err = kubernetes.NewForConfig(c.Config)
+	if err != nil {
 		return err
 	}
 	// This key outlives a restart, because stored objects may hold tokens that it signed.
@@ -108,7 +110,8 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--kubelet-certificate-authority=" + certFile,
 		"--kubelet-preferred-address-types=InternalIP",
 	}, c.options.APIServerArgs...)})
-	if c.apiServer = process; err != nil {
+	c.apiServer = process
+	if err != nil {
 		return err
 	}
 	return await(ctx, "the API server", func(ctx context.Context) error {

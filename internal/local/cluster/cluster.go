@@ -62,7 +62,8 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	c.alive, c.fail = context.WithCancelCause(context.Background())
 	ctx, cancel := c.WhileRunning(ctx)
 	defer cancel()
-	if err = c.listen(); err == nil {
+	err = c.listen()
+	if err == nil {
 		err = c.startEtcd(ctx)
 	}
 	if err == nil {
@@ -114,14 +115,18 @@ func (c *Cluster) PrepareNamespace(ctx context.Context, namespace string) error 
 
 func (c *Cluster) startNodeProcess(nodes []node.Shape, config node.Config, output func(podlog.Line)) error {
 	const configFile = "node.json"
-	config.Kubeconfig, config.Dir, config.CertFile, config.KeyFile = kubeconfigFile, c.folder.root, certFile, keyFile
+	config.Kubeconfig = kubeconfigFile
+	config.Dir = c.folder.root
+	config.CertFile = certFile
+	config.KeyFile = keyFile
 	socket, address, err := listenOnLoopback()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = socket.Close() }()
 	for i, shape := range nodes {
-		config.Names, nodes[i].Port = append(config.Names, shape.Name), int32(address.Port)
+		config.Names = append(config.Names, shape.Name)
+		nodes[i].Port = int32(address.Port)
 	}
 	if err := config.Save(c.folder.path(configFile)); err != nil {
 		return err

@@ -42,7 +42,7 @@ func openFolder(dir string) (*folder, error) {
 		err = f.claim()
 	}
 	if err != nil {
-		return nil, FolderError{fmt.Errorf("cannot keep a cluster in %s: %w", dir, err)}
+		return nil, FolderError{error: fmt.Errorf("cannot keep a cluster in %s: %w", dir, err)}
 	}
 	return f, nil
 }
@@ -62,7 +62,8 @@ func (f *folder) claim() error {
 	if _, err := os.Stat(f.path(markerFile)); err != nil && len(entries) > 0 {
 		return errors.New("it holds other files; name a new or empty folder")
 	}
-	if f.marker, err = os.OpenFile(f.path(markerFile), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+	f.marker, err = os.OpenFile(f.path(markerFile), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
 		return err
 	}
 	if err := f.prepare(); err != nil {

@@ -42,7 +42,8 @@ func (c *Cluster) HandJobsToMuster(ctx context.Context, hand bool) error {
 }
 
 func (c *Cluster) setHandoverPolicy(ctx context.Context, hand bool) error {
-	api, name := c.client.AdmissionregistrationV1(), metav1.ObjectMeta{Name: HandoverPolicy}
+	api := c.client.AdmissionregistrationV1()
+	name := metav1.ObjectMeta{Name: HandoverPolicy}
 	if !hand {
 		return unless(apierrors.IsNotFound, api.MutatingAdmissionPolicyBindings().Delete(ctx, HandoverPolicy, metav1.DeleteOptions{}))
 	}

@@ -40,7 +40,9 @@ func (c *Cluster) start(l launch) (*Process, error) {
 		return nil, err
 	}
 	cmd := exec.Command(c.options.Executable, append([]string{ChildCommand, string(l.program)}, l.args...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = c.folder.root, l.stdout, log
+	cmd.Dir = c.folder.root
+	cmd.Stdout = l.stdout
+	cmd.Stderr = log
 	if c.options.Logs != nil {
 		cmd.Stderr = io.MultiWriter(log, c.options.Logs)
 	}
@@ -53,7 +55,8 @@ func (c *Cluster) start(l launch) (*Process, error) {
 		cmd.SysProcAttr = sandbox.Enter()
 	}
 	p := &Process{name: l.name, cmd: cmd, exited: make(chan struct{})}
-	if p.lifeline, err = cmd.StdinPipe(); err == nil {
+	p.lifeline, err = cmd.StdinPipe()
+	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {

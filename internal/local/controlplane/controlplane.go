@@ -47,7 +47,9 @@ func runEtcd(_ context.Context, args []string) error {
 	config.ListenClientUrls = []url.URL{{Scheme: "unix", Host: *socket}}
 	config.AdvertiseClientUrls = config.ListenClientUrls
 	// A lone member has no peers to hear from, and no reason to wait before it elects itself.
-	config.ListenPeerUrls, config.TickMs, config.ElectionMs = nil, 10, 50
+	config.ListenPeerUrls = nil
+	config.TickMs = 10
+	config.ElectionMs = 50
 	config.LogLevel = "warn"
 	server, err := embed.StartEtcd(config)
 	if err != nil {
@@ -75,7 +77,8 @@ func runAPIServer(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	options.SecureServing.Listener, options.SecureServing.BindPort = listener, listener.Addr().(*net.TCPAddr).Port
+	options.SecureServing.Listener = listener
+	options.SecureServing.BindPort = listener.Addr().(*net.TCPAddr).Port
 	rest.SetDefaultWarningHandler(rest.NoWarnings{})
 	completed, err := options.Complete(ctx)
 	if err != nil {

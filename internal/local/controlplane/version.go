@@ -23,6 +23,8 @@ var (
 
 func stampVersion() {
 	parts := strings.Split(strings.TrimPrefix(version.Kubernetes, "v"), ".")
-	gitVersion, gitMajor, gitMinor = version.Kubernetes, parts[0], parts[1]
+	gitVersion = version.Kubernetes
+	gitMajor = parts[0]
+	gitMinor = parts[1]
 	utilruntime.Must(componentversion.SetDynamicVersion(gitVersion))
 }

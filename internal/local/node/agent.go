@@ -110,8 +110,11 @@ func newAgent(configPath string) (*agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.QPS, config.UserAgent, config.ContentType = -1, fieldManager, runtime.ContentTypeProtobuf
-	if a.client, err = kubernetes.NewForConfig(config); err != nil {
+	config.QPS = -1
+	config.UserAgent = fieldManager
+	config.ContentType = runtime.ContentTypeProtobuf
+	a.client, err = kubernetes.NewForConfig(config)
+	if err != nil {
 		return nil, err
 	}
 	broadcaster := record.NewBroadcaster()
@@ -132,7 +135,8 @@ func newAgent(configPath string) (*agent, error) {
 func (a *agent) watch(ctx context.Context) error {
 	factory := informers.NewSharedInformerFactory(a.client, 0)
 	core := factory.Core().V1()
-	a.nodes, a.services = core.Nodes().Lister(), core.Services().Lister()
+	a.nodes = core.Nodes().Lister()
+	a.services = core.Services().Lister()
 	refresh := func(obj any) {
 		for _, worker := range a.allWorkers() {
 			if worker.current().Namespace == lastState(obj).(metav1.Object).GetNamespace() {

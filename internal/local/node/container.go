@@ -55,7 +55,8 @@ func (c *hostContainer) spawn(cmd command) (group *processGroup, err error) {
 		cmd.env = append(cmd.env, name+"="+c.env[name])
 	}
 	start := func() (err error) {
-		if cmd.path, err = LookPath(cmd.argv[0], c.env["PATH"], cmd.dir); err == nil {
+		cmd.path, err = LookPath(cmd.argv[0], c.env["PATH"], cmd.dir)
+		if err == nil {
 			group, err = c.pod.processes.start(cmd)
 		}
 		return err
@@ -102,7 +103,7 @@ func (c *hostContainer) relay(pipe *os.File, source podlog.Source, log *logRun) 
 	if c.group.exitCode == 0 {
 		tail = ""
 	}
-	result := exit{c.group.exitCode, cmp.Or(c.message(), tail)}
+	result := exit{code: c.group.exitCode, message: cmp.Or(c.message(), tail)}
 	_ = RemoveAll(c.dir)
 	c.exit <- result
 }

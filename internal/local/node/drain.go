@@ -33,7 +33,8 @@ func (p *drainingPipe) Read(buffer []byte) (int, error) {
 	start := time.Now()
 	_ = p.file.SetReadDeadline(start.Add(drainPatience))
 	n, err := p.file.Read(buffer)
-	p.drained, p.waited = p.drained+n, p.waited+time.Since(start)
+	p.drained += n
+	p.waited += time.Since(start)
 	return n, err
 }
 

@@ -54,7 +54,8 @@ func (p *plumbing) connectPipes(s streams) (err error) {
 	for i, to := range []io.Writer{s.out, s.err} {
 		if to != nil {
 			var from *os.File
-			if from, p.files[i+1], err = os.Pipe(); err != nil {
+			from, p.files[i+1], err = os.Pipe()
+			if err != nil {
 				return err
 			}
 			p.outputs[from] = to
@@ -63,7 +64,8 @@ func (p *plumbing) connectPipes(s streams) (err error) {
 	if s.in == nil {
 		return nil
 	}
-	if p.files[0], p.input, err = os.Pipe(); err == nil {
+	p.files[0], p.input, err = os.Pipe()
+	if err == nil {
 		go func() {
 			_, _ = io.Copy(p.input, s.in)
 			_ = p.input.Close()
@@ -77,7 +79,8 @@ func (p *plumbing) connectTerminal(s streams) error {
 	if err != nil {
 		return err
 	}
-	p.files, p.outputs[master] = [3]*os.File{slave, slave, slave}, io.Discard
+	p.files = [3]*os.File{slave, slave, slave}
+	p.outputs[master] = io.Discard
 	if s.out != nil {
 		p.outputs[master] = s.out
 	}

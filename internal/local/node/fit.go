@@ -52,7 +52,8 @@ func (f *Fitter) Fit(spec corev1.PodSpec, count int) Fitting {
 			fitting.Resources[name] = quantity
 		}
 	}
-	resources, labels := maps.Clone(f.Base.Resources), maps.Clone(f.Base.Labels)
+	resources := maps.Clone(f.Base.Resources)
+	labels := maps.Clone(f.Base.Labels)
 	maps.Copy(resources, fitting.Resources)
 	delete(labels, corev1.LabelHostname)
 	maps.Copy(labels, fitting.Labels)
@@ -66,7 +67,8 @@ func (f *Fitter) Fit(spec corev1.PodSpec, count int) Fitting {
 // take puts up to count pods on a node, and returns how many.
 func (f *Fitter) take(shape Shape, pod *corev1.Pod, need corev1.ResourceList, count int) (taken int) {
 	if f.used == nil {
-		f.used, f.claimed = map[string]corev1.ResourceList{}, map[string]bool{}
+		f.used = map[string]corev1.ResourceList{}
+		f.claimed = map[string]bool{}
 	}
 	alone := wantsNodeToItself(pod.Spec)
 	for ; taken < count && (!alone || !f.claimed[shape.Name]); taken++ {
@@ -76,7 +78,8 @@ func (f *Fitter) take(shape Shape, pod *corev1.Pod, need corev1.ResourceList, co
 				return taken
 			}
 		}
-		f.used[shape.Name], f.claimed[shape.Name] = used, alone || f.claimed[shape.Name]
+		f.used[shape.Name] = used
+		f.claimed[shape.Name] = alone || f.claimed[shape.Name]
 	}
 	return taken
 }
@@ -97,7 +100,8 @@ func requests(pod *corev1.Pod) corev1.ResourceList {
 
 func selects(pod *corev1.Pod, shape Shape) bool {
 	node := &corev1.Node{}
-	node.Name, node.Labels = shape.Name, shape.Labels
+	node.Name = shape.Name
+	node.Labels = shape.Labels
 	matches, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
 	return matches && err == nil
 }

@@ -18,7 +18,8 @@ func (w *podWorker) await(stopping context.Context, container *corev1.Container,
 	defer helpers.Wait()
 	defer ended()
 	actual, _ := running.(realContainer)
-	p, hooks := prober{actual, container, w.runtime.address()}, ptr.Deref(container.Lifecycle, corev1.Lifecycle{})
+	p := prober{realContainer: actual, container: container, address: w.runtime.address()}
+	hooks := ptr.Deref(container.Lifecycle, corev1.Lifecycle{})
 	stop := func() {
 		if actual != nil {
 			if err := p.hook(alive, hooks.PreStop); err != nil && alive.Err() == nil {
@@ -35,7 +36,8 @@ func (w *podWorker) await(stopping context.Context, container *corev1.Container,
 			stop()
 		}
 	})
-	asked, killing := stopping.Done(), w.killing.Done()
+	asked := stopping.Done()
+	killing := w.killing.Done()
 	for {
 		select {
 		case result := <-running.exited():
@@ -62,7 +64,8 @@ func (w *podWorker) attend(ctx context.Context, p prober, postStart *corev1.Life
 	}
 	var failure error
 	if w.supported(c.StartupProbe) {
-		if p.watch(ctx, c.StartupProbe, func(err error) bool { failure = err; return false }); failure != nil {
+		p.watch(ctx, c.StartupProbe, func(err error) bool { failure = err; return false })
+		if failure != nil {
 			return w.graceOf(c.StartupProbe), fmt.Errorf("its start-up probe failed: %w", failure)
 		}
 		if ctx.Err() != nil {
@@ -80,7 +83,8 @@ func (w *podWorker) attend(ctx context.Context, p prober, postStart *corev1.Life
 	}
 	if w.supported(c.LivenessProbe) {
 		// A pod that is stopping may well stop answering.
-		if p.watch(ctx, c.LivenessProbe, func(err error) bool { failure = err; return err == nil }); failure != nil && w.stopping.Err() == nil {
+		p.watch(ctx, c.LivenessProbe, func(err error) bool { failure = err; return err == nil })
+		if failure != nil && w.stopping.Err() == nil {
 			return w.graceOf(c.LivenessProbe), fmt.Errorf("its liveness probe failed: %w", failure)
 		}
 	}

@@ -30,7 +30,8 @@ type hostRuntime struct {
 
 func newHostRuntime(config Config, client kubernetes.Interface, logs *logStore, output func(podlog.Line)) (h *hostRuntime, err error) {
 	h = &hostRuntime{Config: config, client: client, logs: logs, output: output, view: HostView(config.Dir)}
-	if h.processes, err = newProcesses(config.Isolated()); err == nil && config.Isolated() && !config.HostNetwork {
+	h.processes, err = newProcesses(config.Isolated())
+	if err == nil && config.Isolated() && !config.HostNetwork {
 		h.network, err = sandbox.NewNetwork()
 	}
 	// A node that was killed has left its pods' files.
@@ -69,9 +70,9 @@ func (p *hostPod) address() string {
 
 func (p *hostPod) start(ctx context.Context, current currentPod, container *corev1.Container) (runningContainer, error) {
 	pod := current()
-	declared, err := envResolver{p.client, pod, container, p.address()}.resolve(ctx, p.Env)
+	declared, err := envResolver{client: p.client, pod: pod, container: container, address: p.address()}.resolve(ctx, p.Env)
 	if err != nil {
-		return nil, configError{err}
+		return nil, configError{error: err}
 	}
 	argv, err := commandLine(container, declared)
 	if err != nil {
@@ -80,7 +81,8 @@ func (p *hostPod) start(ctx context.Context, current currentPod, container *core
 	c := &hostContainer{pod: p, spec: container, env: inherited(), exit: make(chan exit, 1)}
 	c.env["HOSTNAME"] = hostname(pod)
 	if p.sandbox == nil {
-		c.env["HOME"], c.workDir = p.dir, p.dir
+		c.env["HOME"] = p.dir
+		c.workDir = p.dir
 		// The folder of an image is seldom on the host, and is not ours to create there.
 		if info, err := os.Stat(container.WorkingDir); err == nil && info.IsDir() {
 			c.workDir = container.WorkingDir

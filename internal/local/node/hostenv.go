@@ -11,10 +11,10 @@ import (
 // shimRoots are the version managers whose shims look for their installation under HOME,
 // which a pod does not share. Those of pyenv, rbenv and their kin know their own way.
 var shimRoots = []struct{ pathSuffix, variable, root string }{
-	{"/.asdf/shims", "ASDF_DATA_DIR", ".."},
-	{"/mise/shims", "MISE_DATA_DIR", ".."},
-	{"/.volta/bin", "VOLTA_HOME", ".."},
-	{"/.cargo/bin", "RUSTUP_HOME", "../../.rustup"},
+	{pathSuffix: "/.asdf/shims", variable: "ASDF_DATA_DIR", root: ".."},
+	{pathSuffix: "/mise/shims", variable: "MISE_DATA_DIR", root: ".."},
+	{pathSuffix: "/.volta/bin", variable: "VOLTA_HOME", root: ".."},
+	{pathSuffix: "/.cargo/bin", variable: "RUSTUP_HOME", root: "../../.rustup"},
 }
 
 // inherited is what a pod gets from the user: PATH, and what it takes to make PATH work.

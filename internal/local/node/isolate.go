@@ -20,9 +20,12 @@ const Home = "/root"
 
 // isolate opens the container's sandbox.
 func (c *hostContainer) isolate(ctx context.Context, current currentPod, declared variables) (err error) {
-	p, pod := c.pod, current()
-	c.env["HOME"], c.workDir = Home, filepath.Join("/", c.spec.WorkingDir)
-	if c.dir, err = os.MkdirTemp(p.dir, "container-"); err != nil {
+	p := c.pod
+	pod := current()
+	c.env["HOME"] = Home
+	c.workDir = filepath.Join("/", c.spec.WorkingDir)
+	c.dir, err = os.MkdirTemp(p.dir, "container-")
+	if err != nil {
 		return err
 	}
 	c.messageFile = filepath.Join(c.dir, "message")
@@ -34,7 +37,7 @@ func (c *hostContainer) isolate(ctx context.Context, current currentPod, declare
 	for _, m := range slices.DeleteFunc(slices.Clone(c.spec.VolumeMounts), p.replaces) {
 		mount, err := p.volumes.mount(ctx, current, m, declared)
 		if err != nil {
-			return configError{fmt.Errorf("volume %s: %w", m.Name, err)}
+			return configError{error: fmt.Errorf("volume %s: %w", m.Name, err)}
 		}
 		mounts = append(mounts, mount)
 	}

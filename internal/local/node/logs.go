@@ -58,7 +58,8 @@ func (s *logStore) begin(source podlog.Source) *logRun {
 	runs := s.runs[source.UID][source.Container]
 	runs = append(runs, run)
 	if len(runs) > 2 {
-		_, runs = os.Remove(runs[0].file.Name()), runs[1:]
+		_ = os.Remove(runs[0].file.Name())
+		runs = runs[1:]
 	}
 	s.runs[source.UID][source.Container] = runs
 	return run
@@ -99,11 +100,17 @@ func (r *logRun) change(edit func()) {
 func (r *logRun) add(text string) {
 	r.change(func() {
 		n, _ := fmt.Fprintln(r.file, time.Now().UTC().Format(time.RFC3339Nano), text)
-		r.size, r.lines = r.size+int64(n), r.lines+1
+		r.size += int64(n)
+		r.lines++
 	})
 }
 
-func (r *logRun) end() { r.change(func() { _, r.ended = r.file.Close(), true }) }
+func (r *logRun) end() {
+	r.change(func() {
+		_ = r.file.Close()
+		r.ended = true
+	})
+}
 
 // copyTo writes the lines that the options ask for, and calls flush before it waits for more.
 func (r *logRun) copyTo(ctx context.Context, w io.Writer, flush func(), options corev1.PodLogOptions) error {
@@ -123,9 +130,12 @@ func (r *logRun) copyTo(ctx context.Context, w io.Writer, flush func(), options 
 	}
 	for offset, skip := int64(0), int64(0); ; {
 		r.mu.Lock()
-		size, ended, grown := r.size, r.ended, r.grown
+		size := r.size
+		ended := r.ended
+		grown := r.grown
 		if options.TailLines != nil {
-			skip, options.TailLines = r.lines-*options.TailLines, nil
+			skip = r.lines - *options.TailLines
+			options.TailLines = nil
 		}
 		r.mu.Unlock()
 		for lines := bufio.NewReader(io.NewSectionReader(file, offset, size-offset)); ; skip-- {
@@ -143,7 +153,8 @@ func (r *logRun) copyTo(ctx context.Context, w io.Writer, flush func(), options 
 				}
 			}
 		}
-		if offset = size; ended || !options.Follow {
+		offset = size
+		if ended || !options.Follow {
 			return nil
 		}
 		flush()

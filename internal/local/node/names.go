@@ -25,11 +25,14 @@ func fullName(pod *corev1.Pod) string {
 
 // ServeDNS answers for the pods and Services of the cluster, and knows no other name.
 func (a *agent) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
-	reply, question := new(dns.Msg).SetReply(query), query.Question[0]
-	reply.Authoritative, reply.RecursionAvailable = true, true
+	reply := new(dns.Msg).SetReply(query)
+	question := query.Question[0]
+	reply.Authoritative = true
+	reply.RecursionAvailable = true
 	// The lister of a cache cannot fail.
 	services, _ := a.services.List(labels.Everything())
-	header, name := dns.RR_Header{Name: question.Name, Rrtype: question.Qtype, Class: dns.ClassINET}, strings.ToLower(question.Name)
+	header := dns.RR_Header{Name: question.Name, Rrtype: question.Qtype, Class: dns.ClassINET}
+	name := strings.ToLower(question.Name)
 	found := slices.DeleteFunc(a.peers(), func(p peer) bool { return !p.answersTo(name, services) })
 	for _, p := range found {
 		if question.Qtype == dns.TypeA {
@@ -67,7 +70,7 @@ func (a *agent) peers() (peers []peer) {
 	for _, w := range a.allWorkers() {
 		w.mu.Lock()
 		if w.state.address != "" && w.state.final == "" {
-			peers = append(peers, peer{w.pod, w.state.address, w.state.containersReady(w.pod) && gatesOpen(w.pod) && w.pod.DeletionTimestamp == nil})
+			peers = append(peers, peer{Pod: w.pod, address: w.state.address, ready: w.state.containersReady(w.pod) && gatesOpen(w.pod) && w.pod.DeletionTimestamp == nil})
 		}
 		w.mu.Unlock()
 	}

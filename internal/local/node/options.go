@@ -54,21 +54,25 @@ func (o Options) Denials(spec *corev1.PodSpec) (denials []Denial) {
 			denials = append(denials, d)
 		}
 	}
-	deny(spec.HostNetwork && !o.HostNetwork, Denial{"", "spec.hostNetwork", "pods do not get this machine's network unasked", "Pass --network=host."})
-	deny(spec.HostPID, Denial{"", "spec.hostPID", "isolated pods do not see this machine's processes", trustRemedy})
-	deny(spec.HostIPC, Denial{"", "spec.hostIPC", "isolated pods do not share this machine's IPC", trustRemedy})
+	deny(spec.HostNetwork && !o.HostNetwork, Denial{Container: "", Field: "spec.hostNetwork", Problem: "pods do not get this machine's network unasked", Remedy: "Pass --network=host."})
+	deny(spec.HostPID, Denial{Container: "", Field: "spec.hostPID", Problem: "isolated pods do not see this machine's processes", Remedy: trustRemedy})
+	deny(spec.HostIPC, Denial{Container: "", Field: "spec.hostIPC", Problem: "isolated pods do not share this machine's IPC", Remedy: trustRemedy})
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
-		deny(c.SecurityContext != nil && ptr.Deref(c.SecurityContext.Privileged, false), Denial{c.Name, "securityContext.privileged", "isolated pods are never privileged", trustRemedy})
+		deny(c.SecurityContext != nil && ptr.Deref(c.SecurityContext.Privileged, false), Denial{Container: c.Name, Field: "securityContext.privileged", Problem: "isolated pods are never privileged", Remedy: trustRemedy})
 		for _, m := range c.VolumeMounts {
 			i := slices.IndexFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.Name })
 			if i < 0 || provided(spec.Volumes[i]) || o.replaces(m) {
 				continue
 			}
-			field, problem, source := fmt.Sprintf("spec.volumes[%d]", i), "local nodes have no such volumes", "FOLDER"
+			field := fmt.Sprintf("spec.volumes[%d]", i)
+			problem := "local nodes have no such volumes"
+			source := "FOLDER"
 			if host := spec.Volumes[i].HostPath; host != nil {
-				field, problem, source = field+".hostPath", "pods do not get this machine's files unasked", host.Path
+				field = field + ".hostPath"
+				problem = "pods do not get this machine's files unasked"
+				source = host.Path
 			}
-			deny(true, Denial{"", field, problem, fmt.Sprintf("Pass --mount %s:%s, with :ro if reading will do.", source, m.MountPath)})
+			deny(true, Denial{Container: "", Field: field, Problem: problem, Remedy: fmt.Sprintf("Pass --mount %s:%s, with :ro if reading will do.", source, m.MountPath)})
 		}
 	}
 	return denials

@@ -49,9 +49,11 @@ func (p prober) watch(ctx context.Context, spec *corev1.Probe, changed func(fail
 		period := time.After(seconds(int64(spec.PeriodSeconds)))
 		failure := p.probe(ctx, spec)
 		if failure == nil {
-			successes, failures = successes+1, 0
+			successes++
+			failures = 0
 		} else {
-			successes, failures = 0, failures+1
+			successes = 0
+			failures++
 		}
 		if crossed := successes == spec.SuccessThreshold || failures == spec.FailureThreshold; crossed && ctx.Err() == nil && !changed(failure) {
 			return
@@ -101,7 +103,7 @@ func (p prober) hook(ctx context.Context, h *corev1.LifecycleHandler) error {
 
 func (p prober) run(ctx context.Context, argv []string) error {
 	var out, errOut strings.Builder
-	code, err := p.exec(ctx, argv, streams{out: discarding{ioutils.LimitWriter(&out, maxMessage)}, err: discarding{ioutils.LimitWriter(&errOut, maxMessage)}})
+	code, err := p.exec(ctx, argv, streams{out: discarding{Writer: ioutils.LimitWriter(&out, maxMessage)}, err: discarding{Writer: ioutils.LimitWriter(&errOut, maxMessage)}})
 	if err == nil && code != 0 {
 		return fmt.Errorf("exit code %d: %s", code, strings.TrimSpace(out.String()+errOut.String()))
 	}

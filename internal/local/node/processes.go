@@ -47,7 +47,8 @@ type processGroup struct {
 func newProcesses(contained bool) (*processes, error) {
 	p := &processes{contained: contained, groups: map[int]*processGroup{}}
 	var err error
-	if p.lifeline, p.lifelineWriter, err = os.Pipe(); err != nil {
+	p.lifeline, p.lifelineWriter, err = os.Pipe()
+	if err != nil {
 		return nil, err
 	}
 	exits := make(chan os.Signal, 1)
@@ -75,12 +76,14 @@ func (p *processes) start(c command) (*processGroup, error) {
 	attributes := &syscall.SysProcAttr{Setsid: true, Setctty: c.terminal}
 	if !p.contained && !c.terminal {
 		dog := command{path: "/bin/sh", argv: []string{"sh", "-c", watchdog}, files: [3]*os.File{p.lifeline}}
-		if g.leader, err = spawn(dog, null, &syscall.SysProcAttr{Setpgid: true}); err != nil {
+		g.leader, err = spawn(dog, null, &syscall.SysProcAttr{Setpgid: true})
+		if err != nil {
 			return nil, err
 		}
 		attributes = &syscall.SysProcAttr{Setpgid: true, Pgid: g.leader}
 	}
-	if g.main, err = spawn(c, null, attributes); err != nil {
+	g.main, err = spawn(c, null, attributes)
+	if err != nil {
 		g.kill()
 		return nil, err
 	}
@@ -148,7 +151,8 @@ func (g *processGroup) signal(signal syscall.Signal) {
 func (p *processes) killAll() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed = true; p.contained {
+	p.closed = true
+	if p.contained {
 		return
 	}
 	for _, g := range p.groups {

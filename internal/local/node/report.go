@@ -37,7 +37,8 @@ func (w *podWorker) report(ctx context.Context, client kubernetes.Interface) {
 
 func (w *podWorker) publish(ctx context.Context, client kubernetes.Interface) error {
 	w.mu.Lock()
-	pod, status := *w.pod, w.state.status(w.pod)
+	pod := *w.pod
+	status := w.state.status(w.pod)
 	w.mu.Unlock()
 	pods := client.CoreV1().Pods(pod.Namespace)
 	switch {
@@ -50,7 +51,8 @@ func (w *podWorker) publish(ctx context.Context, client kubernetes.Interface) er
 	case equality.Semantic.DeepEqual(status, pod.Status):
 		return nil
 	default:
-		pod.Status, pod.ManagedFields = status, nil
+		pod.Status = status
+		pod.ManagedFields = nil
 		_, err := pods.UpdateStatus(ctx, &pod, metav1.UpdateOptions{})
 		return err
 	}

@@ -51,11 +51,16 @@ func (s Simulation) ScriptFor(pod *corev1.Pod, container *corev1.Container) (Scr
 	suffixes := []string{"", "." + container.Name}
 	switch {
 	case isPlainInit(pod, container):
-		s, suffixes, script.durations.fallback = Simulation{}, suffixes[1:], 0
+		s = Simulation{}
+		suffixes = suffixes[1:]
+		script.durations.fallback = 0
 	case podutil.IsRestartableInitContainer(container):
-		s, suffixes, script.durations.fallback = Simulation{}, suffixes[1:], untilStopped
+		s = Simulation{}
+		suffixes = suffixes[1:]
+		script.durations.fallback = untilStopped
 	case pod.Spec.RestartPolicy == corev1.RestartPolicyAlways, slices.Contains([]string{grpcv1.ServerRole, grpcv1.ClientRole}, pod.Labels[grpcv1.RoleLabel]):
-		s, script.durations.fallback = Simulation{}, untilStopped
+		s = Simulation{}
+		script.durations.fallback = untilStopped
 	}
 	errs := []error{
 		script.durations.add("--simulate-duration", s.Duration, parseDuration),
@@ -108,7 +113,8 @@ func parseRule[T any](clause string, parse func(string) (T, error)) (r rule[T], 
 		if err != nil {
 			return r, err
 		}
-		r.indexes, clause = &indexes, values
+		r.indexes = &indexes
+		clause = values
 	}
 	for text := range strings.SplitSeq(clause, ",") {
 		value, err := parse(text)

@@ -32,10 +32,12 @@ func (a *agent) serve() error {
 	inherited := os.NewFile(listenerFD, "listener")
 	listener, err := net.FileListener(inherited)
 	// Pods would inherit it too.
-	if err = errors.Join(err, inherited.Close()); err != nil {
+	err = errors.Join(err, inherited.Close())
+	if err != nil {
 		return err
 	}
-	clients, routes := x509.NewCertPool(), http.NewServeMux()
+	clients := x509.NewCertPool()
+	routes := http.NewServeMux()
 	clients.AddCert(certificate.Leaf)
 	routes.HandleFunc("/containerLogs/{namespace}/{pod}/{container}", a.onContainer(a.serveLogs))
 	routes.HandleFunc("/exec/{namespace}/{pod}/{container}", a.onContainer(serveExec))
@@ -66,7 +68,8 @@ func (a *agent) serveLogs(w http.ResponseWriter, r *http.Request, worker *podWor
 		return err
 	}
 	worker.mu.Lock()
-	pod, status := worker.pod.UID, worker.state.containers[container]
+	pod := worker.pod.UID
+	status := worker.state.containers[container]
 	worker.mu.Unlock()
 	back := 0
 	if options.Previous && status.State.Waiting == nil {
@@ -96,14 +99,14 @@ func serveExec(w http.ResponseWriter, r *http.Request, worker *podWorker, contai
 	if running == nil {
 		return fmt.Errorf("container %s is not running, or is simulated", container)
 	}
-	remotecommand.ServeExec(w, r, executor{running}, "", "", container, r.URL.Query()[corev1.ExecCommandParam], options, 4*time.Hour, 30*time.Second, remotecommand.SupportedStreamingProtocols)
+	remotecommand.ServeExec(w, r, executor{realContainer: running}, "", "", container, r.URL.Query()[corev1.ExecCommandParam], options, 4*time.Hour, 30*time.Second, remotecommand.SupportedStreamingProtocols)
 	return nil
 }
 
 type executor struct{ realContainer }
 
 func (e executor) ExecInContainer(ctx context.Context, _, _, _ string, argv []string, in io.Reader, out, errOut io.WriteCloser, tty bool, resize <-chan remotecommand.TerminalSize, _ time.Duration) error {
-	code, err := e.exec(ctx, argv, streams{in, out, errOut, tty, resize})
+	code, err := e.exec(ctx, argv, streams{in: in, out: out, err: errOut, terminal: tty, resize: resize})
 	if err == nil && code != 0 {
 		return utilexec.CodeExitError{Err: fmt.Errorf("exit code %d", code), Code: int(code)}
 	}

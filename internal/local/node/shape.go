@@ -86,7 +86,8 @@ func register(ctx context.Context, client kubernetes.Interface, shape Shape) err
 	meta := metav1.ObjectMeta{Name: shape.Name, Labels: shape.Labels}
 	node, err := nodes.Create(ctx, &corev1.Node{ObjectMeta: meta, Status: shape.status()}, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
-		if node, err = nodes.Get(ctx, shape.Name, metav1.GetOptions{}); err == nil {
+		node, err = nodes.Get(ctx, shape.Name, metav1.GetOptions{})
+		if err == nil {
 			node.Status = shape.status()
 			node, err = nodes.UpdateStatus(ctx, node, metav1.UpdateOptions{})
 		}

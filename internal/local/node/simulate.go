@@ -39,7 +39,7 @@ func (s *simulator) start(_ context.Context, current currentPod, container *core
 	pod := current()
 	script, err := s.simulation.ScriptFor(pod, container)
 	if err != nil {
-		return nil, configError{err}
+		return nil, configError{error: err}
 	}
 	slot := slotOf(pod)
 	attempt := s.countAttempt(pod, slot, container.Name)

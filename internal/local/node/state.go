@@ -59,7 +59,9 @@ func (s *podState) enter(name string, state corev1.ContainerState) {
 	if state.Running != nil && status.LastTerminationState.Terminated != nil {
 		status.RestartCount++
 	}
-	status.State, status.Ready, status.Started = state, state.Running != nil, new(state.Running != nil)
+	status.State = state
+	status.Ready = state.Running != nil
+	status.Started = new(state.Running != nil)
 	s.containers[name] = status
 }
 
@@ -71,7 +73,8 @@ func (s *podState) start(name string, at metav1.Time) {
 
 func (s *podState) mark(name string, started, ready bool) {
 	status := s.containers[name]
-	status.Started, status.Ready = &started, ready
+	status.Started = &started
+	status.Ready = ready
 	s.containers[name] = status
 }
 
@@ -80,7 +83,8 @@ func (s *podState) exit(name string, exit corev1.ContainerStateTerminated) {
 }
 
 func (s *podState) finish(succeeded bool, generation int64) {
-	s.final, s.generation = corev1.PodFailed, generation
+	s.final = corev1.PodFailed
+	s.generation = generation
 	if succeeded && s.reason == "" {
 		s.final = corev1.PodSucceeded
 	}
@@ -93,23 +97,31 @@ func (s *podState) finish(succeeded bool, generation int64) {
 }
 
 func (s *podState) loseToShutdown(pod *corev1.Pod) {
-	s.reason, s.message = reasonShutdown, "The cluster was stopped while the pod ran"
+	s.reason = reasonShutdown
+	s.message = "The cluster was stopped while the pod ran"
 	s.finish(false, pod.Generation)
 }
 
 // status lays the state over the pod's stored status, whose other fields have other writers.
 func (s *podState) status(pod *corev1.Pod) corev1.PodStatus {
 	status := *pod.Status.DeepCopy()
-	status.StartTime, status.ObservedGeneration = &s.started, pod.Generation
-	status.HostIP, status.HostIPs = loopback, []corev1.HostIP{{IP: loopback}}
+	status.StartTime = &s.started
+	status.ObservedGeneration = pod.Generation
+	status.HostIP = loopback
+	status.HostIPs = []corev1.HostIP{{IP: loopback}}
 	if s.address != "" {
-		status.PodIP, status.PodIPs = s.address, []corev1.PodIP{{IP: s.address}}
+		status.PodIP = s.address
+		status.PodIPs = []corev1.PodIP{{IP: s.address}}
 	}
-	status.InitContainerStatuses, status.ContainerStatuses = s.statusesOf(pod.Spec.InitContainers), s.statusesOf(pod.Spec.Containers)
+	status.InitContainerStatuses = s.statusesOf(pod.Spec.InitContainers)
+	status.ContainerStatuses = s.statusesOf(pod.Spec.Containers)
 	ready := s.final == "" && s.containersReady(pod)
 	switch {
 	case s.final != "":
-		status.Phase, status.Reason, status.Message, status.ObservedGeneration = s.final, s.reason, s.message, s.generation
+		status.Phase = s.final
+		status.Reason = s.reason
+		status.Message = s.message
+		status.ObservedGeneration = s.generation
 	case s.initialized && !slices.ContainsFunc(status.ContainerStatuses, neverRan):
 		status.Phase = corev1.PodRunning
 	}
@@ -118,7 +130,8 @@ func (s *podState) status(pod *corev1.Pod) corev1.PodStatus {
 	setCondition(&status, corev1.ContainersReady, ready)
 	setCondition(&status, corev1.PodReady, ready && gatesOpen(pod))
 	if _, c := podutil.GetPodCondition(&status, corev1.PodReady); s.unsupported != "" && !ready {
-		c.Reason, c.Message = "Unsupported", s.unsupported
+		c.Reason = "Unsupported"
+		c.Message = s.unsupported
 	}
 	if s.reason == reasonShutdown {
 		setCondition(&status, corev1.DisruptionTarget, true)

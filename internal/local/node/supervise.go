@@ -88,10 +88,13 @@ func (w *podWorker) runOnce(ctx context.Context, container *corev1.Container, st
 	})
 	defer w.edit(func(*podState) { delete(w.running, container.Name) })
 	if err != nil {
-		exit.ExitCode, exit.Reason, exit.Message = exitStartError, "StartError", err.Error()
+		exit.ExitCode = exitStartError
+		exit.Reason = "StartError"
+		exit.Message = err.Error()
 	} else {
 		result := w.await(ctx, container, running, started)
-		exit.ExitCode, exit.Message = result.code, strings.ToValidUTF8(result.message, "")
+		exit.ExitCode = result.code
+		exit.Message = strings.ToValidUTF8(result.message, "")
 	}
 	if exit.ExitCode == 0 {
 		exit.Reason = "Completed"

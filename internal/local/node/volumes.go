@@ -113,7 +113,8 @@ func (v *volumes) close() {
 type files = map[string]volumeutil.FileProjection
 
 func (v *volumes) write(ctx context.Context, pod *corev1.Pod, volume corev1.Volume) error {
-	all, projection := files{}, Projection(volume)
+	all := files{}
+	projection := Projection(volume)
 	for _, source := range projection.Sources {
 		// Pods cannot reach the API server, so its certificate is left out as its tokens are.
 		if source.ConfigMap != nil && strings.HasPrefix(volume.Name, "kube-api-access-") {
@@ -147,7 +148,8 @@ func (v *volumes) filesOf(ctx context.Context, pod *corev1.Pod, source corev1.Vo
 		}
 		return secret.MakePayload(s.Items, obj, mode, nil, ptr.Deref(s.Optional, false))
 	}
-	found, resolver := files{}, envResolver{client: v.client, pod: pod, container: &pod.Spec.Containers[0]}
+	found := files{}
+	resolver := envResolver{client: v.client, pod: pod, container: &pod.Spec.Containers[0]}
 	for _, item := range ptr.Deref(source.DownwardAPI, corev1.DownwardAPIProjection{}).Items {
 		value, err := resolver.valueFrom(ctx, &corev1.EnvVarSource{FieldRef: item.FieldRef, ResourceFieldRef: item.ResourceFieldRef})
 		if err != nil {

@@ -82,7 +82,8 @@ func seconds(n int64) time.Duration { return time.Duration(min(n, math.MaxInt32)
 func (w *podWorker) exceedDeadline() {
 	w.edit(func(s *podState) {
 		if s.final == "" {
-			s.reason, s.message = "DeadlineExceeded", "The pod ran for longer than its activeDeadlineSeconds"
+			s.reason = "DeadlineExceeded"
+			s.message = "The pod ran for longer than its activeDeadlineSeconds"
 		}
 	})
 	w.terminate(w.gracePeriod())
@@ -147,7 +148,8 @@ func (w *podWorker) open(runtime containerRuntime, pod *corev1.Pod) bool {
 			if err != nil {
 				s.wait(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)[0].Name, ReasonConfigError, err.Error())
 			} else {
-				w.runtime, s.address = opened, opened.address()
+				w.runtime = opened
+				s.address = opened.address()
 			}
 		})
 		if err == nil {

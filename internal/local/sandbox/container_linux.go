@@ -106,7 +106,8 @@ func (c *Container) startPause(root string) error {
 		Dir: "/", Env: []string{pause.RootVariable + "=" + root}, Files: []uintptr{input.Fd(), output.Fd(), output.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	errno := []byte{0}
-	if err = errors.Join(err, output.Close()); err == nil {
+	err = errors.Join(err, output.Close())
+	if err == nil {
 		_, err = io.ReadFull(replies, errno)
 	}
 	if err != nil {

@@ -20,7 +20,7 @@ func Enter() *syscall.SysProcAttr {
 // Explain says how to allow what failed with err.
 func Explain(err error) string {
 	for _, s := range []struct{ setting, forbidding, allowing string }{
-		{"kernel.apparmor_restrict_unprivileged_userns", "1", "0"}, {"kernel.unprivileged_userns_clone", "0", "1"}, {"user.max_user_namespaces", "0", "10000"},
+		{setting: "kernel.apparmor_restrict_unprivileged_userns", forbidding: "1", allowing: "0"}, {setting: "kernel.unprivileged_userns_clone", forbidding: "0", allowing: "1"}, {setting: "user.max_user_namespaces", forbidding: "0", allowing: "10000"},
 	} {
 		if value, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(s.setting, ".", "/")); strings.TrimSpace(string(value)) == s.forbidding {
 			return "This machine restricts user namespaces. To allow them: sudo sysctl " + s.setting + "=" + s.allowing

@@ -84,7 +84,8 @@ func (v *HostView) addPrograms(dir string, seen map[string]bool) {
 	if seen[dir] {
 		return
 	}
-	if seen[dir] = true; !v.add(dir) {
+	seen[dir] = true
+	if !v.add(dir) {
 		return
 	}
 	prefix := filepath.Dir(dir)

@@ -33,10 +33,12 @@ func NewNetwork() (*Network, error) {
 	// Without an address of its own, a bridge takes that of its lowest port, and changes it under the pods.
 	n.bridge = &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "pods", HardwareAddr: hardwareAddress(Gateway.Addr())}}
 	err := awaitThread(func() (err error) {
-		if n.namespace, err = newNetworkNamespace(); err != nil {
+		n.namespace, err = newNetworkNamespace()
+		if err != nil {
 			return err
 		}
-		if n.links, err = netlink.NewHandle(unix.NETLINK_ROUTE); err != nil {
+		n.links, err = netlink.NewHandle(unix.NETLINK_ROUTE)
+		if err != nil {
 			return err
 		}
 		if err := errors.Join(netlink.LinkAdd(n.bridge), bringUp("pods", Gateway.Addr())); err != nil {
@@ -122,7 +124,8 @@ func NewPod(network *Network) (*Pod, error) {
 	p := &Pod{network: network}
 	err := awaitThread(func() error {
 		ipc, err := newNamespace(unix.CLONE_NEWIPC, "ipc")
-		if p.namespaces = append(p.namespaces, ipc); err != nil || network == nil {
+		p.namespaces = append(p.namespaces, ipc)
+		if err != nil || network == nil {
 			return err
 		}
 		return p.connect()
@@ -136,14 +139,19 @@ func NewPod(network *Network) (*Pod, error) {
 
 func (p *Pod) connect() error {
 	namespace, err := newNetworkNamespace()
-	if p.namespaces = append(p.namespaces, namespace); err != nil {
+	p.namespaces = append(p.namespaces, namespace)
+	if err != nil {
 		return err
 	}
 	p.Address = p.network.lease()
 	port := netlink.NewLinkAttrs()
-	port.Name, port.MasterIndex, port.Flags = fmt.Sprintf("pod%x", p.Address.AsSlice()), p.network.bridge.Attrs().Index, net.FlagUp
+	port.Name = fmt.Sprintf("pod%x", p.Address.AsSlice())
+	port.MasterIndex = p.network.bridge.Attrs().Index
+	port.Flags = net.FlagUp
 	cable := netlink.NewVeth(port)
-	cable.PeerName, cable.PeerHardwareAddr, cable.PeerNamespace = "eth0", hardwareAddress(p.Address), netlink.NsFd(namespace.Fd())
+	cable.PeerName = "eth0"
+	cable.PeerHardwareAddr = hardwareAddress(p.Address)
+	cable.PeerNamespace = netlink.NsFd(namespace.Fd())
 	if err := p.network.links.LinkAdd(cable); err != nil {
 		return err
 	}

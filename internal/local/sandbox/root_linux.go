@@ -135,7 +135,8 @@ func (b *rootBuilder) show(path string) error {
 }
 
 func (b *rootBuilder) overlay(dir string) error {
-	upper, work := b.layers+dir, b.layers+dir+".work"
+	upper := b.layers + dir
+	work := b.layers + dir + ".work"
 	errs := []error{os.MkdirAll(b.root+dir, 0o755), os.Mkdir(upper, 0o755), os.Mkdir(work, 0o700), b.writeFiles(upper, dir)}
 	// Nothing can be made later in a folder of another user, unless the upper layer has that folder too.
 	for _, path := range b.needed {
@@ -151,7 +152,8 @@ func (b *rootBuilder) overlay(dir string) error {
 func (b *rootBuilder) hide(source, target string, paths []string) error {
 	for _, path := range paths {
 		if shown := filepath.Join(target, strings.TrimPrefix(path, source)); Within(path, source) && path != "" {
-			if shown, _ = securejoin.SecureJoin(b.root, shown); exists(shown) {
+			shown, _ = securejoin.SecureJoin(b.root, shown)
+			if exists(shown) {
 				if err := mount("tmpfs", shown, "tmpfs", 0, ""); err != nil {
 					return err
 				}

@@ -64,7 +64,8 @@ func (Admission) Watches() []plan.Watch {
 // Decide implements plan.Kind.
 func (Admission) Decide(s plan.Snapshot) plan.Plan {
 	var p plan.Plan
-	if p.Then(fences(s)...); len(p.Steps) > 0 || !s.View.Any(shortGangs.Index, short) {
+	p.Then(fences(s)...)
+	if len(p.Steps) > 0 || !s.View.Any(shortGangs.Index, short) {
 		return p
 	}
 	c := survey(s)
@@ -87,7 +88,8 @@ func fences(s plan.Snapshot) (stamps []plan.Effect) {
 	doubted := map[plan.Key]bool{}
 	for _, setback := range s.Setbacks {
 		if g := plan.Gangs.Get(s.View, setback.Target.Key); g != nil && (setback.Outcome == plan.Unknown || setback.Verb == plan.Patch) {
-			doubted[setback.Target.Key], stamps = true, append(stamps, gang.Stamp(g, s.Leader))
+			doubted[setback.Target.Key] = true
+			stamps = append(stamps, gang.Stamp(g, s.Leader))
 		}
 	}
 	for _, g := range shortGangs.Find(s.View, short) {

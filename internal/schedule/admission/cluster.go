@@ -69,13 +69,14 @@ func survey(s plan.Snapshot) *cluster {
 		if class := plan.PriorityClasses.Get(s.View, plan.Key{Name: g.Spec.PriorityClassName}); class != nil {
 			e.priority = class.Value
 		}
-		c.all, byKey[plan.KeyOf(g)] = append(c.all, e), e
+		c.all = append(c.all, e)
+		byKey[plan.KeyOf(g)] = e
 		c.countIdleSeats(e)
 	}
 	for _, node := range nodes {
 		for _, pod := range podsByNode.Find(s.View, node.Name) {
 			name, _ := gang.SeatOf(pod)
-			o := occupant{fit.Occupant{Pod: pod, Node: node.Name, Needs: fit.NeedsOf(pod)}, byKey[plan.Key{Namespace: pod.Namespace, Name: name}]}
+			o := occupant{Occupant: fit.Occupant{Pod: pod, Node: node.Name, Needs: fit.NeedsOf(pod)}, gang: byKey[plan.Key{Namespace: pod.Namespace, Name: name}]}
 			c.room.Add(o.Occupant)
 			c.count(o)
 		}
@@ -96,11 +97,12 @@ func (c *cluster) countIdleSeats(e *entry) {
 		if len(set.Seats) == 0 {
 			continue
 		}
-		shape, size := set.Shape(), set.SeatSize()
+		shape := set.Shape()
+		size := set.SeatSize()
 		for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
 			// The pods of a node that is gone are not surveyed, and their seats still count for the queue.
 			if !set.Occupied(member) || plan.Nodes.Get(c.view, plan.Key{Name: set.Seats[member]}) == nil {
-				o := occupant{fit.Occupant{Pod: shape, Node: set.Seats[member], Needs: size}, e}
+				o := occupant{Occupant: fit.Occupant{Pod: shape, Node: set.Seats[member], Needs: size}, gang: e}
 				c.room.Add(o.Occupant)
 				c.count(o)
 			}
@@ -110,7 +112,8 @@ func (c *cluster) countIdleSeats(e *entry) {
 
 // count notes an occupant that the room already has.
 func (c *cluster) count(o occupant) {
-	if c.occupants = append(c.occupants, o); o.gang != nil {
+	c.occupants = append(c.occupants, o)
+	if o.gang != nil {
 		o.gang.queue.used.Add(o.Needs, 1)
 	}
 }
@@ -125,7 +128,8 @@ type request struct {
 
 func (r *request) add(set *gang.Set, members []int) {
 	if len(members) > 0 {
-		r.sets, r.members = append(r.sets, set), append(r.members, members)
+		r.sets = append(r.sets, set)
+		r.members = append(r.members, members)
 		r.demands = append(r.demands, fit.Demand{Name: set.Name, Pod: set.Shape(), Needs: set.SeatSize(), Count: len(members)})
 	}
 }
@@ -141,17 +145,20 @@ func (e *entry) required() request {
 // cause is why a request has to wait. The zero cause means that it need not.
 type cause struct{ reason, message string }
 
-func (e *entry) explain(why cause) { e.Status.Reason, e.Status.Message = why.reason, why.message }
+func (e *entry) explain(why cause) {
+	e.Status.Reason = why.reason
+	e.Status.Message = why.message
+}
 
 // seat gives a request its seats, if the nodes have the room.
 func (c *cluster) seat(r request, limits fit.Limits) cause {
 	var nodes [][]string
-	t := trial{c.room.Likeness(r.demands, limits), limits.Later != nil || limits.Barred != nil}
+	t := trial{likeness: c.room.Likeness(r.demands, limits), limited: limits.Later != nil || limits.Barred != nil}
 	if t.likeness == "" || c.shortfalls[t] == "" {
 		nodes, c.shortfalls[t] = c.room.Place(r.demands, limits)
 	}
 	if c.shortfalls[t] != "" {
-		return cause{"NoRoom", c.shortfalls[t]}
+		return cause{reason: "NoRoom", message: c.shortfalls[t]}
 	}
 	clear(c.shortfalls)
 	for i, set := range r.sets {
@@ -159,7 +166,7 @@ func (c *cluster) seat(r request, limits fit.Limits) cause {
 		set.Requests = demand.Needs.List()
 		for j, member := range r.members[i] {
 			set.Seats[member] = nodes[i][j]
-			c.count(occupant{fit.Occupant{Pod: demand.Pod, Node: nodes[i][j], Needs: demand.Needs}, r.entry})
+			c.count(occupant{Occupant: fit.Occupant{Pod: demand.Pod, Node: nodes[i][j], Needs: demand.Needs}, gang: r.entry})
 		}
 	}
 	if r.Status.PlacedAt == nil {

@@ -36,7 +36,9 @@ func (k *keeping) passed(deadline time.Time) bool {
 }
 
 func (k *keeping) takeBack(reason, message string) {
-	k.Status.State, k.Status.Reason, k.Status.Message = v1alpha1.GangTakenBack, reason, message
+	k.Status.State = v1alpha1.GangTakenBack
+	k.Status.Reason = reason
+	k.Status.Message = message
 }
 
 func (k *keeping) watchBinds() {
@@ -75,10 +77,12 @@ func (k *keeping) watchBind(pod *corev1.Pod, required bool) {
 	if pod.Spec.NodeName != "" || len(pod.Spec.SchedulingGates) > 0 || gang.Recalled(pod) {
 		return
 	}
-	scheduled, patience := tracking.Condition(pod, corev1.PodScheduled), k.patience()
+	scheduled := tracking.Condition(pod, corev1.PodScheduled)
+	patience := k.patience()
 	message := fmt.Sprintf("pod %s was not bound to %s", pod.Name, gang.NodeOf(pod))
 	if scheduled.Reason == corev1.PodReasonUnschedulable {
-		patience, message = refusalPatience, message+": "+scheduled.Message
+		patience = refusalPatience
+		message = message + ": " + scheduled.Message
 	}
 	switch {
 	case !k.passed(gang.PinnedAt(pod).Add(patience)):

@@ -95,7 +95,8 @@ func (k *keeping) keep() {
 		k.vacateUseless(set)
 	}
 	pins := k.pins()
-	if k.watchDeadlines(); k.Open() {
+	k.watchDeadlines()
+	if k.Open() {
 		k.actions = append(k.actions, pins...)
 		k.summarise()
 	}
@@ -132,7 +133,8 @@ func (k *keeping) vacateUseless(set *gang.Set) {
 		if !set.Wanted.Has(member) || slices.ContainsFunc(set.Pods[member], newlyRecalled) {
 			k.vacate(set, member)
 		} else if !set.Occupied(member) || !slices.ContainsFunc(set.Pods[member], tracking.Active) {
-			idle, nodes = append(idle, member), append(nodes, set.Seats[member])
+			idle = append(idle, member)
+			nodes = append(nodes, set.Seats[member])
 		}
 	}
 	if len(idle) == 0 {
@@ -163,10 +165,12 @@ func (k *keeping) lacksSeats() bool {
 }
 
 func (k *keeping) summarise() {
-	if k.Status.State = v1alpha1.GangRunning; k.Status.IncompleteSince != nil {
+	k.Status.State = v1alpha1.GangRunning
+	if k.Status.IncompleteSince != nil {
 		k.Status.State = v1alpha1.GangStarting
 	}
 	if k.AllSeated() {
-		k.Status.Reason, k.Status.Message = "", ""
+		k.Status.Reason = ""
+		k.Status.Message = ""
 	}
 }

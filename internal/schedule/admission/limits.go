@@ -50,13 +50,13 @@ func (q *queue) share(capacity fit.Amounts) (share float64) {
 func (q *queue) closed() cause {
 	switch {
 	case q.obj == nil:
-		return cause{"NoQueue", "needs the queue " + q.name + ", which does not exist"}
+		return cause{reason: "NoQueue", message: "needs the queue " + q.name + ", which does not exist"}
 	case plan.Unreadable(q.obj) != "":
-		return cause{"NoQueue", "is in the queue " + q.name + ", and " + plan.Unreadable(q.obj)}
+		return cause{reason: "NoQueue", message: "is in the queue " + q.name + ", and " + plan.Unreadable(q.obj)}
 	case !isOpen(q.obj):
-		return cause{"QueueClosed", "is in the queue " + q.name + ", which is closed"}
+		return cause{reason: "QueueClosed", message: "is in the queue " + q.name + ", which is closed"}
 	case requiresNodeGroups(q.obj):
-		return cause{"Unsupported", "is in the queue " + q.name + ", whose spec.affinity requires node groups, which Muster does not support"}
+		return cause{reason: "Unsupported", message: "is in the queue " + q.name + ", whose spec.affinity requires node groups, which Muster does not support"}
 	default:
 		return cause{}
 	}
@@ -84,7 +84,8 @@ func (c *cluster) queueCause(r request) cause {
 }
 
 func (q *queue) overLimit(r request) cause {
-	needs, limit := fit.Total(r.demands), fit.AmountsOf(q.spec().Capability)
+	needs := fit.Total(r.demands)
+	limit := fit.AmountsOf(q.spec().Capability)
 	for _, name := range limit.Names() {
 		if needs[name] == 0 || needs[name]+q.used[name] <= limit[name] {
 			continue
@@ -93,7 +94,7 @@ func (q *queue) overLimit(r request) cause {
 		if q.used[name] > 0 {
 			message += " and uses " + q.used.Text(name)
 		}
-		return cause{"QueueLimit", message}
+		return cause{reason: "QueueLimit", message: message}
 	}
 	return cause{}
 }
@@ -116,7 +117,8 @@ func (r request) withIdleSeats() request {
 // quotaCause keeps a gang from taking room for pods that it could not create. Gangs under
 // a quota create their pods one at a time, or two could each get half.
 func (c *cluster) quotaCause(r request) cause {
-	namespace, quotas := r.Gang.Namespace, c.quotas[r.Gang.Namespace]
+	namespace := r.Gang.Namespace
+	quotas := c.quotas[r.Gang.Namespace]
 	if len(quotas) == 0 {
 		return cause{}
 	}
@@ -128,7 +130,7 @@ func (c *cluster) quotaCause(r request) cause {
 	}
 	placed := slices.DeleteFunc(slices.Clone(c.all), func(e *entry) bool { return e.Gang.Namespace != namespace || e.Status.PlacedAt == nil })
 	if slices.ContainsFunc(placed, func(e *entry) bool { return e.Open() && e.Unreleased() }) {
-		return cause{"Quota", "waits for another gang under the same quota to create its pods"}
+		return cause{reason: "Quota", message: "waits for another gang under the same quota to create its pods"}
 	}
 	why := overQuota(quotas, r, true)
 	if why != (cause{}) && len(placed) > 0 && c.couldEverFit(r) {
@@ -146,13 +148,14 @@ func overQuota(quotas []*corev1.ResourceQuota, r request, countUsed bool) cause 
 		}
 		for _, key := range fit.AmountsOf(quota.Spec.Hard).Names() {
 			name := corev1.ResourceName(strings.TrimPrefix(strings.TrimPrefix(string(key), "count/"), corev1.DefaultResourceRequestsPrefix))
-			left, leaves := fit.AmountsOf(corev1.ResourceList{name: quota.Spec.Hard[key]}), "allows"
+			left := fit.AmountsOf(corev1.ResourceList{name: quota.Spec.Hard[key]})
+			leaves := "allows"
 			if countUsed {
 				left.Add(fit.AmountsOf(corev1.ResourceList{name: quota.Status.Used[key]}), -1)
 				leaves = "leaves"
 			}
 			if needs[name] > max(0, left[name]) {
-				return cause{"Quota", fmt.Sprintf("needs %s %s; the quota %s %s %s", needs.Text(name), name, quota.Name, leaves, left.Text(name))}
+				return cause{reason: "Quota", message: fmt.Sprintf("needs %s %s; the quota %s %s %s", needs.Text(name), name, quota.Name, leaves, left.Text(name))}
 			}
 		}
 	}

@@ -17,11 +17,14 @@ type Standing struct {
 }
 
 // StandingOf takes the value of the gang's priority class.
-func StandingOf(g *v1alpha1.Gang, priority int32) Standing { return Standing{priority, g} }
+func StandingOf(g *v1alpha1.Gang, priority int32) Standing {
+	return Standing{Priority: priority, gang: g}
+}
 
 // Compare puts the higher priority first, and then the older gang.
 func (s Standing) Compare(other Standing) int {
-	a, b := s.gang, other.gang
+	a := s.gang
+	b := other.gang
 	return cmp.Or(cmp.Compare(other.Priority, s.Priority), a.Spec.QueuedAt.Compare(b.Spec.QueuedAt.Time), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
@@ -33,7 +36,8 @@ func (c *cluster) reseatRequired() {
 		}
 		var why cause
 		if r := e.required(); len(r.demands) > 0 {
-			if why = e.queue.overLimit(r); why == (cause{}) {
+			why = e.queue.overLimit(r)
+			if why == (cause{}) {
 				why = c.seat(r, fit.Limits{})
 			}
 			if why.reason == "NoRoom" && c.reservation == nil {
@@ -49,7 +53,8 @@ func (c *cluster) admitWaiting() {
 	var queues []*queue
 	for _, e := range c.short {
 		if e.Status.PlacedAt == nil {
-			if e.queue.waiting = append(e.queue.waiting, e); len(e.queue.waiting) == 1 {
+			e.queue.waiting = append(e.queue.waiting, e)
+			if len(e.queue.waiting) == 1 {
 				queues = append(queues, e.queue)
 			}
 		}
@@ -57,9 +62,11 @@ func (c *cluster) admitWaiting() {
 	for len(queues) > 0 {
 		q := slices.MinFunc(queues, c.compareTurns)
 		e := q.waiting[0]
-		e.Status.State, e.Status.Reserved = v1alpha1.GangWaiting, false
+		e.Status.State = v1alpha1.GangWaiting
+		e.Status.Reserved = false
 		e.explain(c.admit(e.required()))
-		if q.waiting = q.waiting[1:]; len(q.waiting) == 0 {
+		q.waiting = q.waiting[1:]
+		if len(q.waiting) == 0 {
 			queues = slices.DeleteFunc(queues, func(other *queue) bool { return other == q })
 		}
 	}
@@ -115,7 +122,7 @@ func behind(e *entry) cause {
 	for _, owner := range e.Gang.OwnerReferences {
 		name = owner.Name
 	}
-	return cause{"Queued", fmt.Sprintf("is behind %s/%s, which waits in the queue %s", e.Gang.Namespace, name, e.queue.name)}
+	return cause{reason: "Queued", message: fmt.Sprintf("is behind %s/%s, which waits in the queue %s", e.Gang.Namespace, name, e.queue.name)}
 }
 
 // seatExtras gives what room is left to the members beyond the minimum, singly or by group.

@@ -46,7 +46,8 @@ func (Queues) Decide(s plan.Snapshot) plan.Plan {
 	case q == nil:
 		return queueCommands.Discard(s.View, s.Key, nil)
 	}
-	open, commands := isOpen(q), queueCommands.Pending(s.View, s.Key)
+	open := isOpen(q)
+	commands := queueCommands.Pending(s.View, s.Key)
 	var done []plan.Effect
 	// One at a time, and stored before it is deleted. Opening or closing twice does no harm.
 	for _, c := range commands[:min(1, len(commands))] {
@@ -73,7 +74,8 @@ func isOpen(q *scheduling.Queue) bool {
 }
 
 func queueStatus(gangs []*v1alpha1.Gang, open bool) scheduling.QueueStatus {
-	status, allocated := scheduling.QueueStatus{State: scheduling.QueueStateOpen}, fit.Amounts{}
+	status := scheduling.QueueStatus{State: scheduling.QueueStateOpen}
+	allocated := fit.Amounts{}
 	for _, g := range gangs {
 		switch g.Status.State {
 		case v1alpha1.GangRunning:
@@ -85,7 +87,8 @@ func queueStatus(gangs []*v1alpha1.Gang, open bool) scheduling.QueueStatus {
 		}
 		allocated.Add(gang.Parse(g).Allocated(), 1)
 	}
-	if status.Allocated = allocated.List(); !open && len(gangs) > 0 {
+	status.Allocated = allocated.List()
+	if !open && len(gangs) > 0 {
 		status.State = scheduling.QueueStateClosing
 	} else if !open {
 		status.State = scheduling.QueueStateClosed
@@ -105,10 +108,10 @@ func IgnoredFields(q *scheduling.Queue) (fields []string) {
 		name string
 		set  bool
 	}{
-		{"spec.guarantee", len(q.Spec.Guarantee.Resource) > 0}, {"spec.deserved", len(q.Spec.Deserved) > 0},
-		{"spec.parent", q.Spec.Parent != "" && q.Spec.Parent != "root"}, {"spec.affinity", q.Spec.Affinity != nil},
-		{"spec.reclaimable", q.Spec.Reclaimable != nil && *q.Spec.Reclaimable}, {"spec.type", q.Spec.Type != ""},
-		{"spec.extendClusters", len(q.Spec.ExtendClusters) > 0}, {"spec.dequeueStrategy", q.Spec.DequeueStrategy == scheduling.DequeueStrategyFIFO},
+		{name: "spec.guarantee", set: len(q.Spec.Guarantee.Resource) > 0}, {name: "spec.deserved", set: len(q.Spec.Deserved) > 0},
+		{name: "spec.parent", set: q.Spec.Parent != "" && q.Spec.Parent != "root"}, {name: "spec.affinity", set: q.Spec.Affinity != nil},
+		{name: "spec.reclaimable", set: q.Spec.Reclaimable != nil && *q.Spec.Reclaimable}, {name: "spec.type", set: q.Spec.Type != ""},
+		{name: "spec.extendClusters", set: len(q.Spec.ExtendClusters) > 0}, {name: "spec.dequeueStrategy", set: q.Spec.DequeueStrategy == scheduling.DequeueStrategyFIFO},
 	} {
 		if field.set {
 			fields = append(fields, field.name)

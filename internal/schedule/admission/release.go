@@ -59,7 +59,8 @@ func countCreated(set *gang.Set) (created int) {
 }
 
 func startersOf(set *gang.Set) (starters []starter) {
-	size, waitingGroups := max(1, int(set.GroupSize)), map[int]bool{}
+	size := max(1, int(set.GroupSize))
+	waitingGroups := map[int]bool{}
 	for member := range set.Wanted.All() {
 		if size > 1 && !set.Needed.Has(member) && (!hasItsPod(set, member) || (set.Seats[member] == "" && tracking.Gated(set.Pods[member][0]))) {
 			waitingGroups[member/size] = true
@@ -67,7 +68,7 @@ func startersOf(set *gang.Set) (starters []starter) {
 	}
 	for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
 		if hasItsPod(set, member) && tracking.Gated(set.Pods[member][0]) && (set.Needed.Has(member) || !waitingGroups[member/size]) {
-			starters = append(starters, starter{set, member, set.Pods[member][0]})
+			starters = append(starters, starter{set: set, member: member, pod: set.Pods[member][0]})
 		}
 	}
 	return starters
@@ -79,7 +80,8 @@ func (k *keeping) allFit(starters []starter) bool {
 	var names []string
 	needs := make([]fit.Amounts, len(starters))
 	for i, s := range starters {
-		if needs[i] = fit.NeedsOf(s.pod); !s.set.SeatSize().Covers(needs[i]) {
+		needs[i] = fit.NeedsOf(s.pod)
+		if !s.set.SeatSize().Covers(needs[i]) {
 			s.set.Requests = fit.Max(s.set.SeatSize(), needs[i]).List()
 			k.vacateAll(s.set)
 			return false

@@ -58,9 +58,11 @@ func (c *cluster) placedBeside(r request) []*entry {
 
 // least returns the first number that is enough, or limit. That is mostly small, so the search starts from below.
 func least(limit int, enough func(int) bool) int {
-	low, high := 0, 1
+	low := 0
+	high := 1
 	for high < limit && !enough(high) {
-		low, high = high+1, 4*high
+		low = high + 1
+		high = 4 * high
 	}
 	return low + sort.Search(min(high, limit)-low, func(n int) bool { return enough(low + n) })
 }

@@ -37,7 +37,8 @@ func wishes(pod *corev1.Pod) string {
 func (r *Room) eligibilityOf(pod *corev1.Pod) *eligibility {
 	return recall(r.eligibilities, wishes(pod), func() *eligibility {
 		volumes, missing := volumeRule(r.view, pod)
-		e, fixed := &eligibility{objections: map[string]int{}, missingClaim: missing}, append(nodeRules(pod), volumes)
+		e := &eligibility{objections: map[string]int{}, missingClaim: missing}
+		fixed := append(nodeRules(pod), volumes)
 		for _, n := range r.nodes {
 			if objection := fixed.objection(n.info()); objection != "" {
 				e.objections[objection]++

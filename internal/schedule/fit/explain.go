@@ -41,7 +41,9 @@ func (p *placing) explain(stuck *search) string {
 }
 
 func (p *placing) shortages(searches []*search) (clauses []string) {
-	needed, free, counted := Amounts{}, Amounts{}, map[*site]bool{}
+	needed := Amounts{}
+	free := Amounts{}
+	counted := map[*site]bool{}
 	for _, s := range searches {
 		needed.Add(s.Needs, s.Count)
 		for _, n := range s.eligible {
@@ -72,7 +74,7 @@ func describe(s *search) string {
 	for _, constraint := range []struct {
 		applies func(*corev1.Pod) bool
 		name    string
-	}{{usesHostPorts, "its host ports"}, {attracts, "its pod affinity"}, {repels, "its pod anti-affinity"}, {spreads, "its spread"}} {
+	}{{applies: usesHostPorts, name: "its host ports"}, {applies: attracts, name: "its pod affinity"}, {applies: repels, name: "its pod anti-affinity"}, {applies: spreads, name: "its spread"}} {
 		if constraint.applies(s.Pod) {
 			needs = append(needs, constraint.name)
 		}

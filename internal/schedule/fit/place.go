@@ -163,7 +163,8 @@ func (p *placing) fillTo(goal int, s *search, candidates iter.Seq[int]) bool {
 			for _, r := range p.rooms {
 				r.Add(Occupant{Pod: s.Pod, Node: name, Needs: s.Needs})
 			}
-			if s.chosen = append(s.chosen, name); len(s.chosen) == goal {
+			s.chosen = append(s.chosen, name)
+			if len(s.chosen) == goal {
 				return true
 			}
 		}

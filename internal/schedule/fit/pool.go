@@ -30,7 +30,8 @@ func (r *Room) PoolShortage(demands []Demand) string {
 		name := poolName(s)
 		i := slices.IndexFunc(pools, func(p *pool) bool { return p.name == name && slices.Equal(p.first.eligible, s.eligible) })
 		if i < 0 {
-			i, pools = len(pools), append(pools, &pool{name: name, first: s, free: r.countFree(s)})
+			i = len(pools)
+			pools = append(pools, &pool{name: name, first: s, free: r.countFree(s)})
 		}
 		pools[i].needed += d.Count
 	}

@@ -40,7 +40,7 @@ func tighter(a, b rank) bool {
 
 // tightestFirst returns positions, in an order that later changes to the room leave as it is.
 func (r *Room) tightestFirst(s *search, reversed bool) iter.Seq[int] {
-	k := recall(r.rankings, rankingKey{s.eligibility, fmt.Sprint(s.Needs)}, func() *ranking {
+	k := recall(r.rankings, rankingKey{eligibility: s.eligibility, needs: fmt.Sprint(s.Needs)}, func() *ranking {
 		k := &ranking{needs: s.Needs, ranks: make(map[int]rank, len(s.eligible)), order: btree.NewG(16, tighter), seen: len(r.changed)}
 		for _, n := range s.eligible {
 			k.update(r.nodes[n.position])
@@ -73,7 +73,8 @@ func (k *ranking) update(n *node) {
 			now.strands = 1
 		}
 	}
-	if k.ranks[n.position] = now; now.holds > 0 {
+	k.ranks[n.position] = now
+	if now.holds > 0 {
 		k.order.ReplaceOrInsert(now)
 	}
 }

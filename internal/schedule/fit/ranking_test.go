@@ -12,7 +12,8 @@ import (
 
 // The twin is built anew for each gang, and so remembers nothing.
 func TestWhatARoomRemembersChangesNoPlacement(t *testing.T) {
-	placed, refused := 0, 0
+	placed := 0
+	refused := 0
 	for seed := range uint64(30) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		pool := func() map[string]string { return map[string]string{"pool": fmt.Sprint(random.IntN(2))} }
@@ -38,7 +39,7 @@ func TestWhatARoomRemembersChangesNoPlacement(t *testing.T) {
 			}
 			for i, names := range got {
 				for _, name := range names {
-					occupants = append(occupants, Occupant{demands[i].Pod, name, demands[i].Needs})
+					occupants = append(occupants, Occupant{Pod: demands[i].Pod, Node: name, Needs: demands[i].Needs})
 				}
 			}
 			if cause == "" {
@@ -55,7 +56,8 @@ func TestWhatARoomRemembersChangesNoPlacement(t *testing.T) {
 
 func TestNoPodsAreAlikeBesideOneThatRepelsSome(t *testing.T) {
 	now := New(nil, []*corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "node"}}}, nil)
-	later, demands := now.Emptied(), []Demand{{Pod: &corev1.Pod{}, Count: 1}}
+	later := now.Emptied()
+	demands := []Demand{{Pod: &corev1.Pod{}, Count: 1}}
 	repelling := &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{}}}}
 	later.Add(Occupant{Pod: &corev1.Pod{Spec: corev1.PodSpec{Affinity: repelling}}, Node: "node"})
 	if now.Likeness(demands, Limits{}) == "" || now.Likeness(demands, Limits{Later: later}) != "" || later.Likeness(demands, Limits{}) != "" {

@@ -71,7 +71,8 @@ func (r *Room) Emptied() *Room {
 	empty := &Room{view: r.view, byName: make(map[string]*node, len(r.nodes)), rankings: map[rankingKey]*ranking{}, eligibilities: r.eligibilities}
 	for _, full := range r.nodes {
 		n := &node{site: full.site, free: maps.Clone(full.allocatable)}
-		empty.nodes, empty.byName[n.Name] = append(empty.nodes, n), n
+		empty.nodes = append(empty.nodes, n)
+		empty.byName[n.Name] = n
 	}
 	return empty
 }
@@ -106,9 +107,12 @@ func (r *Room) undo(keep int) {
 	for len(r.added) > keep {
 		n := r.added[len(r.added)-1]
 		o := n.occupants[len(n.occupants)-1]
-		r.added, n.occupants, r.peopled = r.added[:len(r.added)-1], n.occupants[:len(n.occupants)-1], nil
+		r.added = r.added[:len(r.added)-1]
+		n.occupants = n.occupants[:len(n.occupants)-1]
+		r.peopled = nil
 		r.changed = append(r.changed, n)
-		if n.free.Add(o.Needs, 1); repels(o.Pod) {
+		n.free.Add(o.Needs, 1)
+		if repels(o.Pod) {
 			r.repellers--
 		}
 	}
@@ -147,7 +151,8 @@ func (r *Room) MostFree(pod *corev1.Pod) (most Amounts, suited int) {
 	suits := r.Suits(pod)
 	for _, n := range r.nodes {
 		if suits(n.Name) {
-			most, suited = Max(most, n.free), suited+1
+			most = Max(most, n.free)
+			suited++
 		}
 	}
 	return most, suited

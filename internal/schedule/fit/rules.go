@@ -43,7 +43,8 @@ var features = feature.Features{EnableNodeInclusionPolicyInPodTopologySpread: tr
 type factory func(context.Context, runtime.Object, fwk.Handle, feature.Features) (fwk.Plugin, error)
 
 func pluginRule(says string, build factory, args runtime.Object, h handle, pod *corev1.Pod) rule {
-	ctx, state := context.Background(), framework.NewCycleState()
+	ctx := context.Background()
+	state := framework.NewCycleState()
 	plugin, err := build(ctx, args, h, features)
 	if err != nil {
 		// Its arguments are constants.
@@ -51,11 +52,11 @@ func pluginRule(says string, build factory, args runtime.Object, h handle, pod *
 	}
 	if pre, has := plugin.(fwk.PreFilterPlugin); has {
 		if _, status := pre.PreFilter(ctx, state, pod, h.nodes); !status.IsSuccess() {
-			return rule{says, func(fwk.NodeInfo) bool { return status.IsSkip() }}
+			return rule{says: says, passes: func(fwk.NodeInfo) bool { return status.IsSkip() }}
 		}
 	}
 	filter := plugin.(fwk.FilterPlugin)
-	return rule{says, func(node fwk.NodeInfo) bool { return filter.Filter(ctx, state, pod, node).IsSuccess() }}
+	return rule{says: says, passes: func(node fwk.NodeInfo) bool { return filter.Filter(ctx, state, pod, node).IsSuccess() }}
 }
 
 // nodeRules depend on the node alone.
@@ -93,7 +94,7 @@ func spreadRule(pod *corev1.Pod, nodes []fwk.NodeInfo) rule {
 // then sees one domain, which with minDomains limits the pods on the one node to maxSkew.
 func pinnedSpreadRule(pod *corev1.Pod) rule {
 	limited := slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool { return c.MinDomains != nil })
-	return rule{"ruled out by its spread", func(node fwk.NodeInfo) bool { return !limited || spreadRule(pod, []fwk.NodeInfo{node}).passes(node) }}
+	return rule{says: "ruled out by its spread", passes: func(node fwk.NodeInfo) bool { return !limited || spreadRule(pod, []fwk.NodeInfo{node}).passes(node) }}
 }
 
 func mindsNeighbours(pod *corev1.Pod) bool { return attracts(pod) || repels(pod) || spreads(pod) }

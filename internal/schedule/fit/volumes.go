@@ -33,7 +33,7 @@ func volumeRule(view plan.View, pod *corev1.Pod) (r rule, missing string) {
 			bound = append(bound, pv)
 		}
 	}
-	return rule{"out of reach of its volumes", func(node fwk.NodeInfo) bool {
+	return rule{says: "out of reach of its volumes", passes: func(node fwk.NodeInfo) bool {
 		return !slices.ContainsFunc(bound, func(pv *corev1.PersistentVolume) bool { return !reaches(node.Node(), pv) })
 	}}, missing
 }

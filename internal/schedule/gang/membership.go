@@ -82,12 +82,14 @@ func Join(s plan.Snapshot, job metav1.Object, ticket *Ticket) *Membership {
 	case g == nil, g.DeletionTimestamp != nil:
 	case g.Status.State == v1alpha1.GangTakenBack:
 		wait := min(10*time.Second<<min(ticket.TakeBacks, 6), 10*time.Minute)
-		m.TakenBack, *ticket = g, Ticket{ticket.Round + 1, ticket.TakeBacks + 1, s.Now.Add(wait).Unix(), g.Status.Message, map[string]corev1.ResourceList{}}
+		m.TakenBack = g
+		*ticket = Ticket{Round: ticket.Round + 1, TakeBacks: ticket.TakeBacks + 1, Until: s.Now.Add(wait).Unix(), Cause: g.Status.Message, Sizes: map[string]corev1.ResourceList{}}
 		for _, set := range g.Status.PodSets {
 			ticket.Sizes[set.Name] = set.Requests
 		}
 	default:
-		if m.roster = RosterOf(s.View, g); ticket.TakeBacks > 0 && m.roster.Bound() {
+		m.roster = RosterOf(s.View, g)
+		if ticket.TakeBacks > 0 && m.roster.Bound() {
 			*ticket = Ticket{Round: ticket.Round, Sizes: ticket.Sizes}
 		}
 	}
@@ -122,7 +124,10 @@ func (m *Membership) Set(name string) *Set {
 func (m *Membership) Absent() bool { return m.current() == nil }
 
 // NextRound gives up the gang's room and all its pods.
-func (m *Membership) NextRound() { m.ticket.Round, m.roster = m.ticket.Round+1, nil }
+func (m *Membership) NextRound() {
+	m.ticket.Round++
+	m.roster = nil
+}
 
 // Withdraw deletes all the job's Gangs.
 func (m *Membership) Withdraw() []plan.Effect {
@@ -157,7 +162,8 @@ func (m *Membership) Request(owner tracking.Owner, spec v1alpha1.GangSpec) []pla
 	spec.QueuedAt = m.job.GetCreationTimestamp()
 	for i, set := range spec.PodSets {
 		spec.PodSets[i].Requests = m.ticket.Sizes[set.Name]
-		spec.Size, spec.Minimum = spec.Size+int32(Members(set.Members).Len()), spec.Minimum+int32(Members(set.Required).Len())
+		spec.Size += int32(Members(set.Members).Len())
+		spec.Minimum += int32(Members(set.Required).Len())
 	}
 	effects := m.DeleteEarlier()
 	switch {

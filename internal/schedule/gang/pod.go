@@ -39,7 +39,7 @@ func SeatOf(pod *corev1.Pod) (gang string, seat Seat) {
 	if err != nil {
 		return "", Seat{}
 	}
-	return gang, Seat{set, member}
+	return gang, Seat{Set: set, Member: member}
 }
 
 // Enrolled reports whether a pod was made for a gang.
@@ -92,7 +92,8 @@ func enrol(pod *corev1.Pod, gang string, seat Seat) {
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, seatAnnotation, gang+"/"+seat.Set+"/"+strconv.Itoa(seat.Member))
 	// The API server allows no gate on a pod that names its node.
 	if pod.Spec.NodeName != "" {
-		pod.Spec.Affinity, pod.Spec.NodeName = fit.Confine(pod.Spec.Affinity, pod.Spec.NodeName), ""
+		pod.Spec.Affinity = fit.Confine(pod.Spec.Affinity, pod.Spec.NodeName)
+		pod.Spec.NodeName = ""
 	}
 	if pod.Spec.SchedulerName == "volcano" {
 		pod.Spec.SchedulerName = corev1.DefaultSchedulerName

@@ -88,7 +88,8 @@ func RosterOf(view plan.View, g *v1alpha1.Gang) *Roster {
 	for _, pod := range LivePods.Find(view, plan.KeyOf(g).String()) {
 		_, seat := SeatOf(pod)
 		if set := r.Set(seat.Set); set != nil && belongs(pod, g) && !set.leftBehind(pod, seat.Member) {
-			if set.Pods[seat.Member] = append(set.Pods[seat.Member], pod); set.gated == nil && tracking.Gated(pod) {
+			set.Pods[seat.Member] = append(set.Pods[seat.Member], pod)
+			if set.gated == nil && tracking.Gated(pod) {
 				set.gated = pod
 			}
 		}
@@ -98,7 +99,8 @@ func RosterOf(view plan.View, g *v1alpha1.Gang) *Roster {
 
 // belongs tells a gang's pods from copies, and from those that their job has let go. A gated orphan still has to be fenced.
 func belongs(pod *corev1.Pod, g *v1alpha1.Gang) bool {
-	own, job := metav1.GetControllerOfNoCopy(pod), metav1.GetControllerOfNoCopy(g)
+	own := metav1.GetControllerOfNoCopy(pod)
+	job := metav1.GetControllerOfNoCopy(g)
 	return job == nil || (own == nil && tracking.Gated(pod)) || (own != nil && own.UID == job.UID)
 }
 
@@ -108,7 +110,8 @@ func (s *Set) leftBehind(pod *corev1.Pod, member int) bool {
 }
 
 func (s *Set) readStatus(status v1alpha1.PodSetStatus) {
-	s.Requests, s.Released = status.Requests, status.Released
+	s.Requests = status.Requests
+	s.Released = status.Released
 	for node, members := range status.Seats {
 		for member := range Members(members).All() {
 			s.Seats[member] = node

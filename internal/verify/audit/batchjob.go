@@ -84,8 +84,10 @@ func (b *batchJobs) observeJob(w *Write, job *batchv1.Job) {
 	if j == nil {
 		return
 	}
-	before, previous := j.Job, j.last
-	j.Job, j.last = job, w
+	before := j.Job
+	previous := j.last
+	j.Job = job
+	j.last = w
 	j.mayStopPods = j.mayStopPods || j.suspended() || job.Labels["muster.dev/queue"] != "" || j.parallelism() < j.mostParallel
 	j.mostParallel, j.fewestCompletions = max(j.mostParallel, j.parallelism()), min(j.fewestCompletions, j.completions())
 	j.mayStopPods = j.mayStopPods || j.completions() < int(ptr.Deref(before.Spec.Completions, 0))
@@ -97,10 +99,12 @@ func (b *batchJobs) observeJob(w *Write, job *batchv1.Job) {
 }
 
 func (b *batchJobs) observePod(w *Write, pod *corev1.Pod) {
-	m, owner := b.members[pod.UID], b.jobs[controllerUID(pod)]
+	m := b.members[pod.UID]
+	owner := b.jobs[controllerUID(pod)]
 	if m != nil && m.job != owner {
 		m.advance(w)
-		m.left, m = true, nil
+		m.left = true
+		m = nil
 		delete(b.members, pod.UID)
 	}
 	switch {
@@ -119,12 +123,16 @@ func (b *batchJobs) observePod(w *Write, pod *corev1.Pod) {
 
 func (j *jobLife) admit(m *member) {
 	if m.guest {
-		j.hasGuests, j.mayStopPods = true, true
+		j.hasGuests = true
+		j.mayStopPods = true
 	} else {
 		j.checkCreate(m)
 	}
-	j.pods, j.unsettled, j.byIndex[m.index] = append(j.pods, m), append(j.unsettled, m), append(j.byIndex[m.index], m)
-	j.byName[m.Name], j.byUID[m.UID] = m, m
+	j.pods = append(j.pods, m)
+	j.unsettled = append(j.unsettled, m)
+	j.byIndex[m.index] = append(j.byIndex[m.index], m)
+	j.byName[m.Name] = m
+	j.byUID[m.UID] = m
 }
 
 func (j *jobLife) checkChange(m *member, before podLife) {

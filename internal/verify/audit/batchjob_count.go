@@ -24,7 +24,8 @@ func without(all, some []types.UID) []types.UID {
 
 // checkCounts checks the first half of promise 2: nothing is counted twice, or for what it was not.
 func (j *jobLife) checkCounts(before *batchv1.Job, previous *Write) {
-	was, is := uncounted(before), uncounted(j.Job)
+	was := uncounted(before)
+	is := uncounted(j.Job)
 	failing := j.condition(batchv1.JobFailureTarget) != nil
 	for _, uid := range without(is.Succeeded, was.Succeeded) {
 		j.checkListed(uid, "succeeded", func(m *member) bool { return m.everSucceeded })

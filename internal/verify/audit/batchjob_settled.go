@@ -40,7 +40,8 @@ func (j *jobLife) mayKeep(m *member) bool {
 }
 
 func (j *jobLife) checkWaiting(now time.Time) {
-	active, terminating := those(j.current(), (*member).active), those(j.current(), (*member).terminating)
+	active := those(j.current(), (*member).active)
+	terminating := those(j.current(), (*member).terminating)
 	report := j.about(j.last)
 	switch want := j.wanted(len(active)); {
 	case len(terminating) > 0:

@@ -19,7 +19,8 @@ func (j *jobLife) checkVerdict() {
 		if shown == nil {
 			return
 		}
-		if j.verdict = j.last; !j.grounds(j.last.At)[shown.Reason] {
+		j.verdict = j.last
+		if !j.grounds(j.last.At)[shown.Reason] {
 			j.about(j.last)(VerdictsStand, "nothing justifies the verdict %s", shown.Reason)
 		}
 	}
@@ -33,7 +34,8 @@ func (j *jobLife) checkVerdict() {
 
 // grounds returns the reasons for which the Job could end now.
 func (j *jobLife) grounds(now time.Time) map[string]bool {
-	limit, restarts := int(ptr.Deref(j.Spec.BackoffLimit, 6)), 0
+	limit := int(ptr.Deref(j.Spec.BackoffLimit, 6))
+	restarts := 0
 	for _, m := range j.pods {
 		for _, c := range m.containers() {
 			restarts += int(c.RestartCount)
@@ -57,7 +59,8 @@ func (j *jobLife) grounds(now time.Time) map[string]bool {
 
 func (j *jobLife) successPolicyMet() bool {
 	return slices.ContainsFunc(ptr.Deref(j.Spec.SuccessPolicy, batchv1.SuccessPolicy{}).Rules, func(rule batchv1.SuccessPolicyRule) bool {
-		among, have := j.completed, 0
+		among := j.completed
+		have := 0
 		if rule.SucceededIndexes != nil {
 			among = parseIndexes(*rule.SucceededIndexes, min(j.completions(), maxIndexes))
 		}

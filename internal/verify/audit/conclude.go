@@ -54,10 +54,12 @@ func (r *Recorder) History(ctx context.Context) (*History, error) {
 // Faults must have stopped. If the writes never pause, the history ends unsettled.
 func (r *Recorder) AwaitSettled(ctx context.Context) (*History, error) {
 	var h *History
-	start, lastWrite := time.Now(), time.Now()
+	start := time.Now()
+	lastWrite := time.Now()
 	err := wait.PollUntilContextCancel(ctx, quietToSettle, true, func(ctx context.Context) (done bool, err error) {
 		before := h
-		if h, err = r.History(ctx); err != nil {
+		h, err = r.History(ctx)
+		if err != nil {
 			return false, err
 		}
 		if before == nil || len(h.Writes) != len(before.Writes) {

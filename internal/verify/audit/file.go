@@ -53,7 +53,7 @@ func (h *History) Save(to io.Writer) error {
 		if err != nil {
 			return err
 		}
-		_ = encoder.Encode(line{Write: &storedWrite{w.At, w.Change, w.Resource.GroupResource().String(), w.ByController, object}})
+		_ = encoder.Encode(line{Write: &storedWrite{At: w.At, Change: w.Change, Resource: w.Resource.GroupResource().String(), ByController: w.ByController, Object: object}})
 	}
 	for _, fault := range h.Faults {
 		_ = encoder.Encode(line{Fault: &fault})
@@ -76,7 +76,9 @@ func Load(from io.Reader) (*History, error) {
 	if header.Version > fileVersion {
 		return nil, fmt.Errorf("line 1: the history has version %d, which needs a later release of Muster", header.Version)
 	}
-	h, number, ended := &History{}, 1, false
+	h := &History{}
+	number := 1
+	ended := false
 	for scanner.Scan() {
 		number++
 		var err error

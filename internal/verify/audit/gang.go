@@ -53,7 +53,8 @@ func gated(pod *corev1.Pod) bool {
 func seatOf(pod *corev1.Pod) (gang plan.Key, s seat) {
 	if parts := strings.Split(pod.Annotations["muster.dev/seat"], "/"); len(parts) == 3 {
 		s.member, _ = strconv.Atoi(parts[2])
-		gang, s.set = plan.Key{Namespace: pod.Namespace, Name: parts[0]}, parts[1]
+		gang = plan.Key{Namespace: pod.Namespace, Name: parts[0]}
+		s.set = parts[1]
 	}
 	return gang, s
 }
@@ -85,7 +86,8 @@ func (g *gangs) observe(w *Write) {
 	switch obj := w.Object.(type) {
 	case *corev1.Node:
 		g.allocatable[obj.Name] = g.allocatable[obj.Name].atLeast(quantitiesOf(obj.Status.Allocatable))
-		if g.nodes[obj.Name] = obj; w.Change == Removed {
+		g.nodes[obj.Name] = obj
+		if w.Change == Removed {
 			delete(g.nodes, obj.Name)
 		}
 	case *scheduling.Queue:
@@ -110,13 +112,16 @@ func (g *gangs) observeQueue(queue *scheduling.Queue) {
 }
 
 func (g *gangs) observePod(w *Write, pod *corev1.Pod) {
-	life, name := g.pods[pod.UID], pod.Namespace+"/"+pod.Annotations["muster.dev/seat"]
+	life := g.pods[pod.UID]
+	name := pod.Namespace + "/" + pod.Annotations["muster.dev/seat"]
 	if life == nil {
 		life = &podLife{}
-		g.pods[pod.UID], g.made[name] = life, true
+		g.pods[pod.UID] = life
+		g.made[name] = true
 	}
 	wasGated := life.Pod != nil && gated(life.Pod)
-	if life.advance(w); life.ended() || life.gone() {
+	life.advance(w)
+	if life.ended() || life.gone() {
 		delete(g.pods, pod.UID)
 	}
 	if key, _ := seatOf(pod); key.Name != "" && !gated(pod) && (wasGated || w.Change == Added) {
@@ -147,15 +152,17 @@ func (l *gangLife) status(set string) v1alpha1.PodSetStatus {
 }
 
 func (g *gangs) observeGang(w *Write, obj *v1alpha1.Gang) {
-	before, life := g.current[plan.KeyOf(obj)], &gangLife{Gang: obj, last: w, seats: map[seat]string{}}
+	before := g.current[plan.KeyOf(obj)]
+	life := &gangLife{Gang: obj, last: w, seats: map[seat]string{}}
 	for _, set := range obj.Status.PodSets {
 		for node, list := range set.Seats {
 			for _, member := range members(list) {
-				life.seats[seat{set.Name, member}] = node
+				life.seats[seat{set: set.Name, member: member}] = node
 			}
 		}
 	}
-	if g.current[plan.KeyOf(obj)] = life; w.Change == Removed {
+	g.current[plan.KeyOf(obj)] = life
+	if w.Change == Removed {
 		delete(g.current, plan.KeyOf(obj))
 	}
 	if before == nil || w.Change != Modified {
@@ -186,7 +193,7 @@ func (g *gangs) checkRelease(gang *gangLife, stage v1alpha1.PodSet) {
 	for _, set := range gang.Spec.PodSets {
 		for _, member := range members(set.Required) {
 			// A member that has started needs no seat.
-			if gang.seats[seat{set.Name, member}] == "" && !g.started[name(set.Name, member)] {
+			if gang.seats[seat{set: set.Name, member: member}] == "" && !g.started[name(set.Name, member)] {
 				g.about(gang.last)(WholeGangs, "gang %s was released before member %d of %s had room", gang.Name, member, set.Name)
 				return
 			}

@@ -71,7 +71,8 @@ func (g *gangs) checkNewSeats(before, gang *gangLife) {
 	for _, node := range slices.Sorted(maps.Keys(nodes)) {
 		g.checkPromised(node, promised[node], evidence[node])
 	}
-	used, limit := quantities{}, g.capability[gang.Spec.Queue]
+	used := quantities{}
+	limit := g.capability[gang.Spec.Queue]
 	for _, other := range g.current {
 		for s := range other.seats {
 			if other.Spec.Queue == gang.Spec.Queue {
@@ -95,7 +96,8 @@ func (g *gangs) checkPromised(node string, promised quantities, evidence []*Writ
 
 // promised sums, by node, the seats and the gangs' pods that are on no seat. Foreign pods are the scheduler's affair.
 func (g *gangs) promised(wanted func(node string) bool) (sums map[string]quantities, evidence map[string][]*Write) {
-	sums, evidence = map[string]quantities{}, map[string][]*Write{}
+	sums = map[string]quantities{}
+	evidence = map[string][]*Write{}
 	count := func(node string, amount quantities, w *Write) {
 		if sums[node] == nil {
 			sums[node] = quantities{}
@@ -112,12 +114,12 @@ func (g *gangs) promised(wanted func(node string) bool) (sums map[string]quantit
 		key, s := seatOf(pod.Pod)
 		if node := pinnedNode(pod.Pod); key.Name != "" && node != "" && wanted(node) && (pod.Spec.NodeName != "" || !pod.deleted()) {
 			count(node, requestsOf(pod.Pod), pod.last)
-			occupied[taken{key, s}] = occupied[taken{key, s}] || (g.current[key] != nil && g.current[key].seats[s] == node)
+			occupied[taken{gang: key, seat: s}] = occupied[taken{gang: key, seat: s}] || (g.current[key] != nil && g.current[key].seats[s] == node)
 		}
 	}
 	for key, gang := range g.current {
 		for s, node := range gang.seats {
-			if wanted(node) && !occupied[taken{key, s}] {
+			if wanted(node) && !occupied[taken{gang: key, seat: s}] {
 				count(node, quantitiesOf(gang.status(s.set).Requests), gang.last)
 			}
 		}
@@ -164,7 +166,8 @@ func (g *gangs) checkWaiting(gang *gangLife) {
 func (g *gangs) plainlyFits(gang *gangLife) bool {
 	var needs quantities
 	for _, set := range gang.Spec.PodSets {
-		spec, own := set.Template.Spec, requestsOf(&corev1.Pod{Spec: set.Template.Spec})
+		spec := set.Template.Spec
+		own := requestsOf(&corev1.Pod{Spec: set.Template.Spec})
 		ports := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return len(c.Ports) > 0 })
 		if ports || spec.Affinity != nil || len(spec.NodeSelector)+len(spec.TopologySpreadConstraints)+len(spec.Volumes) > 0 || (needs != nil && !maps.Equal(needs, own)) {
 			return false

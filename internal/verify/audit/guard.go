@@ -63,17 +63,22 @@ func (g *guards) observeSpec(w *Write, spec *v1alpha1.PodGuard) {
 	l := g.specs[spec.UID]
 	if l == nil {
 		l = &guardLife{PodGuard: spec, pods: map[types.UID]*podLife{}, drained: map[string]*Write{}}
-		g.specs[spec.UID], g.inOrder = l, append(g.inOrder, l)
+		g.specs[spec.UID] = l
+		g.inOrder = append(g.inOrder, l)
 	}
 	if !maps.Equal(l.Spec.NodeSelector, spec.Spec.NodeSelector) || spec.Spec.MinAvailable < l.Spec.MinAvailable {
-		l.loosened, l.drained = w, map[string]*Write{}
+		l.loosened = w
+		l.drained = map[string]*Write{}
 	}
-	l.PodGuard, l.last, l.widest = spec, w, max(l.widest, int(ptr.Deref(spec.Spec.MaxUnavailable, 1)))
+	l.PodGuard = spec
+	l.last = w
+	l.widest = max(l.widest, int(ptr.Deref(spec.Spec.MaxUnavailable, 1)))
 }
 
 func (g *guards) observeNode(w *Write, node *corev1.Node) {
 	before := g.nodes[node.Name]
-	if g.nodes[node.Name] = node; w.Change == Removed {
+	g.nodes[node.Name] = node
+	if w.Change == Removed {
 		delete(g.nodes, node.Name)
 	}
 	if !node.Spec.Unschedulable || w.Change == Removed {
@@ -118,7 +123,8 @@ func (g *guards) observeGuard(l *guardLife, w *Write) {
 			g.about(w)(GuardsHold, "guard %s was Ready, and was deleted past its budget", guard.Name)
 		}
 	case cordon != nil && l.covers(g.nodes[node]):
-		if l.drained[node] = w; len(l.drained) > l.widest {
+		l.drained[node] = w
+		if len(l.drained) > l.widest {
 			nodes := slices.Sorted(maps.Keys(l.drained))
 			g.about(slices.SortedFunc(maps.Values(l.drained), compareWrites)...)(GuardsHold, "the nodes %s are drained at once, and the budget allows %d", strings.Join(nodes, ", "), l.widest)
 		}
@@ -134,7 +140,8 @@ func (g *guards) settled(time.Time) {
 }
 
 func (g *guards) checkGuarded(l *guardLife) {
-	guarded, ready := map[string]bool{}, 0
+	guarded := map[string]bool{}
+	ready := 0
 	for _, guard := range l.pods {
 		if guard.active() {
 			guarded[guard.Spec.NodeName] = true
@@ -150,7 +157,8 @@ func (g *guards) checkGuarded(l *guardLife) {
 		})
 		return !guarded[name] && g.cordons[name] == nil && !down
 	})
-	single, status := len(nodes) <= 1 && l.Spec.MinAvailable == 0, l.Status
+	single := len(nodes) <= 1 && l.Spec.MinAvailable == 0
+	status := l.Status
 	minimum := max(len(nodes)-int(ptr.Deref(l.Spec.MaxUnavailable, 1)), int(l.Spec.MinAvailable), 0)
 	switch report := g.about(l.last); {
 	case status.ObservedGeneration != l.Generation || int(status.Nodes) != len(nodes) || int(status.ReadyGuards) != ready:

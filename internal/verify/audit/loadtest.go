@@ -67,7 +67,8 @@ func (l *loadTests) observe(w *Write) {
 
 func (l *loadTests) observeTest(t *loadTestLife, w *Write, obj *grpcv1.LoadTest) {
 	before := t.Status
-	t.LoadTest, t.last = obj, w
+	t.LoadTest = obj
+	t.last = w
 	switch status := obj.Status; {
 	case t.end != nil && (status.State != before.State || status.Reason != before.Reason):
 		l.about(t.end, w)(VerdictsStand, "test %s had ended as %s", t.Name, before.State)
@@ -98,7 +99,9 @@ func (t *loadTestLife) deadline() time.Time {
 }
 
 func (l *loadTests) observePod(pod *testPod, w *Write) {
-	t, wasGated, isNew := pod.test, pod.Pod != nil && gated(pod.Pod), pod.Pod == nil
+	t := pod.test
+	wasGated := pod.Pod != nil && gated(pod.Pod)
+	isNew := pod.Pod == nil
 	pod.advance(w)
 	if isNew && t.end != nil {
 		l.about(t.end, w)(LateCreate, "pod %s was made after its test had ended", pod.Name)

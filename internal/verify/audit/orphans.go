@@ -15,7 +15,7 @@ type orphans struct {
 	held map[types.UID]*Write
 }
 
-func newOrphans(f *findings) *orphans { return &orphans{f, map[types.UID]*Write{}} }
+func newOrphans(f *findings) *orphans { return &orphans{findings: f, held: map[types.UID]*Write{}} }
 
 func (o *orphans) observe(w *Write) {
 	if pod, isPod := w.Object.(*corev1.Pod); isPod {

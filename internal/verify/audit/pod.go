@@ -19,7 +19,8 @@ type podLife struct {
 }
 
 func (p *podLife) advance(w *Write) {
-	p.Pod, p.last = w.Object.(*corev1.Pod), w
+	p.Pod = w.Object.(*corev1.Pod)
+	p.last = w
 	if p.first == nil {
 		p.first = w
 	}

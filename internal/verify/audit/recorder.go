@@ -91,7 +91,8 @@ func (r *Recorder) add(resource *plan.Resource, change Change, obj plan.Object) 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w := &Write{At: time.Now(), Change: change, Resource: resource, Object: obj}
-	r.writes, r.latest[obj.GetUID()] = append(r.writes, w), w
+	r.writes = append(r.writes, w)
+	r.latest[obj.GetUID()] = w
 }
 
 func compareVersions(a, b string) int {

@@ -24,13 +24,15 @@ func Report(h *History, found []Finding) string {
 		fired[fault.Name]++
 	}
 	lines := []string{"Faults fired: " + Tally(fired)}
-	broken, limits := map[Rule]int{}, map[Rule]int{}
+	broken := map[Rule]int{}
+	limits := map[Rule]int{}
 	for _, f := range found {
 		counts := limits
 		if f.Broken() {
 			counts = broken
 		}
-		if counts[f.Rule]++; f.Broken() && counts[f.Rule] <= shownPerRule {
+		counts[f.Rule]++
+		if f.Broken() && counts[f.Rule] <= shownPerRule {
 			lines = append(lines, f.String())
 		}
 	}

@@ -112,8 +112,11 @@ func (v *volcanoJobs) observeJob(w *Write, job *volcano.Job) {
 	if j == nil {
 		return
 	}
-	before, previous := j.Status, j.last
-	j.Job, j.last, j.lowestMinimum = job, w, min(j.lowestMinimum, minimumOf(job))
+	before := j.Status
+	previous := j.last
+	j.Job = job
+	j.last = w
+	j.lowestMinimum = min(j.lowestMinimum, minimumOf(job))
 	for i, t := range job.Spec.Tasks {
 		if fewest, known := j.fewestReplicas[taskName(job, i)]; !known || int(t.Replicas) < fewest {
 			j.fewestReplicas[taskName(job, i)] = int(t.Replicas)
@@ -141,7 +144,8 @@ func minimumOf(job *volcano.Job) int {
 }
 
 func (j *volcanoLife) observeGang(w *Write, gang *v1alpha1.Gang) {
-	if j.gangs[gang.Name] = w; w.Change == Removed {
+	j.gangs[gang.Name] = w
+	if w.Change == Removed {
 		delete(j.gangs, gang.Name)
 	}
 	j.takenBack[gang.Name] = j.takenBack[gang.Name] || gang.Status.State == v1alpha1.GangTakenBack
@@ -189,7 +193,8 @@ func (j *volcanoLife) admit(r *replica) {
 	case earlier != nil && earlier.succeededByItself() && !earlier.restarted():
 		j.about(earlier.ownEnd, r.first)(NoSurplusPod, "pod %s was made again although it had succeeded", r.Name)
 	}
-	if j.pods = append(j.pods, r); !r.late {
+	j.pods = append(j.pods, r)
+	if !r.late {
 		j.latest[r.Name] = r
 	}
 }
@@ -209,7 +214,8 @@ func (j *volcanoLife) checkPhase(before volcano.JobPhase, previous *Write) {
 	}
 	j.end = j.last
 	for _, r := range those(j.pods, func(r *replica) bool { return r.held() && !r.left && !r.late }) {
-		if r.late = r.afterVerdict || r.number(volcano.TaskIndex) >= j.fewestReplicas[r.Annotations[volcano.TaskSpecKey]]; r.late {
+		r.late = r.afterVerdict || r.number(volcano.TaskIndex) >= j.fewestReplicas[r.Annotations[volcano.TaskSpecKey]]
+		if r.late {
 			j.about(r.first, j.end)(LateCreate, "pod %s landed after its job had given it up", r.Name)
 		} else {
 			j.about(r.first, r.last, j.end)(FinishedMeansFinished, "the job ended while pod %s was held", r.Name)

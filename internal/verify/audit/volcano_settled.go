@@ -42,7 +42,8 @@ func (j *volcanoLife) checkOutcomes(over bool) {
 }
 
 func (j *volcanoLife) checkWaiting() {
-	status, size := j.Status, int32(0)
+	status := j.Status
+	size := int32(0)
 	for _, t := range j.Spec.Tasks {
 		size += t.Replicas
 	}

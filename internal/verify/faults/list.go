@@ -15,7 +15,8 @@ const staleness = 50
 
 // serveList makes a list stale only if its sender has said that any version will do.
 func (p *Proxy) serveList(w http.ResponseWriter, c call) {
-	owed, query := p.collect(c), c.http.URL.Query()
+	owed := p.collect(c)
+	query := c.http.URL.Query()
 	if query.Get("resourceVersion") == "0" && (owed == StaleList || p.roll(c, StaleList) != "") {
 		if old, kept := p.oldVersion(c); kept {
 			query.Set("resourceVersion", old)
@@ -36,8 +37,10 @@ func (p *Proxy) oldVersion(c call) (string, bool) {
 // probe returns the version of a short list, or "" if the server refuses it.
 func (p *Proxy) probe(c call, query url.Values) string {
 	query.Set("limit", "1")
-	request, reply := c.http.Clone(c.http.Context()), httptest.NewRecorder()
-	request.URL.RawQuery, request.Header = query.Encode(), http.Header{"Accept": {"application/json"}}
+	request := c.http.Clone(c.http.Context())
+	reply := httptest.NewRecorder()
+	request.URL.RawQuery = query.Encode()
+	request.Header = http.Header{"Accept": {"application/json"}}
 	p.upstream.ServeHTTP(reply, request)
 	var list struct{ Metadata metav1.ListMeta }
 	_ = json.Unmarshal(reply.Body.Bytes(), &list)

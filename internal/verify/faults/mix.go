@@ -119,7 +119,8 @@ func (m Mix) sum(names []Name) (sum float64) {
 // Pick turns a random number from 0 to 1 into one of the faults, each at its rate, or into "".
 func (m Mix) Pick(chance float64, among ...Name) Name {
 	for _, name := range among {
-		if chance -= m.Rates[name]; chance < 0 {
+		chance -= m.Rates[name]
+		if chance < 0 {
 			return name
 		}
 	}

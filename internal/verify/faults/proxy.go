@@ -69,7 +69,8 @@ func Start(upstream *rest.Config, options Options) (*Proxy, error) {
 		r.SetURL(target)
 		r.Out.Header.Del("Authorization")
 	}}
-	if p.upstream.Transport, err = rest.TransportFor(upstream); err != nil {
+	p.upstream.Transport, err = rest.TransportFor(upstream)
+	if err != nil {
 		return nil, err
 	}
 	credentials, err := access.New()
@@ -144,7 +145,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	info, err := requestInfos.NewRequestInfo(r)
-	switch c := (call{info, r}); {
+	switch c := (call{RequestInfo: info, http: r}); {
 	case err != nil, !info.IsResourceRequest, slices.Contains(spared, info.Resource), info.Verb == "get":
 		p.upstream.ServeHTTP(w, r)
 	case info.Verb == "watch":
@@ -176,7 +177,8 @@ func (p *Proxy) roll(c call, among ...Name) Name {
 
 func statusOf(err *apierrors.StatusError) metav1.Status {
 	status := err.Status()
-	status.APIVersion, status.Kind = "v1", "Status"
+	status.APIVersion = "v1"
+	status.Kind = "Status"
 	return status
 }
 

@@ -14,7 +14,8 @@ func Refusal(fault Name, creating bool, resource schema.GroupResource, name stri
 	case Conflict:
 		if creating {
 			// A create conflicts when quota admission loses the race to update its own object.
-			resource, name = schema.GroupResource{Resource: "resourcequotas"}, "injected"
+			resource = schema.GroupResource{Resource: "resourcequotas"}
+			name = "injected"
 		}
 		return apierrors.NewConflict(resource, name, cause)
 	case Throttle:

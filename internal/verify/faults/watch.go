@@ -61,12 +61,16 @@ const chunksInFlight = 1 << 15
 // disturb delays a watch and may end it early. It never decodes the stream, so every
 // encoding, bookmark and streaming list passes as it came.
 func (p *Proxy) disturb(c call, stream io.ReadCloser) io.ReadCloser {
-	ctx, lag := c.http.Context(), p.options.Mix.lagOf(c.Resource)
+	ctx := c.http.Context()
+	lag := p.options.Mix.lagOf(c.Resource)
 	chunks := make(chan chunk, chunksInFlight)
 	go readChunks(ctx, stream, lag, chunks)
 	reader, writer := io.Pipe()
 	go func() {
-		defer func() { _, _ = writer.Close(), stream.Close() }()
+		defer func() {
+			_ = writer.Close()
+			_ = stream.Close()
+		}()
 		for next := range chunks {
 			if lag > 0 && !p.calmed() {
 				p.options.OnFault(Lag, c.String())
@@ -91,7 +95,7 @@ func readChunks(ctx context.Context, stream io.Reader, lag time.Duration, chunks
 		n, err := stream.Read(buffer)
 		if n > 0 {
 			select {
-			case chunks <- chunk{append([]byte(nil), buffer[:n]...), time.Now().Add(lag)}:
+			case chunks <- chunk{data: append([]byte(nil), buffer[:n]...), due: time.Now().Add(lag)}:
 			case <-ctx.Done():
 				return
 			}

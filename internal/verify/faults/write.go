@@ -39,7 +39,7 @@ func (p *Proxy) serveWrite(w http.ResponseWriter, c call) {
 		}
 		panic(http.ErrAbortHandler)
 	case LateWrite:
-		late := call{c.RequestInfo, c.http.Clone(context.Background())}
+		late := call{RequestInfo: c.RequestInfo, http: c.http.Clone(context.Background())}
 		go func() {
 			defer p.lateWrites.Done()
 			p.sleepUntil(context.Background(), time.Now().Add(lateness))
@@ -50,7 +50,8 @@ func (p *Proxy) serveWrite(w http.ResponseWriter, c call) {
 }
 
 func (p *Proxy) forward(w http.ResponseWriter, c call) {
-	upstream, sent := *p.upstream, time.Now()
+	upstream := *p.upstream
+	sent := time.Now()
 	if c.Verb == "delete" && p.options.OnDelete != nil {
 		upstream.ModifyResponse = func(reply *http.Response) error {
 			if reply.StatusCode < http.StatusMultipleChoices {
@@ -66,5 +67,5 @@ func (p *Proxy) forward(w http.ResponseWriter, c call) {
 func (p *Proxy) forwardUnheard(c call) {
 	ctx, cancel := context.WithTimeout(context.Background(), unheardTimeout)
 	defer cancel()
-	p.forward(httptest.NewRecorder(), call{c.RequestInfo, c.http.WithContext(ctx)})
+	p.forward(httptest.NewRecorder(), call{RequestInfo: c.RequestInfo, http: c.http.WithContext(ctx)})
 }

@@ -17,7 +17,8 @@ func env(*volcano.Job, *flag.FlagSet) plugin {
 
 func hcclrank(job *volcano.Job, flags *flag.FlagSet) plugin {
 	const key = "hccl/rankIndex"
-	master, worker := flags.String("master", "master", ""), flags.String("worker", "worker", "")
+	master := flags.String("master", "master", "")
+	worker := flags.String("worker", "worker", "")
 	return plugin{apply: func(pod *corev1.Pod, t *volcano.TaskSpec, index int) {
 		rank := map[string]string{*worker: strconv.Itoa(replicas(task(job, *master)) + index), *master: strconv.Itoa(index)}[t.Name]
 		for _, c := range ordinary(pod) {

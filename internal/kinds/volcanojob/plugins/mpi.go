@@ -9,7 +9,9 @@ import (
 )
 
 func mpi(job *volcano.Job, flags *flag.FlagSet) plugin {
-	master, worker, port := flags.String("master", "master", ""), flags.String("worker", "worker", ""), flags.Int("port", defaultSSHPort, "")
+	master := flags.String("master", "master", "")
+	worker := flags.String("worker", "worker", "")
+	port := flags.Int("port", defaultSSHPort, "")
 	return plugin{
 		implies: []string{"svc", "ssh"},
 		check:   needsTask(job, "master", master),

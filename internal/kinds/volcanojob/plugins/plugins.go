@@ -42,7 +42,7 @@ var known = []struct {
 	name string
 	make constructor
 }{
-	{"pytorch", pytorch}, {"tensorflow", tensorflow}, {"mpi", mpi}, {"ray", ray}, {"env", env}, {"svc", svc}, {"ssh", ssh}, {"hcclrank", hcclrank},
+	{name: "pytorch", make: pytorch}, {name: "tensorflow", make: tensorflow}, {name: "mpi", make: mpi}, {name: "ray", make: ray}, {name: "env", make: env}, {name: "svc", make: svc}, {name: "ssh", make: ssh}, {name: "hcclrank", make: hcclrank},
 }
 
 // Set is the plugins of one job.
@@ -56,7 +56,9 @@ type Set struct {
 
 // Of reads the plugins of a job that has its defaults.
 func Of(job *volcano.Job) *Set {
-	s, path, wanted := &Set{job: job}, field.NewPath("spec", "plugins"), map[string][]string{}
+	s := &Set{job: job}
+	path := field.NewPath("spec", "plugins")
+	wanted := map[string][]string{}
 	maps.Copy(wanted, job.Spec.Plugins)
 	var names []string
 	for _, k := range known {

@@ -16,8 +16,11 @@ until nc -z -w 2 "$1" "$2"; do
 done`
 
 func pytorch(job *volcano.Job, flags *flag.FlagSet) plugin {
-	master, worker, port := flags.String("master", "master", ""), flags.String("worker", "worker", ""), flags.Int("port", 23456, "")
-	wait, patience := flags.Bool("wait-master-enabled", false, ""), flags.Int("wait-master-timeout", 300, "")
+	master := flags.String("master", "master", "")
+	worker := flags.String("worker", "worker", "")
+	port := flags.Int("port", 23456, "")
+	wait := flags.Bool("wait-master-enabled", false, "")
+	patience := flags.Int("wait-master-timeout", 300, "")
 	waitImage := flags.String("wait-master-image", "busybox:1.36.1", "")
 	return plugin{
 		implies: []string{"svc"},
@@ -38,7 +41,8 @@ func pytorch(job *volcano.Job, flags *flag.FlagSet) plugin {
 			case *master:
 				ordinary(pod).set("RANK", 0)
 			case *worker:
-				if ordinary(pod).set("RANK", index+1); *wait {
+				ordinary(pod).set("RANK", index+1)
+				if *wait {
 					pod.Spec.InitContainers = append(pod.Spec.InitContainers, corev1.Container{Name: "wait-for-master", Image: *waitImage,
 						Command: []string{"sh", "-c", waitScript, "wait-for-master", address(job, leader, 0), strconv.Itoa(*port), strconv.Itoa(*patience)}})
 				}

@@ -13,13 +13,17 @@ import (
 )
 
 func ray(job *volcano.Job, flags *flag.FlagSet) plugin {
-	head, headContainer := flags.String("head", "head", ""), flags.String("headContainer", "head", "")
-	worker, workerContainer := flags.String("worker", "worker", ""), flags.String("workerContainer", "worker", "")
-	gcs, dashboard, client := flags.Int("port", 6379, ""), flags.Int("dashboardPort", 8265, ""), flags.Int("clientPort", 10001, "")
+	head := flags.String("head", "head", "")
+	headContainer := flags.String("headContainer", "head", "")
+	worker := flags.String("worker", "worker", "")
+	workerContainer := flags.String("workerContainer", "worker", "")
+	gcs := flags.Int("port", 6379, "")
+	dashboard := flags.Int("dashboardPort", 8265, "")
+	client := flags.Int("clientPort", 10001, "")
 	ports := []struct {
 		name   string
 		number *int
-	}{{"gcs", gcs}, {"dashboard", dashboard}, {"client-server", client}}
+	}{{name: "gcs", number: gcs}, {name: "dashboard", number: dashboard}, {name: "client-server", number: client}}
 	run := func(list containers, format string, args ...any) {
 		for _, c := range list {
 			c.Command = []string{"sh", "-c", fmt.Sprintf(format, args...)}
@@ -49,7 +53,7 @@ func ray(job *volcano.Job, flags *flag.FlagSet) plugin {
 				// By number, since a port that the template already declares keeps the template's name.
 				service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: port.name, Port: int32(*port.number), TargetPort: intstr.FromInt(*port.number)})
 			}
-			return []Object{{plan.Services.Resource, service}}
+			return []Object{{Resource: plan.Services.Resource, Object: service}}
 		},
 	}
 }

@@ -26,8 +26,10 @@ func secretName(job *volcano.Job) string {
 }
 
 func ssh(job *volcano.Job, flags *flag.FlagSet) plugin {
-	path, port := flags.String("ssh-key-file-path", defaultKeyPath, ""), flags.Int("ssh-port", defaultSSHPort, "")
-	privateKey, publicKey := flags.String("ssh-private-key", "", ""), flags.String("ssh-public-key", "", "")
+	path := flags.String("ssh-key-file-path", defaultKeyPath, "")
+	port := flags.Int("ssh-port", defaultSSHPort, "")
+	privateKey := flags.String("ssh-private-key", "", "")
+	publicKey := flags.String("ssh-public-key", "", "")
 	return plugin{
 		apply: func(pod *corev1.Pod, _ *volcano.TaskSpec, _ int) {
 			source := &corev1.SecretVolumeSource{SecretName: secretName(job), DefaultMode: new(int32(0o600))}
@@ -42,7 +44,8 @@ func ssh(job *volcano.Job, flags *flag.FlagSet) plugin {
 			all(pod).mount(corev1.VolumeMount{Name: job.Name + "-ssh", MountPath: *path, SubPath: ".ssh"})
 		},
 		secret: func() (secret *corev1.Secret, err error) {
-			private, public := []byte(*privateKey), []byte(*publicKey)
+			private := []byte(*privateKey)
+			public := []byte(*publicKey)
 			if len(private) == 0 {
 				private, public, err = newKeyPair()
 			}

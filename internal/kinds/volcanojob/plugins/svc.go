@@ -21,7 +21,8 @@ func svc(job *volcano.Job, flags *flag.FlagSet) plugin {
 	hosts := corev1.LocalObjectReference{Name: job.Name + "-svc"}
 	return plugin{
 		apply: func(pod *corev1.Pod, _ *volcano.TaskSpec, _ int) {
-			pod.Spec.Hostname, pod.Spec.Subdomain = cmp.Or(pod.Spec.Hostname, pod.Name), cmp.Or(pod.Spec.Subdomain, job.Name)
+			pod.Spec.Hostname = cmp.Or(pod.Spec.Hostname, pod.Name)
+			pod.Spec.Subdomain = cmp.Or(pod.Spec.Subdomain, job.Name)
 			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: hosts.Name, VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: hosts}}})
 			all(pod).mount(corev1.VolumeMount{Name: hosts.Name, MountPath: "/etc/volcano"})
 			for i := 0; *injectVariables && i < len(job.Spec.Tasks); i++ {
@@ -32,17 +33,18 @@ func svc(job *volcano.Job, flags *flag.FlagSet) plugin {
 			}
 		},
 		objects: func() []Object {
-			name, peers := metav1.ObjectMeta{Name: job.Name}, metav1.LabelSelector{MatchLabels: selector(job)}
+			name := metav1.ObjectMeta{Name: job.Name}
+			peers := metav1.LabelSelector{MatchLabels: selector(job)}
 			objects := []Object{
-				{plan.ConfigMaps.Resource, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: hosts.Name}, Data: hostFiles(job)}},
-				{plan.Services.Resource, &corev1.Service{ObjectMeta: name, Spec: corev1.ServiceSpec{
+				{Resource: plan.ConfigMaps.Resource, Object: &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: hosts.Name}, Data: hostFiles(job)}},
+				{Resource: plan.Services.Resource, Object: &corev1.Service{ObjectMeta: name, Spec: corev1.ServiceSpec{
 					ClusterIP: corev1.ClusterIPNone, Selector: selector(job), PublishNotReadyAddresses: *publishUnready,
 				}}},
 			}
 			if *noPolicy {
 				return objects
 			}
-			return append(objects, Object{plan.NetworkPolicies.Resource, &networkingv1.NetworkPolicy{ObjectMeta: name, Spec: networkingv1.NetworkPolicySpec{
+			return append(objects, Object{Resource: plan.NetworkPolicies.Resource, Object: &networkingv1.NetworkPolicy{ObjectMeta: name, Spec: networkingv1.NetworkPolicySpec{
 				PodSelector: peers, PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
 				Ingress: []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{{PodSelector: &peers}}}},
 			}}})
@@ -64,7 +66,9 @@ func hostFiles(job *volcano.Job) map[string]string {
 	for i := range job.Spec.Tasks {
 		hosts := addresses(job, &job.Spec.Tasks[i])
 		file, list, count := hostKeys(job.Spec.Tasks[i].Name)
-		files[file], files[list], files[count] = strings.Join(hosts, "\n"), strings.Join(hosts, ","), strconv.Itoa(len(hosts))
+		files[file] = strings.Join(hosts, "\n")
+		files[list] = strings.Join(hosts, ",")
+		files[count] = strconv.Itoa(len(hosts))
 	}
 	return files
 }

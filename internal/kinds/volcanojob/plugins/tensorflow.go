@@ -23,7 +23,8 @@ type tfConfig struct {
 }
 
 func tensorflow(job *volcano.Job, flags *flag.FlagSet) plugin {
-	roles, port := []string{"ps", "worker", "chief", "evaluator"}, flags.Int("port", 2222, "")
+	roles := []string{"ps", "worker", "chief", "evaluator"}
+	port := flags.Int("port", 2222, "")
 	tasks := make([]*string, len(roles))
 	for i, role := range roles {
 		tasks[i] = flags.String(role, role, "")
@@ -33,7 +34,8 @@ func tensorflow(job *volcano.Job, flags *flag.FlagSet) plugin {
 			return
 		}
 		var config tfConfig
-		config.Task.Type, config.Task.Index = t.Name, index
+		config.Task.Type = t.Name
+		config.Task.Index = index
 		for i, peers := range []*[]string{&config.Cluster.PS, &config.Cluster.Worker, &config.Cluster.Chief, &config.Cluster.Evaluator} {
 			members := task(job, *tasks[i])
 			for n := range replicas(members) {
