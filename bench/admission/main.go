@@ -75,11 +75,11 @@ func (t *timed) Decide(s plan.Snapshot) plan.Plan {
 func measure(s shape, gangs int) time.Duration {
 	kind := &timed{}
 	objects := cluster(s, gangs)
-	e := engine.New(engine.Config{Kinds: []plan.Kind{kind}, Now: time.Now, Leader: leader, Wake: func(engine.Task) {}, Spread: engine.InParallel})
+	e := engine.New(engine.Config{Reconcilers: []plan.Reconciler{kind}, Now: time.Now, Leader: leader, Wake: func(engine.Task) {}, Spread: engine.InParallel})
 	for _, resource := range e.Resources() {
 		utilruntime.Must(e.Feed(resource).Replace(objects[resource], "1"))
 	}
-	if _, err := e.Pass(context.Background(), engine.Task{Kind: kind}); err != nil || kind.placed != gangs {
+	if _, err := e.Pass(context.Background(), engine.Task{Reconciler: kind}); err != nil || kind.placed != gangs {
 		panic(fmt.Sprintf("%d of %d gangs were placed: %v", kind.placed, gangs, err))
 	}
 	return kind.took

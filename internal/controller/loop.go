@@ -33,20 +33,20 @@ type loop struct {
 }
 
 // runLoop runs the kinds on a new engine until ctx ends.
-func runLoop(ctx context.Context, api *restapi.API, kinds []plan.Kind, log logr.Logger) {
+func runLoop(ctx context.Context, api *restapi.API, kinds []plan.Reconciler, log logr.Logger) {
 	for i, kind := range kinds {
-		kinds[i] = &paced{Kind: kind}
+		kinds[i] = &paced{Reconciler: kind}
 	}
 	l := &loop{api: api, log: log, queue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[engine.Task]{Name: "muster"})}
 	l.engine = engine.New(engine.Config{
-		API:     api,
-		Kinds:   kinds,
-		Leader:  string(uuid.NewUUID()),
-		Now:     time.Now,
-		Wake:    l.queue.Add,
-		Spread:  engine.InParallel,
-		Emit:    startEvents(ctx, api),
-		Observe: countEffect,
+		API:         api,
+		Reconcilers: kinds,
+		Leader:      string(uuid.NewUUID()),
+		Now:         time.Now,
+		Wake:        l.queue.Add,
+		Spread:      engine.InParallel,
+		Emit:        startEvents(ctx, api),
+		Observe:     countEffect,
 	})
 	l.run(ctx)
 }
@@ -99,14 +99,14 @@ func (l *loop) runNext(ctx context.Context) bool {
 	}
 	start := time.Now()
 	next, err := l.engine.Pass(ctx, task)
-	countPass(task.Kind, time.Since(start), err)
+	countPass(task.Reconciler, time.Since(start), err)
 	if err != nil && ctx.Err() == nil {
 		l.logFailure(task, err)
 	}
 	if !next.IsZero() {
 		l.queue.AddAfter(task, time.Until(next))
 	}
-	if rest := task.Kind.(*paced).rest(task.Key); rest > time.Millisecond {
+	if rest := task.Reconciler.(*paced).rest(task.Key); rest > time.Millisecond {
 		time.AfterFunc(rest, func() { l.queue.Done(task) })
 	} else {
 		l.queue.Done(task)
@@ -116,8 +116,8 @@ func (l *loop) runNext(ctx context.Context) bool {
 
 func (l *loop) logFailure(task engine.Task, err error) {
 	if failure, ok := errors.AsType[*engine.PassError](err); ok && failure.Outcome == plan.Conflicted {
-		l.log.V(1).Info("Deciding again after a conflict", "kind", task.Kind.Name(), "key", task.Key, "cause", err.Error())
+		l.log.V(1).Info("Deciding again after a conflict", "kind", task.Reconciler.Name(), "key", task.Key, "cause", err.Error())
 		return
 	}
-	l.log.Error(err, "Pass failed and will be repeated", "kind", task.Kind.Name(), "key", task.Key)
+	l.log.Error(err, "Pass failed and will be repeated", "kind", task.Reconciler.Name(), "key", task.Key)
 }

@@ -32,7 +32,7 @@ var (
 	}, []string{"queue", "reason"})
 )
 
-func countPass(kind plan.Kind, took time.Duration, err error) {
+func countPass(kind plan.Reconciler, took time.Duration, err error) {
 	result := "success"
 	if err != nil {
 		result = "error"

@@ -13,14 +13,14 @@ const restFactor = 4
 
 // paced is a kind whose decisions are timed.
 type paced struct {
-	plan.Kind
+	plan.Reconciler
 	// took has, by key, how long the last decision took if it found nothing to do.
 	took sync.Map
 }
 
 func (p *paced) Decide(s plan.Snapshot) plan.Plan {
 	start := time.Now()
-	decided := p.Kind.Decide(s)
+	decided := p.Reconciler.Decide(s)
 	if len(decided.Steps) == 0 || decided.Unhurried {
 		p.took.Store(s.Key, time.Since(start))
 	}

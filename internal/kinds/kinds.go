@@ -78,10 +78,10 @@ func (c Choice) WhyNot(name Name) string {
 }
 
 // Kinds returns the chosen kinds, and those that they rely on.
-func (c Choice) Kinds(defaults loadtest.Defaults) []plan.Kind {
+func (c Choice) Kinds(defaults loadtest.Defaults) []plan.Reconciler {
 	orphans := &tracking.Orphans{}
-	kinds := []plan.Kind{orphans}
-	implementations := map[Name][]plan.Kind{
+	kinds := []plan.Reconciler{orphans}
+	implementations := map[Name][]plan.Reconciler{
 		Jobs:        {batchjob.Kind{Gangs: c.hasGangs()}, batchjob.Leftovers},
 		VolcanoJobs: {volcanojob.Kind{}, volcanojob.Leftovers},
 		LoadTests:   {&loadtest.Kind{Defaults: defaults}, loadtest.Leftovers},
@@ -103,5 +103,5 @@ func (c Choice) Kinds(defaults loadtest.Defaults) []plan.Kind {
 	if c.Presence(plan.Queues.Resource) == Present || c.WhyNot(VolcanoJobs) == "" {
 		kinds = append(kinds, admission.Queues{})
 	}
-	return append(kinds, admission.Admission{}, admission.Keeper{})
+	return append(kinds, admission.Admission{}, admission.GangController{})
 }

@@ -33,7 +33,7 @@ var defences = []defence{
 			p.actions = others`},
 	}, scenario: "a met success policy survives a status conflict"},
 	{name: "requeue on conflict", removal: []edit{
-		{file: "internal/core/engine/engine.go", old: "	case err != nil:\n", new: "	case len(trouble.setbacks) > 0 && trouble.setbacks[0].Outcome == plan.Conflicted:\n	case err != nil:\n"},
+		{file: "internal/core/engine/engine.go", old: "	case err != nil:\n", new: "	case len(trouble.failures) > 0 && trouble.failures[0].Outcome == plan.Conflicted:\n	case err != nil:\n"},
 	}, scenario: "a conflict on the quota does not leave a Job idle"},
 	{name: "the start-up barrier", removal: []edit{
 		{file: "internal/core/engine/api.go", old: `options.ResourceVersion, options.ResourceVersionMatch = "", ""`, new: ""},

@@ -36,14 +36,14 @@ func (w *World) boot(staleBy int) {
 	}}
 	w.boots++
 	p.engine = engine.New(engine.Config{
-		API:     wire{process: p, server: w.server.As(engine.FieldManager)},
-		Kinds:   choice.Kinds(w.defaults),
-		Leader:  fmt.Sprint("leader-", w.boots),
-		Now:     w.clock,
-		Wake:    p.wake,
-		Spread:  func(n int, run func(int)) { p.current.spread(n, run) },
-		Emit:    w.emit,
-		Observe: func(_ plan.Effect, outcome plan.Outcome) { w.Reached["outcome "+string(outcome)]++ },
+		API:         wire{process: p, server: w.server.As(engine.FieldManager)},
+		Reconcilers: choice.Kinds(w.defaults),
+		Leader:      fmt.Sprint("leader-", w.boots),
+		Now:         w.clock,
+		Wake:        p.wake,
+		Spread:      func(n int, run func(int)) { p.current.spread(n, run) },
+		Emit:        w.emit,
+		Observe:     func(_ plan.Effect, outcome plan.Outcome) { w.Reached["outcome "+string(outcome)]++ },
 	})
 	for _, resource := range p.engine.Resources() {
 		p.watches = append(p.watches, &watch{resource: resource, feed: p.engine.Feed(resource), mustList: true, staleBy: staleBy})
@@ -80,7 +80,7 @@ func (p *process) fireTimers(now time.Time) {
 		}
 	}
 	slices.SortFunc(due, func(a, b engine.Task) int {
-		return cmp.Or(cmp.Compare(a.Kind.Name(), b.Kind.Name()), cmp.Compare(a.Key.Name, b.Key.Name))
+		return cmp.Or(cmp.Compare(a.Reconciler.Name(), b.Reconciler.Name()), cmp.Compare(a.Key.Name, b.Key.Name))
 	})
 	for _, task := range due {
 		p.wake(task)

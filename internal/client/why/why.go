@@ -62,7 +62,7 @@ func Explain(f Facts) Answer {
 	case workload.Unfinished:
 		e.hold()
 		e.pods()
-		e.setback()
+		e.failed()
 		if len(e.Causes) == 0 {
 			e.because("nothing holds it up", "")
 		}
@@ -148,8 +148,8 @@ func (e *explaining) pods() {
 	}
 }
 
-// setback explains a failure that the job has not got over.
-func (e *explaining) setback() {
+// failed effect explains a failure that the job has not got over.
+func (e *explaining) failed() {
 	left := e.Facts.Job.Kind.RetryAt(e.Facts.Job.Typed, e.Now).Sub(e.Now)
 	waits := left > 0 && !e.state.Suspended
 	if waits {

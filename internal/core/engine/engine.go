@@ -15,15 +15,15 @@ import (
 
 // Task is one key of one kind.
 type Task struct {
-	Kind plan.Kind
-	Key  plan.Key
+	Reconciler plan.Reconciler
+	Key        plan.Key
 }
 
 // Config is what an engine runs on. All fields are required.
 type Config struct {
-	API   API
-	Kinds []plan.Kind
-	Now   func() time.Time
+	API         API
+	Reconcilers []plan.Reconciler
+	Now         func() time.Time
 	// Leader must differ from that of every earlier engine on the cluster.
 	Leader string
 	// Wake asks for a pass over a task. It must not block or call the engine.
@@ -50,7 +50,7 @@ type Engine struct {
 
 // New returns an engine with an empty view.
 func New(config Config) *Engine {
-	return &Engine{config: config, view: newView(config.Kinds, config.Wake), troubles: map[Task]*trouble{}}
+	return &Engine{config: config, view: newView(config.Reconcilers, config.Wake), troubles: map[Task]*trouble{}}
 }
 
 var errNotSynced = errors.New("the view has not been listed yet")
@@ -61,14 +61,14 @@ func (e *Engine) Pass(ctx context.Context, task Task) (next time.Time, err error
 	e.traffic.passes.Add(1)
 	defer e.traffic.passes.Add(-1)
 	trouble := e.takeTrouble(task)
-	hadSetbacks := len(trouble.setbacks) > 0
+	hadFailures := len(trouble.failures) > 0
 	decided, err := e.decideAndAct(ctx, task, trouble)
 	switch {
 	case err != nil:
 		decided.RecheckBy(e.config.Now().Add(trouble.nextDelay()))
 		e.keepTrouble(task, trouble)
-	case hadSetbacks:
-		// The kind may have reported the setbacks, and must get to take that back.
+	case hadFailures:
+		// The kind may have reported the failures, and must get to take that back.
 		decided.RecheckBy(e.config.Now())
 	}
 	return decided.Recheck, err
@@ -81,11 +81,11 @@ func (e *Engine) decideAndAct(ctx context.Context, task Task, trouble *trouble) 
 	if err := e.resolveDoubts(ctx, trouble); err != nil {
 		return plan.Plan{}, err
 	}
-	decided, err := e.decide(task, trouble.setbacks)
+	decided, err := e.decide(task, trouble.failures)
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	if until, yields := e.traffic.yield(task, decided.Unhurried && len(trouble.setbacks) == 0, e.config.Now()); yields {
+	if until, yields := e.traffic.yield(task, decided.Unhurried && len(trouble.failures) == 0, e.config.Now()); yields {
 		decided.RecheckBy(until)
 		return decided, nil
 	}
@@ -93,7 +93,7 @@ func (e *Engine) decideAndAct(ctx context.Context, task Task, trouble *trouble) 
 	return decided, trouble.learn(results, e.config.Now())
 }
 
-func (e *Engine) decide(task Task, setbacks []plan.Setback) (decided plan.Plan, err error) {
+func (e *Engine) decide(task Task, failures []plan.FailedEffect) (decided plan.Plan, err error) {
 	e.view.mu.RLock()
 	defer e.view.mu.RUnlock()
 	// One object that trips a kind must not stop the others.
@@ -102,7 +102,7 @@ func (e *Engine) decide(task Task, setbacks []plan.Setback) (decided plan.Plan, 
 			err = fmt.Errorf("deciding panicked: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	return task.Kind.Decide(plan.Snapshot{View: e.view.stores, Key: task.Key, Now: e.config.Now(), Leader: e.config.Leader, Setbacks: setbacks}), nil
+	return task.Reconciler.Decide(plan.Snapshot{View: e.view.stores, Key: task.Key, Now: e.config.Now(), Leader: e.config.Leader, FailedEffects: failures}), nil
 }
 
 func (e *Engine) takeTrouble(task Task) *trouble {

@@ -21,7 +21,7 @@ const (
 // trouble is what the engine remembers of a task from a failed pass until one succeeds.
 type trouble struct {
 	delay    time.Duration
-	setbacks []plan.Setback
+	failures []plan.FailedEffect
 	// doubts are the objects that the view may have wrong. Even a refusal leaves one:
 	// quota runs before the name check, so it may be refusing the echo of our own create.
 	doubts []plan.Ref
@@ -34,7 +34,7 @@ func (t *trouble) nextDelay() time.Duration {
 
 // PassError says why a pass failed, by its first failed effect.
 type PassError struct {
-	plan.Setback
+	plan.FailedEffect
 	// Others is how many more effects failed.
 	Others int
 }
@@ -49,30 +49,30 @@ func (e *PassError) Error() string {
 
 // learn records the results of a plan, and returns an error if any effect failed.
 func (t *trouble) learn(results []result, now time.Time) error {
-	earlier := make(map[plan.Ref]plan.Setback, len(t.setbacks))
-	for _, setback := range t.setbacks {
-		earlier[setback.Target] = setback
+	earlier := make(map[plan.Ref]plan.FailedEffect, len(t.failures))
+	for _, failed := range t.failures {
+		earlier[failed.Target] = failed
 	}
-	t.setbacks = nil
+	t.failures = nil
 	var failure *PassError
 	for _, r := range results {
-		setback, known := earlier[r.effect.Target]
+		failed, known := earlier[r.effect.Target]
 		switch {
 		case r.err != nil:
 			if !known {
-				setback.Since = now
+				failed.Since = now
 			}
-			setback.Verb = r.effect.Verb
-			setback.Target = r.effect.Target
-			setback.Outcome = r.outcome
-			setback.Message = r.err.Error()
-			setback.Invalid = r.outcome == plan.Refused && apierrors.IsInvalid(r.err)
-			t.setbacks = append(t.setbacks, setback)
+			failed.Verb = r.effect.Verb
+			failed.Target = r.effect.Target
+			failed.Outcome = r.outcome
+			failed.Message = r.err.Error()
+			failed.Invalid = r.outcome == plan.Refused && apierrors.IsInvalid(r.err)
+			t.failures = append(t.failures, failed)
 			if r.effect.Verb != plan.Deposit {
-				t.doubts = append(t.doubts, setback.Target)
+				t.doubts = append(t.doubts, failed.Target)
 			}
 			if failure == nil {
-				failure = &PassError{Setback: setback}
+				failure = &PassError{FailedEffect: failed}
 			} else {
 				failure.Others++
 			}
@@ -83,7 +83,7 @@ func (t *trouble) learn(results []result, now time.Time) error {
 			}
 		case known:
 			// The effect is still wanted, and was not reached this time.
-			t.setbacks = append(t.setbacks, setback)
+			t.failures = append(t.failures, failed)
 		}
 	}
 	if failure == nil {
@@ -106,8 +106,8 @@ func (e *Engine) resolveDoubts(ctx context.Context, t *trouble) error {
 	for i, ref := range t.doubts {
 		if errs[i] != nil {
 			unresolved = append(unresolved, ref)
-		} else if n := slices.IndexFunc(t.setbacks, func(s plan.Setback) bool { return s.Target == ref }); n >= 0 {
-			t.setbacks[n].Rival = rivals[i]
+		} else if n := slices.IndexFunc(t.failures, func(s plan.FailedEffect) bool { return s.Target == ref }); n >= 0 {
+			t.failures[n].Rival = rivals[i]
 		}
 	}
 	t.doubts = unresolved

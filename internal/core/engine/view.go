@@ -18,7 +18,7 @@ type view struct {
 }
 
 type watcher struct {
-	kind     plan.Kind
+	kind     plan.Reconciler
 	concerns func(plan.View, plan.Object) []plan.Key
 }
 
@@ -37,7 +37,7 @@ func (s stores) Any(index *plan.Index, value string) bool {
 
 func (s stores) All(resource *plan.Resource) []plan.Object { return slices.Collect(s[resource].all) }
 
-func newView(kinds []plan.Kind, wake func(Task)) *view {
+func newView(kinds []plan.Reconciler, wake func(Task)) *view {
 	v := &view{stores: stores{}, watchers: map[*plan.Resource][]watcher{}, always: map[*plan.Resource][]Task{}, wake: wake}
 	for _, kind := range kinds {
 		for _, watch := range kind.Watches() {
@@ -47,7 +47,7 @@ func newView(kinds []plan.Kind, wake func(Task)) *view {
 	return v
 }
 
-func (v *view) subscribe(kind plan.Kind, watch plan.Watch) {
+func (v *view) subscribe(kind plan.Reconciler, watch plan.Watch) {
 	if !slices.Contains(v.resources, watch.Resource) {
 		v.resources = append(v.resources, watch.Resource)
 		v.stores[watch.Resource] = newStore(watch.Resource)
@@ -56,7 +56,7 @@ func (v *view) subscribe(kind plan.Kind, watch plan.Watch) {
 		v.stores[watch.Resource].indexes[index] = map[string]map[plan.Key]plan.Object{}
 	}
 	for _, key := range watch.Always {
-		v.always[watch.Resource] = append(v.always[watch.Resource], Task{Kind: kind, Key: key})
+		v.always[watch.Resource] = append(v.always[watch.Resource], Task{Reconciler: kind, Key: key})
 	}
 	if watch.Concerns != nil {
 		v.watchers[watch.Resource] = append(v.watchers[watch.Resource], watcher{kind: kind, concerns: watch.Concerns})
@@ -87,7 +87,7 @@ func (v *view) announce(resource *plan.Resource, obj plan.Object) {
 	}
 	for _, w := range v.watchers[resource] {
 		for _, key := range w.concerns(v.stores, obj) {
-			v.wake(Task{Kind: w.kind, Key: key})
+			v.wake(Task{Reconciler: w.kind, Key: key})
 		}
 	}
 }

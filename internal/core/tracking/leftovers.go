@@ -15,10 +15,10 @@ import (
 // of its own so that neither it nor a new job of the same name can hold the other up.
 type Leftovers struct{ Owner }
 
-// Name implements plan.Kind.
+// Name implements plan.Reconciler.
 func (l Leftovers) Name() string { return strings.ToLower(l.resource.Kind) + "-leftovers" }
 
-// Watches implements plan.Kind.
+// Watches implements plan.Reconciler.
 func (l Leftovers) Watches() []plan.Watch {
 	return []plan.Watch{
 		{Resource: l.resource, Concerns: func(view plan.View, job plan.Object) []plan.Key {
@@ -40,7 +40,7 @@ func (l Leftovers) unlessCurrent(view plan.View, key plan.Key, uid types.UID) []
 	return []plan.Key{key}
 }
 
-// Decide implements plan.Kind. A job's absence from a view that lags proves nothing, so the plan confirms it first.
+// Decide implements plan.Reconciler. A job's absence from a view that lags proves nothing, so the plan confirms it first.
 func (l Leftovers) Decide(s plan.Snapshot) plan.Plan {
 	pods := l.Unsettled(s.View, s.Key)
 	confirm := l.resource.ConfirmAbsent(s.Key)

@@ -16,10 +16,10 @@ type Orphans struct {
 	Jobs []*plan.Resource
 }
 
-// Name implements plan.Kind.
+// Name implements plan.Reconciler.
 func (*Orphans) Name() string { return "orphan" }
 
-// Watches implements plan.Kind.
+// Watches implements plan.Reconciler.
 func (o *Orphans) Watches() []plan.Watch {
 	return []plan.Watch{plan.Pods.Watch(func(_ plan.View, pod *corev1.Pod) []plan.Key {
 		if o.orphaned(pod) {
@@ -29,7 +29,7 @@ func (o *Orphans) Watches() []plan.Watch {
 	})}
 }
 
-// Decide implements plan.Kind.
+// Decide implements plan.Reconciler.
 func (o *Orphans) Decide(s plan.Snapshot) plan.Plan {
 	var p plan.Plan
 	if pod := plan.Pods.Get(s.View, s.Key); pod != nil && o.orphaned(pod) {

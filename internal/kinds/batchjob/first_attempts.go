@@ -42,6 +42,6 @@ func (p *pass) backdateStart() {
 // firstWriteCanWait reports whether an untouched Job has nothing to store that a later pass could not work out again.
 // A deadline should not start by the server's clock and end by ours.
 func (p *pass) firstWriteCanWait(ledger string) bool {
-	return ledger == p.assumedLedger && len(p.status.Conditions) == 0 && len(p.snapshot.Setbacks) == 0 &&
+	return ledger == p.assumedLedger && len(p.status.Conditions) == 0 && len(p.snapshot.FailedEffects) == 0 &&
 		!p.queued() && p.spec.ActiveDeadlineSeconds == nil
 }

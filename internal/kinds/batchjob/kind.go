@@ -30,10 +30,10 @@ type Kind struct {
 	Gangs bool
 }
 
-// Name implements plan.Kind.
+// Name implements plan.Reconciler.
 func (Kind) Name() string { return "job" }
 
-// Watches implements plan.Kind.
+// Watches implements plan.Reconciler.
 func (k Kind) Watches() []plan.Watch {
 	watches := []plan.Watch{
 		plan.Jobs.Watch(func(_ plan.View, job *batchv1.Job) []plan.Key { return []plan.Key{plan.KeyOf(job)} }, runningJobs, blockedJobs),
@@ -47,7 +47,7 @@ func (k Kind) Watches() []plan.Watch {
 	return watches
 }
 
-// Decide implements plan.Kind.
+// Decide implements plan.Reconciler.
 func (k Kind) Decide(s plan.Snapshot) plan.Plan {
 	job := plan.Jobs.Get(s.View, s.Key)
 	if job == nil {

@@ -34,10 +34,10 @@ var Leftovers = tracking.Leftovers{Owner: owner}
 // Kind is the LoadTest kind.
 type Kind struct{ Defaults Defaults }
 
-// Name implements plan.Kind.
+// Name implements plan.Reconciler.
 func (*Kind) Name() string { return "loadtest" }
 
-// Watches implements plan.Kind.
+// Watches implements plan.Reconciler.
 func (*Kind) Watches() []plan.Watch {
 	return append(gang.Watches(owner), owner.WatchPods(), plan.Pods.Watch(nil, ownedPods),
 		plan.LoadTests.Watch(func(_ plan.View, test *grpcv1.LoadTest) []plan.Key { return []plan.Key{plan.KeyOf(test)} }, initializingTests),
@@ -45,7 +45,7 @@ func (*Kind) Watches() []plan.Watch {
 		plan.Nodes.Watch(func(view plan.View, _ *corev1.Node) []plan.Key { return initializingTests.Keys(view, initializing) }))
 }
 
-// Decide implements plan.Kind.
+// Decide implements plan.Reconciler.
 func (k *Kind) Decide(s plan.Snapshot) plan.Plan {
 	switch test := plan.LoadTests.Get(s.View, s.Key); {
 	case test == nil:

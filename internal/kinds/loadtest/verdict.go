@@ -46,8 +46,8 @@ func (p *pass) judge(components []*Component) {
 			found = append(found, errored(now, grpcv1.PoolError, "%s", missing))
 		}
 	}
-	if i := slices.IndexFunc(p.snapshot.Setbacks, func(s plan.Setback) bool { return s.Invalid && s.Verb == plan.Create }); i >= 0 {
-		found = append(found, errored(now, grpcv1.KubernetesError, "%s", p.snapshot.Setbacks[i].Message))
+	if i := slices.IndexFunc(p.snapshot.FailedEffects, func(s plan.FailedEffect) bool { return s.Invalid && s.Verb == plan.Create }); i >= 0 {
+		found = append(found, errored(now, grpcv1.KubernetesError, "%s", p.snapshot.FailedEffects[i].Message))
 	}
 	found = slices.DeleteFunc(found, func(v *verdict) bool { return v == nil })
 	if len(found) == 0 {

@@ -42,10 +42,10 @@ var (
 // Kind is the PodGuard kind.
 type Kind struct{}
 
-// Name implements plan.Kind.
+// Name implements plan.Reconciler.
 func (Kind) Name() string { return "podguard" }
 
-// Watches implements plan.Kind.
+// Watches implements plan.Reconciler.
 func (Kind) Watches() []plan.Watch {
 	return []plan.Watch{
 		plan.PodGuards.Watch(func(_ plan.View, g *v1alpha1.PodGuard) []plan.Key { return []plan.Key{plan.KeyOf(g)} }, byNamespace),
@@ -76,7 +76,7 @@ func concernedByPod(view plan.View, pod *corev1.Pod) (keys []plan.Key) {
 	return keys
 }
 
-// Decide implements plan.Kind.
+// Decide implements plan.Reconciler.
 func (Kind) Decide(s plan.Snapshot) plan.Plan {
 	g := plan.PodGuards.Get(s.View, s.Key)
 	if g == nil || g.DeletionTimestamp != nil {

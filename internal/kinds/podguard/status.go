@@ -45,7 +45,7 @@ func (p *pass) noteSetbacks() (untried map[string]bool) {
 	untried = map[string]bool{}
 	for _, effect := range slices.Concat(p.budgetWrites, p.podWrites) {
 		stored, known := p.stored(effect.Target.String())
-		i := slices.IndexFunc(p.snapshot.Setbacks, func(s plan.Setback) bool { return s.Target == effect.Target })
+		i := slices.IndexFunc(p.snapshot.FailedEffects, func(s plan.FailedEffect) bool { return s.Target == effect.Target })
 		if i < 0 {
 			untried[stored.Object] = known
 			if known {
@@ -53,10 +53,10 @@ func (p *pass) noteSetbacks() (untried map[string]bool) {
 			}
 			continue
 		}
-		setback := p.snapshot.Setbacks[i]
-		why := withRemedy(tracking.Describe(setback), p.spec.Namespace)
+		failed := p.snapshot.FailedEffects[i]
+		why := withRemedy(tracking.Describe(failed), p.spec.Namespace)
 		// Each status write brings on a retry, so an error whose text keeps changing would drive a loop.
-		if stored.Reason == why.Reason && strings.Contains(stored.Message, setback.Rival) {
+		if stored.Reason == why.Reason && strings.Contains(stored.Message, failed.Rival) {
 			why.Message = stored.Message
 		}
 		p.note(effect.Target, why.Reason, why.Message)

@@ -30,10 +30,10 @@ var Leftovers = tracking.Leftovers{Owner: owner}
 // Kind is the Volcano Job kind.
 type Kind struct{}
 
-// Name implements plan.Kind.
+// Name implements plan.Reconciler.
 func (Kind) Name() string { return "volcano-job" }
 
-// Watches implements plan.Kind.
+// Watches implements plan.Reconciler.
 func (Kind) Watches() []plan.Watch {
 	watches := append(gang.Watches(owner), owner.WatchPods(), inbox.Watch(), plan.Pods.Watch(nil, ownedPods), plan.PriorityClasses.Watch(nil),
 		plan.VolcanoJobs.Watch(func(_ plan.View, job *volcano.Job) []plan.Key { return []plan.Key{plan.KeyOf(job)} }))
@@ -43,7 +43,7 @@ func (Kind) Watches() []plan.Watch {
 	return watches
 }
 
-// Decide implements plan.Kind.
+// Decide implements plan.Reconciler.
 func (Kind) Decide(s plan.Snapshot) plan.Plan {
 	job := plan.VolcanoJobs.Get(s.View, s.Key)
 	switch {

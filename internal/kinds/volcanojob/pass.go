@@ -79,7 +79,7 @@ func (p *pass) writeStatus(status volcano.JobStatus) {
 	old := p.stored.Status
 	// That a new job is pending can wait for the first write with more to say.
 	justBegun := old.State.Phase == "" && status.State.Phase == volcano.Pending && status.State.Reason == ""
-	if equality.Semantic.DeepEqual(status, old) || (justBegun && len(p.actions) > 0 && len(p.snapshot.Setbacks) == 0) {
+	if equality.Semantic.DeepEqual(status, old) || (justBegun && len(p.actions) > 0 && len(p.snapshot.FailedEffects) == 0) {
 		return
 	}
 	edited := *p.stored
@@ -101,7 +101,7 @@ func (p *pass) checkSpec() {
 	}
 	if errs := Validate(p.job); len(errs) > 0 {
 		p.conclude(volcano.Failed, "InvalidSpec", errs[:min(len(errs), 5)].ToAggregate().Error())
-	} else if i := slices.IndexFunc(p.snapshot.Setbacks, func(s plan.Setback) bool { return s.Invalid && s.Verb == plan.Create }); i >= 0 {
-		p.conclude(volcano.Failed, "InvalidSpec", p.snapshot.Setbacks[i].Message)
+	} else if i := slices.IndexFunc(p.snapshot.FailedEffects, func(s plan.FailedEffect) bool { return s.Invalid && s.Verb == plan.Create }); i >= 0 {
+		p.conclude(volcano.Failed, "InvalidSpec", p.snapshot.FailedEffects[i].Message)
 	}
 }

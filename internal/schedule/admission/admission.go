@@ -1,6 +1,6 @@
 // Package admission gives room to gangs, and starts them whole.
 //
-// Admission only ever adds seats to a Gang, and its Keeper only ever removes them. A seat
+// Admission only ever adds seats to a Gang, and its GangController only ever removes them. A seat
 // is room on one node for one member, and stays taken for as long as it is in the status.
 package admission
 
@@ -17,7 +17,7 @@ import (
 // Admission is the kind that places gangs. It has one key, so it decides serially.
 type Admission struct{}
 
-// Name implements plan.Kind.
+// Name implements plan.Reconciler.
 func (Admission) Name() string { return "admission" }
 
 const short = "short"
@@ -45,7 +45,7 @@ func wakeIfShort(view plan.View, _ plan.Object) []plan.Key {
 	return []plan.Key{{Name: "cluster"}}
 }
 
-// Watches implements plan.Kind.
+// Watches implements plan.Reconciler.
 func (Admission) Watches() []plan.Watch {
 	watches := append(fit.Watches(wakeIfShort),
 		plan.Gangs.Watch(func(view plan.View, g *v1alpha1.Gang) []plan.Key { return wakeIfShort(view, g) }, shortGangs),
@@ -61,7 +61,7 @@ func (Admission) Watches() []plan.Watch {
 	return watches
 }
 
-// Decide implements plan.Kind.
+// Decide implements plan.Reconciler.
 func (Admission) Decide(s plan.Snapshot) plan.Plan {
 	var p plan.Plan
 	p.Then(fences(s)...)
@@ -86,9 +86,9 @@ func (Admission) Decide(s plan.Snapshot) plan.Plan {
 // our own whose outcome is unknown. Until they have, no room is known to be free.
 func fences(s plan.Snapshot) (stamps []plan.Effect) {
 	doubted := map[plan.Key]bool{}
-	for _, setback := range s.Setbacks {
-		if g := plan.Gangs.Get(s.View, setback.Target.Key); g != nil && (setback.Outcome == plan.Unknown || setback.Verb == plan.Patch) {
-			doubted[setback.Target.Key] = true
+	for _, failed := range s.FailedEffects {
+		if g := plan.Gangs.Get(s.View, failed.Target.Key); g != nil && (failed.Outcome == plan.Unknown || failed.Verb == plan.Patch) {
+			doubted[failed.Target.Key] = true
 			stamps = append(stamps, gang.Stamp(g, s.Leader))
 		}
 	}

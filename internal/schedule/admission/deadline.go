@@ -53,9 +53,9 @@ func (k *keeping) watchBinds() {
 
 func (k *keeping) watchDeadlines() {
 	k.watchBinds()
-	for _, setback := range k.setbacks {
-		if setback.Outcome == plan.Refused && setback.Target.Resource == plan.Pods.Resource && k.passed(setback.Since.Add(refusalPatience)) {
-			k.takeBack(gang.NotCreated, "its pods cannot be ungated: "+setback.Message)
+	for _, failed := range k.failures {
+		if failed.Outcome == plan.Refused && failed.Target.Resource == plan.Pods.Resource && k.passed(failed.Since.Add(refusalPatience)) {
+			k.takeBack(gang.NotCreated, "its pods cannot be ungated: "+failed.Message)
 		}
 	}
 	switch since := k.Status.IncompleteSince; {

@@ -16,15 +16,15 @@ import (
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-// Keeper is the kind that looks after one placed gang: it ungates the pods, gives seats
+// GangController is the kind that looks after one placed gang: it ungates the pods, gives seats
 // up, and takes the gang back.
 //
 // Two rules keep a pin that lands late from meeting a seat that was given up. Every pin
 // follows a conditional write to the Gang. And before a seat goes, its gated pod is fenced.
-type Keeper struct{}
+type GangController struct{}
 
-// Name implements plan.Kind.
-func (Keeper) Name() string { return "gang" }
+// Name implements plan.Reconciler.
+func (GangController) Name() string { return "gang" }
 
 var gangsByNode = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) (nodes []string) {
 	for _, set := range g.Status.PodSets {
@@ -33,8 +33,8 @@ var gangsByNode = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) (nodes []string) {
 	return nodes
 })
 
-// Watches implements plan.Kind.
-func (Keeper) Watches() []plan.Watch {
+// Watches implements plan.Reconciler.
+func (GangController) Watches() []plan.Watch {
 	return append(fit.Watches(nil),
 		plan.Gangs.Watch(func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return []plan.Key{plan.KeyOf(g)} }, gangsByNode),
 		plan.Nodes.Watch(func(view plan.View, node *corev1.Node) []plan.Key { return gangsByNode.Keys(view, node.Name) }),
@@ -50,20 +50,20 @@ func (Keeper) Watches() []plan.Watch {
 type keeping struct {
 	*gang.Roster
 	view     plan.View
-	setbacks []plan.Setback
+	failures []plan.FailedEffect
 	now      time.Time
 	// fences go before the Gang is written, and actions after.
 	fences, actions []plan.Effect
 	result          plan.Plan
 }
 
-// Decide implements plan.Kind.
-func (Keeper) Decide(s plan.Snapshot) plan.Plan {
+// Decide implements plan.Reconciler.
+func (GangController) Decide(s plan.Snapshot) plan.Plan {
 	g := plan.Gangs.Get(s.View, s.Key)
 	if g == nil {
 		return plan.Plan{}
 	}
-	k := &keeping{Roster: gang.RosterOf(s.View, g), view: s.View, setbacks: s.Setbacks, now: s.Now}
+	k := &keeping{Roster: gang.RosterOf(s.View, g), view: s.View, failures: s.FailedEffects, now: s.Now}
 	switch {
 	case g.DeletionTimestamp != nil:
 		k.letGo()

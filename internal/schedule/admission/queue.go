@@ -19,7 +19,7 @@ import (
 // Queues is the kind that makes the default queue, carries out Commands on queues, and reports their use.
 type Queues struct{}
 
-// Name implements plan.Kind.
+// Name implements plan.Reconciler.
 func (Queues) Name() string { return "queue" }
 
 var (
@@ -27,7 +27,7 @@ var (
 	queueCommands = command.For(plan.Queues.Resource)
 )
 
-// Watches implements plan.Kind.
+// Watches implements plan.Reconciler.
 func (Queues) Watches() []plan.Watch {
 	queues := plan.Queues.Watch(func(_ plan.View, q *scheduling.Queue) []plan.Key { return []plan.Key{plan.KeyOf(q)} })
 	queues.Always = []plan.Key{{Name: scheduling.DefaultQueue}}
@@ -35,7 +35,7 @@ func (Queues) Watches() []plan.Watch {
 		plan.Gangs.Watch(func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return []plan.Key{{Name: g.Spec.Queue}} }, gangsByQueue)}
 }
 
-// Decide implements plan.Kind.
+// Decide implements plan.Reconciler.
 func (Queues) Decide(s plan.Snapshot) plan.Plan {
 	var p plan.Plan
 	q := plan.Queues.Get(s.View, s.Key)

@@ -2,8 +2,8 @@ package plan
 
 import "time"
 
-// Kind decides what to do about one sort of object. It holds no state.
-type Kind interface {
+// Reconciler decides what to do about one sort of object. It holds no state.
+type Reconciler interface {
 	// Name identifies the kind in logs and metrics.
 	Name() string
 	// Watches lists what the kind reads, and which of its keys each change concerns.
@@ -19,8 +19,8 @@ type Snapshot struct {
 	Now  time.Time
 	// Leader is new with each start of the controller.
 	Leader string
-	// Setbacks are the effects for this key that failed when last tried, in plan order.
-	Setbacks []Setback
+	// FailedEffects are the effects for this key that failed when last tried, in plan order.
+	FailedEffects []FailedEffect
 }
 
 // View shows the API server's objects. The engine guarantees that it holds still
@@ -102,8 +102,8 @@ const (
 	Unknown Outcome = "unknown"
 )
 
-// Setback is an effect that keeps failing.
-type Setback struct {
+// FailedEffect is an effect that keeps failing.
+type FailedEffect struct {
 	Verb    Verb
 	Target  Ref
 	Outcome Outcome
