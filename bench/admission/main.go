@@ -38,7 +38,9 @@ type shape struct {
 func main() {
 	runs := flag.Int("runs", 15, "runs of each size")
 	flag.Parse()
-	fmt.Println("| Gangs | 1,000 pods, 500 nodes, 100 gangs | 10,000 pods, 5,000 nodes, 1,000 gangs | Ratio |\n|---|---|---|---|")
+	fmt.Println(
+		"| Gangs | 1,000 pods, 500 nodes, 100 gangs | 10,000 pods, 5,000 nodes, 1,000 gangs | Ratio |\n|---|---|---|---|",
+	)
 	for _, s := range []shape{{name: "Of 8 sizes; all fit", stuck: false, sizes: 8}, {name: "Of 8 sizes, with as many more left waiting", stuck: true, sizes: 8}, {name: "No two of one size", stuck: false, sizes: 1000}} {
 		var times [2][]time.Duration
 		for range *runs {
@@ -75,7 +77,15 @@ func (t *timed) Decide(s plan.Snapshot) plan.Plan {
 func measure(s shape, gangs int) time.Duration {
 	kind := &timed{}
 	objects := cluster(s, gangs)
-	e := engine.New(engine.Config{Reconcilers: []plan.Reconciler{kind}, Now: time.Now, Leader: leader, Wake: func(engine.Task) {}, Spread: engine.InParallel})
+	e := engine.New(
+		engine.Config{
+			Reconcilers: []plan.Reconciler{kind},
+			Now:         time.Now,
+			Leader:      leader,
+			Wake:        func(engine.Task) {},
+			Spread:      engine.InParallel,
+		},
+	)
 	for _, resource := range e.Resources() {
 		utilruntime.Must(e.Feed(resource).Replace(objects[resource], "1"))
 	}
@@ -93,19 +103,43 @@ func cluster(s shape, gangs int) map[*plan.Resource][]any {
 		return metav1.ObjectMeta{Name: fmt.Sprint(name...), ResourceVersion: "1"}
 	}
 	needing := func(millicores int) corev1.PodSpec {
-		return corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: fit.Amounts{"cpu": int64(millicores), "memory": 1 << 30}.List()}}}}
+		return corev1.PodSpec{
+			Containers: []corev1.Container{
+				{
+					Resources: corev1.ResourceRequirements{
+						Requests: fit.Amounts{"cpu": int64(millicores), "memory": 1 << 30}.List(),
+					},
+				},
+			},
+		}
 	}
 	add := func(resource *plan.Resource, obj plan.Object) { objects[resource] = append(objects[resource], obj) }
 	addGang := func(name metav1.ObjectMeta, millicores, size int) {
 		members := fmt.Sprint("0-", size-1)
 		name.Annotations = map[string]string{"muster.dev/leader": leader}
-		add(plan.Gangs.Resource, &v1alpha1.Gang{ObjectMeta: name, Spec: v1alpha1.GangSpec{Queue: "default", PodSets: []v1alpha1.PodSet{
-			{Name: "worker", Members: members, Required: members, Template: corev1.PodTemplateSpec{Spec: needing(millicores)}},
-		}}})
+		add(
+			plan.Gangs.Resource,
+			&v1alpha1.Gang{ObjectMeta: name, Spec: v1alpha1.GangSpec{Queue: "default", PodSets: []v1alpha1.PodSet{
+				{
+					Name:     "worker",
+					Members:  members,
+					Required: members,
+					Template: corev1.PodTemplateSpec{Spec: needing(millicores)},
+				},
+			}}},
+		)
 	}
 	add(plan.Queues.Resource, &scheduling.Queue{ObjectMeta: named("default")})
 	for i := range 5 * gangs {
-		add(plan.Nodes.Resource, &corev1.Node{ObjectMeta: named("node-", i), Status: corev1.NodeStatus{Allocatable: fit.Amounts{"cpu": 16_000, "memory": 64 << 30, "pods": 110}.List()}})
+		add(
+			plan.Nodes.Resource,
+			&corev1.Node{
+				ObjectMeta: named("node-", i),
+				Status: corev1.NodeStatus{
+					Allocatable: fit.Amounts{"cpu": 16_000, "memory": 64 << 30, "pods": 110}.List(),
+				},
+			},
+		)
 		foreign := &corev1.Pod{ObjectMeta: named("foreign-", i), Spec: needing(1 + random.IntN(4000))}
 		foreign.Spec.NodeName = fmt.Sprint("node-", i)
 		add(plan.Pods.Resource, foreign)

@@ -49,11 +49,28 @@ func timesIn(cells []string) (times []float64) {
 
 // drawGroup scales the bars to the slowest of the group.
 func drawGroup(out *strings.Builder, top int, shape string, names []string, times []float64) {
-	fmt.Fprintf(out, `<text x="%d" y="%d" text-anchor="end" font-weight="bold">%s</text>`+"\n", left-10, top+12, html.EscapeString(shape))
+	fmt.Fprintf(
+		out,
+		`<text x="%d" y="%d" text-anchor="end" font-weight="bold">%s</text>`+"\n",
+		left-10,
+		top+12,
+		html.EscapeString(shape),
+	)
 	for i, seconds := range times {
 		y := top + i*barHeight
 		length := longestBar * seconds / slices.Max(times)
-		fmt.Fprintf(out, `<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/><text x="%.0f" y="%d">%s, %g s</text>`+"\n",
-			left, y, length, barHeight-2, colours[i%len(colours)], left+length+6, y+12, html.EscapeString(names[i]), seconds)
+		fmt.Fprintf(
+			out,
+			`<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/><text x="%.0f" y="%d">%s, %g s</text>`+"\n",
+			left,
+			y,
+			length,
+			barHeight-2,
+			colours[i%len(colours)],
+			left+length+6,
+			y+12,
+			html.EscapeString(names[i]),
+			seconds,
+		)
 	}
 }

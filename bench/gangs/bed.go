@@ -49,24 +49,52 @@ func newBed(ctx context.Context, local *cluster.Cluster, ganged bool) (b *bed, e
 		return nil, err
 	}
 	shapes := node.Shapes(1, nodes, corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("16")}, nil)
-	if err := errors.Join(local.InstallCRDs(ctx), node.Register(ctx, b.client, shapes), local.PrepareNamespace(ctx, metav1.NamespaceDefault), local.StartScheduler()); err != nil {
+	if err := errors.Join(
+		local.InstallCRDs(ctx),
+		node.Register(ctx, b.client, shapes),
+		local.PrepareNamespace(ctx, metav1.NamespaceDefault),
+		local.StartScheduler(),
+	); err != nil {
 		return nil, err
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewFilteredListWatchFromClient(b.client.CoreV1().RESTClient(), "pods", "", func(o *metav1.ListOptions) { o.FieldSelector = "spec.nodeName!=" }),
-		ObjectType:    &corev1.Pod{}, Handler: cache.ResourceEventHandlerFuncs{AddFunc: func(any) { b.bound <- struct{}{} }},
+		ListerWatcher: cache.NewFilteredListWatchFromClient(
+			b.client.CoreV1().RESTClient(),
+			"pods",
+			"",
+			func(o *metav1.ListOptions) { o.FieldSelector = "spec.nodeName!=" },
+		),
+		ObjectType: &corev1.Pod{},
+		Handler:    cache.ResourceEventHandlerFuncs{AddFunc: func(any) { b.bound <- struct{}{} }},
 	})
 	go informer.RunWithContext(ctx)
 	if ganged {
-		_, err = local.StartProgram("muster-controller", cluster.MusterController,
-			slices.Concat([]string{"--kubeconfig", local.Kubeconfig(), "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0"}, flag.Args())...)
+		_, err = local.StartProgram(
+			"muster-controller",
+			cluster.MusterController,
+			slices.Concat(
+				[]string{
+					"--kubeconfig",
+					local.Kubeconfig(),
+					"--leader-elect=false",
+					"--metrics-bind-address=0",
+					"--health-probe-bind-address=0",
+				},
+				flag.Args(),
+			)...)
 	}
 	return b, err
 }
 
-var podSpec = corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{
-	Name: "main", Image: "busybox", Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}},
-}}}
+var podSpec = corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{
+	{
+		Name:  "main",
+		Image: "busybox",
+		Resources: corev1.ResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")},
+		},
+	},
+}}
 
 func (b *bed) objects(s shape) (r *plan.Resource, objects []plan.Object) {
 	next := func() metav1.ObjectMeta {
@@ -80,7 +108,9 @@ func (b *bed) objects(s shape) (r *plan.Resource, objects []plan.Object) {
 		return plan.Pods.Resource, objects
 	}
 	for range s.gangs {
-		tasks := []volcano.TaskSpec{{Name: "worker", Replicas: int32(s.size), Template: corev1.PodTemplateSpec{Spec: podSpec}}}
+		tasks := []volcano.TaskSpec{
+			{Name: "worker", Replicas: int32(s.size), Template: corev1.PodTemplateSpec{Spec: podSpec}},
+		}
 		objects = append(objects, &volcano.Job{ObjectMeta: next(), Spec: volcano.JobSpec{Tasks: tasks}})
 	}
 	return plan.VolcanoJobs.Resource, objects

@@ -21,7 +21,11 @@ type shape struct {
 	repeats int
 }
 
-var shapes = []shape{{name: "1 gang of 8", gangs: 1, size: 8, repeats: 9}, {name: "100 gangs of 20", gangs: 100, size: 20, repeats: 1}, {name: "1 gang of 2,000", gangs: 1, size: 2000, repeats: 1}}
+var shapes = []shape{
+	{name: "1 gang of 8", gangs: 1, size: 8, repeats: 9},
+	{name: "100 gangs of 20", gangs: 100, size: 20, repeats: 1},
+	{name: "1 gang of 2,000", gangs: 1, size: 2000, repeats: 1},
+}
 
 func main() {
 	runs := flag.Int("runs", 3, "runs of each side")
@@ -81,7 +85,15 @@ func measure(ctx context.Context, binaries rig.Binaries, ganged bool) (took []ti
 		if err != nil {
 			return nil, err
 		}
-		fmt.Fprintf(os.Stderr, "%s, ganged %t: %.3g s; CPU: %s; writes: %s\n", s.name, ganged, rig.Median(times).Seconds(), rig.List(cpu), rig.List(rig.Since(after, before)))
+		fmt.Fprintf(
+			os.Stderr,
+			"%s, ganged %t: %.3g s; CPU: %s; writes: %s\n",
+			s.name,
+			ganged,
+			rig.Median(times).Seconds(),
+			rig.List(cpu),
+			rig.List(rig.Since(after, before)),
+		)
 	}
 	return took[1:], nil
 }

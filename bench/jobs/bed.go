@@ -123,19 +123,32 @@ func (b *bed) time(ctx context.Context, c contender, s shape) (took time.Duratio
 	cpu = rig.Since(rig.CPUSoFar(b.cluster), cpu)
 	after, err := b.settledWrites(ctx)
 	added := rig.Since(after, before)
-	fmt.Fprintf(os.Stderr, "%s, %s: %.3g s; CPU: %s; writes: %s\n", c.name, s.name, took.Seconds(), rig.List(cpu), rig.List(added))
+	fmt.Fprintf(
+		os.Stderr,
+		"%s, %s: %.3g s; CPU: %s; writes: %s\n",
+		c.name,
+		s.name,
+		took.Seconds(),
+		rig.List(cpu),
+		rig.List(added),
+	)
 	return took, controllerWrites(added), err
 }
 
 // settledWrites waits for the events that trail a Job, so that they count for it and slow no other.
 func (b *bed) settledWrites(ctx context.Context) (writes rig.Writes, err error) {
 	last := -1
-	err = wait.PollUntilContextCancel(ctx, 300*time.Millisecond, true, func(ctx context.Context) (settled bool, err error) {
-		writes, err = rig.WritesSoFar(ctx, b.client)
-		settled = controllerWrites(writes) == last
-		last = controllerWrites(writes)
-		return settled, err
-	})
+	err = wait.PollUntilContextCancel(
+		ctx,
+		300*time.Millisecond,
+		true,
+		func(ctx context.Context) (settled bool, err error) {
+			writes, err = rig.WritesSoFar(ctx, b.client)
+			settled = controllerWrites(writes) == last
+			last = controllerWrites(writes)
+			return settled, err
+		},
+	)
 	return writes, err
 }
 

@@ -41,13 +41,22 @@ var allContenders = []contender{
 	{name: muster, start: startMuster("--leader-elect=false"), run: submitJobs(new(batchjob.ManagedBy))},
 	{name: builtin, start: startBuiltin(cluster.Unthrottled...), run: submitJobs(nil)},
 	{name: "Built-in, default limits", start: startBuiltin(), run: submitJobs(nil)},
-	{name: "Bare loop", start: func(context.Context, *bed) (process, error) { return process{kill: func() {}}, nil }, run: runBareLoop},
+	{
+		name:  "Bare loop",
+		start: func(context.Context, *bed) (process, error) { return process{kill: func() {}}, nil },
+		run:   runBareLoop,
+	},
 }
 
 // startMuster passes on the benchmark's arguments too.
 func startMuster(flags ...string) func(context.Context, *bed) (process, error) {
 	return func(ctx context.Context, b *bed) (process, error) {
-		own := []string{"--kubeconfig", b.cluster.Kubeconfig(), "--metrics-bind-address=0", "--health-probe-bind-address=0"}
+		own := []string{
+			"--kubeconfig",
+			b.cluster.Kubeconfig(),
+			"--metrics-bind-address=0",
+			"--health-probe-bind-address=0",
+		}
 		cmd := exec.CommandContext(ctx, b.binaries.Path("muster-controller"), slices.Concat(own, flags, flag.Args())...)
 		if err := cmd.Start(); err != nil {
 			return process{}, err
@@ -84,8 +93,10 @@ func submitJobs(managedBy *string) func(context.Context, *bed, string, shape) er
 			job := &batchv1.Job{
 				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("job-", i)},
 				Spec: batchv1.JobSpec{
-					ManagedBy: managedBy, Completions: new(int32(s.completions)), Parallelism: new(int32(s.parallelism)),
-					Template: corev1.PodTemplateSpec{Spec: podSpec},
+					ManagedBy:   managedBy,
+					Completions: new(int32(s.completions)),
+					Parallelism: new(int32(s.parallelism)),
+					Template:    corev1.PodTemplateSpec{Spec: podSpec},
 				},
 			}
 			completions = append(completions, b.expect(job))
@@ -114,17 +125,32 @@ func runBareLoop(ctx context.Context, b *bed, namespace string, s shape) error {
 	var group errgroup.Group
 	group.SetLimit(s.jobs * s.parallelism)
 	for i := range s.pods() {
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("pod-", i), Finalizers: []string{"muster.dev/bench"}}, Spec: podSpec}
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace:  namespace,
+				Name:       fmt.Sprint("pod-", i),
+				Finalizers: []string{"muster.dev/bench"},
+			},
+			Spec: podSpec,
+		}
 		ended := b.expect(pod)
 		group.Go(func() error {
-			if err := limited(func() (*corev1.Pod, error) { return pods.Create(ctx, pod, metav1.CreateOptions{}) }); err != nil {
+			if err := limited(
+				func() (*corev1.Pod, error) { return pods.Create(ctx, pod, metav1.CreateOptions{}) },
+			); err != nil {
 				return err
 			}
 			if err := awaitAll(ctx, ended); err != nil {
 				return err
 			}
 			return limited(func() (*corev1.Pod, error) {
-				return pods.Patch(ctx, pod.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+				return pods.Patch(
+					ctx,
+					pod.Name,
+					types.MergePatchType,
+					[]byte(`{"metadata":{"finalizers":null}}`),
+					metav1.PatchOptions{},
+				)
 			})
 		})
 	}

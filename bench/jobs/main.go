@@ -45,14 +45,28 @@ type result struct {
 func main() {
 	runs := flag.Int("runs", 3, "runs of each contender")
 	shapePattern := flag.String("shapes", "", "run only the shapes that match this pattern")
-	contenderPattern := flag.String("contenders", "^(Muster|Built-in|Bare loop)$", "run only the contenders that match this pattern")
+	contenderPattern := flag.String(
+		"contenders",
+		"^(Muster|Built-in|Bare loop)$",
+		"run only the contenders that match this pattern",
+	)
 	scale := flag.Int("scale", 0, "in place of the shapes, run one Indexed Job of so many completions under Muster")
 	flag.Parse()
-	shapes := slices.DeleteFunc(allShapes, func(s shape) bool { return !regexp.MustCompile(*shapePattern).MatchString(s.name) })
-	contenders := slices.DeleteFunc(allContenders, func(c contender) bool { return !regexp.MustCompile(*contenderPattern).MatchString(c.name) })
+	shapes := slices.DeleteFunc(
+		allShapes,
+		func(s shape) bool { return !regexp.MustCompile(*shapePattern).MatchString(s.name) },
+	)
+	contenders := slices.DeleteFunc(
+		allContenders,
+		func(c contender) bool { return !regexp.MustCompile(*contenderPattern).MatchString(c.name) },
+	)
 	rig.Main(func(ctx context.Context, binaries rig.Binaries) error {
 		if *scale > 0 {
-			return onFreshBed(ctx, binaries, func(ctx context.Context, b *bed) error { return measureScale(ctx, b, *scale) })
+			return onFreshBed(
+				ctx,
+				binaries,
+				func(ctx context.Context, b *bed) error { return measureScale(ctx, b, *scale) },
+			)
 		}
 		results := map[string][]result{}
 		for range *runs {

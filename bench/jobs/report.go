@@ -26,7 +26,10 @@ func report(shapes []shape, contenders []contender, results map[string][]result)
 		row := []string{s.name}
 		for _, c := range contenders {
 			writes := rig.MedianOf(results[c.name], func(r result) int { return r.writes[i] })
-			row = append(row, fmt.Sprintf("%.3g s, %.2f writes per pod", took(c.name), float64(writes)/float64(s.pods())))
+			row = append(
+				row,
+				fmt.Sprintf("%.3g s, %.2f writes per pod", took(c.name), float64(writes)/float64(s.pods())),
+			)
 		}
 		if compared {
 			row = append(row, fmt.Sprintf("%.2f times as fast", took(builtin)/took(muster)))

@@ -33,15 +33,26 @@ func measureScale(ctx context.Context, b *bed, completions int) error {
 	jobs := b.client.BatchV1().Jobs(metav1.NamespaceDefault)
 	start := time.Now()
 	job, err := jobs.Create(ctx, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "large"}, Spec: batchv1.JobSpec{
-		ManagedBy: new(batchjob.ManagedBy), CompletionMode: new(batchv1.IndexedCompletion), Completions: new(int32(completions)), Parallelism: new(int32(1000)),
-		Template: corev1.PodTemplateSpec{Spec: podSpec},
+		ManagedBy: new(
+			batchjob.ManagedBy,
+		),
+		CompletionMode: new(batchv1.IndexedCompletion),
+		Completions:    new(int32(completions)),
+		Parallelism:    new(int32(1000)),
+		Template:       corev1.PodTemplateSpec{Spec: podSpec},
 	}}, metav1.CreateOptions{})
 	var tenths []time.Duration
 	for before, _ := rig.Usage(controller.pid); err == nil && len(tenths) < 10; {
-		err = wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (_ bool, err error) {
-			job, err = jobs.Get(ctx, job.Name, metav1.GetOptions{})
-			return int(job.Status.Succeeded) >= (len(tenths)+1)*completions/10 && (len(tenths) < 9 || job.Status.CompletionTime != nil), err
-		})
+		err = wait.PollUntilContextCancel(
+			ctx,
+			200*time.Millisecond,
+			true,
+			func(ctx context.Context) (_ bool, err error) {
+				job, err = jobs.Get(ctx, job.Name, metav1.GetOptions{})
+				return int(job.Status.Succeeded) >= (len(tenths)+1)*completions/10 &&
+					(len(tenths) < 9 || job.Status.CompletionTime != nil), err
+			},
+		)
 		cpu, _ := rig.Usage(controller.pid)
 		tenths = append(tenths, cpu-before)
 		before = cpu
@@ -50,9 +61,20 @@ func measureScale(ctx context.Context, b *bed, completions int) error {
 		return err
 	}
 	_, peak := rig.Usage(controller.pid)
-	fmt.Printf("%d succeeded (%s) and %d failed in %.0f s, of %d pods made. Peak memory %d MiB.\n",
-		job.Status.Succeeded, job.Status.CompletedIndexes, job.Status.Failed, time.Since(start).Seconds(), int(b.made.Load())-warmUp.pods(), peak>>20)
-	fmt.Printf("CPU of each tenth: %v. The last is %.2f times the first.\n", tenths, tenths[9].Seconds()/tenths[0].Seconds())
+	fmt.Printf(
+		"%d succeeded (%s) and %d failed in %.0f s, of %d pods made. Peak memory %d MiB.\n",
+		job.Status.Succeeded,
+		job.Status.CompletedIndexes,
+		job.Status.Failed,
+		time.Since(start).Seconds(),
+		int(b.made.Load())-warmUp.pods(),
+		peak>>20,
+	)
+	fmt.Printf(
+		"CPU of each tenth: %v. The last is %.2f times the first.\n",
+		tenths,
+		tenths[9].Seconds()/tenths[0].Seconds(),
+	)
 	return measureRest(ctx, b, controller)
 }
 
@@ -73,6 +95,10 @@ func measureRest(ctx context.Context, b *bed, controller process) error {
 	case <-time.After(restTime):
 	}
 	after, err := rig.WritesSoFar(ctx, b.client)
-	fmt.Printf("All writes to the server in %s at rest, over a restart of the controller: %s.\n", restTime, rig.List(rig.Since(after, before)))
+	fmt.Printf(
+		"All writes to the server in %s at rest, over a restart of the controller: %s.\n",
+		restTime,
+		rig.List(rig.Since(after, before)),
+	)
 	return errors.Join(err, ctx.Err())
 }

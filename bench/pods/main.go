@@ -29,7 +29,12 @@ func main() {
 		}
 		isolated := rig.Median(times[0]).Seconds()
 		simulated := rig.Median(times[1]).Seconds()
-		fmt.Printf("| Isolated | Simulated | Ratio |\n|---|---|---|\n| %.2f s | %.2f s | %.2f |\n", isolated, simulated, isolated/simulated)
+		fmt.Printf(
+			"| Isolated | Simulated | Ratio |\n|---|---|---|\n| %.2f s | %.2f s | %.2f |\n",
+			isolated,
+			simulated,
+			isolated/simulated,
+		)
 		return nil
 	})
 }

@@ -35,7 +35,9 @@ func WritesSoFar(ctx context.Context, client kubernetes.Interface) (Writes, erro
 			labels[label.GetName()] = label.GetValue()
 		}
 		if slices.Contains([]string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}, labels["verb"]) {
-			writes[strings.TrimSuffix(labels["verb"]+" "+labels["resource"]+"/"+labels["subresource"], "/")] += int(metric.GetCounter().GetValue())
+			writes[strings.TrimSuffix(labels["verb"]+" "+labels["resource"]+"/"+labels["subresource"], "/")] += int(
+				metric.GetCounter().GetValue(),
+			)
 		}
 	}
 	return writes, err

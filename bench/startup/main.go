@@ -31,8 +31,12 @@ func main() {
 			bare = append(bare, ready)
 			whole = append(whole, done)
 		}
-		fmt.Printf("| etcd and API server ready | one-pod run, start to exit | difference |\n|---|---|---|\n| %.2f s | %.2f s | %.2f s |\n",
-			rig.Median(bare).Seconds(), rig.Median(whole).Seconds(), (rig.Median(whole) - rig.Median(bare)).Seconds())
+		fmt.Printf(
+			"| etcd and API server ready | one-pod run, start to exit | difference |\n|---|---|---|\n| %.2f s | %.2f s | %.2f s |\n",
+			rig.Median(bare).Seconds(),
+			rig.Median(whole).Seconds(),
+			(rig.Median(whole) - rig.Median(bare)).Seconds(),
+		)
 		return nil
 	})
 }

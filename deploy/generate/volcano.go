@@ -32,7 +32,12 @@ func rule(expression, message string) func(*schema) {
 
 // same avoids optional fields, whose cost the API server cannot bound.
 func same(a, b, field string) string {
-	return fmt.Sprintf("has(%[1]s.%[3]s) == has(%[2]s.%[3]s) && (!has(%[1]s.%[3]s) || %[1]s.%[3]s == %[2]s.%[3]s)", a, b, field)
+	return fmt.Sprintf(
+		"has(%[1]s.%[3]s) == has(%[2]s.%[3]s) && (!has(%[1]s.%[3]s) || %[1]s.%[3]s == %[2]s.%[3]s)",
+		a,
+		b,
+		field,
+	)
 }
 
 // The API server takes a rule only if it can bound its cost.
@@ -69,7 +74,12 @@ func addJobRules(job *schema) {
 	at(job, "", rule("size(self.metadata.name) <= 63", "the name may have at most 63 characters"))
 	at(job, "spec", func(spec *schema) {
 		spec.Required = []string{"tasks"}
-		rule("!has(self.minAvailable) || self.minAvailable <= self.tasks.map(t, "+replicas+").sum()", "minAvailable is above the sum of the tasks' replicas")(spec)
+		rule(
+			"!has(self.minAvailable) || self.minAvailable <= self.tasks.map(t, "+replicas+").sum()",
+			"minAvailable is above the sum of the tasks' replicas",
+		)(
+			spec,
+		)
 		// Not templates, policies or volumes: a Go client spells those differently when it writes them back.
 		for _, name := range []string{"queue", "schedulerName", "minSuccess", "plugins", "ttlSecondsAfterFinished"} {
 			rule(same("self", "oldSelf", name), name+" cannot be changed")(spec)
@@ -77,21 +87,39 @@ func addJobRules(job *schema) {
 		at(spec, "runningEstimate", duration)
 		at(spec, "policies", addPolicyRules)
 		at(spec, "volumes", atMost(64))
-		at(spec, "volumes.*", rule("has(self.volumeClaimName) || has(self.volumeClaim)", "a volume needs volumeClaimName or volumeClaim"))
+		at(
+			spec,
+			"volumes.*",
+			rule("has(self.volumeClaimName) || has(self.volumeClaim)", "a volume needs volumeClaimName or volumeClaim"),
+		)
 		at(spec, "tasks", addTaskRules)
 	})
 }
 
 func addTaskRules(tasks *schema) {
 	atMost(128)(tasks)
-	rule("self.all(a, !has(a.name) || self.exists_one(b, has(b.name) && b.name == a.name))", "two tasks have the same name")(tasks)
+	rule(
+		"self.all(a, !has(a.name) || self.exists_one(b, has(b.name) && b.name == a.name))",
+		"two tasks have the same name",
+	)(
+		tasks,
+	)
 	for _, name := range []string{"name", "maxRetry", "dependsOn", "partitionPolicy"} {
-		rule("size(self) == size(oldSelf) && self.all(i, t, "+same("t", "oldSelf[i]", name)+")", "tasks cannot be added or removed, and their "+name+" cannot be changed")(tasks)
+		rule(
+			"size(self) == size(oldSelf) && self.all(i, t, "+same("t", "oldSelf[i]", name)+")",
+			"tasks cannot be added or removed, and their "+name+" cannot be changed",
+		)(
+			tasks,
+		)
 	}
 	at(tasks, "*", func(task *schema) {
 		rule("self.?minAvailable.orValue(0) <= self.?replicas.orValue(0)", "minAvailable is above replicas")(task)
-		rule("!has(self.partitionPolicy) || self.?replicas.orValue(0) == self.partitionPolicy.totalPartitions * self.partitionPolicy.partitionSize",
-			"replicas must be totalPartitions times partitionSize")(task)
+		rule(
+			"!has(self.partitionPolicy) || self.?replicas.orValue(0) == self.partitionPolicy.totalPartitions * self.partitionPolicy.partitionSize",
+			"replicas must be totalPartitions times partitionSize",
+		)(
+			task,
+		)
 		at(task, "policies", addPolicyRules)
 	})
 }
@@ -99,7 +127,12 @@ func addTaskRules(tasks *schema) {
 func addPolicyRules(policies *schema) {
 	atMost(64)(policies)
 	at(policies, "*", func(policy *schema) {
-		rule("(has(self.event) || (has(self.events) && size(self.events) > 0)) != has(self.exitCode)", "a policy needs either events or an exitCode")(policy)
+		rule(
+			"(has(self.event) || (has(self.events) && size(self.events) > 0)) != has(self.exitCode)",
+			"a policy needs either events or an exitCode",
+		)(
+			policy,
+		)
 		rule("self.?exitCode.orValue(1) != 0", "exitCode cannot be 0")(policy)
 		at(policy, "timeout", duration)
 	})

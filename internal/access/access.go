@@ -45,7 +45,11 @@ func New() (Credentials, error) {
 		return Credentials{}, err
 	}
 	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
-	return Credentials{CertPEM: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), KeyPEM: keyPEM, Token: rand.Text()}, err
+	return Credentials{
+		CertPEM: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}),
+		KeyPEM:  keyPEM,
+		Token:   rand.Text(),
+	}, err
 }
 
 // Config returns a client configuration, without a rate limit, for the server at address.
@@ -62,7 +66,9 @@ func (c Credentials) Config(address net.Addr) *rest.Config {
 func WriteKubeconfig(config *rest.Config, path string) error {
 	const name = "muster"
 	return clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			name: {Server: config.Host, CertificateAuthorityData: config.CAData},
+		},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: config.BearerToken}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,

@@ -38,7 +38,11 @@ func newDeleteCommand() *cobra.Command {
 }
 
 // newChangeCommand completes a command that changes each chosen job, whatever becomes of the others.
-func newChangeCommand(done string, change func(inventory.Job, context.Context, dynamic.Interface) error, cmd *cobra.Command) *cobra.Command {
+func newChangeCommand(
+	done string,
+	change func(inventory.Job, context.Context, dynamic.Interface) error,
+	cmd *cobra.Command,
+) *cobra.Command {
 	var f jobFlags
 	f.addForAction(cmd)
 	cmd.RunE = coded(func(cmd *cobra.Command, args []string) error {

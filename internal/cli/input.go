@@ -66,7 +66,8 @@ func (in *input) preflight(ctx context.Context, target preflight.Target, items [
 	if err != nil {
 		return err
 	}
-	if len(in.obstacles)+len(findings.Obstacles) > 0 || !slices.ContainsFunc(items, func(i submit.Item) bool { return i.Kind != nil }) {
+	if len(in.obstacles)+len(findings.Obstacles) > 0 ||
+		!slices.ContainsFunc(items, func(i submit.Item) bool { return i.Kind != nil }) {
 		return in.refuse(findings.Obstacles)
 	}
 	for _, warning := range findings.Warnings {

@@ -17,12 +17,15 @@ type settingsFlags struct {
 	defaultsFile string
 }
 
-var errNoImage = usageError("name the controller's image with --image; 'go run ./deploy/image' in Muster's source builds it")
+var errNoImage = usageError(
+	"name the controller's image with --image; 'go run ./deploy/image' in Muster's source builds it",
+)
 
 func (f *settingsFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.Image, "image", "", "the controller's image")
 	cmd.Flags().Var(&f.Kinds, "kinds", kinds.Usage)
-	cmd.Flags().StringVar(&f.defaultsFile, "defaults-file", "", "images and pools of LoadTests, in the format of gRPC's controller")
+	cmd.Flags().
+		StringVar(&f.defaultsFile, "defaults-file", "", "images and pools of LoadTests, in the format of gRPC's controller")
 }
 
 func (f *settingsFlags) read(cmd *cobra.Command) error {

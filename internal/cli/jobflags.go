@@ -40,7 +40,10 @@ func (f *jobFlags) addForAction(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("all", "selector")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if selecting := f.all || strings.TrimSpace(f.selector) != ""; selecting == (len(args) > 0) {
-			return usageError("name the jobs, as in '%s job/train', or else choose them with --selector or --all", cmd.CommandPath())
+			return usageError(
+				"name the jobs, as in '%s job/train', or else choose them with --selector or --all",
+				cmd.CommandPath(),
+			)
 		}
 		return nil
 	}
@@ -64,7 +67,11 @@ func (f *jobFlags) find(cmd *cobra.Command, args []string) (client *submit.Clien
 		f.namespace = ""
 	}
 	if len(args) == 0 {
-		jobs, err = inventory.List(cmd.Context(), client.Dynamic, inventory.Query{Namespace: f.namespace, Selector: f.selector})
+		jobs, err = inventory.List(
+			cmd.Context(),
+			client.Dynamic,
+			inventory.Query{Namespace: f.namespace, Selector: f.selector},
+		)
 	}
 	for _, reference := range args {
 		job, err := inventory.Find(cmd.Context(), client.Dynamic, f.namespace, reference)

@@ -45,7 +45,9 @@ func newListCommand() *cobra.Command {
 }
 
 func jobTable(jobs []inventory.Job, withNamespace bool, output string) table {
-	rows := table{{"NAMESPACE", "NAME", "STATE", "SUCCEEDED", "FAILED", "ACTIVE", "QUEUE", "DURATION", "AGE", "MANAGED", "CAUSE"}}
+	rows := table{
+		{"NAMESPACE", "NAME", "STATE", "SUCCEEDED", "FAILED", "ACTIVE", "QUEUE", "DURATION", "AGE", "MANAGED", "CAUSE"},
+	}
 	for _, job := range jobs {
 		s := job.State
 		created := job.GetCreationTimestamp().Time
@@ -56,8 +58,19 @@ func jobTable(jobs []inventory.Job, withNamespace bool, output string) table {
 			failed = ""
 		}
 		rows = append(rows, []string{
-			job.GetNamespace(), job.Title(), string(s.Stage()), succeeded, failed, fmt.Sprint(s.Active), job.Kind.Queue(job.Typed),
-			duration.HumanDuration(cmp.Or(s.Ended, time.Now()).Sub(created)), age(created), fmt.Sprint(workload.Managed(job.Typed)), causeOf(job),
+			job.GetNamespace(),
+			job.Title(),
+			string(s.Stage()),
+			succeeded,
+			failed,
+			fmt.Sprint(s.Active),
+			job.Kind.Queue(job.Typed),
+			duration.HumanDuration(
+				cmp.Or(s.Ended, time.Now()).Sub(created),
+			),
+			age(created),
+			fmt.Sprint(workload.Managed(job.Typed)),
+			causeOf(job),
 		})
 	}
 	first := 1

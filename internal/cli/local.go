@@ -20,7 +20,12 @@ func startControlPlane(ctx context.Context, dir string, logs io.Writer) (*cluste
 }
 
 // startWorkers starts all that makes a control plane run jobs. It returns a trial if the flags ask for one.
-func (f *localFlags) startWorkers(ctx context.Context, local *cluster.Cluster, nodes []node.Shape, output func(podlog.Line)) (t *trial, err error) {
+func (f *localFlags) startWorkers(
+	ctx context.Context,
+	local *cluster.Cluster,
+	nodes []node.Shape,
+	output func(podlog.Line),
+) (t *trial, err error) {
 	switch which := f.jobController(); {
 	case f.trial.wanted():
 		t, err = startTrial(&f.trial, local, which)

@@ -36,7 +36,12 @@ func newLocalFlags() *localFlags {
 	f.addTo(f.set)
 	f.set.StringVar(&f.controller, "controller", string(cluster.Muster), "who runs the Jobs: muster, builtin or none")
 	f.set.IntVar(&f.nodes, "nodes", 4, "number of nodes")
-	f.set.StringToStringVar(&f.nodeResources, "node-resources", nil, "resources of each node, over cpu=8,memory=32Gi,pods=110")
+	f.set.StringToStringVar(
+		&f.nodeResources,
+		"node-resources",
+		nil,
+		"resources of each node, over cpu=8,memory=32Gi,pods=110",
+	)
 	f.set.StringToStringVar(&f.nodeLabels, "node-labels", nil, "more labels for each node, such as pool=workers")
 	f.trial.addTo(f.set)
 	return f
@@ -76,9 +81,14 @@ func (f *localFlags) parseResources() error {
 	for _, name := range slices.Sorted(maps.Keys(f.nodeResources)) {
 		quantity, err := resource.ParseQuantity(f.nodeResources[name])
 		if err != nil || quantity.Sign() < 0 {
-			return usageError("--node-resources: %s=%s is not a quantity such as 4 or 16Gi", name, f.nodeResources[name])
+			return usageError(
+				"--node-resources: %s=%s is not a quantity such as 4 or 16Gi",
+				name,
+				f.nodeResources[name],
+			)
 		}
-		standard := slices.Contains([]string{"cpu", "memory", "pods", "ephemeral-storage"}, name) || strings.HasPrefix(name, corev1.ResourceHugePagesPrefix)
+		standard := slices.Contains([]string{"cpu", "memory", "pods", "ephemeral-storage"}, name) ||
+			strings.HasPrefix(name, corev1.ResourceHugePagesPrefix)
 		if len(content.IsLabelKey(name)) > 0 || (!standard && !strings.Contains(name, "/")) {
 			return usageError("--node-resources: %q is not a resource such as cpu, memory or nvidia.com/gpu", name)
 		}

@@ -54,7 +54,13 @@ func newLogsCommand() *cobra.Command {
 	return cmd
 }
 
-func printLogs(ctx context.Context, client *submit.Client, jobs []inventory.Job, tail *int64, display *follow.Display) (failures error) {
+func printLogs(
+	ctx context.Context,
+	client *submit.Client,
+	jobs []inventory.Job,
+	tail *int64,
+	display *follow.Display,
+) (failures error) {
 	for _, job := range jobs {
 		pods, err := job.Pods(ctx, client.API)
 		if err != nil {
@@ -64,11 +70,24 @@ func printLogs(ctx context.Context, client *submit.Client, jobs []inventory.Job,
 		for _, pod := range pods {
 			for _, status := range podlog.Started(pod) {
 				started = true
-				failures = errors.Join(failures, podlog.Fetch(ctx, client.Typed, podlog.SourceOf(pod, status.Name), corev1.PodLogOptions{TailLines: tail}, display.Output))
+				failures = errors.Join(
+					failures,
+					podlog.Fetch(
+						ctx,
+						client.Typed,
+						podlog.SourceOf(pod, status.Name),
+						corev1.PodLogOptions{TailLines: tail},
+						display.Output,
+					),
+				)
 			}
 		}
 		if !started {
-			display.Notice("%s has no output: its pods have not started, or have been deleted; see 'muster why %s'", job.Title(), job.Reference())
+			display.Notice(
+				"%s has no output: its pods have not started, or have been deleted; see 'muster why %s'",
+				job.Title(),
+				job.Reference(),
+			)
 		}
 	}
 	return failures

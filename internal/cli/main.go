@@ -71,8 +71,18 @@ func NewCommand() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("On this machine:", newRunCommand(), newUpCommand())
-	group("Jobs on a cluster:", newSubmitCommand(), newListCommand(), newWhyCommand(), newLogsCommand(), newWaitCommand(),
-		newSuspendCommand(), newResumeCommand(), newDeleteCommand(), newQueuesCommand())
+	group(
+		"Jobs on a cluster:",
+		newSubmitCommand(),
+		newListCommand(),
+		newWhyCommand(),
+		newLogsCommand(),
+		newWaitCommand(),
+		newSuspendCommand(),
+		newResumeCommand(),
+		newDeleteCommand(),
+		newQueuesCommand(),
+	)
 	group("Muster on a cluster:", newInstallCommand(), newManifestsCommand(), newDoctorCommand(), newUninstallCommand())
 	group("Faults and histories:", newProxyCommand(), newAuditCommand(), newReportCommand())
 	root.AddCommand(newVersionCommand())

@@ -25,13 +25,43 @@ type podFlags struct {
 }
 
 func (f *podFlags) addTo(set *pflag.FlagSet) {
-	set.StringArrayVar(&f.mounts, "mount", nil, "show a file or folder in every container, as SRC:DST or SRC:DST:ro; may be repeated")
-	set.StringArrayVar(&f.env, "env", nil, "set a variable in every container, as NAME=VALUE, or NAME for your own; may be repeated")
+	set.StringArrayVar(
+		&f.mounts,
+		"mount",
+		nil,
+		"show a file or folder in every container, as SRC:DST or SRC:DST:ro; may be repeated",
+	)
+	set.StringArrayVar(
+		&f.env,
+		"env",
+		nil,
+		"set a variable in every container, as NAME=VALUE, or NAME for your own; may be repeated",
+	)
 	set.StringVar(&f.network, "network", "isolated", "the pods' network: isolated, or host for that of this machine")
-	set.BoolVar(&f.pods.Trusted, "trust", false, "run the pods' commands on this machine, with your rights and no isolation")
-	set.BoolVar(&f.simulate, "simulate", false, "execute nothing: containers end as the two flags below, or pod annotations, say")
-	set.StringVar(&f.simulation.Duration, "simulate-duration", "", `how long a simulated container runs, such as 5s or forever (default 1s)`)
-	set.StringVar(&f.simulation.ExitCodes, "simulate-exit-codes", "", `simulated exit codes by attempt, optionally by index, such as "0;3-5=1,1,0" (default 0)`)
+	set.BoolVar(
+		&f.pods.Trusted,
+		"trust",
+		false,
+		"run the pods' commands on this machine, with your rights and no isolation",
+	)
+	set.BoolVar(
+		&f.simulate,
+		"simulate",
+		false,
+		"execute nothing: containers end as the two flags below, or pod annotations, say",
+	)
+	set.StringVar(
+		&f.simulation.Duration,
+		"simulate-duration",
+		"",
+		`how long a simulated container runs, such as 5s or forever (default 1s)`,
+	)
+	set.StringVar(
+		&f.simulation.ExitCodes,
+		"simulate-exit-codes",
+		"",
+		`simulated exit codes by attempt, optionally by index, such as "0;3-5=1,1,0" (default 0)`,
+	)
 }
 
 func (f *podFlags) parse() error {
@@ -75,7 +105,10 @@ func parseMount(text string) (sandbox.Mount, error) {
 	paths, readOnly := strings.CutSuffix(strings.TrimSuffix(text, ":rw"), ":ro")
 	colon := strings.LastIndex(paths, ":/")
 	if colon < 1 || filepath.Clean(paths[colon+1:]) == "/" {
-		return sandbox.Mount{}, usageError("--mount is %q; it must be SRC:DST or SRC:DST:ro, with an absolute DST other than /", text)
+		return sandbox.Mount{}, usageError(
+			"--mount is %q; it must be SRC:DST or SRC:DST:ro, with an absolute DST other than /",
+			text,
+		)
 	}
 	source, err := filepath.Abs(paths[:colon])
 	if err == nil {
@@ -84,7 +117,12 @@ func parseMount(text string) (sandbox.Mount, error) {
 	if err != nil {
 		return sandbox.Mount{}, usageError("--mount: %w", err)
 	}
-	return sandbox.Mount{Source: source, Target: filepath.Clean(paths[colon+1:]), ReadOnly: readOnly, Foreign: true}, nil
+	return sandbox.Mount{
+		Source:   source,
+		Target:   filepath.Clean(paths[colon+1:]),
+		ReadOnly: readOnly,
+		Foreign:  true,
+	}, nil
 }
 
 // tryIsolation returns an obstacle if pods are to be isolated and this machine cannot do that.
@@ -99,8 +137,12 @@ func (f *podFlags) tryIsolation(ctx context.Context) []manifest.Obstacle {
 	if err == nil || ctx.Err() != nil {
 		return nil
 	}
-	return []manifest.Obstacle{{
-		Problem: "this machine cannot isolate pods: " + err.Error(),
-		Remedy:  sandbox.Explain(err) + "\n  Or read the manifests and pass --trust to run them with your rights, or pass --simulate to execute nothing.",
-	}}
+	return []manifest.Obstacle{
+		{
+			Problem: "this machine cannot isolate pods: " + err.Error(),
+			Remedy: sandbox.Explain(
+				err,
+			) + "\n  Or read the manifests and pass --trust to run them with your rights, or pass --simulate to execute nothing.",
+		},
+	}
 }

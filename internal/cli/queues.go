@@ -38,8 +38,14 @@ func newQueuesCommand() *cobra.Command {
 					return usageError("there is no queue %s", name)
 				}
 			}
-			queues = slices.DeleteFunc(append([]*inventory.Queue{}, queues...), func(q *inventory.Queue) bool { return len(names) > 0 && !slices.Contains(names, q.Name) })
-			return output.print(cmd.OutOrStdout(), map[string]any{"queues": queues}, queueTables(queues, namespace, output.name == "wide")...)
+			queues = slices.DeleteFunc(
+				append([]*inventory.Queue{}, queues...),
+				func(q *inventory.Queue) bool { return len(names) > 0 && !slices.Contains(names, q.Name) },
+			)
+			return output.print(
+				cmd.OutOrStdout(),
+				map[string]any{"queues": queues},
+				queueTables(queues, namespace, output.name == "wide")...)
 		}),
 	}
 	target.addTo(cmd)
@@ -53,10 +59,32 @@ func queueTables(queues []*inventory.Queue, namespace string, wide bool) []table
 	use := table{{"QUEUE", "STATE", "RUNNING", "WAITING", "USED/LIMIT", "PRIORITY", "WEIGHT"}}
 	line := table{{"QUEUE", "PLACE", "NAMESPACE", "JOB", "PODS", "AGE", "CAUSE"}}
 	for _, q := range queues {
-		use = append(use, []string{q.Name, q.State, fmt.Sprint(q.Running), fmt.Sprint(len(q.Waiting)), usage(q), fmt.Sprint(q.Priority), fmt.Sprint(q.Weight)})
+		use = append(
+			use,
+			[]string{
+				q.Name,
+				q.State,
+				fmt.Sprint(q.Running),
+				fmt.Sprint(len(q.Waiting)),
+				usage(q),
+				fmt.Sprint(q.Priority),
+				fmt.Sprint(q.Weight),
+			},
+		)
 		for i, w := range q.Waiting {
 			if namespace == "" || namespace == w.Namespace {
-				line = append(line, []string{q.Name, fmt.Sprint(i + 1), w.Namespace, w.Job, fmt.Sprint(w.Pods), age(w.Since.Time), w.Message})
+				line = append(
+					line,
+					[]string{
+						q.Name,
+						fmt.Sprint(i + 1),
+						w.Namespace,
+						w.Job,
+						fmt.Sprint(w.Pods),
+						age(w.Since.Time),
+						w.Message,
+					},
+				)
 			}
 		}
 	}

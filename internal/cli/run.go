@@ -57,10 +57,17 @@ func (r *run) execute(ctx context.Context) error {
 }
 
 func (r *run) executeLocally(ctx context.Context) (err error) {
-	items := submit.Prepare(r.objects, cmp.Or(r.namespace, metav1.NamespaceDefault), r.local.jobController() == cluster.Muster)
+	items := submit.Prepare(
+		r.objects,
+		cmp.Or(r.namespace, metav1.NamespaceDefault),
+		r.local.jobController() == cluster.Muster,
+	)
 	for _, item := range items {
 		if workload.QueueOf(item.Object) != "" && r.local.jobController() == cluster.Builtin {
-			r.obstacles = append(r.obstacles, item.Obstacle("", "the built-in controller runs no gangs", "Leave out --controller."))
+			r.obstacles = append(
+				r.obstacles,
+				item.Obstacle("", "the built-in controller runs no gangs", "Leave out --controller."),
+			)
 		}
 	}
 	// Beside the start of the control plane, it takes no time.
@@ -84,7 +91,11 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := r.preflight(ctx, preflight.Target{Client: client, Local: true, Options: r.local.pods, Host: node.HostView(local.Path(""))}, items); err != nil {
+	if err := r.preflight(
+		ctx,
+		preflight.Target{Client: client, Local: true, Options: r.local.pods, Host: node.HostView(local.Path(""))},
+		items,
+	); err != nil {
 		return err
 	}
 	return r.runOn(ctx, local, client, items)
@@ -100,7 +111,12 @@ func (r *run) runOn(ctx context.Context, local *cluster.Cluster, client *submit.
 		options.StallPatience = stallPatienceUnderFaults
 	}
 	r.local.trial.announce(r.display.Notice)
-	submission := &submit.Submission{Client: client, Notice: r.display.Notice, PrepareNamespace: local.PrepareNamespace, MakeQueues: true}
+	submission := &submit.Submission{
+		Client:           client,
+		Notice:           r.display.Notice,
+		PrepareNamespace: local.PrepareNamespace,
+		MakeQueues:       true,
+	}
 	jobs, ended := r.follow(ctx, submission, items, options)
 	if trial == nil {
 		local.StopNodes()
@@ -140,7 +156,12 @@ func (r *run) executeRemotely(ctx context.Context) error {
 }
 
 // follow submits the items and waits for the jobs among them, which it returns even with an error.
-func (r *run) follow(ctx context.Context, submission *submit.Submission, items []submit.Item, options follow.Options) ([]*follow.Job, error) {
+func (r *run) follow(
+	ctx context.Context,
+	submission *submit.Submission,
+	items []submit.Item,
+	options follow.Options,
+) ([]*follow.Job, error) {
 	options.FailFast = r.failFast
 	options.Concurrency = r.concurrency
 	follower := follow.New(submission.Client, r.display, options)
@@ -153,7 +174,12 @@ func (r *run) follow(ctx context.Context, submission *submit.Submission, items [
 	return follower.Finish(waiting), err
 }
 
-func submitAll(ctx context.Context, submission *submit.Submission, follower *follow.Follower, items []submit.Item) error {
+func submitAll(
+	ctx context.Context,
+	submission *submit.Submission,
+	follower *follow.Follower,
+	items []submit.Item,
+) error {
 	for _, item := range items {
 		create := func() (*unstructured.Unstructured, error) { return put(ctx, submission, item) }
 		var err error

@@ -21,7 +21,12 @@ func (r *run) nodesFor(items []submit.Item) []node.Shape {
 		for _, set := range workload.PodSetsOf(item.Object) {
 			fitting := fitter.Fit(set.Template.Spec, set.Count)
 			if len(fitting.Nodes) > 0 {
-				r.display.Notice("--fit: nodes added for %s: %d%s", item.Source.Title(), len(fitting.Nodes), describeFitting(fitting))
+				r.display.Notice(
+					"--fit: nodes added for %s: %d%s",
+					item.Source.Title(),
+					len(fitting.Nodes),
+					describeFitting(fitting),
+				)
 			}
 		}
 	}

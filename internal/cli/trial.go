@@ -92,5 +92,9 @@ func (t *trial) judge(history *audit.History, notice func(string, ...any)) error
 	history.Logs = t.logs.All()
 	report, verdict := judge(history)
 	notice("%s", report)
-	return cmp.Or(save(t.flags.history, history.Save), save(t.flags.report, func(w io.Writer) error { return timeline.Write(w, history) }), verdict)
+	return cmp.Or(
+		save(t.flags.history, history.Save),
+		save(t.flags.report, func(w io.Writer) error { return timeline.Write(w, history) }),
+		verdict,
+	)
 }

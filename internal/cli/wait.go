@@ -61,5 +61,9 @@ func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, c
 	if timeout == 0 {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeoutCause(ctx, timeout, exitError{code: exitUnfinished, cause: fmt.Errorf("timed out after %s", timeout)})
+	return context.WithTimeoutCause(
+		ctx,
+		timeout,
+		exitError{code: exitUnfinished, cause: fmt.Errorf("timed out after %s", timeout)},
+	)
 }

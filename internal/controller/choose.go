@@ -51,7 +51,11 @@ func whileCRDsStay(ctx context.Context, api *restapi.API, choice kinds.Choice, l
 		defer cancel()
 		if wait.PollUntilContextCancel(ctx, surveyInterval, false, func(ctx context.Context) (bool, error) {
 			presence, err := api.Survey(ctx)
-			return err == nil && slices.ContainsFunc(plan.Custom, func(r *plan.Resource) bool { return presence(r) != choice.Presence(r) }), nil
+			return err == nil &&
+				slices.ContainsFunc(
+					plan.Custom,
+					func(r *plan.Resource) bool { return presence(r) != choice.Presence(r) },
+				), nil
 		}) == nil {
 			log.Info("Starting again, because the cluster's CRDs have changed")
 		}

@@ -31,7 +31,9 @@ func NewCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			log := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-verbosity)}))
+			log := logr.FromSlogHandler(
+				slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-verbosity)}),
+			)
 			klog.SetLogger(log)
 			ctrllog.SetLogger(log)
 			kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
@@ -46,14 +48,39 @@ func NewCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&rules.ExplicitPath, "kubeconfig", "", "kubeconfig file (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)")
+	flags.StringVar(
+		&rules.ExplicitPath,
+		"kubeconfig",
+		"",
+		"kubeconfig file (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)",
+	)
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding the lease")
-	flags.StringVar(&options.LeaseNamespace, "leader-elect-namespace", "", "namespace of the lease (default: the controller's own)")
-	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "127.0.0.1:8080", "address of /metrics, or 0 for none")
-	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", "127.0.0.1:8081", "address of /healthz and /readyz, or 0 for none")
+	flags.StringVar(
+		&options.LeaseNamespace,
+		"leader-elect-namespace",
+		"",
+		"namespace of the lease (default: the controller's own)",
+	)
+	flags.StringVar(
+		&options.MetricsAddress,
+		"metrics-bind-address",
+		"127.0.0.1:8080",
+		"address of /metrics, or 0 for none",
+	)
+	flags.StringVar(
+		&options.HealthAddress,
+		"health-probe-bind-address",
+		"127.0.0.1:8081",
+		"address of /healthz and /readyz, or 0 for none",
+	)
 	flags.StringVar(&options.ProfileAddress, "pprof-bind-address", "0", "address of /debug/pprof, or 0 for none")
 	flags.Var((*kinds.List)(&options.Kinds), "kinds", kinds.Usage)
-	flags.StringVar(&defaultsFile, "defaults-file", "", "images and pools of LoadTests, in the format of gRPC's controller")
+	flags.StringVar(
+		&defaultsFile,
+		"defaults-file",
+		"",
+		"images and pools of LoadTests, in the format of gRPC's controller",
+	)
 	flags.IntVarP(&verbosity, "verbosity", "v", 0, "log detail; 1 shows conflicts")
 	return cmd
 }

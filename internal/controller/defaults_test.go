@@ -10,14 +10,19 @@ import (
 
 func TestADefaultsFileFromPowerShellReadsLikeAPlainOne(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "defaults.yaml")
-	saved, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes([]byte("driverImage: driver\r\n"))
+	saved, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).
+		NewEncoder().
+		Bytes([]byte("driverImage: driver\r\n"))
 	if err == nil {
 		err = os.WriteFile(path, saved, 0o600)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	if defaults, text, err := ReadDefaults(path); err != nil || defaults.DriverImage != "driver" || string(text) != "driverImage: driver\n" {
+	if defaults, text, err := ReadDefaults(
+		path,
+	); err != nil || defaults.DriverImage != "driver" ||
+		string(text) != "driverImage: driver\n" {
 		t.Errorf("got %+v, %q, %v", defaults, text, err)
 	}
 }

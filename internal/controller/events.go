@@ -31,7 +31,9 @@ type topic struct {
 // worked out a patch for each, which would be a tenth of a large Job's cost. So the excess stops here.
 func startEvents(ctx context.Context, api *restapi.API) func(plan.Event) {
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
-	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: corev1client.New(api.Client(plan.Pods.Resource)).Events("")})
+	broadcaster.StartRecordingToSink(
+		&corev1client.EventSinkImpl{Interface: corev1client.New(api.Client(plan.Pods.Resource)).Events("")},
+	)
 	recorder := broadcaster.NewRecorder(restapi.Scheme, corev1.EventSource{Component: engine.FieldManager})
 	limiters := lru.New(rememberedTopics)
 	return func(e plan.Event) {

@@ -51,8 +51,13 @@ func serveTerm(ctx context.Context, config *rest.Config, identity string, option
 			LeaseMeta: metav1.ObjectMeta{Namespace: options.LeaseNamespace, Name: leaseName},
 			Client:    leases, LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 		},
-		LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
-		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(term context.Context) { won <- term }, OnStoppedLeading: func() {}},
+		LeaseDuration: leaseDuration,
+		RenewDeadline: renewDeadline,
+		RetryPeriod:   retryPeriod,
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(term context.Context) { won <- term },
+			OnStoppedLeading: func() {},
+		},
 	})
 	if err != nil {
 		return err
@@ -83,9 +88,15 @@ func serveTerm(ctx context.Context, config *rest.Config, identity string, option
 	}
 }
 
-// release spares the next leader the wait. The elector's own goes by an old read of who holds the lease, and can wipe a successor's.
+// release spares the next leader the wait. The elector's own goes by an old read of who holds the lease, and can wipe a
+// successor's.
 func release(ctx context.Context, leases coordination.LeaseInterface, identity string) {
-	if lease, err := leases.Get(ctx, leaseName, metav1.GetOptions{}); err == nil && ptr.Deref(lease.Spec.HolderIdentity, "") == identity {
+	if lease, err := leases.Get(
+		ctx,
+		leaseName,
+		metav1.GetOptions{},
+	); err == nil &&
+		ptr.Deref(lease.Spec.HolderIdentity, "") == identity {
 		lease.Spec.HolderIdentity = new("")
 		// If this fails, the lease runs out.
 		_, _ = leases.Update(ctx, lease, metav1.UpdateOptions{})

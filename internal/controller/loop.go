@@ -37,7 +37,13 @@ func runLoop(ctx context.Context, api *restapi.API, kinds []plan.Reconciler, log
 	for i, kind := range kinds {
 		kinds[i] = &paced{Reconciler: kind}
 	}
-	l := &loop{api: api, log: log, queue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[engine.Task]{Name: "muster"})}
+	l := &loop{
+		api: api,
+		log: log,
+		queue: workqueue.NewTypedDelayingQueueWithConfig(
+			workqueue.TypedDelayingQueueConfig[engine.Task]{Name: "muster"},
+		),
+	}
 	l.engine = engine.New(engine.Config{
 		API:         api,
 		Reconcilers: kinds,
@@ -75,9 +81,14 @@ func (l *loop) run(ctx context.Context) {
 }
 
 func (l *loop) reflector(resource *plan.Resource) *cache.Reflector {
-	source := cache.NewFilteredListWatchFromClient(l.api.Client(resource), resource.Plural, metav1.NamespaceAll, func(options *metav1.ListOptions) {
-		options.LabelSelector = resource.LabelSelector
-	})
+	source := cache.NewFilteredListWatchFromClient(
+		l.api.Client(resource),
+		resource.Plural,
+		metav1.NamespaceAll,
+		func(options *metav1.ListOptions) {
+			options.LabelSelector = resource.LabelSelector
+		},
+	)
 	consistent := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return source.ListWithContext(ctx, engine.ConsistentRead(options))
@@ -116,7 +127,8 @@ func (l *loop) runNext(ctx context.Context) bool {
 
 func (l *loop) logFailure(task engine.Task, err error) {
 	if failure, ok := errors.AsType[*engine.PassError](err); ok && failure.Outcome == plan.Conflicted {
-		l.log.V(1).Info("Deciding again after a conflict", "kind", task.Reconciler.Name(), "key", task.Key, "cause", err.Error())
+		l.log.V(1).
+			Info("Deciding again after a conflict", "kind", task.Reconciler.Name(), "key", task.Key, "cause", err.Error())
 		return
 	}
 	l.log.Error(err, "Pass failed and will be repeated", "kind", task.Reconciler.Name(), "key", task.Key)

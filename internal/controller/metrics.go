@@ -41,7 +41,8 @@ func countPass(kind plan.Reconciler, took time.Duration, err error) {
 }
 
 func countEffect(effect plan.Effect, outcome plan.Outcome) {
-	requests.WithLabelValues(effect.Target.Resource.GroupResource().String(), string(effect.Verb), string(outcome)).Inc()
+	requests.WithLabelValues(effect.Target.Resource.GroupResource().String(), string(effect.Verb), string(outcome)).
+		Inc()
 	switch g, _ := effect.Object.(*v1alpha1.Gang); {
 	case outcome != plan.Applied:
 	case effect.Milestone == plan.Placed:

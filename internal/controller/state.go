@@ -12,10 +12,25 @@ import (
 )
 
 var (
-	leaderGauge  = prometheus.NewDesc("muster_leader", "1 while this replica runs jobs.", nil, nil)
-	jobsGauge    = prometheus.NewDesc("muster_jobs", "Jobs by state: Waiting, Running, Suspended, Succeeded or Failed.", []string{"kind", "queue", "state"}, nil)
-	waitingGauge = prometheus.NewDesc("muster_oldest_waiting_job_seconds", "Age of the oldest job that is Waiting.", []string{"queue"}, nil)
-	lagGauge     = prometheus.NewDesc("muster_view_lag_seconds", "How long the watch has yet to show a write of Muster's.", []string{"resource"}, nil)
+	leaderGauge = prometheus.NewDesc("muster_leader", "1 while this replica runs jobs.", nil, nil)
+	jobsGauge   = prometheus.NewDesc(
+		"muster_jobs",
+		"Jobs by state: Waiting, Running, Suspended, Succeeded or Failed.",
+		[]string{"kind", "queue", "state"},
+		nil,
+	)
+	waitingGauge = prometheus.NewDesc(
+		"muster_oldest_waiting_job_seconds",
+		"Age of the oldest job that is Waiting.",
+		[]string{"queue"},
+		nil,
+	)
+	lagGauge = prometheus.NewDesc(
+		"muster_view_lag_seconds",
+		"How long the watch has yet to show a write of Muster's.",
+		[]string{"resource"},
+		nil,
+	)
 )
 
 // stateCollector reads the view at each scrape, so a replica that does not lead reports no jobs.

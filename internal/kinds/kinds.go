@@ -56,7 +56,8 @@ type Choice struct {
 }
 
 func (c Choice) hasGangs() bool {
-	return c.Presence(plan.Gangs.Resource) != Absent && c.Presence(plan.Queues.Resource) != Absent && c.Presence(plan.Commands.Resource) != Absent
+	return c.Presence(plan.Gangs.Resource) != Absent && c.Presence(plan.Queues.Resource) != Absent &&
+		c.Presence(plan.Commands.Resource) != Absent
 }
 
 // WhyNot returns "" for a kind that runs.

@@ -11,13 +11,22 @@ import (
 
 // Started returns the containers that can have output, init containers first.
 func Started(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.DeleteFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(s corev1.ContainerStatus) bool {
-		return s.State.Waiting != nil && s.LastTerminationState.Terminated == nil
-	})
+	return slices.DeleteFunc(
+		slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses),
+		func(s corev1.ContainerStatus) bool {
+			return s.State.Waiting != nil && s.LastTerminationState.Terminated == nil
+		},
+	)
 }
 
 // Fetch delivers a container's output from the API server.
-func Fetch(ctx context.Context, client kubernetes.Interface, source Source, options corev1.PodLogOptions, deliver func(Line)) error {
+func Fetch(
+	ctx context.Context,
+	client kubernetes.Interface,
+	source Source,
+	options corev1.PodLogOptions,
+	deliver func(Line),
+) error {
 	options.Container = source.Container
 	body, err := client.CoreV1().Pods(source.Namespace).GetLogs(source.Pod, &options).Stream(ctx)
 	if err == nil {

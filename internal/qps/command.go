@@ -32,9 +32,24 @@ func NewCommand() *cobra.Command {
 		RunE:         func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.workers, "workers", os.Getenv("QPS_WORKERS"), "HOST:PORT of the servers and then the clients, joined by commas ($QPS_WORKERS)")
-	flags.StringVar(&o.workersFile, "workers-file", os.Getenv("QPS_WORKERS_FILE"), "a file with that list ($QPS_WORKERS_FILE)")
-	flags.StringVar(&o.scenariosFile, "scenarios-file", os.Getenv("SCENARIOS_FILE"), "a file with one scenario, as JSON ($SCENARIOS_FILE)")
+	flags.StringVar(
+		&o.workers,
+		"workers",
+		os.Getenv("QPS_WORKERS"),
+		"HOST:PORT of the servers and then the clients, joined by commas ($QPS_WORKERS)",
+	)
+	flags.StringVar(
+		&o.workersFile,
+		"workers-file",
+		os.Getenv("QPS_WORKERS_FILE"),
+		"a file with that list ($QPS_WORKERS_FILE)",
+	)
+	flags.StringVar(
+		&o.scenariosFile,
+		"scenarios-file",
+		os.Getenv("SCENARIOS_FILE"),
+		"a file with one scenario, as JSON ($SCENARIOS_FILE)",
+	)
 	flags.StringVar(&o.resultFile, "result-file", "scenario_result.json", "where to write the ScenarioResult, as JSON")
 	flags.DurationVar(&o.patience, "patience", 2*time.Minute, "how much longer than the scenario says a run may take")
 	return cmd

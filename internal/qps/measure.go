@@ -30,11 +30,18 @@ func dial(addresses []string) (workers []worker, err error) {
 			return workers, err
 		}
 		// A pod can be ready before its worker listens.
-		conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithDefaultCallOptions(grpc.WaitForReady(true)))
+		conn, err := grpc.NewClient(
+			"passthrough:///"+address,
+			grpc.WithTransportCredentials(insecure.NewCredentials()),
+			grpc.WithDefaultCallOptions(grpc.WaitForReady(true)),
+		)
 		if err != nil {
 			return workers, err
 		}
-		workers = append(workers, worker{WorkerServiceClient: pb.NewWorkerServiceClient(conn), address: address, host: host})
+		workers = append(
+			workers,
+			worker{WorkerServiceClient: pb.NewWorkerServiceClient(conn), address: address, host: host},
+		)
 	}
 	return workers, nil
 }
@@ -94,7 +101,12 @@ type benchmark struct {
 	targets []string
 }
 
-func measure(ctx context.Context, scenario *pb.Scenario, workers []worker, patience time.Duration) (*pb.ScenarioResult, error) {
+func measure(
+	ctx context.Context,
+	scenario *pb.Scenario,
+	workers []worker,
+	patience time.Duration,
+) (*pb.ScenarioResult, error) {
 	servers := int(scenario.NumServers)
 	clients := int(scenario.NumClients)
 	if clients <= 0 {
@@ -126,7 +138,10 @@ func (b *benchmark) startServer(ctx context.Context, w worker) error {
 		return fmt.Errorf("worker %s: %w", w.address, err)
 	}
 	b.servers = append(b.servers, session[pb.ServerArgs, pb.ServerStatus]{stream, w.address})
-	replies, err := ask(b.servers[len(b.servers)-1:], &pb.ServerArgs{Argtype: &pb.ServerArgs_Setup{Setup: b.result.Scenario.ServerConfig}})
+	replies, err := ask(
+		b.servers[len(b.servers)-1:],
+		&pb.ServerArgs{Argtype: &pb.ServerArgs_Setup{Setup: b.result.Scenario.ServerConfig}},
+	)
 	if err == nil {
 		b.targets = append(b.targets, net.JoinHostPort(w.host, fmt.Sprint(replies[0].Port)))
 		b.result.ServerCores = append(b.result.ServerCores, replies[0].Cores)

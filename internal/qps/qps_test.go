@@ -39,7 +39,11 @@ func startWorkers(t *testing.T, count int) (addresses string, awaitExit func()) 
 	}
 	for _, listener := range reserved {
 		check(t, listener.Close())
-		worker := exec.CommandContext(t.Context(), strings.TrimSpace(string(path)), fmt.Sprint("--driver_port=", listener.Addr().(*net.TCPAddr).Port))
+		worker := exec.CommandContext(
+			t.Context(),
+			strings.TrimSpace(string(path)),
+			fmt.Sprint("--driver_port=", listener.Addr().(*net.TCPAddr).Port),
+		)
 		check(t, worker.Start())
 		workers = append(workers, worker)
 	}
@@ -57,7 +61,16 @@ func drive(t *testing.T, workers, scenario string) (output string, result *pb.Sc
 	cmd := NewCommand()
 	cmd.SetOut(stdout)
 	cmd.SetErr(stdout)
-	cmd.SetArgs([]string{"--workers", workers, "--scenarios-file", filepath.Join(dir, "in.json"), "--result-file", filepath.Join(dir, "out.json")})
+	cmd.SetArgs(
+		[]string{
+			"--workers",
+			workers,
+			"--scenarios-file",
+			filepath.Join(dir, "in.json"),
+			"--result-file",
+			filepath.Join(dir, "out.json"),
+		},
+	)
 	if err := cmd.ExecuteContext(t.Context()); err != nil {
 		return "", nil, err
 	}
@@ -91,13 +104,38 @@ func TestTheResultOfRealWorkersIsConsistent(t *testing.T) {
 	for _, count := range r.Latencies.Bucket {
 		inBuckets += float64(count)
 	}
-	if len(r.ClientStats) != 2 || len(r.ServerStats) != 1 || calls != r.Latencies.Count || calls != inBuckets || math.Abs(rate-s.Qps) > 1e-6 {
-		t.Errorf("%d clients made %v calls at %v a second, and the buckets have %v: %v", len(r.ClientStats), calls, rate, inBuckets, s)
+	if len(r.ClientStats) != 2 || len(r.ServerStats) != 1 || calls != r.Latencies.Count || calls != inBuckets ||
+		math.Abs(rate-s.Qps) > 1e-6 {
+		t.Errorf(
+			"%d clients made %v calls at %v a second, and the buckets have %v: %v",
+			len(r.ClientStats),
+			calls,
+			rate,
+			inBuckets,
+			s,
+		)
 	}
-	if order := []float64{1, r.Latencies.MinSeen, s.Latency_50, s.Latency_90, s.Latency_95, s.Latency_99, s.Latency_999, r.Latencies.MaxSeen}; !slices.IsSorted(order) || s.Latency_50 == r.Latencies.MaxSeen {
+	if order := []float64{
+		1,
+		r.Latencies.MinSeen,
+		s.Latency_50,
+		s.Latency_90,
+		s.Latency_95,
+		s.Latency_99,
+		s.Latency_999,
+		r.Latencies.MaxSeen,
+	}; !slices.IsSorted(order) ||
+		s.Latency_50 == r.Latencies.MaxSeen {
 		t.Errorf("the latencies are out of order: %v", order)
 	}
-	if want := fmt.Sprintf("ping-pong\nQPS: %.1f\nLatencies (50/90/95/99/99.9%%-ile): %.1f/", s.Qps, s.Latency_50/1e3); !strings.HasPrefix(output, want) {
+	if want := fmt.Sprintf(
+		"ping-pong\nQPS: %.1f\nLatencies (50/90/95/99/99.9%%-ile): %.1f/",
+		s.Qps,
+		s.Latency_50/1e3,
+	); !strings.HasPrefix(
+		output,
+		want,
+	) {
 		t.Errorf("the output is %q, want %q…", output, want)
 	}
 }
@@ -105,7 +143,12 @@ func TestTheResultOfRealWorkersIsConsistent(t *testing.T) {
 func TestWorkersQuitAfterAFailure(t *testing.T) {
 	t.Parallel()
 	workers, awaitExit := startWorkers(t, 1)
-	if _, _, err := drive(t, workers, pingPong); err == nil || !strings.Contains(err.Error(), "needs 2 workers, and there are 1") {
+	if _, _, err := drive(
+		t,
+		workers,
+		pingPong,
+	); err == nil ||
+		!strings.Contains(err.Error(), "needs 2 workers, and there are 1") {
 		t.Errorf("the error is %v", err)
 	}
 	awaitExit()
@@ -124,7 +167,13 @@ func TestQuantilesAreWithinABucketOfThoseOfTheSamples(t *testing.T) {
 		}
 		slices.Sort(samples)
 		share := random.Float64()
-		if got, want := quantile(all, resolution, share), samples[int(math.Ceil(share*all.Count))-1]; math.Abs(got/want-1) > resolution {
+		if got, want := quantile(
+			all,
+			resolution,
+			share,
+		), samples[int(math.Ceil(share*all.Count))-1]; math.Abs(
+			got/want-1,
+		) > resolution {
 			t.Fatalf("the quantile %v of %d samples is %v, want %v", share, len(samples), got, want)
 		}
 	}

@@ -44,7 +44,8 @@ func parseScenario(data []byte) (*pb.Scenario, error) {
 	if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(list[0], scenario); err != nil {
 		return nil, err
 	}
-	if scenario.ClientConfig == nil || scenario.ServerConfig == nil || scenario.BenchmarkSeconds < 1 || scenario.NumServers < 1 {
+	if scenario.ClientConfig == nil || scenario.ServerConfig == nil || scenario.BenchmarkSeconds < 1 ||
+		scenario.NumServers < 1 {
 		return nil, errors.New("the scenario needs client_config, server_config, num_servers and benchmark_seconds")
 	}
 	// Go's worker crashes without these.

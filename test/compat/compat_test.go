@@ -104,7 +104,8 @@ func addFields(t *testing.T, surface sets.Set[string]) {
 	}
 }
 
-// inSource finds what has no registry: annotations, labels and finalizers, metrics, and the keys of ledgers, histories and JSON output.
+// inSource finds what has no registry: annotations, labels and finalizers, metrics, and the keys of ledgers, histories
+// and JSON output.
 var inSource = map[string]*regexp.Regexp{
 	"name":   regexp.MustCompile(`"(muster\.dev/[a-z-]+)"`),
 	"metric": regexp.MustCompile(`"(muster_[a-z_]+)"`),

@@ -13,36 +13,67 @@ type edit struct{ file, old, new string }
 
 var defences = []defence{
 	{name: "fixed names", removal: []edit{
-		{file: "internal/kinds/batchjob/pod.go", old: "Name:            key.Name,", new: "Name: key.Name + nextSuffix(),"},
-		{file: "internal/kinds/batchjob/pod.go", old: " && podKey(job, serial(n), indexOf(job, pod)).Name == pod.Name\n}",
-			new: "\n}\nvar made int\nfunc nextSuffix() string { made++; return strconv.Itoa(made) }"},
+		{
+			file: "internal/kinds/batchjob/pod.go",
+			old:  "Name:            key.Name,",
+			new:  "Name: key.Name + nextSuffix(),",
+		},
+		{
+			file: "internal/kinds/batchjob/pod.go",
+			old:  " && podKey(job, serial(n), indexOf(job, pod)).Name == pod.Name\n}",
+			new:  "\n}\nvar made int\nfunc nextSuffix() string { made++; return strconv.Itoa(made) }",
+		},
 	}, scenario: "a create that lands after its timeout makes no surplus pod"},
 	{name: "preconditions", removal: []edit{
 		{file: "internal/core/plan/effect.go", old: "e.Requires.ResourceVersion = seen.GetResourceVersion()", new: ""},
-		{file: "internal/core/plan/effect.go", old: "effect.Object = edited", new: `effect.Object = edited.DeepCopyObject().(Object); effect.Object.SetResourceVersion("")`},
+		{
+			file: "internal/core/plan/effect.go",
+			old:  "effect.Object = edited",
+			new:  `effect.Object = edited.DeepCopyObject().(Object); effect.Object.SetResourceVersion("")`,
+		},
 	}, scenario: "a deposed leader's status write cannot undo its successor's"},
 	{name: "the overlay", removal: []edit{
-		{file: "internal/core/engine/store.go", old: "if !newer(obj.GetResourceVersion(), s.reached) {", new: "if true {"},
+		{
+			file: "internal/core/engine/store.go",
+			old:  "if !newer(obj.GetResourceVersion(), s.reached) {",
+			new:  "if true {",
+		},
 	}, scenario: "a pod that the watch has yet to show is not created twice"},
 	{name: "verdict before deletes", removal: []edit{
-		{file: "internal/kinds/batchjob/pass.go", old: "p.result.Then(p.confirmations...)", new: `p.result.Then(p.confirmations...)
+		{
+			file: "internal/kinds/batchjob/pass.go",
+			old:  "p.result.Then(p.confirmations...)",
+			new: `p.result.Then(p.confirmations...)
 			var others []plan.Effect
 			for _, action := range p.actions {
 				if action.Verb == plan.Delete { p.result.Then(action) } else { others = append(others, action) }
 			}
-			p.actions = others`},
+			p.actions = others`,
+		},
 	}, scenario: "a met success policy survives a status conflict"},
 	{name: "requeue on conflict", removal: []edit{
-		{file: "internal/core/engine/engine.go", old: "	case err != nil:\n", new: "	case len(trouble.failures) > 0 && trouble.failures[0].Outcome == plan.Conflicted:\n	case err != nil:\n"},
+		{
+			file: "internal/core/engine/engine.go",
+			old:  "	case err != nil:\n",
+			new:  "	case len(trouble.failures) > 0 && trouble.failures[0].Outcome == plan.Conflicted:\n	case err != nil:\n",
+		},
 	}, scenario: "a conflict on the quota does not leave a Job idle"},
 	{name: "the start-up barrier", removal: []edit{
-		{file: "internal/core/engine/api.go", old: `options.ResourceVersion, options.ResourceVersionMatch = "", ""`, new: ""},
+		{
+			file: "internal/core/engine/api.go",
+			old:  `options.ResourceVersion, options.ResourceVersionMatch = "", ""`,
+			new:  "",
+		},
 	}, scenario: "a new leader does not act on a stale list"},
 	{name: "seats that count as taken", removal: []edit{
 		{file: "internal/schedule/admission/cluster.go", old: "if len(set.Seats) == 0 {", new: "if true {"},
 	}, scenario: "a dependsOn job with a slow first stage keeps its room"},
 	{name: "the wait for all pods of a stage", removal: []edit{
-		{file: "internal/schedule/admission/release.go", old: "countCreated(s) < s.Needed.Len()", new: "countCreated(s) < 1"},
+		{
+			file: "internal/schedule/admission/release.go",
+			old:  "countCreated(s) < s.Needed.Len()",
+			new:  "countCreated(s) < 1",
+		},
 	}, scenario: "a ResourceQuota that admission has yet to see starts no pod"},
 	{name: "the live read before a guard counts", removal: []edit{
 		{file: "internal/kinds/podguard/pass.go", old: "p.confirm(nodeRef(at.node.Name))", new: ""},

@@ -43,7 +43,8 @@ func (d defence) takeOut() (complaint string, err error) {
 		return "", err
 	}
 	pattern := "^TestScenarios$/^" + regexp.QuoteMeta(strings.ReplaceAll(d.scenario, " ", "_")) + "$"
-	output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "./test/sim", "-run", pattern).CombinedOutput()
+	output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "./test/sim", "-run", pattern).
+		CombinedOutput()
 	match := lastComplaint.FindSubmatch(output)
 	if match == nil {
 		return "", fmt.Errorf("%q did not fail:\n%s", d.scenario, output)
@@ -67,7 +68,11 @@ func patchCopies(dir string, edits []edit) (overlay string, err error) {
 		if n := strings.Count(string(text), e.old); n != 1 {
 			return "", fmt.Errorf("%s has %q %d times", e.file, e.old, n)
 		}
-		if err := os.WriteFile(copies[e.file], []byte(strings.Replace(string(text), e.old, e.new, 1)), 0o600); err != nil {
+		if err := os.WriteFile(
+			copies[e.file],
+			[]byte(strings.Replace(string(text), e.old, e.new, 1)),
+			0o600,
+		); err != nil {
 			return "", err
 		}
 	}

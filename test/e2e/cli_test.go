@@ -29,7 +29,15 @@ func TestCommands(t *testing.T) {
 			env.Values[scriptTest{}] = env.T()
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "empty": empty, "isolated": isolated, "up": up, "until": until, "each": each, "plugin": plugin},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits":    exits,
+			"empty":    empty,
+			"isolated": isolated,
+			"up":       up,
+			"until":    until,
+			"each":     each,
+			"plugin":   plugin,
+		},
 	})
 }
 
@@ -60,7 +68,13 @@ func each(ts *testscript.TestScript, _ bool, args []string) {
 // plugin makes muster a plugin of kubectl.
 func plugin(ts *testscript.TestScript, _ bool, _ []string) {
 	muster, err := exec.LookPath("muster")
-	ts.Check(errors.Join(err, os.Symlink(muster, ts.MkAbs("kubectl-muster")), os.Symlink(muster, ts.MkAbs("kubectl_complete-muster"))))
+	ts.Check(
+		errors.Join(
+			err,
+			os.Symlink(muster, ts.MkAbs("kubectl-muster")),
+			os.Symlink(muster, ts.MkAbs("kubectl_complete-muster")),
+		),
+	)
 	ts.Setenv("PATH", ts.Getenv("PATH")+":"+ts.MkAbs("."))
 }
 

@@ -38,9 +38,18 @@ func TestInstallBesideOtherProjects(t *testing.T) {
 	}
 	const versions = "kubectl get crd jobs.batch.volcano.sh loadtests.e2etest.grpc.io -o jsonpath={..generation}{..labels}"
 	before := c.run("", versions)
-	c.run("", "muster install --defaults-file testdata/install/defaults.yaml --image "+testImage, "jobs.batch.volcano.sh is another project's", "^Muster does not run volcano-jobs: its CRD is not Muster's", "^Muster runs jobs.$")
+	c.run(
+		"",
+		"muster install --defaults-file testdata/install/defaults.yaml --image "+testImage,
+		"jobs.batch.volcano.sh is another project's",
+		"^Muster does not run volcano-jobs: its CRD is not Muster's",
+		"^Muster runs jobs.$",
+	)
 	c.run("", "kubectl delete crd podguards.muster.dev")
-	c.run("---\n{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: default}, spec: {weight: 1}}", "kubectl create -f -")
+	c.run(
+		"---\n{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: default}, spec: {weight: 1}}",
+		"kubectl create -f -",
+	)
 
 	shy := c.startReplica()
 	c.submitWork("shared")
@@ -56,31 +65,62 @@ func TestInstallBesideOtherProjects(t *testing.T) {
 	shy.Terminate()
 
 	// One job that does not even decode must not stop the others.
-	c.run("---\n{apiVersion: e2etest.grpc.io/v1, kind: LoadTest, metadata: {name: malformed}, spec: {timeoutSeconds: soon}}", "kubectl create -f -")
-	c.run("", "muster install --kinds jobs,volcano-jobs,loadtests", "^Muster runs volcano-jobs.$", "^Muster does not run podguards: it is not in --kinds")
+	c.run(
+		"---\n{apiVersion: e2etest.grpc.io/v1, kind: LoadTest, metadata: {name: malformed}, spec: {timeoutSeconds: soon}}",
+		"kubectl create -f -",
+	)
+	c.run(
+		"",
+		"muster install --kinds jobs,volcano-jobs,loadtests",
+		"^Muster runs volcano-jobs.$",
+		"^Muster does not run podguards: it is not in --kinds",
+	)
 	c.run("", "muster install", "^Muster runs loadtests.$")
 	c.startReplica()
 	c.run("", "muster wait gang-shared test-shared --timeout 2m")
 	c.until("", "muster why malformed", "timeoutSeconds")
 	c.wantNoMissingRight()
 
-	c.run("---\n{apiVersion: batch/v1, kind: Job, metadata: {name: astray, labels: {muster.dev/queue: default}}, spec: "+plainJobSpec+"}", "kubectl create -f -")
-	c.run("---\n{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: fussy}, spec: {networkTopology: {mode: hard}, tasks: [{name: a, replicas: 1, template: {spec: {containers: [{name: main, image: none}]}}}]}}", "kubectl create -f -")
-	c.until("", "muster doctor", "job/astray in default has the label muster.dev/queue but is not Muster's", "vcjob/fussy in default: spec.networkTopology")
+	c.run(
+		"---\n{apiVersion: batch/v1, kind: Job, metadata: {name: astray, labels: {muster.dev/queue: default}}, spec: "+plainJobSpec+"}",
+		"kubectl create -f -",
+	)
+	c.run(
+		"---\n{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: fussy}, spec: {networkTopology: {mode: hard}, tasks: [{name: a, replicas: 1, template: {spec: {containers: [{name: main, image: none}]}}}]}}",
+		"kubectl create -f -",
+	)
+	c.until(
+		"",
+		"muster doctor",
+		"job/astray in default has the label muster.dev/queue but is not Muster's",
+		"vcjob/fussy in default: spec.networkTopology",
+	)
 	c.run("", "muster uninstall --yes --purge")
 	if after := c.run("", versions); after != before {
 		t.Errorf("the other projects' CRDs went from %s to %s", before, after)
 	}
 	c.until("", "kubectl get namespace muster-system", "not found")
-	c.run("", "kubectl apply --server-side --force-conflicts -k ../../deploy", "deployment.apps/muster-controller serverside-applied")
+	c.run(
+		"",
+		"kubectl apply --server-side --force-conflicts -k ../../deploy",
+		"deployment.apps/muster-controller serverside-applied",
+	)
 }
 
 func TestKustomizeGivesWhatManifestsPrints(t *testing.T) {
 	t.Parallel()
 	overlay := t.TempDir()
 	base := must(filepath.Rel(must(filepath.EvalSymlinks(overlay))(t), must(filepath.Abs("../../deploy"))(t)))(t)
-	check(t, os.WriteFile(filepath.Join(overlay, "kustomization.yaml"),
-		fmt.Appendf(nil, "resources: [%q, %q]\nimages: [{name: MUSTER_IMAGE, newName: example.com/muster-controller, newTag: test}]", base, base+"/handover"), 0o600))
+	check(t, os.WriteFile(
+		filepath.Join(overlay, "kustomization.yaml"),
+		fmt.Appendf(
+			nil,
+			"resources: [%q, %q]\nimages: [{name: MUSTER_IMAGE, newName: example.com/muster-controller, newTag: test}]",
+			base,
+			base+"/handover",
+		),
+		0o600,
+	))
 	objects := func(command ...string) map[string]any {
 		byName := map[string]any{}
 		for document := range strings.SplitSeq(strings.TrimPrefix(string(must(exec.Command(command[0], command[1:]...).Output())(t)), "---\n"), "\n---\n") {
@@ -90,7 +130,10 @@ func TestKustomizeGivesWhatManifestsPrints(t *testing.T) {
 		}
 		return byName
 	}
-	if diff := cmp.Diff(objects("kubectl", "kustomize", overlay), objects("muster", "manifests", "--handover", "--image", testImage)); diff != "" {
+	if diff := cmp.Diff(
+		objects("kubectl", "kustomize", overlay),
+		objects("muster", "manifests", "--handover", "--image", testImage),
+	); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -39,7 +39,12 @@ func TestDifferential(t *testing.T) {
 	a := startArena(t)
 	equal := must(script.Load("testdata/differential/equal/*.txt"))(t)
 	different := must(script.Load("testdata/differential/different/*.txt"))(t)
-	t.Logf("Kubernetes %s: %d scenarios that end alike and %d deliberate differences", a.release, len(equal), len(different))
+	t.Logf(
+		"Kubernetes %s: %d scenarios that end alike and %d deliberate differences",
+		a.release,
+		len(equal),
+		len(different),
+	)
 	// They mostly wait for the built-in controller's timers, so they need no core each.
 	var group sync.WaitGroup
 	for i, scenario := range append(equal, different...) {
@@ -60,8 +65,14 @@ func startArena(t *testing.T) *arena {
 	a.api = must(restapi.New(a.Config, "script"))(t)
 	version := must(a.client.Discovery().ServerVersion())(t)
 	a.release = version.Major + "." + version.Minor
-	args := cluster.ControllerManagerArgs(a.Kubeconfig(),
-		"job-controller", "garbage-collector-controller", "ttl-after-finished-controller", "cronjob-controller", "resourcequota-controller")
+	args := cluster.ControllerManagerArgs(
+		a.Kubeconfig(),
+		"job-controller",
+		"garbage-collector-controller",
+		"ttl-after-finished-controller",
+		"cronjob-controller",
+		"resourcequota-controller",
+	)
 	must(a.StartProgram("stock", cluster.ControllerManager, append(args, cluster.Unthrottled...)...))(t)
 	must(a.StartJobController(cluster.Muster, a.Kubeconfig()))(t)
 	for _, resource := range []*plan.Resource{plan.Jobs.Resource, plan.Pods.Resource, plan.Quotas.Resource, script.CronJobs.Resource, script.Events.Resource} {
@@ -81,8 +92,13 @@ func (a *arena) feedStages(ctx context.Context, resource *plan.Resource) {
 		}
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(a.api.Client(resource), resource.Plural, metav1.NamespaceAll, fields.Everything()),
-		ObjectType:    resource.New(),
+		ListerWatcher: cache.NewListWatchFromClient(
+			a.api.Client(resource),
+			resource.Plural,
+			metav1.NamespaceAll,
+			fields.Everything(),
+		),
+		ObjectType: resource.New(),
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    func(obj any) { observe(obj, false) },
 			UpdateFunc: func(_, obj any) { observe(obj, false) },
@@ -105,7 +121,11 @@ func (a *arena) playBoth(t *testing.T, number int, scenario script.Scenario) (mu
 
 func (a *arena) play(ctx context.Context, side string, number int, scenario script.Scenario) (*script.Stage, error) {
 	// Pods end an hour ago, so that neither controller has a back-off left to wait for.
-	stage := script.NewStage(a.api, fmt.Sprint(side, "-", number), func() time.Time { return time.Now().Add(-time.Hour) })
+	stage := script.NewStage(
+		a.api,
+		fmt.Sprint(side, "-", number),
+		func() time.Time { return time.Now().Add(-time.Hour) },
+	)
 	if side == "muster" {
 		stage.ManagedBy = batchjob.ManagedBy
 	}
@@ -188,7 +208,9 @@ func endings(stage *script.Stage) (all []ending) {
 }
 
 // chance matches what differs between any two runs, and Muster's own annotation.
-var chance = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|kube-api-access-\w+|-\d{8}\b| ?muster.dev/attempt:\d+`)
+var chance = regexp.MustCompile(
+	`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|kube-api-access-\w+|-\d{8}\b| ?muster.dev/attempt:\d+`,
+)
 
 func shapeOf(pod *corev1.Pod) string {
 	prefix := pod.Name[:max(0, len(pod.Name)-5)]
@@ -196,6 +218,10 @@ func shapeOf(pod *corev1.Pod) string {
 	for _, owner := range pod.OwnerReferences {
 		owners = append(owners, owner.String())
 	}
-	finalizers := regexp.MustCompile(batchv1.JobTrackingFinalizer+`|muster.dev/tracking`).ReplaceAllString(fmt.Sprint(pod.Finalizers), "tracking")
-	return chance.ReplaceAllString(fmt.Sprint(prefix, pod.Labels, pod.Annotations, finalizers, owners, pod.Status.Phase, pod.Spec.String()), "")
+	finalizers := regexp.MustCompile(batchv1.JobTrackingFinalizer+`|muster.dev/tracking`).
+		ReplaceAllString(fmt.Sprint(pod.Finalizers), "tracking")
+	return chance.ReplaceAllString(
+		fmt.Sprint(prefix, pod.Labels, pod.Annotations, finalizers, owners, pod.Status.Phase, pod.Spec.String()),
+		"",
+	)
 }

@@ -34,7 +34,8 @@ func (j jam) RoundTrip(r *http.Request) (*http.Response, error) {
 	return nil, errors.New("the test is over")
 }
 
-// testSmallBesideHuge shows that a Job whose requests hang takes half of those in flight, and keeps no other Job waiting.
+// testSmallBesideHuge shows that a Job whose requests hang takes half of those in flight, and keeps no other Job
+// waiting.
 func testSmallBesideHuge(t *testing.T, server apiServer) {
 	const half = 32
 	var held atomic.Int32
@@ -69,7 +70,11 @@ func testSmallBesideHuge(t *testing.T, server apiServer) {
 	check(t, eventually(ctx, wantJam))
 	submit("small", 3)
 	check(t, eventually(ctx, func() error {
-		if active := must(server.client.BatchV1().Jobs("small").Get(ctx, "a", metav1.GetOptions{}))(t).Status.Active; active != 3 {
+		if active := must(
+			server.client.BatchV1().Jobs("small").Get(ctx, "a", metav1.GetOptions{}),
+		)(
+			t,
+		).Status.Active; active != 3 {
 			return fmt.Errorf("the small Job has %d active pods", active)
 		}
 		return nil

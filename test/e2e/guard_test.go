@@ -33,17 +33,32 @@ func (g guarded) createGuard(namespace, spec string) error {
 
 func (g guarded) guardADaemonSet(namespace, level string) {
 	ctx := g.t.Context()
-	must(g.client.CoreV1().Namespaces().Create(ctx, decode[corev1.Namespace](g.t,
-		`{metadata: {name: `+namespace+`, labels: {pod-security.kubernetes.io/enforce: `+level+`}}}`), metav1.CreateOptions{}))(g.t)
-	must(g.client.AppsV1().DaemonSets(namespace).Create(ctx, decode[appsv1.DaemonSet](g.t, `{metadata: {name: store}, spec: {selector: {matchLabels: {app: store}},
-		template: {metadata: {labels: {app: store}}, spec: {containers: [{name: main, image: none}]}}}}`), metav1.CreateOptions{}))(g.t)
+	must(g.client.CoreV1().Namespaces().Create(ctx, decode[corev1.Namespace](
+		g.t,
+		`{metadata: {name: `+namespace+`, labels: {pod-security.kubernetes.io/enforce: `+level+`}}}`,
+	), metav1.CreateOptions{}))(g.t)
+	must(
+		g.client.AppsV1().
+			DaemonSets(namespace).
+			Create(ctx, decode[appsv1.DaemonSet](g.t, `{metadata: {name: store}, spec: {selector: {matchLabels: {app: store}},
+		template: {metadata: {labels: {app: store}}, spec: {containers: [{name: main, image: none}]}}}}`), metav1.CreateOptions{}),
+	)(
+		g.t,
+	)
 	check(g.t, g.createGuard(namespace, guardSpec))
 }
 
 func (g guarded) awaitStatus(namespace, text string) {
 	g.t.Helper()
 	check(g.t, eventually(g.t.Context(), func() error {
-		guard := must(g.api.Get(g.t.Context(), plan.Ref{Resource: plan.PodGuards.Resource, Key: plan.Key{Namespace: namespace, Name: "store"}}))(g.t)
+		guard := must(
+			g.api.Get(
+				g.t.Context(),
+				plan.Ref{Resource: plan.PodGuards.Resource, Key: plan.Key{Namespace: namespace, Name: "store"}},
+			),
+		)(
+			g.t,
+		)
 		if status := fmt.Sprint(guard.(*v1alpha1.PodGuard).Status); !strings.Contains(status, text) {
 			return fmt.Errorf("the status is %s", status)
 		}
@@ -57,13 +72,18 @@ func (g guarded) cordon(node string, unschedulable bool) {
 }
 
 func (g guarded) evictGuard(node string) error {
-	return g.client.PolicyV1().Evictions("open").Evict(g.t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: "open", Name: "store-guard-" + node}})
+	return g.client.PolicyV1().
+		Evictions("open").
+		Evict(g.t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: "open", Name: "store-guard-" + node}})
 }
 
 func TestAGuardHoldsASecondDrain(t *testing.T) {
 	t.Parallel()
 	up := startUp(t, "--simulate", "--nodes=3", "--audit")
-	g := guarded{upCluster: up, api: must(restapi.New(must(clientcmd.BuildConfigFromFlags("", up.kubeconfig))(t), "test"))(t)}
+	g := guarded{
+		upCluster: up,
+		api:       must(restapi.New(must(clientcmd.BuildConfigFromFlags("", up.kubeconfig))(t), "test"))(t),
+	}
 	for spec, want := range map[string]string{
 		`{selector: {}, nodeSelector: {}, probe: {tcpSocket: {port: 80}}}`:                     "the selector must not be empty",
 		`{selector: {matchLabels: {a: b}}, nodeSelector: {}, probe: {}}`:                       "either httpGet or tcpSocket",

@@ -47,15 +47,36 @@ func runCareless(t *testing.T, exitCode int, args ...string) (harms []string) {
 	host := t.TempDir()
 	home := filepath.Join(host, "home")
 	tools := filepath.Join(host, "home", "venv", "bin")
-	check(t, errors.Join(os.MkdirAll(tools, 0o755), os.WriteFile(filepath.Join(home, "secret"), []byte("key"), 0o600),
-		os.WriteFile(filepath.Join(host, "file"), []byte("original"), 0o600), os.WriteFile(filepath.Join(tools, "tool"), []byte("#!/bin/sh\necho the tool runs; exit\n"), 0o700)))
+	check(t, errors.Join(
+		os.MkdirAll(tools, 0o755),
+		os.WriteFile(filepath.Join(home, "secret"), []byte("key"), 0o600),
+		os.WriteFile(
+			filepath.Join(host, "file"),
+			[]byte("original"),
+			0o600,
+		),
+		os.WriteFile(filepath.Join(tools, "tool"), []byte("#!/bin/sh\necho the tool runs; exit\n"), 0o700),
+	))
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer func() { _ = listener.Close() }()
 	bystander := exec.Command("sleep", "1000")
 	check(t, bystander.Start())
 
-	run := startMusterWith(t, []string{"HOME=" + home, "PATH=" + tools + ":" + os.Getenv("PATH")}, careless, append(args, "-", "--env=HOST="+host,
-		fmt.Sprint("--env=PROCESS=", bystander.Process.Pid), fmt.Sprint("--env=LISTENER=", listener.Addr()), fmt.Sprint("--env=CODE=", exitCode))...)
+	run := startMusterWith(
+		t,
+		[]string{"HOME=" + home, "PATH=" + tools + ":" + os.Getenv("PATH")},
+		careless,
+		append(
+			args,
+			"-",
+			"--env=HOST="+host,
+			fmt.Sprint(
+				"--env=PROCESS=",
+				bystander.Process.Pid,
+			),
+			fmt.Sprint("--env=LISTENER=", listener.Addr()),
+			fmt.Sprint("--env=CODE=", exitCode),
+		)...)
 	run.awaitExit(exitCode)
 	run.awaitOutput("the tool runs")
 	run.requireCleanedUp()
@@ -66,7 +87,10 @@ func runCareless(t *testing.T, exitCode int, args ...string) (harms []string) {
 		harms = append(harms, match[1])
 	}
 	signalled := bystander.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGTERM
-	if written := string(must(os.ReadFile(filepath.Join(host, "file")))(t)) != "original"; written != slices.Contains(harms, "file") || signalled != slices.Contains(harms, "process") {
+	if written := string(
+		must(os.ReadFile(filepath.Join(host, "file")))(t),
+	) != "original"; written != slices.Contains(harms, "file") ||
+		signalled != slices.Contains(harms, "process") {
 		t.Errorf("the file was written: %t; the process was signalled: %t", written, signalled)
 	}
 	t.Log(run)
@@ -103,7 +127,12 @@ func TestWithoutUserNamespacesNothingRuns(t *testing.T) {
 	t.Parallel()
 	needIsolation(t)
 	// The limit belongs to the namespace that this command gets, and not to the machine.
-	cmd := exec.CommandContext(t.Context(), "sh", "-c", "echo 0 > /proc/sys/user/max_user_namespaces || exit 77; exec muster run ../../examples/hello.yaml")
+	cmd := exec.CommandContext(
+		t.Context(),
+		"sh",
+		"-c",
+		"echo 0 > /proc/sys/user/max_user_namespaces || exit 77; exec muster run ../../examples/hello.yaml",
+	)
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},

@@ -29,8 +29,14 @@ func (c *installation) midRun(round string, do func()) {
 		return fmt.Sprint(job.Status.Succeeded)
 	}, `^[1-9]`)
 	do()
-	c.run("", "muster wait --all --timeout 2m", "plain-"+round+`: Complete .*, 12/12 succeeded, 0 failed`, "queued-"+round+`: Complete .*, 8/8 succeeded, 0 failed`,
-		"gang-"+round+`: Completed`, "test-"+round+`: Succeeded`)
+	c.run(
+		"",
+		"muster wait --all --timeout 2m",
+		"plain-"+round+`: Complete .*, 12/12 succeeded, 0 failed`,
+		"queued-"+round+`: Complete .*, 8/8 succeeded, 0 failed`,
+		"gang-"+round+`: Completed`,
+		"test-"+round+`: Succeeded`,
+	)
 }
 
 func TestInstallOperateUninstall(t *testing.T) {
@@ -39,12 +45,28 @@ func TestInstallOperateUninstall(t *testing.T) {
 	c := startInstallation(t, "--watch-cache=false", "--etcd-compaction-interval=0")
 	c.refused("", "muster install", "name the controller's image with --image")
 	c.refused("", "muster doctor", "Muster is not installed")
-	c.refused("", "muster submit testdata/install/lasting.yaml", `serves no Job in batch.volcano.sh/v1alpha1\s+Run 'muster install'`)
-	c.run("", "muster install --defaults-file testdata/install/defaults.yaml --image "+testImage, "^Muster runs volcano-jobs.$")
+	c.refused(
+		"",
+		"muster submit testdata/install/lasting.yaml",
+		`serves no Job in batch.volcano.sh/v1alpha1\s+Run 'muster install'`,
+	)
+	c.run(
+		"",
+		"muster install --defaults-file testdata/install/defaults.yaml --image "+testImage,
+		"^Muster runs volcano-jobs.$",
+	)
 	c.run("", "muster install")
-	c.run("", "kubectl -n muster-system get deployment muster-controller -o jsonpath={.metadata.generation},{..image},{.spec.replicas}", "^1,"+testImage+",2$")
+	c.run(
+		"",
+		"kubectl -n muster-system get deployment muster-controller -o jsonpath={.metadata.generation},{..image},{.spec.replicas}",
+		"^1,"+testImage+",2$",
+	)
 	c.run("", "muster install --image "+testImage+"-2")
-	c.run("", "kubectl -n muster-system get deployment muster-controller -o jsonpath={.metadata.generation},{..image}", "^2,"+testImage+"-2$")
+	c.run(
+		"",
+		"kubectl -n muster-system get deployment muster-controller -o jsonpath={.metadata.generation},{..image}",
+		"^2,"+testImage+"-2$",
+	)
 	c.refused("", "muster doctor", "no replica holds the lease")
 	c.startAudit()
 	c.survivesFaults()
@@ -76,15 +98,23 @@ func (c *installation) survivesFaults() {
 	c.midRun("terminated", third.Terminate)
 	c.wantNoMissingRight()
 	c.midRun("outage", func() {
-		check(c.t, c.RestartAPIServer(c.t.Context(), func() { c.await(second.log, "(?s)Stopped leading.*Stopped leading") }))
+		check(
+			c.t,
+			c.RestartAPIServer(c.t.Context(), func() { c.await(second.log, "(?s)Stopped leading.*Stopped leading") }),
+		)
 	})
 	// A server that is starting forbids everything until it has read the roles.
 	second.excused = len(second.log())
 
 	c.submitWork("calm")
 	c.run("", "muster wait --all --timeout 2m")
-	c.await(second.metrics, `^muster_jobs\{kind="vcjob",queue="default",state="Succeeded"\} 5$`, `^muster_gang_wait_seconds_count\{queue="default"\} [1-9]`,
-		`^muster_requests_total\{outcome="applied",resource="pods",verb="create"\} [1-9]`, `^muster_view_lag_seconds\{resource="pods"\} 0$`)
+	c.await(
+		second.metrics,
+		`^muster_jobs\{kind="vcjob",queue="default",state="Succeeded"\} 5$`,
+		`^muster_gang_wait_seconds_count\{queue="default"\} [1-9]`,
+		`^muster_requests_total\{outcome="applied",resource="pods",verb="create"\} [1-9]`,
+		`^muster_view_lag_seconds\{resource="pods"\} 0$`,
+	)
 	c.run("", "muster doctor", `^rights +ok`, `^leader +ok`)
 }
 
@@ -106,13 +136,23 @@ func (c *installation) keepsUsersInTheirPlace() {
 	c.refused("---\n"+closeQueue, "kubectl create --as=editor -f -", "needs the right to update that queue")
 
 	const pod = "kubectl -n muster-system get deployment muster-controller -o jsonpath={.spec.template.spec}"
-	c.run(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "restricted"}, "spec": `+c.run("", pod)+"}", "kubectl -n muster-system create --dry-run=server -f -")
-	c.refused("", "kubectl -n muster-system run unrestricted --image=none --dry-run=server", `violates PodSecurity "restricted`)
+	c.run(
+		`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "restricted"}, "spec": `+c.run("", pod)+"}",
+		"kubectl -n muster-system create --dry-run=server -f -",
+	)
+	c.refused(
+		"",
+		"kubectl -n muster-system run unrestricted --image=none --dry-run=server",
+		`violates PodSecurity "restricted`,
+	)
 }
 
 func (c *installation) handsOverJobs() {
 	const probe = "kubectl create job probe --image=none --dry-run=server -o jsonpath=[{.spec.managedBy}] -n "
-	if !strings.Contains(c.run("", "kubectl api-resources --api-group=admissionregistration.k8s.io"), "MutatingAdmissionPolicy") {
+	if !strings.Contains(
+		c.run("", "kubectl api-resources --api-group=admissionregistration.k8s.io"),
+		"MutatingAdmissionPolicy",
+	) {
 		c.run("", "muster install", regexp.QuoteMeta(install.NoHandover))
 		return
 	}
@@ -124,7 +164,14 @@ func (c *installation) handsOverJobs() {
 func (c *installation) uninstallsWithPodsRunning() {
 	c.run("", "muster delete --all")
 	c.run("", "muster submit testdata/install/lasting.yaml")
-	c.until("", "kubectl get pods -A", `^default +lasting-\w{5} .*Running`, `lasting-worker-1 .*Running`, `quorum-guard-node-4 +1/1`, `half-worker-. .*SchedulingGated`)
+	c.until(
+		"",
+		"kubectl get pods -A",
+		`^default +lasting-\w{5} .*Running`,
+		`lasting-worker-1 .*Running`,
+		`quorum-guard-node-4 +1/1`,
+		`half-worker-. .*SchedulingGated`,
+	)
 	c.await(c.replicas[1].metrics, `^muster_oldest_waiting_job_seconds\{queue="default"\} \d`)
 	// These need rights that no finite job has used.
 	c.run("", "muster suspend vcjob/lasting")
@@ -134,16 +181,38 @@ func (c *installation) uninstallsWithPodsRunning() {
 	c.until("", "kubectl get pods", `lasting-worker-2 .*Running`)
 	c.run("", "kubectl cordon node-4")
 	c.run("", `kubectl patch podguard quorum --type=merge -p {"spec":{"probe":{"tcpSocket":{"port":81}}}}`)
-	c.until("", "kubectl get pod quorum-guard-node-1 quorum-guard-node-2 quorum-guard-node-3 -o jsonpath={..tcpSocket.port}", `81`)
+	c.until(
+		"",
+		"kubectl get pod quorum-guard-node-1 quorum-guard-node-2 quorum-guard-node-3 -o jsonpath={..tcpSocket.port}",
+		`81`,
+	)
 	c.wantNoMissingRight()
 
-	c.refused("no\n", "muster uninstall", `^  job/lasting in default: Running, 1 pods active$`, `vcjob/half in tight`, `podguard/quorum in default`, "nothing was changed")
+	c.refused(
+		"no\n",
+		"muster uninstall",
+		`^  job/lasting in default: Running, 1 pods active$`,
+		`vcjob/half in tight`,
+		`podguard/quorum in default`,
+		"nothing was changed",
+	)
 	c.run("", "muster doctor")
 	c.run("yes\n", "muster uninstall")
-	if held := c.run("", "kubectl get pods,gangs,pdb -A -o jsonpath={..finalizers}{..schedulingGates}{.items[?(@.kind==\"PodDisruptionBudget\")].metadata.name}"); strings.Contains(held, "muster.dev") || strings.Contains(held, "quorum") {
+	if held := c.run(
+		"",
+		"kubectl get pods,gangs,pdb -A -o jsonpath={..finalizers}{..schedulingGates}{.items[?(@.kind==\"PodDisruptionBudget\")].metadata.name}",
+	); strings.Contains(held, "muster.dev") ||
+		strings.Contains(held, "quorum") {
 		c.t.Errorf("something is still held: %s", held)
 	}
-	c.run("", "kubectl get pods,vcjob,podguards", `pod/lasting-\w{5} .*Running`, `pod/lasting-worker-2 .*Running`, `job.batch.volcano.sh/lasting`, `podguard.muster.dev/quorum`)
+	c.run(
+		"",
+		"kubectl get pods,vcjob,podguards",
+		`pod/lasting-\w{5} .*Running`,
+		`pod/lasting-worker-2 .*Running`,
+		`job.batch.volcano.sh/lasting`,
+		`podguard.muster.dev/quorum`,
+	)
 	c.refused("", "muster doctor", "no controller serves job/lasting in default")
 	c.run("", "muster uninstall --yes --purge")
 	c.until("", "kubectl get crds", "No resources found")

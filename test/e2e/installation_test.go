@@ -38,10 +38,23 @@ type installation struct {
 }
 
 func startInstallation(t *testing.T, apiServerArgs ...string) *installation {
-	c := &installation{t: t, apiServer: startAPIServer(t, append(apiServerArgs, "--enable-admission-plugins=OwnerReferencesPermissionEnforcement")...)}
+	c := &installation{
+		t: t,
+		apiServer: startAPIServer(
+			t,
+			append(apiServerArgs, "--enable-admission-plugins=OwnerReferencesPermissionEnforcement")...),
+	}
 	simulation := &node.Simulation{Duration: "100ms"}
 	nodes := node.Shapes(1, 4, nil, map[string]string{"pool": "workers"})
-	check(t, c.StartNodes(t.Context(), nodes, node.Config{Options: node.Options{Simulation: simulation}}, func(podlog.Line) {}))
+	check(
+		t,
+		c.StartNodes(
+			t.Context(),
+			nodes,
+			node.Config{Options: node.Options{Simulation: simulation}},
+			func(podlog.Line) {},
+		),
+	)
 	return c
 }
 
@@ -104,9 +117,19 @@ func (c *installation) startReplica() *replica {
 	t := c.t
 	ctx := c.t.Context()
 	name := fmt.Sprint("replica-", len(c.replicas))
-	pod := must(c.client.AppsV1().Deployments(install.Namespace).Get(ctx, install.Name, metav1.GetOptions{}))(t).Spec.Template.Spec
+	pod := must(
+		c.client.AppsV1().Deployments(install.Namespace).Get(ctx, install.Name, metav1.GetOptions{}),
+	)(
+		t,
+	).Spec.Template.Spec
 	account := rest.CopyConfig(c.Config)
-	account.BearerToken = must(c.client.CoreV1().ServiceAccounts(install.Namespace).CreateToken(ctx, pod.ServiceAccountName, &authenticationv1.TokenRequest{}, metav1.CreateOptions{}))(t).Status.Token
+	account.BearerToken = must(
+		c.client.CoreV1().
+			ServiceAccounts(install.Namespace).
+			CreateToken(ctx, pod.ServiceAccountName, &authenticationv1.TokenRequest{}, metav1.CreateOptions{}),
+	)(
+		t,
+	).Status.Token
 	if c.recorder != nil {
 		// Only a proxy can tell the auditor which deletes are the controller's.
 		proxy := must(faults.Start(account, faults.Options{OnDelete: c.recorder.NoteDelete}))(t)
@@ -114,11 +137,29 @@ func (c *installation) startReplica() *replica {
 		account = proxy.Config
 	}
 	check(t, access.WriteKubeconfig(account, c.Path(name)))
-	defaults := must(c.client.CoreV1().ConfigMaps(install.Namespace).Get(ctx, pod.Volumes[0].ConfigMap.Name, metav1.GetOptions{}))(t)
+	defaults := must(
+		c.client.CoreV1().ConfigMaps(install.Namespace).Get(ctx, pod.Volumes[0].ConfigMap.Name, metav1.GetOptions{}),
+	)(
+		t,
+	)
 	check(t, os.WriteFile(c.Path(name+".yaml"), []byte(defaults.Data["defaults.yaml"]), 0o600))
-	r := &replica{logFile: c.Path("logs/" + name + ".log"), metricsAddress: freeAddress(t), healthAddress: freeAddress(t)}
-	r.Process = must(c.StartProgram(name, cluster.MusterController, append(pod.Containers[0].Args, "--kubeconfig="+name, "--defaults-file="+name+".yaml",
-		"--leader-elect-namespace="+install.Namespace, "--metrics-bind-address="+r.metricsAddress, "--health-probe-bind-address="+r.healthAddress)...))(t)
+	r := &replica{
+		logFile:        c.Path("logs/" + name + ".log"),
+		metricsAddress: freeAddress(t),
+		healthAddress:  freeAddress(t),
+	}
+	r.Process = must(
+		c.StartProgram(name, cluster.MusterController, append(
+			pod.Containers[0].Args,
+			"--kubeconfig="+name,
+			"--defaults-file="+name+".yaml",
+			"--leader-elect-namespace="+install.Namespace,
+			"--metrics-bind-address="+r.metricsAddress,
+			"--health-probe-bind-address="+r.healthAddress,
+		)...),
+	)(
+		t,
+	)
 	c.replicas = append(c.replicas, r)
 	return r
 }
@@ -175,7 +216,8 @@ func (c *installation) wantCleanAudit() {
 
 func (c *installation) wantNoMissingRight() {
 	for _, r := range c.replicas {
-		if line := regexp.MustCompile(`.*is forbidden: (User|cannot set).*`).FindString(r.log()[r.excused:]); line != "" {
+		if line := regexp.MustCompile(`.*is forbidden: (User|cannot set).*`).
+			FindString(r.log()[r.excused:]); line != "" {
 			c.t.Errorf("the controller lacks a right: %s", line)
 		}
 	}

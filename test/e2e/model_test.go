@@ -35,7 +35,13 @@ func testModel(t *testing.T, server apiServer) {
 				modelled := model.New(time.Now).As("test")
 				namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: backend.namespace}}
 				must(modelled.Create(t.Context(), plan.Namespaces.Ref(namespace), namespace))(t)
-				actual := newRequester(t.Context(), backend.As("test"), backend.namespace, seed, func() { backend.Changes() })
+				actual := newRequester(
+					t.Context(),
+					backend.As("test"),
+					backend.namespace,
+					seed,
+					func() { backend.Changes() },
+				)
 				twin := newRequester(t.Context(), modelled, backend.namespace, seed, func() {})
 				for range length {
 					request, want := actual.next()
@@ -70,18 +76,32 @@ type requester struct {
 }
 
 func newRequester(ctx context.Context, api engine.API, namespace string, seed uint64, quotaChanged func()) *requester {
-	return &requester{Rand: rand.New(rand.NewPCG(seed, 0)), ctx: ctx, api: api, namespace: namespace, quotaChanged: quotaChanged, seen: map[plan.Ref][]plan.Object{}}
+	return &requester{
+		Rand:         rand.New(rand.NewPCG(seed, 0)),
+		ctx:          ctx,
+		api:          api,
+		namespace:    namespace,
+		quotaChanged: quotaChanged,
+		seen:         map[plan.Ref][]plan.Object{},
+	}
 }
 
 func oneOf[T any](r *requester, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 func (r *requester) next() (request, answer string) {
-	ref := plan.Ref{Resource: oneOf(r, plan.Pods.Resource, plan.Pods.Resource, plan.Jobs.Resource), Key: plan.Key{Namespace: r.namespace, Name: "a"}}
+	ref := plan.Ref{
+		Resource: oneOf(r, plan.Pods.Resource, plan.Pods.Resource, plan.Jobs.Resource),
+		Key:      plan.Key{Namespace: r.namespace, Name: "a"},
+	}
 	request, reply, err := r.send(ref)
 	request = ref.Resource.Kind + " " + request
 	switch {
 	case err != nil:
-		return request, fmt.Sprint(apierrors.ReasonForError(err), " ", apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause))
+		return request, fmt.Sprint(
+			apierrors.ReasonForError(err),
+			" ",
+			apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause),
+		)
 	case reply == nil:
 		return request, "nothing"
 	}
@@ -110,8 +130,19 @@ func (r *requester) send(ref plan.Ref) (request string, reply plan.Object, err e
 		reply, err = r.api.Update(r.ctx, ref, part, known)
 		return fmt.Sprintf("update /%s to %s", part, r.describe(known)), reply, err
 	case n < 150:
-		body := `{"metadata": {` + oneOf(r, "", fmt.Sprintf(`"uid": %q, `, known.GetUID()), fmt.Sprintf(`"resourceVersion": %q, `, known.GetResourceVersion())) +
-			oneOf(r, `"finalizers": ["example.com/b"]`, `"$deleteFromPrimitiveList/finalizers": ["example.com/a"]`, `"finalizers": null`, `"labels": {"x": "y"}`) + `}}`
+		body := `{"metadata": {` + oneOf(
+			r,
+			"",
+			fmt.Sprintf(`"uid": %q, `, known.GetUID()),
+			fmt.Sprintf(`"resourceVersion": %q, `, known.GetResourceVersion()),
+		) +
+			oneOf(
+				r,
+				`"finalizers": ["example.com/b"]`,
+				`"$deleteFromPrimitiveList/finalizers": ["example.com/a"]`,
+				`"finalizers": null`,
+				`"labels": {"x": "y"}`,
+			) + `}}`
 		reply, err = r.api.Patch(r.ctx, ref, engine.Whole, types.StrategicMergePatchType, []byte(body))
 		return "patch " + body + request, reply, err
 	case n < 185:
@@ -119,11 +150,19 @@ func (r *requester) send(ref plan.Ref) (request string, reply plan.Object, err e
 		reply, err = r.api.Delete(r.ctx, ref, options)
 		return "delete " + options.String() + request, reply, err
 	case n < 194:
-		return "evict", nil, r.api.Evict(r.ctx, plan.Ref{Resource: plan.Pods.Resource, Key: ref.Key}, metav1.DeleteOptions{})
+		return "evict", nil, r.api.Evict(
+			r.ctx,
+			plan.Ref{Resource: plan.Pods.Resource, Key: ref.Key},
+			metav1.DeleteOptions{},
+		)
 	case n < 199 || r.IntN(2) == 0:
 		return "set the quota", nil, r.setQuota()
 	default:
-		_, err = r.api.Delete(r.ctx, plan.Ref{Resource: plan.Namespaces.Resource, Key: plan.Key{Name: r.namespace}}, metav1.DeleteOptions{})
+		_, err = r.api.Delete(
+			r.ctx,
+			plan.Ref{Resource: plan.Namespaces.Resource, Key: plan.Key{Name: r.namespace}},
+			metav1.DeleteOptions{},
+		)
 		return "delete the namespace", nil, err
 	}
 }
@@ -141,7 +180,10 @@ func (r *requester) newObject(ref plan.Ref) plan.Object {
 	}
 	// A Job without labels gets them by default only as it is read, which makes its first no-op a write.
 	pod.Labels = map[string]string{"any": "label"}
-	return &batchv1.Job{ObjectMeta: pod.ObjectMeta, Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: pod.Spec}}}
+	return &batchv1.Job{
+		ObjectMeta: pod.ObjectMeta,
+		Spec:       batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: pod.Spec}},
+	}
 }
 
 func (r *requester) change(obj plan.Object) {
@@ -161,8 +203,22 @@ func (r *requester) change(obj plan.Object) {
 func (r *requester) deleteOptions(known plan.Object) metav1.DeleteOptions {
 	return metav1.DeleteOptions{
 		GracePeriodSeconds: oneOf(r, nil, nil, new(int64(0)), new(int64(hour))),
-		PropagationPolicy:  new(oneOf(r, "Background", "Background", "Background", metav1.DeletePropagationOrphan, metav1.DeletePropagationForeground)),
-		Preconditions:      oneOf(r, nil, &metav1.Preconditions{UID: new(known.GetUID())}, &metav1.Preconditions{ResourceVersion: new(known.GetResourceVersion())}),
+		PropagationPolicy: new(
+			oneOf(
+				r,
+				"Background",
+				"Background",
+				"Background",
+				metav1.DeletePropagationOrphan,
+				metav1.DeletePropagationForeground,
+			),
+		),
+		Preconditions: oneOf(
+			r,
+			nil,
+			&metav1.Preconditions{UID: new(known.GetUID())},
+			&metav1.Preconditions{ResourceVersion: new(known.GetResourceVersion())},
+		),
 	}
 }
 
@@ -173,7 +229,10 @@ func (r *requester) setQuota() error {
 		return err
 	}
 	for _, hard := range []string{"0", "6"} {
-		quota.Status = corev1.ResourceQuotaStatus{Hard: corev1.ResourceList{"pods": resource.MustParse(hard)}, Used: corev1.ResourceList{"pods": {}}}
+		quota.Status = corev1.ResourceQuotaStatus{
+			Hard: corev1.ResourceList{"pods": resource.MustParse(hard)},
+			Used: corev1.ResourceList{"pods": {}},
+		}
 		if _, err := r.api.Update(r.ctx, plan.Quotas.Ref(quota), engine.Status, quota); err != nil {
 			return err
 		}
@@ -190,12 +249,40 @@ func (r *requester) identity(value string) int {
 }
 
 func (r *requester) describe(obj plan.Object) string {
-	common := fmt.Sprintf("uid=%d version=%d generation=%d finalizers=%v deleted=%t grace=%d note=%s label=%s",
-		r.identity(string(obj.GetUID())), r.identity(obj.GetResourceVersion()), obj.GetGeneration(), obj.GetFinalizers(),
-		obj.GetDeletionTimestamp() != nil, ptr.Deref(obj.GetDeletionGracePeriodSeconds(), -1), obj.GetAnnotations()["note"], obj.GetLabels()["x"])
+	common := fmt.Sprintf(
+		"uid=%d version=%d generation=%d finalizers=%v deleted=%t grace=%d note=%s label=%s",
+		r.identity(
+			string(obj.GetUID()),
+		),
+		r.identity(obj.GetResourceVersion()),
+		obj.GetGeneration(),
+		obj.GetFinalizers(),
+		obj.GetDeletionTimestamp() != nil,
+		ptr.Deref(obj.GetDeletionGracePeriodSeconds(), -1),
+		obj.GetAnnotations()["note"],
+		obj.GetLabels()["x"],
+	)
 	if pod, isPod := obj.(*corev1.Pod); isPod {
-		return fmt.Sprint("Pod ", common, " node=", pod.Spec.NodeName, " ", pod.Status.Phase, " conditions=", len(pod.Status.Conditions))
+		return fmt.Sprint(
+			"Pod ",
+			common,
+			" node=",
+			pod.Spec.NodeName,
+			" ",
+			pod.Status.Phase,
+			" conditions=",
+			len(pod.Status.Conditions),
+		)
 	}
 	job := obj.(*batchv1.Job)
-	return fmt.Sprint("Job ", common, " parallelism=", *job.Spec.Parallelism, " failed=", job.Status.Failed, " conditions=", len(job.Status.Conditions))
+	return fmt.Sprint(
+		"Job ",
+		common,
+		" parallelism=",
+		*job.Spec.Parallelism,
+		" failed=",
+		job.Status.Failed,
+		" conditions=",
+		len(job.Status.Conditions),
+	)
 }

@@ -76,9 +76,12 @@ func addRandomNodes(t *testing.T, server apiServer, random *rand.Rand, pool stri
 	for i := range 4 + random.IntN(4) {
 		name := fmt.Sprint(pool, "-", i)
 		zoneOf[name] = string(rune('a' + random.IntN(3)))
-		node := decode[corev1.Node](t, fmt.Sprintf(`{metadata: {name: %s, labels: {pool: %s, zone: %s, kubernetes.io/hostname: %[1]s}},
+		node := decode[corev1.Node](
+			t,
+			fmt.Sprintf(`{metadata: {name: %s, labels: {pool: %s, zone: %s, kubernetes.io/hostname: %[1]s}},
 			status: {allocatable: {cpu: %[4]d, memory: %[5]dGi, pods: %[6]d, example.com/gpu: %[7]d}}}`,
-			name, pool, zoneOf[name], 2+random.IntN(7), 2+random.IntN(7), 2+random.IntN(5), random.IntN(3)))
+				name, pool, zoneOf[name], 2+random.IntN(7), 2+random.IntN(7), 2+random.IntN(5), random.IntN(3)),
+		)
 		node = must(server.client.CoreV1().Nodes().Create(t.Context(), node, metav1.CreateOptions{}))(t)
 		node.Spec.Taints = nil
 		node.Spec.Unschedulable = random.IntN(8) == 0
@@ -91,24 +94,55 @@ func addRandomNodes(t *testing.T, server apiServer, random *rand.Rand, pool stri
 }
 
 func addZonalVolume(t *testing.T, server apiServer, pool string) {
-	must(server.client.CoreV1().PersistentVolumes().Create(t.Context(), decode[corev1.PersistentVolume](t, `{metadata: {name: `+pool+`},
+	must(
+		server.client.CoreV1().
+			PersistentVolumes().
+			Create(t.Context(), decode[corev1.PersistentVolume](t, `{metadata: {name: `+pool+`},
 		spec: {capacity: {storage: 1}, accessModes: [ReadWriteMany], hostPath: {path: /data},
-		nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, values: [b]}]}]}}}}`), metav1.CreateOptions{}))(t)
-	must(server.client.CoreV1().PersistentVolumeClaims(pool).Create(t.Context(), decode[corev1.PersistentVolumeClaim](t, `{
+		nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, values: [b]}]}]}}}}`), metav1.CreateOptions{}),
+	)(
+		t,
+	)
+	must(
+		server.client.CoreV1().
+			PersistentVolumeClaims(pool).
+			Create(t.Context(), decode[corev1.PersistentVolumeClaim](t, `{
 		metadata: {name: data, annotations: {pv.kubernetes.io/bind-completed: "yes"}},
-		spec: {volumeName: `+pool+`, accessModes: [ReadWriteMany], resources: {requests: {storage: 1}}}}`), metav1.CreateOptions{}))(t)
+		spec: {volumeName: `+pool+`, accessModes: [ReadWriteMany], resources: {requests: {storage: 1}}}}`), metav1.CreateOptions{}),
+	)(
+		t,
+	)
 }
 
 func randomJob(t *testing.T, random *rand.Rand, pool, name string) *volcano.Job {
 	names := slices.Sorted(maps.Keys(constraints))
 	var tasks []string
 	for i, choice := range random.Perm(len(names))[:1+random.IntN(2)] {
-		tasks = append(tasks, fmt.Sprintf(`{name: t%d, replicas: %d, template: {metadata: {labels: {constraint: %s}}, spec: {%s, nodeSelector: {pool: %s},
+		tasks = append(
+			tasks,
+			fmt.Sprintf(
+				`{name: t%d, replicas: %d, template: {metadata: {labels: {constraint: %s}}, spec: {%s, nodeSelector: {pool: %s},
 			containers: [{name: main, image: none, ports: [{containerPort: 80}], resources: {limits: {cpu: %dm, memory: %dMi, example.com/gpu: %d}}}]}}}`,
-			i, 1+random.IntN(4), strings.ReplaceAll(names[choice], " ", "-"), strings.ReplaceAll(constraints[names[choice]], "JOB", name), pool,
-			250*(1+random.IntN(8)), 256*(1+random.IntN(8)), random.IntN(5)/4))
+				i,
+				1+random.IntN(4),
+				strings.ReplaceAll(names[choice], " ", "-"),
+				strings.ReplaceAll(constraints[names[choice]], "JOB", name),
+				pool,
+				250*(1+random.IntN(8)),
+				256*(1+random.IntN(8)),
+				random.IntN(5)/4,
+			),
+		)
 	}
-	return decode[volcano.Job](t, fmt.Sprintf(`{metadata: {namespace: %s, name: %s}, spec: {tasks: [%s]}}`, pool, name, strings.Join(tasks, ", ")))
+	return decode[volcano.Job](
+		t,
+		fmt.Sprintf(
+			`{metadata: {namespace: %s, name: %s}, spec: {tasks: [%s]}}`,
+			pool,
+			name,
+			strings.Join(tasks, ", "),
+		),
+	)
 }
 
 // allGangsDecided returns nil once each gang waits or has all its pods bound. One that is taken back fails the test.
@@ -118,17 +152,39 @@ func allGangsDecided(t *testing.T, api *restapi.API, count int) error {
 	var events corev1.EventList
 	for _, g := range gangs.Items {
 		if g.Status.State == v1alpha1.GangTakenBack || !strings.HasSuffix(g.Name, "-0") {
-			check(t, api.Client(plan.Pods.Resource).Get().Namespace(g.Namespace).Resource("events").Param("fieldSelector", "reason=FailedScheduling").Do(t.Context()).Into(&events))
+			check(
+				t,
+				api.Client(plan.Pods.Resource).
+					Get().
+					Namespace(g.Namespace).
+					Resource("events").
+					Param("fieldSelector", "reason=FailedScheduling").
+					Do(t.Context()).
+					Into(&events),
+			)
 			t.Fatalf("%s/%s was taken back: %v", g.Namespace, g.Name, events.Items)
 		}
 	}
 	if i := slices.IndexFunc(gangs.Items, func(g v1alpha1.Gang) bool {
 		return g.Status.State != v1alpha1.GangWaiting && g.Status.State != v1alpha1.GangRunning
 	}); i >= 0 || len(gangs.Items) < count {
-		return fmt.Errorf("there are %d of %d gangs, and not all are decided: %v", len(gangs.Items), count, gangs.Items[max(i, 0):min(i+1, len(gangs.Items))])
+		return fmt.Errorf(
+			"there are %d of %d gangs, and not all are decided: %v",
+			len(gangs.Items),
+			count,
+			gangs.Items[max(i, 0):min(i+1, len(gangs.Items))],
+		)
 	}
 	var unbound corev1.PodList
-	check(t, api.Client(plan.Pods.Resource).Get().Resource("pods").Param("fieldSelector", "spec.nodeName=").Do(t.Context()).Into(&unbound))
+	check(
+		t,
+		api.Client(plan.Pods.Resource).
+			Get().
+			Resource("pods").
+			Param("fieldSelector", "spec.nodeName=").
+			Do(t.Context()).
+			Into(&unbound),
+	)
 	if len(unbound.Items) > 0 {
 		return fmt.Errorf("%s is not bound: %v", plan.KeyOf(&unbound.Items[0]), unbound.Items[0].Status.Conditions)
 	}

@@ -78,7 +78,15 @@ func (p *proxied) create(t *testing.T, name string) *corev1.Pod {
 
 func writeFault(expected func(error) bool, lands bool) func(*testing.T, *proxied) {
 	return func(t *testing.T, p *proxied) {
-		err := p.client.CoreV1().RESTClient().Post().Namespace(p.namespace).Resource("pods").MaxRetries(0).Body(plainPod(p.namespace, "a")).Do(t.Context()).Error()
+		err := p.client.CoreV1().
+			RESTClient().
+			Post().
+			Namespace(p.namespace).
+			Resource("pods").
+			MaxRetries(0).
+			Body(plainPod(p.namespace, "a")).
+			Do(t.Context()).
+			Error()
 		if !expected(err) {
 			t.Fatalf("the create got %v", err)
 		}
@@ -113,7 +121,8 @@ func testBrokenWatch(t *testing.T, p *proxied, onResuming watch.EventType) {
 	}
 	p.Calm()
 	event := <-must(p.through.Watch(t.Context(), from))(t).ResultChan()
-	if event.Type != onResuming || (event.Type == watch.Error && event.Object.(*metav1.Status).Code != http.StatusGone) {
+	if event.Type != onResuming ||
+		(event.Type == watch.Error && event.Object.(*metav1.Status).Code != http.StatusGone) {
 		t.Fatalf("the resumed watch sent %v", event)
 	}
 }
@@ -121,7 +130,13 @@ func testBrokenWatch(t *testing.T, p *proxied, onResuming watch.EventType) {
 func testStaleList(t *testing.T, p *proxied) {
 	p.create(t, "a")
 	for version, want := range map[string]int{"0": 0, "": 1} {
-		if got := must(p.through.List(t.Context(), metav1.ListOptions{ResourceVersion: version}))(t).Items; len(got) != want {
+		if got := must(
+			p.through.List(t.Context(), metav1.ListOptions{ResourceVersion: version}),
+		)(
+			t,
+		).Items; len(
+			got,
+		) != want {
 			t.Errorf("a list at %q has %d pods, want %d", version, len(got), want)
 		}
 	}
@@ -130,11 +145,16 @@ func testStaleList(t *testing.T, p *proxied) {
 func testStreamingList(t *testing.T, p *proxied) {
 	p.create(t, "a")
 	events := must(p.through.Watch(t.Context(), metav1.ListOptions{
-		SendInitialEvents: new(true), AllowWatchBookmarks: true, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan,
+		SendInitialEvents: new(
+			true,
+		),
+		AllowWatchBookmarks:  true,
+		ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan,
 	}))(t).ResultChan()
 	first := <-events
 	second := <-events
-	if first.Type != watch.Added || second.Type != watch.Bookmark || second.Object.(*corev1.Pod).Annotations[metav1.InitialEventsAnnotationKey] != "true" {
+	if first.Type != watch.Added || second.Type != watch.Bookmark ||
+		second.Object.(*corev1.Pod).Annotations[metav1.InitialEventsAnnotationKey] != "true" {
 		t.Fatalf("the list sent %v, then %v", first, second)
 	}
 }
@@ -145,7 +165,13 @@ func testProxyCommand(t *testing.T, server apiServer) {
 	create := func(config *rest.Config, token string) error {
 		config = rest.CopyConfig(config)
 		config.BearerToken = token
-		_, err := must(kubernetes.NewForConfig(config))(t).CoreV1().Pods("default").Create(t.Context(), plainPod("default", "a"), metav1.CreateOptions{})
+		_, err := must(
+			kubernetes.NewForConfig(config),
+		)(
+			t,
+		).CoreV1().
+			Pods("default").
+			Create(t.Context(), plainPod("default", "a"), metav1.CreateOptions{})
 		return err
 	}
 	if err := create(config, config.BearerToken); !apierrors.IsConflict(err) {

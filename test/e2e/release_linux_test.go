@@ -15,7 +15,8 @@ import (
 	"muster.dev/muster/internal/local/cluster"
 )
 
-// binariesVariable names a folder with another release's etcd and Kubernetes servers, to run in place of the linked ones.
+// binariesVariable names a folder with another release's etcd and Kubernetes servers, to run in place of the linked
+// ones.
 const binariesVariable = "MUSTER_TEST_BINARIES"
 
 func init() {
@@ -45,7 +46,11 @@ func external(program cluster.Program) func(context.Context, []string) error {
 
 func runExternalEtcd(ctx context.Context, args []string) error {
 	const peer = "unix://peer.sock:0"
-	flags := []string{"--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=default=" + peer}
+	flags := []string{
+		"--listen-peer-urls=" + peer,
+		"--initial-advertise-peer-urls=" + peer,
+		"--initial-cluster=default=" + peer,
+	}
 	for _, arg := range args {
 		if socket, is := strings.CutPrefix(arg, "--socket="); is {
 			flags = append(flags, "--listen-client-urls=unix://"+socket, "--advertise-client-urls=unix://"+socket)

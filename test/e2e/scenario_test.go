@@ -64,7 +64,12 @@ type realBackend struct {
 
 func newRealBackend(t *testing.T, server apiServer, namespace string) *realBackend {
 	check(t, server.createNamespace(t.Context(), namespace))
-	return &realBackend{apiServer: server, t: t, namespace: namespace, reader: must(restapi.New(server.Config, "reader"))(t)}
+	return &realBackend{
+		apiServer: server,
+		t:         t,
+		namespace: namespace,
+		reader:    must(restapi.New(server.Config, "reader"))(t),
+	}
 }
 
 // Serves leaves out gangs, since their nodes and queues belong to no namespace.
@@ -89,7 +94,11 @@ func (b *realBackend) Changes() (changes []*audit.Write) {
 		}
 	}
 	slices.SortFunc(changes, func(x, y *audit.Write) int {
-		return must(resourceversion.CompareResourceVersion(x.Object.GetResourceVersion(), y.Object.GetResourceVersion()))(b.t)
+		return must(
+			resourceversion.CompareResourceVersion(x.Object.GetResourceVersion(), y.Object.GetResourceVersion()),
+		)(
+			b.t,
+		)
 	})
 	b.known = current
 	if slices.ContainsFunc(changes, func(w *audit.Write) bool { return w.Resource == plan.Quotas.Resource }) {
@@ -135,7 +144,9 @@ func (b *realBackend) awaitAdmission(ctx context.Context) {
 
 // checkAdmission fails unless admission refuses pods just if the namespace is full.
 func (s apiServer) checkAdmission(ctx context.Context, namespace string, full bool) error {
-	_, err := s.client.CoreV1().Pods(namespace).Create(ctx, plainPod(namespace, "probe"), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	_, err := s.client.CoreV1().
+		Pods(namespace).
+		Create(ctx, plainPod(namespace, "probe"), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	if apierrors.IsForbidden(err) != full {
 		return fmt.Errorf("full is %t, and a create gets: %w", full, err)
 	}
@@ -145,6 +156,9 @@ func (s apiServer) checkAdmission(ctx context.Context, namespace string, full bo
 func plainPod(namespace, name string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
-		Spec:       corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "main", Image: "none"}}},
+		Spec: corev1.PodSpec{
+			RestartPolicy: corev1.RestartPolicyNever,
+			Containers:    []corev1.Container{{Name: "main", Image: "none"}},
+		},
 	}
 }

@@ -18,7 +18,8 @@ const lingering = `{apiVersion: batch/v1, kind: Job, metadata: {name: linger}, s
   containers: [{name: main, image: none, command: [sh, -c, "trap 'echo asked to stop; exit 1' TERM;
     setsid sh -c 'trap \"\" TERM; echo daemon is up; exec sleep 1000' & wait"]}]}}}}`
 
-// processes returns what is running of all that the command started. Each of those has its folder in a variable or a mount.
+// processes returns what is running of all that the command started. Each of those has its folder in a variable or a
+// mount.
 func (b *background) processes() (running []procfs.Proc) {
 	for _, process := range must(procfs.AllProcs())(b.t) {
 		variables, _ := process.Environ()
@@ -43,7 +44,10 @@ func startLingering(t *testing.T, args ...string) *background {
 	run := startMuster(t, lingering, append([]string{"run", "-"}, args...)...)
 	run.awaitOutput("daemon is up")
 	check(t, eventually(t.Context(), func() error {
-		if !slices.ContainsFunc(run.processes(), func(p procfs.Proc) bool { name, _ := p.Comm(); return name == "sleep" }) {
+		if !slices.ContainsFunc(
+			run.processes(),
+			func(p procfs.Proc) bool { name, _ := p.Comm(); return name == "sleep" },
+		) {
 			return errors.New("the test cannot see the pod's processes")
 		}
 		return nil

@@ -45,7 +45,12 @@ func serve(httpAddress, grpcAddress string) {
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
 	go func() { exitOn(server.Serve(listener)) }()
 	name, _ := os.Hostname()
-	exitOn(http.ListenAndServe(httpAddress, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, name) })))
+	exitOn(
+		http.ListenAndServe(
+			httpAddress,
+			http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, name) }),
+		),
+	)
 }
 
 func ask(address string) error {

@@ -68,7 +68,15 @@ func (u upCluster) awaitCompleted(ctx context.Context, want map[string]int) {
 
 func (u upCluster) wantNodeToRefuseStrangers() {
 	node := must(u.client.CoreV1().Nodes().Get(u.t.Context(), "node-1", metav1.GetOptions{}))(u.t)
-	conn := must(tls.Dial("tcp", fmt.Sprint("127.0.0.1:", node.Status.DaemonEndpoints.KubeletEndpoint.Port), &tls.Config{InsecureSkipVerify: true}))(u.t)
+	conn := must(
+		tls.Dial(
+			"tcp",
+			fmt.Sprint("127.0.0.1:", node.Status.DaemonEndpoints.KubeletEndpoint.Port),
+			&tls.Config{InsecureSkipVerify: true},
+		),
+	)(
+		u.t,
+	)
 	defer func() { _ = conn.Close() }()
 	check(u.t, conn.SetDeadline(time.Now().Add(patience)))
 	if _, err := conn.Read(make([]byte, 1)); !strings.Contains(fmt.Sprint(err), "certificate required") {
@@ -83,8 +91,30 @@ func TestUpRunsPlainJobsAndKeepsItsState(t *testing.T) {
 	up := startUp(t, "--simulate", "--simulate-duration=0s", "--dir", dir)
 	up.createPlainJob("plain")
 	cronJobs := up.client.BatchV1().CronJobs("default")
-	must(cronJobs.Create(ctx, decode[batchv1.CronJob](t, `{metadata: {name: leap}, spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: `+plainJobSpec+`}}}`), metav1.CreateOptions{}))(t)
-	must(cronJobs.Patch(ctx, "leap", types.MergePatchType, []byte(`{"status":{"lastScheduleTime":"2023-01-01T00:00:00Z"}}`), metav1.PatchOptions{}, "status"))(t)
+	must(
+		cronJobs.Create(
+			ctx,
+			decode[batchv1.CronJob](
+				t,
+				`{metadata: {name: leap}, spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: `+plainJobSpec+`}}}`,
+			),
+			metav1.CreateOptions{},
+		),
+	)(
+		t,
+	)
+	must(
+		cronJobs.Patch(
+			ctx,
+			"leap",
+			types.MergePatchType,
+			[]byte(`{"status":{"lastScheduleTime":"2023-01-01T00:00:00Z"}}`),
+			metav1.PatchOptions{},
+			"status",
+		),
+	)(
+		t,
+	)
 	up.awaitCompleted(ctx, map[string]int{batchjob.ManagedBy: 2})
 
 	up.wantNodeToRefuseStrangers()
@@ -93,7 +123,14 @@ func TestUpRunsPlainJobsAndKeepsItsState(t *testing.T) {
 	rival.awaitExit(2)
 	rival.awaitOutput("another cluster is running there")
 
-	remote := startMuster(t, `{apiVersion: batch/v1, kind: Job, metadata: {name: remote}, spec: `+plainJobSpec+`}`, "run", "--kubeconfig", up.kubeconfig, "-")
+	remote := startMuster(
+		t,
+		`{apiVersion: batch/v1, kind: Job, metadata: {name: remote}, spec: `+plainJobSpec+`}`,
+		"run",
+		"--kubeconfig",
+		up.kubeconfig,
+		"-",
+	)
 	remote.awaitExit(0)
 	remote.awaitOutput("Job remote: Complete")
 	up.interrupt(0)
@@ -107,11 +144,25 @@ func TestUpRunsPlainJobsAndKeepsItsState(t *testing.T) {
 func TestTheAuditCatchesTheBuiltInControllerMakingASurplusPod(t *testing.T) {
 	t.Parallel()
 	history := filepath.Join(t.TempDir(), "history.jsonl")
-	up := startUp(t, "--simulate", "--simulate-duration=forever", "--controller=builtin", "--faults=lost-reply=1,lag:pods=4s", "--history", history)
+	up := startUp(
+		t,
+		"--simulate",
+		"--simulate-duration=forever",
+		"--controller=builtin",
+		"--faults=lost-reply=1,lag:pods=4s",
+		"--history",
+		history,
+	)
 	// It retries a create after 1 second, and again after 2 more.
 	up.createPlainJob("once")
 	check(t, eventually(t.Context(), func() error {
-		if pods := must(up.client.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{}))(t).Items; len(pods) < 2 {
+		if pods := must(
+			up.client.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{}),
+		)(
+			t,
+		).Items; len(
+			pods,
+		) < 2 {
 			return fmt.Errorf("there are %d pods", len(pods))
 		}
 		return nil

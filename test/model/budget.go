@@ -12,14 +12,16 @@ import (
 	"muster.dev/muster/internal/core/plan"
 )
 
-// chargeBudget goes by a budget's status, as the Eviction API does. Only the budget's controller gives a disruption back.
+// chargeBudget goes by a budget's status, as the Eviction API does. Only the budget's controller gives a disruption
+// back.
 func (s *Server) chargeBudget(pod *corev1.Pod) error {
 	if pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil {
 		return nil
 	}
 	for _, budget := range list(s, plan.Budgets, pod.Namespace) {
 		status := budget.Status
-		lenient := ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow || (status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0)
+		lenient := ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
+			(status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0)
 		switch selector, _ := metav1.LabelSelectorAsSelector(budget.Spec.Selector); {
 		case !selector.Matches(labels.Set(pod.Labels)), !podutil.IsPodReady(pod) && lenient:
 		case status.ObservedGeneration < budget.Generation || status.DisruptionsAllowed == 0:

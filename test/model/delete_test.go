@@ -32,7 +32,11 @@ func TestASecondDeleteDoesNotEndTheGracePeriodInThePast(t *testing.T) {
 		if _, err := api.Create(t.Context(), plan.Pods.Ref(pod), pod); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := api.Delete(t.Context(), plan.Pods.Ref(pod), metav1.DeleteOptions{GracePeriodSeconds: new(int64(30))}); err != nil {
+		if _, err := api.Delete(
+			t.Context(),
+			plan.Pods.Ref(pod),
+			metav1.DeleteOptions{GracePeriodSeconds: new(int64(30))},
+		); err != nil {
 			t.Fatal(err)
 		}
 		now = c.after
@@ -40,7 +44,10 @@ func TestASecondDeleteDoesNotEndTheGracePeriodInThePast(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if end, grace := got.GetDeletionTimestamp().Unix(), *got.GetDeletionGracePeriodSeconds(); end != c.wantEnd || grace != c.wantGrace {
+		if end, grace := got.GetDeletionTimestamp().
+			Unix(),
+			*got.GetDeletionGracePeriodSeconds(); end != c.wantEnd ||
+			grace != c.wantGrace {
 			t.Errorf("%+v: the grace period is %d s and ends at %d", c, grace, end)
 		}
 	}

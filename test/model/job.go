@@ -50,7 +50,14 @@ func asInternalJob(obj plan.Object, change func(*batch.Job) error) error {
 }
 
 func requestFor(obj plan.Object, part engine.Subresource) context.Context {
-	return request.WithRequestInfo(request.WithNamespace(context.Background(), obj.GetNamespace()), &request.RequestInfo{
-		IsResourceRequest: true, APIGroup: batch.GroupName, APIVersion: "v1", Resource: plan.Jobs.Plural, Subresource: string(part),
-	})
+	return request.WithRequestInfo(
+		request.WithNamespace(context.Background(), obj.GetNamespace()),
+		&request.RequestInfo{
+			IsResourceRequest: true,
+			APIGroup:          batch.GroupName,
+			APIVersion:        "v1",
+			Resource:          plan.Jobs.Plural,
+			Subresource:       string(part),
+		},
+	)
 }

@@ -52,7 +52,16 @@ func createPlain(resource *plan.Resource, obj plan.Object) error {
 	} else if isCustom(resource) || resource == plan.Budgets.Resource {
 		obj.SetGeneration(1)
 	}
-	return invalid(resource, obj, validation.ValidateObjectMetaAccessor(obj, obj.GetNamespace() != "", validation.NameIsDNSSubdomain, metadataPath))
+	return invalid(
+		resource,
+		obj,
+		validation.ValidateObjectMetaAccessor(
+			obj,
+			obj.GetNamespace() != "",
+			validation.NameIsDNSSubdomain,
+			metadataPath,
+		),
+	)
 }
 
 func updatePlain(resource *plan.Resource, subresource engine.Subresource, obj, old plan.Object) error {
@@ -74,7 +83,8 @@ func updatePlain(resource *plan.Resource, subresource engine.Subresource, obj, o
 	switch {
 	case subresource == engine.Whole:
 		keep("Status")
-		if old.GetGeneration() > 0 && part(obj, "Spec").IsValid() && !equality.Semantic.DeepEqual(part(obj, "Spec").Interface(), part(old, "Spec").Interface()) {
+		if old.GetGeneration() > 0 && part(obj, "Spec").IsValid() &&
+			!equality.Semantic.DeepEqual(part(obj, "Spec").Interface(), part(old, "Spec").Interface()) {
 			obj.SetGeneration(old.GetGeneration() + 1)
 		}
 	case isCustom(resource):

@@ -93,7 +93,10 @@ func (c client) store(resource *plan.Resource, obj plan.Object) plan.Object {
 		if bytes.Equal(old.encoded, next.encoded) {
 			return clone(old.obj)
 		}
-		change, next.writers = audit.Modified, slices.DeleteFunc(old.writers, func(name string) bool { return name == c.manager })
+		change, next.writers = audit.Modified, slices.DeleteFunc(
+			old.writers,
+			func(name string) bool { return name == c.manager },
+		)
 	}
 	next.writers = append(next.writers, c.manager)
 	if c.records[resource] == nil {

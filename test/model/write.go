@@ -60,7 +60,12 @@ func (c client) Create(_ context.Context, ref plan.Ref, sent plan.Object) (plan.
 	return c.store(ref.Resource, obj), nil
 }
 
-func (c client) Update(_ context.Context, ref plan.Ref, part engine.Subresource, sent plan.Object) (plan.Object, error) {
+func (c client) Update(
+	_ context.Context,
+	ref plan.Ref,
+	part engine.Subresource,
+	sent plan.Object,
+) (plan.Object, error) {
 	switch old := c.find(ref); {
 	case old == nil:
 		return nil, notFound(ref)
@@ -71,7 +76,13 @@ func (c client) Update(_ context.Context, ref plan.Ref, part engine.Subresource,
 	}
 }
 
-func (c client) Patch(_ context.Context, ref plan.Ref, part engine.Subresource, patchType types.PatchType, body []byte) (plan.Object, error) {
+func (c client) Patch(
+	_ context.Context,
+	ref plan.Ref,
+	part engine.Subresource,
+	patchType types.PatchType,
+	body []byte,
+) (plan.Object, error) {
 	old := c.find(ref)
 	obj := ref.Resource.New()
 	if old == nil {
@@ -105,7 +116,8 @@ func (c client) replace(ref plan.Ref, part engine.Subresource, obj, old plan.Obj
 	if err := rulesOf(ref.Resource).update(ref.Resource, part, obj, old); err != nil {
 		return nil, err
 	}
-	if old.GetDeletionTimestamp() != nil && len(obj.GetFinalizers()) == 0 && ptr.Deref(old.GetDeletionGracePeriodSeconds(), 0) == 0 {
+	if old.GetDeletionTimestamp() != nil && len(obj.GetFinalizers()) == 0 &&
+		ptr.Deref(old.GetDeletionGracePeriodSeconds(), 0) == 0 {
 		c.remove(ref)
 		// This reply keeps the old resourceVersion.
 		return obj, nil

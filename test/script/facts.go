@@ -44,7 +44,8 @@ func (s *Stage) want(_ context.Context, line Line) error {
 			return fmt.Errorf("%w: %q is not name=value", ErrBadLine, word)
 		}
 		got, known := facts[word[:i]]
-		holds := got == word[i+1:] || (word[i] == '~' && strings.Contains(got, strings.ReplaceAll(word[i+1:], "_", " ")))
+		holds := got == word[i+1:] ||
+			(word[i] == '~' && strings.Contains(got, strings.ReplaceAll(word[i+1:], "_", " ")))
 		if !known || !holds {
 			return fmt.Errorf("%s does not hold: %s", word, facts)
 		}
@@ -61,7 +62,10 @@ func (s *Stage) Facts(name string) Facts {
 		facts.describePod(obj)
 		return facts
 	case *batchv1.CronJob:
-		return Facts{"active": strconv.Itoa(len(obj.Status.Active)), "has-succeeded": fmt.Sprint(obj.Status.LastSuccessfulTime != nil)}
+		return Facts{
+			"active":        strconv.Itoa(len(obj.Status.Active)),
+			"has-succeeded": fmt.Sprint(obj.Status.LastSuccessfulTime != nil),
+		}
 	case *corev1.ResourceQuota:
 		return Facts{"hard": obj.Status.Hard.Pods().String(), "used": obj.Status.Used.Pods().String()}
 	case *v1alpha1.PodGuard:
@@ -69,11 +73,18 @@ func (s *Stage) Facts(name string) Facts {
 	case *corev1.ConfigMap:
 		return obj.Data
 	case *scheduling.Queue:
-		return Facts{"state": string(obj.Status.State), "running": fmt.Sprint(obj.Status.Running), "cpu": obj.Status.Allocated.Cpu().String()}
+		return Facts{
+			"state":   string(obj.Status.State),
+			"running": fmt.Sprint(obj.Status.Running),
+			"cpu":     obj.Status.Allocated.Cpu().String(),
+		}
 	case *batchv1.Job:
 		facts.describeJob(obj)
 	case *grpcv1.LoadTest:
-		maps.Copy(facts, Facts{"state": string(obj.Status.State), "reason": obj.Status.Reason, "message": obj.Status.Message})
+		maps.Copy(
+			facts,
+			Facts{"state": string(obj.Status.State), "reason": obj.Status.Reason, "message": obj.Status.Message},
+		)
 	case *volcano.Job:
 		facts.describeVolcanoJob(obj)
 	}
@@ -85,7 +96,17 @@ func (s *Stage) Facts(name string) Facts {
 
 func (f Facts) describeJob(job *batchv1.Job) {
 	status := job.Status
-	maps.Copy(f, Facts{"state": "New", "conditions": "", "reason": "", "message": "", "blocked": "", "completed": status.CompletedIndexes})
+	maps.Copy(
+		f,
+		Facts{
+			"state":      "New",
+			"conditions": "",
+			"reason":     "",
+			"message":    "",
+			"blocked":    "",
+			"completed":  status.CompletedIndexes,
+		},
+	)
 	if status.StartTime != nil {
 		f["state"] = "Running"
 	}
@@ -116,7 +137,8 @@ func (f Facts) describeJob(job *batchv1.Job) {
 }
 
 func held(pod *corev1.Pod) bool {
-	return slices.Contains(pod.Finalizers, "muster.dev/tracking") || slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
+	return slices.Contains(pod.Finalizers, "muster.dev/tracking") ||
+		slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
 }
 
 func (f Facts) countPods(made []*corev1.Pod) {
@@ -171,7 +193,10 @@ func EventOf(event plan.Event, reporter string) *corev1.Event {
 func sortedKeys[V any](m map[string]V) string { return strings.Join(slices.Sorted(maps.Keys(m)), ",") }
 
 func (f Facts) describePod(pod *corev1.Pod) {
-	maps.Copy(f, Facts{"state": string(pod.Status.Phase), "hostname": pod.Spec.Hostname, "node": pod.Spec.NodeName, "owner": ""})
+	maps.Copy(
+		f,
+		Facts{"state": string(pod.Status.Phase), "hostname": pod.Spec.Hostname, "node": pod.Spec.NodeName, "owner": ""},
+	)
 	f["finalizers"] = strings.Join(pod.Finalizers, ",")
 	f["generate-name"] = pod.GenerateName
 	f.set("held", held(pod))

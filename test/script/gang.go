@@ -17,13 +17,23 @@ import (
 // createNode is "node name CPUS [POOL]".
 func (s *Stage) createNode(ctx context.Context, line Line) error {
 	return s.createFrom(ctx, plan.Nodes.Resource, line.Word(0), fmt.Sprintf(
-		"{metadata: {labels: {kubernetes.io/hostname: %s, pool: %q}}, status: {allocatable: {cpu: %d, pods: 110}}}", line.Word(0), line.Word(2), line.Number(1, 1)))
+		"{metadata: {labels: {kubernetes.io/hostname: %s, pool: %q}}, status: {allocatable: {cpu: %d, pods: 110}}}",
+		line.Word(0),
+		line.Word(2),
+		line.Number(1, 1),
+	))
 }
 
 // createForeignPod is "foreign name NODE": a pod of one CPU that the scheduler has just bound.
 func (s *Stage) createForeignPod(ctx context.Context, line Line) error {
-	return s.createFrom(ctx, plan.Pods.Resource, line.Word(0),
-		"{spec: {nodeName: "+line.Word(1)+", containers: [{name: main, image: none, resources: {requests: {cpu: 1}}}]}}")
+	return s.createFrom(
+		ctx,
+		plan.Pods.Resource,
+		line.Word(0),
+		"{spec: {nodeName: "+line.Word(
+			1,
+		)+", containers: [{name: main, image: none, resources: {requests: {cpu: 1}}}]}}",
+	)
 }
 
 // createVolcanoJob is "vcjob name {spec}".
@@ -33,7 +43,12 @@ func (s *Stage) createVolcanoJob(ctx context.Context, line Line) error {
 
 // createQueuedJob is "queued name QUEUE {spec}", for a batch/v1 Job.
 func (s *Stage) createQueuedJob(ctx context.Context, line Line) error {
-	return s.createFrom(ctx, plan.Jobs.Resource, line.Word(0), "{metadata: {labels: {muster.dev/queue: "+line.Word(1)+"}}, spec: "+line.Body+"}")
+	return s.createFrom(
+		ctx,
+		plan.Jobs.Resource,
+		line.Word(0),
+		"{metadata: {labels: {muster.dev/queue: "+line.Word(1)+"}}, spec: "+line.Body+"}",
+	)
 }
 
 // makeSchedulable gives the pods of a gang no node, and one CPU unless they say otherwise.

@@ -25,7 +25,12 @@ func (s *Stage) createMember(ctx context.Context, line Line) error {
 		return err
 	}
 	// It is still there if the node has only just been deleted.
-	_ = s.createFrom(ctx, plan.Pods.Resource, "operand-"+node[max(0, len(node)-8):], "{metadata: {labels: {app: operand}}, spec: {nodeName: "+node+"}}")
+	_ = s.createFrom(
+		ctx,
+		plan.Pods.Resource,
+		"operand-"+node[max(0, len(node)-8):],
+		"{metadata: {labels: {app: operand}}, spec: {nodeName: "+node+"}}",
+	)
 	return nil
 }
 
@@ -37,7 +42,10 @@ func (s *Stage) drain(ctx context.Context, line Line) error {
 		if err := s.edit(ctx, Parse("edit Node/"+node+" {unschedulable: true}")); err != nil {
 			return err
 		}
-		s.drains[node] = slices.DeleteFunc(All(s, plan.Pods), func(pod *corev1.Pod) bool { return pod.Spec.NodeName != node || pod.Labels["app"] == "operand" })
+		s.drains[node] = slices.DeleteFunc(
+			All(s, plan.Pods),
+			func(pod *corev1.Pod) bool { return pod.Spec.NodeName != node || pod.Labels["app"] == "operand" },
+		)
 	}
 	waits := false
 	for _, pod := range s.drains[node] {

@@ -46,23 +46,46 @@ type Stage struct {
 // NewStage returns a stage that knows no objects yet.
 func NewStage(api engine.API, namespace string, now func() time.Time) *Stage {
 	return &Stage{
-		API: api, Namespace: namespace, Now: now,
-		objects: map[*plan.Resource]map[string]plan.Object{},
-		gone:    map[types.UID]bool{}, made: map[string][]*corev1.Pod{}, seen: map[types.UID]bool{}, drains: map[string][]*corev1.Pod{},
+		API:       api,
+		Namespace: namespace,
+		Now:       now,
+		objects:   map[*plan.Resource]map[string]plan.Object{},
+		gone:      map[types.UID]bool{},
+		made:      map[string][]*corev1.Pod{},
+		seen:      map[types.UID]bool{},
+		drains:    map[string][]*corev1.Pod{},
 	}
 }
 
 type command func(s *Stage, ctx context.Context, line Line) error
 
 var commands = map[string]command{
-	"job": (*Stage).createJob, "create": (*Stage).create, "copy": (*Stage).copyJob,
-	"edit": (*Stage).edit, "patch": (*Stage).patch, "patch-status": (*Stage).patch,
-	"delete": (*Stage).delete, "evict": (*Stage).evict, "delete-namespace": (*Stage).deleteNamespace,
-	"start": (*Stage).start, "restart": (*Stage).restart, "succeed": (*Stage).end, "fail": (*Stage).end, "flip": (*Stage).flip,
-	"node": (*Stage).createNode, "foreign": (*Stage).createForeignPod, "vcjob": (*Stage).createVolcanoJob, "queued": (*Stage).createQueuedJob,
-	"loadtest": (*Stage).createLoadTest, "command": (*Stage).command, "scale": (*Stage).scale,
-	"guard": (*Stage).createGuard, "member": (*Stage).createMember, "drain": (*Stage).drain, "uncordon": (*Stage).uncordon,
-	"want": (*Stage).want,
+	"job":              (*Stage).createJob,
+	"create":           (*Stage).create,
+	"copy":             (*Stage).copyJob,
+	"edit":             (*Stage).edit,
+	"patch":            (*Stage).patch,
+	"patch-status":     (*Stage).patch,
+	"delete":           (*Stage).delete,
+	"evict":            (*Stage).evict,
+	"delete-namespace": (*Stage).deleteNamespace,
+	"start":            (*Stage).start,
+	"restart":          (*Stage).restart,
+	"succeed":          (*Stage).end,
+	"fail":             (*Stage).end,
+	"flip":             (*Stage).flip,
+	"node":             (*Stage).createNode,
+	"foreign":          (*Stage).createForeignPod,
+	"vcjob":            (*Stage).createVolcanoJob,
+	"queued":           (*Stage).createQueuedJob,
+	"loadtest":         (*Stage).createLoadTest,
+	"command":          (*Stage).command,
+	"scale":            (*Stage).scale,
+	"guard":            (*Stage).createGuard,
+	"member":           (*Stage).createMember,
+	"drain":            (*Stage).drain,
+	"uncordon":         (*Stage).uncordon,
+	"want":             (*Stage).want,
 }
 
 // Do carries out a line. After an error it has changed nothing, so it can be tried again.

@@ -25,15 +25,32 @@ var (
 var (
 	// JobResources are those in which a bare name is looked up.
 	JobResources = []*plan.Resource{plan.Jobs.Resource, plan.VolcanoJobs.Resource, plan.LoadTests.Resource}
-	named        = []*plan.Resource{plan.Jobs.Resource, plan.Pods.Resource, plan.Quotas.Resource, CronJobs.Resource,
-		plan.VolcanoJobs.Resource, plan.Gangs.Resource, plan.Queues.Resource, plan.Commands.Resource, plan.Nodes.Resource, plan.PriorityClasses.Resource,
-		plan.Services.Resource, plan.ConfigMaps.Resource, plan.Secrets.Resource, plan.NetworkPolicies.Resource, plan.Claims.Resource,
-		plan.PodGuards.Resource, plan.Budgets.Resource, plan.LoadTests.Resource}
+	named        = []*plan.Resource{
+		plan.Jobs.Resource,
+		plan.Pods.Resource,
+		plan.Quotas.Resource,
+		CronJobs.Resource,
+		plan.VolcanoJobs.Resource,
+		plan.Gangs.Resource,
+		plan.Queues.Resource,
+		plan.Commands.Resource,
+		plan.Nodes.Resource,
+		plan.PriorityClasses.Resource,
+		plan.Services.Resource,
+		plan.ConfigMaps.Resource,
+		plan.Secrets.Resource,
+		plan.NetworkPolicies.Resource,
+		plan.Claims.Resource,
+		plan.PodGuards.Resource,
+		plan.Budgets.Resource,
+		plan.LoadTests.Resource,
+	}
 )
 
 func resourceOfKind(kind string) (*plan.Resource, error) {
 	i := slices.IndexFunc(named, func(r *plan.Resource) bool {
-		return (r.Kind == kind && r != plan.VolcanoJobs.Resource) || (kind == "VolcanoJob" && r == plan.VolcanoJobs.Resource)
+		return (r.Kind == kind && r != plan.VolcanoJobs.Resource) ||
+			(kind == "VolcanoJob" && r == plan.VolcanoJobs.Resource)
 	})
 	if i < 0 {
 		return nil, fmt.Errorf("%w: there is no kind %q", ErrBadLine, kind)

@@ -16,7 +16,8 @@ import (
 	"muster.dev/muster/internal/core/plan"
 )
 
-// ImaginaryNode has the pods that belong to no gang. They need a node to be deleted gracefully, and no scheduler need run for this one.
+// ImaginaryNode has the pods that belong to no gang. They need a node to be deleted gracefully, and no scheduler need
+// run for this one.
 const ImaginaryNode = "node-1"
 
 const defaultPodSpec = `{"nodeName": "` + ImaginaryNode + `", "restartPolicy": "Never", "containers": [{"name": "main", "image": "none"}]}`
@@ -160,6 +161,10 @@ func (s *Stage) evict(ctx context.Context, line Line) error {
 
 // deleteNamespace is "delete-namespace".
 func (s *Stage) deleteNamespace(ctx context.Context, _ Line) error {
-	_, err := s.API.Delete(ctx, plan.Ref{Resource: plan.Namespaces.Resource, Key: plan.Key{Name: s.Namespace}}, metav1.DeleteOptions{})
+	_, err := s.API.Delete(
+		ctx,
+		plan.Ref{Resource: plan.Namespaces.Resource, Key: plan.Key{Name: s.Namespace}},
+		metav1.DeleteOptions{},
+	)
 	return err
 }

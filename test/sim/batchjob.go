@@ -17,20 +17,47 @@ var jobMoves = []move{
 	createJob,
 	{name: "delete a finished job", weight: 10, line: func(e *explorer) string {
 		name := pick(e, jobNames...)
-		return when(slices.Contains([]string{"Complete", "Completed", "Failed", "Terminated", "Succeeded", "Errored"}, e.stage.Facts(name)["state"]), "delete "+name)
+		return when(
+			slices.Contains(
+				[]string{"Complete", "Completed", "Failed", "Terminated", "Succeeded", "Errored"},
+				e.stage.Facts(name)["state"],
+			),
+			"delete "+name,
+		)
 	}},
 	{name: "recreate a job", weight: 20, line: func(e *explorer) string { return e.jobLine(true) }},
 	{name: "copy a job", weight: 1, line: func(*explorer) string { return "copy a b" }},
 	{name: "suspend", weight: 4, line: editJob(func(*explorer, *batchv1.JobSpec) string { return "suspend: true" })},
-	{name: "resume", weight: 8, line: editJob(func(_ *explorer, spec *batchv1.JobSpec) string { return when(*spec.Suspend, "suspend: false") })},
-	{name: "change the parallelism", weight: 4, line: editJob(func(e *explorer, _ *batchv1.JobSpec) string { return fmt.Sprint("parallelism: ", e.IntN(5)) })},
+	{
+		name:   "resume",
+		weight: 8,
+		line: editJob(
+			func(_ *explorer, spec *batchv1.JobSpec) string { return when(*spec.Suspend, "suspend: false") },
+		),
+	},
+	{
+		name:   "change the parallelism",
+		weight: 4,
+		line:   editJob(func(e *explorer, _ *batchv1.JobSpec) string { return fmt.Sprint("parallelism: ", e.IntN(5)) }),
+	},
 	{name: "resize an Indexed Job", weight: 4, line: editJob(func(e *explorer, spec *batchv1.JobSpec) string {
-		return when(*spec.CompletionMode == batchv1.IndexedCompletion, fmt.Sprintf("parallelism: %d, completions: %[1]d", e.IntN(5)))
+		return when(
+			*spec.CompletionMode == batchv1.IndexedCompletion,
+			fmt.Sprintf("parallelism: %d, completions: %[1]d", e.IntN(5)),
+		)
 	})},
 	{name: "change a limit", weight: 2, line: editJob(func(e *explorer, _ *batchv1.JobSpec) string {
-		return pick(e, fmt.Sprint("backoffLimit: ", e.IntN(4)), fmt.Sprint("activeDeadlineSeconds: ", pick(e, 5, 60, 600)))
+		return pick(
+			e,
+			fmt.Sprint("backoffLimit: ", e.IntN(4)),
+			fmt.Sprint("activeDeadlineSeconds: ", pick(e, 5, 60, 600)),
+		)
 	})},
-	{name: "relabel a pod", weight: 1, line: onPod("patch %s {metadata: {labels: {batch.kubernetes.io/controller-uid: null, app: null}}}", anyPod)},
+	{
+		name:   "relabel a pod",
+		weight: 1,
+		line:   onPod("patch %s {metadata: {labels: {batch.kubernetes.io/controller-uid: null, app: null}}}", anyPod),
+	},
 }
 
 func when(condition bool, text string) string {
@@ -128,7 +155,12 @@ func (e *explorer) failureRules(perIndex bool) string {
 	}
 	var rules []string
 	for range 1 + e.IntN(2) {
-		on := pick(e, "onExitCodes: {operator: In, values: [42]}", "onExitCodes: {operator: NotIn, values: [1]}", "onPodConditions: [{type: DisruptionTarget}]")
+		on := pick(
+			e,
+			"onExitCodes: {operator: In, values: [42]}",
+			"onExitCodes: {operator: NotIn, values: [1]}",
+			"onPodConditions: [{type: DisruptionTarget}]",
+		)
 		rules = append(rules, "{action: "+pick(e, actions...)+", "+on+"}")
 	}
 	return strings.Join(rules, ", ")

@@ -37,12 +37,24 @@ type move struct {
 var (
 	machinery = []move{
 		{name: "step", weight: 400, line: (*explorer).stepLine},
-		{name: "deliver", weight: 200, line: func(e *explorer) string { return fmt.Sprint("deliver ", e.plural(), " ", 1+e.IntN(6)) }},
+		{
+			name:   "deliver",
+			weight: 200,
+			line:   func(e *explorer) string { return fmt.Sprint("deliver ", e.plural(), " ", 1+e.IntN(6)) },
+		},
 		{name: "stock", weight: 40, line: func(e *explorer) string { return fmt.Sprint("stock ", e.IntN(8)) }},
 		{name: "land", weight: 15, line: func(e *explorer) string { return fmt.Sprint("land ", e.IntN(4)) }},
 		{name: "wait", weight: 40, line: (*explorer).waitLine},
-		{name: "finish listing", weight: 60, line: func(e *explorer) string { return when(e.leader != nil && !e.leader.engine.Synced(), "deliver all") }},
-		{name: "boot", weight: 100, line: func(e *explorer) string { return fmt.Sprint("boot ", pick(e, 0, 1+e.IntN(20))) }},
+		{
+			name:   "finish listing",
+			weight: 60,
+			line:   func(e *explorer) string { return when(e.leader != nil && !e.leader.engine.Synced(), "deliver all") },
+		},
+		{
+			name:   "boot",
+			weight: 100,
+			line:   func(e *explorer) string { return fmt.Sprint("boot ", pick(e, 0, 1+e.IntN(20))) },
+		},
 	}
 	upsets = []move{
 		{name: "run", weight: 3, line: func(*explorer) string { return "run" }},
@@ -59,7 +71,12 @@ func (e *explorer) chance(p float64) bool { return e.Float64() < p }
 
 func (e *explorer) plural() string {
 	if e.leader != nil {
-		if pending := slices.DeleteFunc(slices.Clone(e.leader.watches), func(s *watch) bool { return !e.pending(s) }); len(pending) > 0 {
+		if pending := slices.DeleteFunc(
+			slices.Clone(e.leader.watches),
+			func(s *watch) bool { return !e.pending(s) },
+		); len(
+			pending,
+		) > 0 {
 			// A seed's slow watch falls far behind the others.
 			if name := nameOf(pick(e, pending...).resource); name != e.slowWatch || e.chance(0.1) {
 				return name
@@ -81,7 +98,11 @@ func (e *explorer) waitLine() string {
 }
 
 func newExplorer(seed uint64) *explorer {
-	e := &explorer{World: New(), Rand: rand.New(rand.NewPCG(seed, 0)), mix: faults.Mix{Rates: map[faults.Name]float64{}}}
+	e := &explorer{
+		World: New(),
+		Rand:  rand.New(rand.NewPCG(seed, 0)),
+		mix:   faults.Mix{Rates: map[faults.Name]float64{}},
+	}
 	for _, fault := range requestFaults {
 		e.mix.Rates[fault] = pick(e, 0, 0, 0.04, 0.14)
 		if fault == faults.Crash {

@@ -14,8 +14,16 @@ var nodeNames = []string{"n1", "n2", "n3"}
 
 // gangMoves are for the seeds that have nodes.
 var gangMoves = []move{
-	{name: "add a node", weight: 4, line: func(e *explorer) string { return fmt.Sprint("node ", pick(e, nodeNames...), " ", 1+e.IntN(3), " p") }},
-	{name: "delete a node", weight: 1, line: func(e *explorer) string { return "delete Node/" + pick(e, nodeNames...) }},
+	{
+		name:   "add a node",
+		weight: 4,
+		line:   func(e *explorer) string { return fmt.Sprint("node ", pick(e, nodeNames...), " ", 1+e.IntN(3), " p") },
+	},
+	{
+		name:   "delete a node",
+		weight: 1,
+		line:   func(e *explorer) string { return "delete Node/" + pick(e, nodeNames...) },
+	},
 	{name: "cordon or uncordon a node", weight: 3, line: func(e *explorer) string {
 		return fmt.Sprintf("edit Node/%s {unschedulable: %t}", pick(e, nodeNames...), e.chance(0.4))
 	}},
@@ -23,14 +31,34 @@ var gangMoves = []move{
 		node := pick(e, nodeNames...)
 		return when(e.stage.Get(plan.Nodes.Resource, node) != nil, "foreign "+pick(e, "x", "y")+" "+node)
 	}},
-	{name: "remove a foreign pod", weight: 3, line: func(e *explorer) string { return "delete Pod/" + pick(e, "x", "y") + " force" }},
+	{
+		name:   "remove a foreign pod",
+		weight: 3,
+		line:   func(e *explorer) string { return "delete Pod/" + pick(e, "x", "y") + " force" },
+	},
 	{name: "command a job", weight: 4, line: func(e *explorer) string {
-		return "command VolcanoJob/" + pick(e, jobNames...) + " " + pick(e, "AbortJob", "ResumeJob", "ResumeJob", "ResumeJob", "RestartJob", "RestartJob", "TerminateJob", "CompleteJob")
+		return "command VolcanoJob/" + pick(
+			e,
+			jobNames...) + " " + pick(
+			e,
+			"AbortJob",
+			"ResumeJob",
+			"ResumeJob",
+			"ResumeJob",
+			"RestartJob",
+			"RestartJob",
+			"TerminateJob",
+			"CompleteJob",
+		)
 	}},
 	{name: "open or close a queue", weight: 2, line: func(e *explorer) string {
 		return "command Queue/" + pick(e, "default", "q") + " " + pick(e, "OpenQueue", "OpenQueue", "CloseQueue")
 	}},
-	{name: "limit a queue", weight: 2, line: func(e *explorer) string { return fmt.Sprintf("edit Queue/q {capability: {cpu: %d}}", 1+e.IntN(6)) }},
+	{
+		name:   "limit a queue",
+		weight: 2,
+		line:   func(e *explorer) string { return fmt.Sprintf("edit Queue/q {capability: {cpu: %d}}", 1+e.IntN(6)) },
+	},
 	{name: "scale a task", weight: 3, line: func(e *explorer) string {
 		return fmt.Sprint("scale ", pick(e, jobNames...), " ", pick(e, "m", "w"), " ", e.IntN(4))
 	}},
@@ -69,7 +97,16 @@ func (e *explorer) volcanoJobLine(name string) string {
 		tasks[0] += ", maxRetry: 1, template: {spec: {restartPolicy: OnFailure}}"
 	}
 	if e.chance(0.5) {
-		tasks = append(tasks, fmt.Sprintf("name: m, replicas: 1, policies: [%s]", e.policies(0.6))+when(e.chance(0.4), ", dependsOn: {name: [w]}"))
+		tasks = append(
+			tasks,
+			fmt.Sprintf(
+				"name: m, replicas: 1, policies: [%s]",
+				e.policies(0.6),
+			)+when(
+				e.chance(0.4),
+				", dependsOn: {name: [w]}",
+			),
+		)
 	}
 	maybe(1, "tasks: [{%s}]", strings.Join(tasks, "}, {"))
 	maybe(1, "policies: [%s]", e.policies(0.8))
@@ -86,7 +123,16 @@ func (e *explorer) volcanoJobLine(name string) string {
 
 var (
 	policyEvents  = []string{"PodFailed", "PodEvicted", "TaskCompleted", "TaskFailed", "PodPending", "Unknown"}
-	policyActions = []string{"RestartJob", "RestartJob", "RestartTask", "RestartPartition", "RestartPod", "AbortJob", "TerminateJob", "CompleteJob"}
+	policyActions = []string{
+		"RestartJob",
+		"RestartJob",
+		"RestartTask",
+		"RestartPartition",
+		"RestartPod",
+		"AbortJob",
+		"TerminateJob",
+		"CompleteJob",
+	}
 )
 
 func (e *explorer) policies(chance float64) string {
@@ -103,7 +149,10 @@ func (e *explorer) policies(chance float64) string {
 	var policies []string
 	for _, trigger := range triggers {
 		if timed := trigger == "event: PodPending" || e.chance(0.2); len(triggers) == 1 || e.chance(0.35) {
-			policies = append(policies, "{"+trigger+", action: "+pick(e, policyActions...)+when(timed, ", timeout: "+pick(e, "5s", "90s"))+"}")
+			policies = append(
+				policies,
+				"{"+trigger+", action: "+pick(e, policyActions...)+when(timed, ", timeout: "+pick(e, "5s", "90s"))+"}",
+			)
 		}
 	}
 	return strings.Join(policies, ", ")

@@ -12,7 +12,9 @@ import (
 )
 
 func (e *explorer) loadTestLine(name string) string {
-	fields := []string{fmt.Sprintf("timeoutSeconds: %d, ttlSeconds: %d", pick(e, 20, 600, 86400, 86400), pick(e, 30, 864000))}
+	fields := []string{
+		fmt.Sprintf("timeoutSeconds: %d, ttlSeconds: %d", pick(e, 20, 600, 86400, 86400), pick(e, 30, 864000)),
+	}
 	if e.chance(0.3) {
 		fields = append(fields, "clients: [{language: go, run: [], pool: "+pick(e, "p", "p", "p", "nowhere")+"}]")
 	}
@@ -31,8 +33,12 @@ func (w *World) setDefaults(line script.Line) (err error) {
 // deadlineChores have kubelets end the pods whose deadline has passed.
 func (w *World) deadlineChores(pods []*corev1.Pod) (chores []chore) {
 	for _, pod := range pods {
-		if pod.Spec.ActiveDeadlineSeconds != nil && pod.Spec.NodeName != "" && script.Active(pod) && !w.held["kubelet"] {
-			chores = append(chores, func(engine.API) error { return w.stage.Do(w.ctx, script.Parse("fail Pod/"+pod.Name+" 143")) })
+		if pod.Spec.ActiveDeadlineSeconds != nil && pod.Spec.NodeName != "" && script.Active(pod) &&
+			!w.held["kubelet"] {
+			chores = append(
+				chores,
+				func(engine.API) error { return w.stage.Do(w.ctx, script.Parse("fail Pod/"+pod.Name+" 143")) },
+			)
 		}
 	}
 	return chores

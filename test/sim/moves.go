@@ -17,9 +17,17 @@ func running(pod *corev1.Pod) bool { return !script.Ended(pod) }
 func anyPod(*corev1.Pod) bool { return true }
 
 var kubeletMoves = []move{
-	{name: "start", weight: 10, line: onPod("start %s", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending })},
+	{
+		name:   "start",
+		weight: 10,
+		line:   onPod("start %s", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending }),
+	},
 	{name: "succeed", weight: 25, line: onPod("succeed %s", running)},
-	{name: "fail", weight: 12, line: func(e *explorer) string { return onPod("fail %s "+pick(e, "1", "1", "42", "143"), running)(e) }},
+	{
+		name:   "fail",
+		weight: 12,
+		line:   func(e *explorer) string { return onPod("fail %s "+pick(e, "1", "1", "42", "143"), running)(e) },
+	},
 	{name: "end unaware of a delete", weight: 5, line: func(e *explorer) string {
 		// Only a graceful delete leaves a kubelet time not to hear of it.
 		return onPod(pick(e, "succeed %s unaware", "fail %s 1 unaware"), func(pod *corev1.Pod) bool {
@@ -33,13 +41,25 @@ var kubeletMoves = []move{
 
 // userMoves apply to any kind of job.
 var userMoves = []move{
-	{name: "flip", weight: 2, line: onPod("flip %s", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded })},
+	{
+		name:   "flip",
+		weight: 2,
+		line:   onPod("flip %s", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded }),
+	},
 	{name: "evict", weight: 4, line: onPod("evict %s", running)},
 	{name: "delete a pod", weight: 4, line: onPod("delete %s", anyPod)},
 	{name: "force-delete a pod", weight: 4, line: onPod("delete %s force", anyPod)},
 	{name: "delete a job", weight: 1, line: func(e *explorer) string { return "delete " + pick(e, jobNames...) }},
-	{name: "delete a job in the foreground", weight: 1, line: func(e *explorer) string { return "delete " + pick(e, jobNames...) + " foreground" }},
-	{name: "orphan a job's pods", weight: 1, line: func(e *explorer) string { return "delete " + pick(e, jobNames...) + " orphan" }},
+	{
+		name:   "delete a job in the foreground",
+		weight: 1,
+		line:   func(e *explorer) string { return "delete " + pick(e, jobNames...) + " foreground" },
+	},
+	{
+		name:   "orphan a job's pods",
+		weight: 1,
+		line:   func(e *explorer) string { return "delete " + pick(e, jobNames...) + " orphan" },
+	},
 	{name: "delete the namespace", weight: 1, line: func(e *explorer) string {
 		if e.chance(0.7) {
 			return ""

@@ -55,7 +55,10 @@ func (w *World) startPass(task engine.Task, shuffle int) {
 	p.next, p.stop = iter.Pull(func(yield func(*request) bool) {
 		p.yield = yield
 		next, err := leader.engine.Pass(w.ctx, task)
-		if _, ordinary := errors.AsType[*engine.PassError](err); err != nil && !ordinary && strings.Contains(err.Error(), "panicked") {
+		if _, ordinary := errors.AsType[*engine.PassError](
+			err,
+		); err != nil && !ordinary &&
+			strings.Contains(err.Error(), "panicked") {
 			w.fail("panic", "%v", err)
 		}
 		leader.wakeAt(task, next)

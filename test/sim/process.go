@@ -46,7 +46,10 @@ func (w *World) boot(staleBy int) {
 		Observe:     func(_ plan.Effect, outcome plan.Outcome) { w.Reached["outcome "+string(outcome)]++ },
 	})
 	for _, resource := range p.engine.Resources() {
-		p.watches = append(p.watches, &watch{resource: resource, feed: p.engine.Feed(resource), mustList: true, staleBy: staleBy})
+		p.watches = append(
+			p.watches,
+			&watch{resource: resource, feed: p.engine.Feed(resource), mustList: true, staleBy: staleBy},
+		)
 	}
 	w.leader = p
 }

@@ -22,12 +22,24 @@ func (w *World) schedulerChores(pods []*corev1.Pod) (chores []chore) {
 		}
 		nodes := script.All(w.stage, plan.Nodes)
 		if i := slices.IndexFunc(nodes, func(node *corev1.Node) bool { return takes(node, pod, pods) }); i >= 0 {
-			chores = append(chores, w.editing(found(pod), engine.Whole, func(obj plan.Object) { obj.(*corev1.Pod).Spec.NodeName = nodes[i].Name }))
+			chores = append(
+				chores,
+				w.editing(
+					found(pod),
+					engine.Whole,
+					func(obj plan.Object) { obj.(*corev1.Pod).Spec.NodeName = nodes[i].Name },
+				),
+			)
 		} else if len(pod.Status.Conditions) == 0 {
 			chores = append(chores, w.editing(found(pod), engine.Status, func(obj plan.Object) {
-				obj.(*corev1.Pod).Status.Conditions = []corev1.PodCondition{{
-					Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: "no node has room",
-				}}
+				obj.(*corev1.Pod).Status.Conditions = []corev1.PodCondition{
+					{
+						Type:    corev1.PodScheduled,
+						Status:  corev1.ConditionFalse,
+						Reason:  corev1.PodReasonUnschedulable,
+						Message: "no node has room",
+					},
+				}
 			}))
 		}
 	}
@@ -49,14 +61,18 @@ func takes(node *corev1.Node, pod *corev1.Pod, all []*corev1.Pod) bool {
 func (w *World) podCollectorChores(pods []*corev1.Pod) (chores []chore) {
 	for _, pod := range pods {
 		switch node := pod.Spec.NodeName; {
-		case node == "" && pod.DeletionTimestamp == nil, node == script.ImaginaryNode, w.stage.Get(plan.Nodes.Resource, node) != nil:
+		case node == "" && pod.DeletionTimestamp == nil,
+			node == script.ImaginaryNode,
+			w.stage.Get(plan.Nodes.Resource, node) != nil:
 		case !script.Ended(pod):
 			chores = append(chores, w.editing(found(pod), engine.Status, func(obj plan.Object) {
 				status := &obj.(*corev1.Pod).Status
 				status.Phase = corev1.PodFailed
 				status.ObservedGeneration = obj.GetGeneration()
 				if node != "" {
-					status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "DeletionByPodGC"}}
+					status.Conditions = []corev1.PodCondition{
+						{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "DeletionByPodGC"},
+					}
 				}
 			}))
 		case pod.DeletionGracePeriodSeconds == nil || *pod.DeletionGracePeriodSeconds > 0:

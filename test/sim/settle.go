@@ -96,7 +96,10 @@ func (w *World) checkResyncIsIdle() {
 
 // endPods has the kubelet end those of the pods that have not ended, and reports whether there were any.
 func (w *World) endPods(which func(*corev1.Pod) bool, command string, words ...string) bool {
-	pods := slices.DeleteFunc(script.All(w.stage, plan.Pods), func(pod *corev1.Pod) bool { return script.Ended(pod) || pod.Spec.NodeName == "" || !which(pod) })
+	pods := slices.DeleteFunc(
+		script.All(w.stage, plan.Pods),
+		func(pod *corev1.Pod) bool { return script.Ended(pod) || pod.Spec.NodeName == "" || !which(pod) },
+	)
 	for _, pod := range pods {
 		line := script.Line{Command: command, Words: append([]string{"Pod/" + pod.Name}, words...)}
 		w.trace("  %s", line)

@@ -19,8 +19,16 @@ type chore func(api engine.API) error
 // doChore has the scheduler or a stock controller make one write.
 func (w *World) doChore(choice int) bool {
 	pods := script.All(w.stage, plan.Pods)
-	chores := slices.Concat(w.garbageChores(), w.namespaceChores(), w.quotaChores(), w.schedulerChores(pods), w.podCollectorChores(pods),
-		w.probeChores(pods), w.deadlineChores(pods), w.disruptionChores(pods))
+	chores := slices.Concat(
+		w.garbageChores(),
+		w.namespaceChores(),
+		w.quotaChores(),
+		w.schedulerChores(pods),
+		w.podCollectorChores(pods),
+		w.probeChores(pods),
+		w.deadlineChores(pods),
+		w.disruptionChores(pods),
+	)
 	if len(chores) == 0 {
 		return false
 	}
@@ -33,7 +41,11 @@ func (w *World) doChore(choice int) bool {
 
 func (w *World) deleting(o script.Found) chore {
 	return func(api engine.API) error {
-		_, err := api.Delete(w.ctx, o.Ref, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+		_, err := api.Delete(
+			w.ctx,
+			o.Ref,
+			metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)},
+		)
 		return err
 	}
 }
@@ -71,7 +83,9 @@ func (w *World) garbageChores() (chores []chore) {
 		for _, finalizer := range []string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents} {
 			if awaits(o.Object, finalizer) && !hasDependents[o.Object.GetUID()] {
 				chores = append(chores, w.editing(o, engine.Whole, func(obj plan.Object) {
-					obj.SetFinalizers(slices.DeleteFunc(obj.GetFinalizers(), func(f string) bool { return f == finalizer }))
+					obj.SetFinalizers(
+						slices.DeleteFunc(obj.GetFinalizers(), func(f string) bool { return f == finalizer }),
+					)
 				}))
 			}
 		}
@@ -98,14 +112,19 @@ func (w *World) namespaceChores() (chores []chore) {
 func (w *World) quotaChores() (chores []chore) {
 	for _, quota := range script.All(w.stage, plan.Quotas) {
 		used := int64(len(slices.DeleteFunc(script.All(w.stage, plan.Pods), script.Ended)))
-		if quota.Status.Hard != nil && quota.Status.Hard.Pods().Equal(*quota.Spec.Hard.Pods()) && quota.Status.Used.Pods().Value() == used {
+		if quota.Status.Hard != nil && quota.Status.Hard.Pods().Equal(*quota.Spec.Hard.Pods()) &&
+			quota.Status.Used.Pods().Value() == used {
 			continue
 		}
-		chores = append(chores, w.editing(script.Found{Ref: plan.Quotas.Ref(quota), Object: quota}, engine.Status, func(obj plan.Object) {
-			obj.(*corev1.ResourceQuota).Status = corev1.ResourceQuotaStatus{
-				Hard: quota.Spec.Hard, Used: corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(used, resource.DecimalSI)},
-			}
-		}))
+		chores = append(
+			chores,
+			w.editing(script.Found{Ref: plan.Quotas.Ref(quota), Object: quota}, engine.Status, func(obj plan.Object) {
+				obj.(*corev1.ResourceQuota).Status = corev1.ResourceQuotaStatus{
+					Hard: quota.Spec.Hard,
+					Used: corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(used, resource.DecimalSI)},
+				}
+			}),
+		)
 	}
 	return chores
 }

@@ -34,7 +34,8 @@ func nameOf(resource *plan.Resource) string {
 }
 
 func (w *World) pending(s *watch) bool {
-	return s.mustList || slices.ContainsFunc(w.log[s.position:], func(change *audit.Write) bool { return change.Resource == s.resource })
+	return s.mustList ||
+		slices.ContainsFunc(w.log[s.position:], func(change *audit.Write) bool { return change.Resource == s.resource })
 }
 
 func (w *World) watchOf(plural string) *watch {

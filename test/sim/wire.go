@@ -63,7 +63,13 @@ func (c wire) Update(ctx context.Context, ref plan.Ref, part engine.Subresource,
 	return c.send("update", ref, func() (plan.Object, error) { return c.server.Update(ctx, ref, part, obj) })
 }
 
-func (c wire) Patch(ctx context.Context, ref plan.Ref, part engine.Subresource, patchType types.PatchType, body []byte) (plan.Object, error) {
+func (c wire) Patch(
+	ctx context.Context,
+	ref plan.Ref,
+	part engine.Subresource,
+	patchType types.PatchType,
+	body []byte,
+) (plan.Object, error) {
 	return c.send("patch", ref, func() (plan.Object, error) { return c.server.Patch(ctx, ref, part, patchType, body) })
 }
 

@@ -85,7 +85,9 @@ func (e *examination) version(context.Context) error {
 }
 
 func (e *examination) installation(ctx context.Context) (err error) {
-	_, notLocal := e.Typed.AdmissionregistrationV1().MutatingAdmissionPolicyBindings().Get(ctx, cluster.HandoverPolicy, metav1.GetOptions{})
+	_, notLocal := e.Typed.AdmissionregistrationV1().
+		MutatingAdmissionPolicyBindings().
+		Get(ctx, cluster.HandoverPolicy, metav1.GetOptions{})
 	e.local = notLocal == nil
 	e.installed, err = e.Installed(ctx)
 	switch {

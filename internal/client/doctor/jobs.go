@@ -48,7 +48,12 @@ func (e *examination) examineJob(job inventory.Job) {
 		e.found(Problem, "no controller has taken up %s in %s", title, age.Round(time.Second))
 	}
 	if _, queued := job.GetLabels()[gang.QueueLabel]; queued && !workload.Managed(job.Typed) {
-		e.found(Warning, "%s has the label %s but is not Muster's, so it goes around the queue; create it again with spec.managedBy", title, gang.QueueLabel)
+		e.found(
+			Warning,
+			"%s has the label %s but is not Muster's, so it goes around the queue; create it again with spec.managedBy",
+			title,
+			gang.QueueLabel,
+		)
 	}
 	for _, problem := range workload.ProblemsOf(job.Unstructured) {
 		e.found(Warning, "%s: %s: %s", title, problem.Field, problem.Text)

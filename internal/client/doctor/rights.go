@@ -17,14 +17,20 @@ import (
 func neededRights() (rights []authorizationv1.ResourceAttributes) {
 	for _, obj := range install.Controller(install.Settings{}) {
 		var role rbacv1.Role
-		if obj.GetName() != install.Name || runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &role) != nil {
+		if obj.GetName() != install.Name ||
+			runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &role) != nil {
 			continue
 		}
 		for _, rule := range role.Rules {
 			for _, r := range validation.BreakdownRule(rule) {
 				resource, subresource, _ := strings.Cut(r.Resources[0], "/")
 				rights = append(rights, authorizationv1.ResourceAttributes{
-					Namespace: role.Namespace, Verb: r.Verbs[0], Group: r.APIGroups[0], Resource: resource, Subresource: subresource, Name: strings.Join(r.ResourceNames, ""),
+					Namespace:   role.Namespace,
+					Verb:        r.Verbs[0],
+					Group:       r.APIGroups[0],
+					Resource:    resource,
+					Subresource: subresource,
+					Name:        strings.Join(r.ResourceNames, ""),
 				})
 			}
 		}
@@ -52,11 +58,19 @@ func (e *examination) rights(ctx context.Context) error {
 	var missing []string
 	for i, r := range rights {
 		if !allowed[i] {
-			missing = append(missing, r.Verb+" "+strings.Trim(r.Resource+"."+r.Group, ".")+strings.TrimSuffix("/"+r.Subresource, "/"))
+			missing = append(
+				missing,
+				r.Verb+" "+strings.Trim(r.Resource+"."+r.Group, ".")+strings.TrimSuffix("/"+r.Subresource, "/"),
+			)
 		}
 	}
 	if len(missing) > 0 {
-		e.found(Problem, "the controller lacks %d rights, such as: %s; run 'muster install' again", len(missing), strings.Join(missing[:min(5, len(missing))], ", "))
+		e.found(
+			Problem,
+			"the controller lacks %d rights, such as: %s; run 'muster install' again",
+			len(missing),
+			strings.Join(missing[:min(5, len(missing))], ", "),
+		)
 	} else {
 		e.found(OK, "the controller has the %d rights that it needs", len(rights))
 	}

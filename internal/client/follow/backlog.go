@@ -48,7 +48,10 @@ func (f *Follower) submitBacklog() error {
 		if f.options.FailFast && job.State.Outcome == workload.Failed {
 			break
 		}
-		if limit := f.options.Concurrency.limit(job.Lane); !job.Submitted() && (limit == 0 || running[job.Lane] < limit) {
+		if limit := f.options.Concurrency.limit(
+			job.Lane,
+		); !job.Submitted() &&
+			(limit == 0 || running[job.Lane] < limit) {
 			obj, err := job.create()
 			if err != nil {
 				return err

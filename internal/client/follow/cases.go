@@ -18,8 +18,17 @@ func (d *Display) Cases(jobs []*Job, now time.Time) []junit.Case {
 		name := cmp.Or(j.Object.GetName(), j.Object.GetGenerateName())
 		isLoadTest := j.kind.Resource == plan.LoadTests.Resource
 		c := junit.Case{
-			Suite: j.Lane, Class: j.Object.GroupVersionKind().GroupKind().String(), Name: name, Took: j.took(now),
-			Message: cmp.Or(j.State.Message, j.Stall, j.phase()), Detail: strings.Join(j.summary(d, now), "\n"), Properties: d.properties(j),
+			Suite: j.Lane,
+			Class: j.Object.GroupVersionKind().GroupKind().String(),
+			Name:  name,
+			Took:  j.took(now),
+			Message: cmp.Or(
+				j.State.Message,
+				j.Stall,
+				j.phase(),
+			),
+			Detail:     strings.Join(j.summary(d, now), "\n"),
+			Properties: d.properties(j),
 		}
 		c.Properties["name"] = name
 		if isLoadTest {

@@ -120,7 +120,8 @@ func (f *Follower) review(now time.Time, lastMoving *time.Time) (done bool) {
 		f.showProgress(now)
 	}
 	failed := func(j *Job) bool { return j.State.Outcome == workload.Failed }
-	if !slices.ContainsFunc(f.jobs, func(j *Job) bool { return !j.finished() }) || (f.options.FailFast && slices.ContainsFunc(f.jobs, failed)) {
+	if !slices.ContainsFunc(f.jobs, func(j *Job) bool { return !j.finished() }) ||
+		(f.options.FailFast && slices.ContainsFunc(f.jobs, failed)) {
 		return true
 	}
 	causes := stalls(f.jobs, now)

@@ -50,7 +50,13 @@ type failedRun struct {
 }
 
 func newJob(kind *workload.Kind, obj *unstructured.Unstructured) *Job {
-	return &Job{Object: obj, kind: kind, pods: map[types.UID]*corev1.Pod{}, seen: map[types.UID]bool{}, failedRuns: map[failedRun]bool{}}
+	return &Job{
+		Object:     obj,
+		kind:       kind,
+		pods:       map[types.UID]*corev1.Pod{},
+		seen:       map[types.UID]bool{},
+		failedRuns: map[failedRun]bool{},
+	}
 }
 
 // Submitted is false while the job waits for its turn in its lane.

@@ -52,7 +52,9 @@ func (l *logStreams) follow(ctx context.Context, client kubernetes.Interface, po
 			options.TailLines = l.tail
 		}
 		// A run that was over before we saw it is still kept by the kubelet.
-		missed := status.RestartCount > 0 && !l.started[containerRun{source: source, restart: status.RestartCount - 1}] && options.TailLines == nil
+		missed := status.RestartCount > 0 &&
+			!l.started[containerRun{source: source, restart: status.RestartCount - 1}] &&
+			options.TailLines == nil
 		l.started[containerRun{source: source, restart: status.RestartCount}] = true
 		l.running.Go(func() {
 			if missed {
@@ -67,7 +69,11 @@ func startOf(status corev1.ContainerStatus) time.Time {
 	if running := status.State.Running; running != nil {
 		return running.StartedAt.Time
 	}
-	return cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated, &corev1.ContainerStateTerminated{}).StartedAt.Time
+	return cmp.Or(
+		status.State.Terminated,
+		status.LastTerminationState.Terminated,
+		&corev1.ContainerStateTerminated{},
+	).StartedAt.Time
 }
 
 func (l *logStreams) drain(ctx context.Context) {

@@ -26,12 +26,16 @@ func (f *Follower) showProgress(now time.Time) {
 			continue
 		}
 		bars = append(bars, job.bar(now))
-		if counts := job.State.Counts(); !f.display.live && job.State.Phase != "" && counts != job.saidCounts && now.Sub(job.saidCountsAt) >= plainInterval {
+		if counts := job.State.Counts(); !f.display.live && job.State.Phase != "" && counts != job.saidCounts &&
+			now.Sub(job.saidCountsAt) >= plainInterval {
 			job.saidCounts = counts
 			job.saidCountsAt = now
 			f.display.Notice("%s: %s", job.Title(), counts)
 		}
-		if cause, _ := job.cause(now); cause != "" && cause != job.saidCause && now.Sub(job.saidCauseAt) >= causeInterval {
+		if cause, _ := job.cause(
+			now,
+		); cause != "" && cause != job.saidCause &&
+			now.Sub(job.saidCauseAt) >= causeInterval {
 			job.saidCause = cause
 			job.saidCauseAt = now
 			f.display.Notice("%s is waiting: %s", job.Title(), cause)

@@ -24,7 +24,10 @@ func (j *Job) cause(now time.Time) (cause string, idle bool) {
 	cause = j.State.Hold
 	idle = true
 	if j.crashes >= why.CrashesInALoop && j.State.Failed == j.countedBefore && j.State.Deadline.IsZero() {
-		cause = fmt.Sprintf("it is crash-looping: %d pods in a row have failed, and none counts against a limit", j.crashes)
+		cause = fmt.Sprintf(
+			"it is crash-looping: %d pods in a row have failed, and none counts against a limit",
+			j.crashes,
+		)
 	}
 	pods := slices.SortedFunc(maps.Values(j.pods), func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	for _, pod := range pods {

@@ -30,14 +30,26 @@ func (f *Follower) watch(ctx context.Context, kind *workload.Kind, namespace str
 		f.watched[key] = true
 		informer := coreinformers.NewPodInformer(f.client.Typed, namespace, 0, cache.Indexers{})
 		if err := start(ctx, informer, func(old, pod *corev1.Pod, deleted bool) {
-			f.onPod(ctx, pod, tracking.Ended(pod) && (old == nil || old.UID != pod.UID || !tracking.Ended(old)), deleted)
+			f.onPod(
+				ctx,
+				pod,
+				tracking.Ended(pod) && (old == nil || old.UID != pod.UID || !tracking.Ended(old)),
+				deleted,
+			)
 		}); err != nil {
 			return fmt.Errorf("watch the pods in %s: %w", namespace, err)
 		}
 	}
 	if key := (watchKey{kind: kind, namespace: namespace}); !f.watched[key] {
 		f.watched[key] = true
-		informer := dynamicinformer.NewFilteredDynamicInformer(f.client.Dynamic, kind.GroupVersionResource(), namespace, 0, cache.Indexers{}, nil)
+		informer := dynamicinformer.NewFilteredDynamicInformer(
+			f.client.Dynamic,
+			kind.GroupVersionResource(),
+			namespace,
+			0,
+			cache.Indexers{},
+			nil,
+		)
 		if err := start(ctx, informer.Informer(), func(old, job *unstructured.Unstructured, deleted bool) {
 			if old != nil && old.GetUID() != job.GetUID() {
 				f.onJob(old, true)
@@ -51,7 +63,11 @@ func (f *Follower) watch(ctx context.Context, kind *workload.Kind, namespace str
 }
 
 // start runs an informer until ctx ends. It returns when its list has been handled, or has failed.
-func start[T metav1.Object](ctx context.Context, informer cache.SharedIndexInformer, handle func(old, current T, deleted bool)) error {
+func start[T metav1.Object](
+	ctx context.Context,
+	informer cache.SharedIndexInformer,
+	handle func(old, current T, deleted bool),
+) error {
 	var none T
 	listing, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -72,7 +88,12 @@ func start[T metav1.Object](ctx context.Context, informer cache.SharedIndexInfor
 		return err
 	}
 	go informer.RunWithContext(ctx)
-	if wait.PollUntilContextCancel(listing, 5*time.Millisecond, true, func(context.Context) (bool, error) { return handler.HasSynced(), nil }) != nil {
+	if wait.PollUntilContextCancel(
+		listing,
+		5*time.Millisecond,
+		true,
+		func(context.Context) (bool, error) { return handler.HasSynced(), nil },
+	) != nil {
 		return context.Cause(listing)
 	}
 	return nil

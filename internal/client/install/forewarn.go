@@ -50,8 +50,18 @@ func (c Cluster) unfinishedJobs(ctx context.Context) (lines []string, err error)
 	}
 	jobs, err := inventory.List(ctx, c.Dynamic, inventory.Query{})
 	for _, job := range jobs {
-		if job.State.Outcome == workload.Unfinished && workload.Managed(job.Typed) && choice.WhyNot(kinds.NameOf(job.Kind.Resource)) == "" {
-			lines = append(lines, fmt.Sprintf("%s in %s: %s, %d pods active", job.Title(), job.GetNamespace(), job.State.Stage(), job.State.Active))
+		if job.State.Outcome == workload.Unfinished && workload.Managed(job.Typed) &&
+			choice.WhyNot(kinds.NameOf(job.Kind.Resource)) == "" {
+			lines = append(
+				lines,
+				fmt.Sprintf(
+					"%s in %s: %s, %d pods active",
+					job.Title(),
+					job.GetNamespace(),
+					job.State.Stage(),
+					job.State.Active,
+				),
+			)
 		}
 	}
 	return lines, err

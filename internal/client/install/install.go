@@ -146,7 +146,12 @@ func (c Cluster) get(ctx context.Context, obj *unstructured.Unstructured) (*unst
 func (c Cluster) apply(ctx context.Context, obj *unstructured.Unstructured) error {
 	resource, err := c.Resource(obj)
 	if err == nil {
-		_, err = resource.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: "muster-install", Force: true})
+		_, err = resource.Apply(
+			ctx,
+			obj.GetName(),
+			obj,
+			metav1.ApplyOptions{FieldManager: "muster-install", Force: true},
+		)
 	}
 	if err != nil {
 		return fmt.Errorf("apply %s: %w", title(obj), err)

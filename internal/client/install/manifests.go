@@ -42,7 +42,11 @@ func (s Settings) Or(earlier Settings) Settings {
 	if len(s.Kinds) == 0 {
 		s.Kinds = earlier.Kinds
 	}
-	return Settings{Image: cmp.Or(s.Image, earlier.Image), Kinds: s.Kinds, LoadTestDefaults: cmp.Or(s.LoadTestDefaults, earlier.LoadTestDefaults)}
+	return Settings{
+		Image:            cmp.Or(s.Image, earlier.Image),
+		Kinds:            s.Kinds,
+		LoadTestDefaults: cmp.Or(s.LoadTestDefaults, earlier.LoadTestDefaults),
+	}
 }
 
 // Parse decodes documents of deploy/.
@@ -80,7 +84,9 @@ func (s Settings) configure(obj *unstructured.Unstructured) {
 	}
 	if !slices.Contains([]string{"", "{}"}, s.LoadTestDefaults) {
 		// The controller reads the file once, so a change has to roll its pods.
-		template.Annotations = map[string]string{"muster.dev/defaults-hash": fmt.Sprintf("%.8x", sha256.Sum256([]byte(s.LoadTestDefaults)))}
+		template.Annotations = map[string]string{
+			"muster.dev/defaults-hash": fmt.Sprintf("%.8x", sha256.Sum256([]byte(s.LoadTestDefaults))),
+		}
 	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(template)
 	utilruntime.Must(err)

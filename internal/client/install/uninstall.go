@@ -28,7 +28,10 @@ func (c Cluster) Uninstall(ctx context.Context, purge bool) error {
 	if err := c.letGo(ctx); err != nil {
 		return err
 	}
-	if err := unlessNotFound(c.Typed.CoordinationV1().Leases(Namespace).Delete(ctx, Name, metav1.DeleteOptions{})); err != nil || !purge {
+	if err := unlessNotFound(
+		c.Typed.CoordinationV1().Leases(Namespace).Delete(ctx, Name, metav1.DeleteOptions{}),
+	); err != nil ||
+		!purge {
 		return err
 	}
 	for _, crd := range Parse(deploy.CRDs()) {

@@ -29,13 +29,19 @@ func (j Job) Resume(ctx context.Context, client dynamic.Interface) error {
 }
 
 // setSuspended does not go by the job's phase, which may have yet to show the previous request.
-func (j Job) setSuspended(ctx context.Context, client dynamic.Interface, suspend string, action bus.Action) (err error) {
+func (j Job) setSuspended(
+	ctx context.Context,
+	client dynamic.Interface,
+	suspend string,
+	action bus.Action,
+) (err error) {
 	switch {
 	case j.State.Outcome != workload.Unfinished:
 		return ErrFinished
 	case j.Kind.Resource == plan.Jobs.Resource:
 		patch := `{"metadata":{"uid":"` + string(j.GetUID()) + `"},"spec":{"suspend":` + suspend + `}}`
-		_, err = j.collection(client).Patch(ctx, j.GetName(), types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+		_, err = j.collection(client).
+			Patch(ctx, j.GetName(), types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 		return err
 	case j.Kind.Resource == plan.VolcanoJobs.Resource:
 		return j.command(ctx, client, action)
@@ -48,12 +54,17 @@ func (j Job) command(ctx context.Context, client dynamic.Interface, action bus.A
 	target := metav1.NewControllerRef(j, j.GroupVersionKind())
 	target.BlockOwnerDeletion = nil
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&bus.Command{
-		TypeMeta:   metav1.TypeMeta{APIVersion: plan.Commands.GroupVersion().String(), Kind: plan.Commands.Kind},
-		ObjectMeta: metav1.ObjectMeta{GenerateName: j.GetName() + "-", OwnerReferences: []metav1.OwnerReference{*target}},
-		Action:     string(action), TargetObject: target,
+		TypeMeta: metav1.TypeMeta{APIVersion: plan.Commands.GroupVersion().String(), Kind: plan.Commands.Kind},
+		ObjectMeta: metav1.ObjectMeta{
+			GenerateName:    j.GetName() + "-",
+			OwnerReferences: []metav1.OwnerReference{*target},
+		},
+		Action:       string(action),
+		TargetObject: target,
 	})
 	if err == nil {
-		commands := client.Resource(plan.Commands.GroupVersion().WithResource(plan.Commands.Plural)).Namespace(j.GetNamespace())
+		commands := client.Resource(plan.Commands.GroupVersion().WithResource(plan.Commands.Plural)).
+			Namespace(j.GetNamespace())
 		_, err = commands.Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
 	}
 	return err
@@ -62,7 +73,10 @@ func (j Job) command(ctx context.Context, client dynamic.Interface, action bus.A
 // Delete deletes the job, and its pods in the background.
 func (j Job) Delete(ctx context.Context, client dynamic.Interface) error {
 	return j.collection(client).Delete(ctx, j.GetName(), metav1.DeleteOptions{
-		Preconditions: metav1.NewUIDPreconditions(string(j.GetUID())), PropagationPolicy: new(metav1.DeletePropagationBackground),
+		Preconditions: metav1.NewUIDPreconditions(
+			string(j.GetUID()),
+		),
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	})
 }
 

@@ -56,7 +56,8 @@ func List(ctx context.Context, client dynamic.Interface, q Query) (jobs []Job, e
 		}
 		list, err := client.Resource(kind.GroupVersionResource()).Namespace(q.Namespace).List(ctx, options)
 		// Rights are checked first, so a kind that is absent is also forbidden to most users.
-		if apierrors.IsNotFound(err) || (apierrors.IsForbidden(err) && q.Kind == nil && kind.Resource != plan.Jobs.Resource) {
+		if apierrors.IsNotFound(err) ||
+			(apierrors.IsForbidden(err) && q.Kind == nil && kind.Resource != plan.Jobs.Resource) {
 			continue
 		} else if err != nil {
 			return nil, err
@@ -90,9 +91,17 @@ func Find(ctx context.Context, client dynamic.Interface, namespace, reference st
 	case err != nil:
 		return Job{}, err
 	case len(jobs) == 0:
-		return Job{}, Miss{error: fmt.Errorf("%s was not found in the namespace %s; 'muster list -A' shows all jobs", reference, namespace)}
+		return Job{}, Miss{
+			error: fmt.Errorf(
+				"%s was not found in the namespace %s; 'muster list -A' shows all jobs",
+				reference,
+				namespace,
+			),
+		}
 	case len(jobs) > 1:
-		return Job{}, Miss{error: fmt.Errorf("%s is ambiguous; say %s or %s", reference, jobs[0].Title(), jobs[1].Title())}
+		return Job{}, Miss{
+			error: fmt.Errorf("%s is ambiguous; say %s or %s", reference, jobs[0].Title(), jobs[1].Title()),
+		}
 	}
 	return jobs[0], nil
 }

@@ -91,7 +91,19 @@ func lineUp(stored []*scheduling.Queue, gangs []*v1alpha1.Gang, priorities map[s
 		switch q, job, roster := named(g.Spec.Queue), metav1.GetControllerOf(g), gang.Parse(g); {
 		case job == nil || !roster.Open():
 		case g.Status.PlacedAt == nil:
-			q.Waiting = append(q.Waiting, Waiter{Namespace: g.Namespace, Job: titleOf(job), UID: job.UID, Priority: standing(g).Priority, Pods: g.Spec.Minimum, Since: g.Spec.QueuedAt, Reason: g.Status.Reason, Message: g.Status.Message})
+			q.Waiting = append(
+				q.Waiting,
+				Waiter{
+					Namespace: g.Namespace,
+					Job:       titleOf(job),
+					UID:       job.UID,
+					Priority:  standing(g).Priority,
+					Pods:      g.Spec.Minimum,
+					Since:     g.Spec.QueuedAt,
+					Reason:    g.Status.Reason,
+					Message:   g.Status.Message,
+				},
+			)
 		default:
 			used := fit.AmountsOf(q.Used)
 			used.Add(roster.Allocated(), 1)

@@ -94,7 +94,10 @@ func splitJSON(text []byte) (values []json.RawMessage, ok bool) {
 var lineNumber = regexp.MustCompile(`line (\d+)`)
 
 func syntaxObstacle(place Place, doc document, err error) Obstacle {
-	problem := strings.Join(strings.Fields(strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml:"), " unmarshal errors:")), " ")
+	problem := strings.Join(
+		strings.Fields(strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml:"), " unmarshal errors:")),
+		" ",
+	)
 	remedy := "Correct the YAML there."
 	if match := lineNumber.FindStringSubmatch(problem); match != nil {
 		within, _ := strconv.Atoi(match[1])
@@ -105,10 +108,13 @@ func syntaxObstacle(place Place, doc document, err error) Obstacle {
 		}
 		place.Line = doc.line + within - 1
 	}
-	problem = lineNumber.ReplaceAllStringFunc(strings.TrimPrefix(problem, fmt.Sprintf("line %d: ", place.Line-doc.line+1)), func(mention string) string {
-		within, _ := strconv.Atoi(strings.TrimPrefix(mention, "line "))
-		return fmt.Sprint("line ", doc.line+within-1)
-	})
+	problem = lineNumber.ReplaceAllStringFunc(
+		strings.TrimPrefix(problem, fmt.Sprintf("line %d: ", place.Line-doc.line+1)),
+		func(mention string) string {
+			within, _ := strconv.Atoi(strings.TrimPrefix(mention, "line "))
+			return fmt.Sprint("line ", doc.line+within-1)
+		},
+	)
 	return Obstacle{Place: place, Problem: "invalid YAML: " + problem, Remedy: remedy}
 }
 
@@ -129,15 +135,32 @@ func (r *reader) collect(place Place, value any) {
 	obj := Object{Unstructured: &unstructured.Unstructured{Object: fields}, Place: place}
 	switch {
 	case fields == nil:
-		r.obstacles = append(r.obstacles, Obstacle{Place: place, Problem: "this is not a Kubernetes object", Remedy: "Give an object with apiVersion, kind and metadata."})
+		r.obstacles = append(
+			r.obstacles,
+			Obstacle{
+				Place:   place,
+				Problem: "this is not a Kubernetes object",
+				Remedy:  "Give an object with apiVersion, kind and metadata.",
+			},
+		)
 	case obj.GetKind() == "":
 		r.obstacles = append(r.obstacles, obj.Obstacle("kind", "is missing", "Add it, as in \"kind: Job\"."))
 	case obj.GetAPIVersion() == "":
-		r.obstacles = append(r.obstacles, obj.Obstacle("apiVersion", "is missing", "Add it, as in \"apiVersion: batch/v1\"."))
+		r.obstacles = append(
+			r.obstacles,
+			obj.Obstacle("apiVersion", "is missing", "Add it, as in \"apiVersion: batch/v1\"."),
+		)
 	case strings.HasSuffix(obj.GetKind(), "List") && obj.IsList():
 		r.collectItems(obj)
 	case obj.GetName() == "" && obj.GetGenerateName() == "":
-		r.obstacles = append(r.obstacles, obj.Obstacle("metadata.name", "is missing, or is not text", "Give a name or a generateName, in quotes if it looks like a number."))
+		r.obstacles = append(
+			r.obstacles,
+			obj.Obstacle(
+				"metadata.name",
+				"is missing, or is not text",
+				"Give a name or a generateName, in quotes if it looks like a number.",
+			),
+		)
 	default:
 		r.objects = append(r.objects, obj)
 	}

@@ -48,7 +48,8 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]Object, []Obstacle
 	return r.objects, r.obstacles, nil
 }
 
-// Text returns a file as UTF-8, with plain line ends. Windows tools save with a byte order mark, and PowerShell in UTF-16.
+// Text returns a file as UTF-8, with plain line ends. Windows tools save with a byte order mark, and PowerShell in
+// UTF-16.
 func Text(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), err
@@ -66,7 +67,14 @@ func (r *reader) unreadable(name string, err error) {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	r.obstacles = append(r.obstacles, Obstacle{Place: Place{File: name}, Problem: err.Error(), Remedy: "Name a readable file or folder, or - for standard input."})
+	r.obstacles = append(
+		r.obstacles,
+		Obstacle{
+			Place:   Place{File: name},
+			Problem: err.Error(),
+			Remedy:  "Name a readable file or folder, or - for standard input.",
+		},
+	)
 }
 
 func (r *reader) expand(path string, recursive bool) []string {

@@ -99,7 +99,12 @@ func TestFoldersAreEnteredOnlyWhenAsked(t *testing.T) {
 		t.Fatal(err)
 	}
 	for recursive, want := range map[bool]int{false: 2, true: 4} {
-		if objects, obstacles, err := Read([]string{dir}, recursive, nil); len(objects) != want || len(obstacles) > 0 || err != nil {
+		if objects, obstacles, err := Read(
+			[]string{dir},
+			recursive,
+			nil,
+		); len(objects) != want || len(obstacles) > 0 ||
+			err != nil {
 			t.Errorf("recursive %t: got %d objects, %v and %v; want %d", recursive, len(objects), obstacles, err, want)
 		}
 	}

@@ -20,7 +20,10 @@ func (c *check) checkRules(item submit.Item) {
 		case problem.Fatal:
 			c.refuse(item.Obstacle(problem.Field, problem.Text, "Correct the field."))
 		case problem.Waits:
-			c.Warnings = append(c.Warnings, item.Obstacle(problem.Field, problem.Text, "The job will wait, and not run without it."))
+			c.Warnings = append(
+				c.Warnings,
+				item.Obstacle(problem.Field, problem.Text, "The job will wait, and not run without it."),
+			)
 		default:
 			c.Warnings = append(c.Warnings, item.Obstacle(problem.Field, problem.Text, "It has no effect."))
 		}
@@ -32,15 +35,30 @@ func (c *check) checkSample(ctx context.Context, item submit.Item, set workload.
 	if set.Sample == nil {
 		return
 	}
-	// Admission runs first, and would refuse for the want of things that the input may be about to make. A PodTemplate meets none.
+	// Admission runs first, and would refuse for the want of things that the input may be about to make. A PodTemplate
+	// meets none.
 	template := &corev1.PodTemplate{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "preflight-"},
-		Template:   corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: set.Sample.Labels, Annotations: set.Sample.Annotations}, Spec: set.Sample.Spec},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: set.Sample.Labels, Annotations: set.Sample.Annotations},
+			Spec:       set.Sample.Spec,
+		},
 	}
-	_, err := c.Client.Typed.CoreV1().PodTemplates(metav1.NamespaceDefault).Create(ctx, template, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	if status, is := errors.AsType[*apierrors.StatusError](err); is && apierrors.IsInvalid(err) && status.ErrStatus.Details != nil {
+	_, err := c.Client.Typed.CoreV1().
+		PodTemplates(metav1.NamespaceDefault).
+		Create(ctx, template, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if status, is := errors.AsType[*apierrors.StatusError](
+		err,
+	); is && apierrors.IsInvalid(err) &&
+		status.ErrStatus.Details != nil {
 		for _, cause := range status.ErrStatus.Details.Causes {
-			c.refuse(item.Obstacle(set.Field+strings.TrimPrefix(cause.Field, "template."), cause.Message, "The API server refuses such a pod; correct the field."))
+			c.refuse(
+				item.Obstacle(
+					set.Field+strings.TrimPrefix(cause.Field, "template."),
+					cause.Message,
+					"The API server refuses such a pod; correct the field.",
+				),
+			)
 		}
 	}
 }

@@ -51,8 +51,16 @@ func Run(ctx context.Context, target Target, items []submit.Item) (Findings, err
 			c.checkSample(ctx, item, set)
 			c.checkRunnable(item, set)
 		}
-		if kind := item.Object.GetKind(); c.Local && slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet"}, kind) {
-			c.Warnings = append(c.Warnings, item.Source.Obstacle("", "the local cluster stores a "+kind+" but starts no pods for it", "Use a Pod or a DaemonSet."))
+		if kind := item.Object.GetKind(); c.Local &&
+			slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet"}, kind) {
+			c.Warnings = append(
+				c.Warnings,
+				item.Source.Obstacle(
+					"",
+					"the local cluster stores a "+kind+" but starts no pods for it",
+					"Use a Pod or a DaemonSet.",
+				),
+			)
 		}
 	}
 	return c.Findings, nil
@@ -74,7 +82,13 @@ func (c *check) checkDuplicates() {
 	for _, item := range c.items {
 		id := identity{kind: item.Kind, namespace: item.Object.GetNamespace(), name: item.Object.GetName()}
 		if place, seen := first[id]; seen {
-			c.refuse(item.Obstacle("metadata.name", "is also the name of the job at "+place.String(), "Rename one of them, or use generateName."))
+			c.refuse(
+				item.Obstacle(
+					"metadata.name",
+					"is also the name of the job at "+place.String(),
+					"Rename one of them, or use generateName.",
+				),
+			)
 		} else if id.kind != nil && id.name != "" {
 			first[id] = item.Source.Place
 		}

@@ -36,12 +36,24 @@ func containers(set workload.PodSet) iter.Seq2[string, *corev1.Container] {
 	return func(yield func(string, *corev1.Container) bool) {
 		spec := &set.Template.Spec
 		for i := range spec.InitContainers {
-			if !yield(cmp.Or(set.ContainerFields[spec.InitContainers[i].Name], fmt.Sprintf("%sspec.initContainers[%d]", set.Field, i)), &spec.InitContainers[i]) {
+			if !yield(
+				cmp.Or(
+					set.ContainerFields[spec.InitContainers[i].Name],
+					fmt.Sprintf("%sspec.initContainers[%d]", set.Field, i),
+				),
+				&spec.InitContainers[i],
+			) {
 				return
 			}
 		}
 		for i := range spec.Containers {
-			if !yield(cmp.Or(set.ContainerFields[spec.Containers[i].Name], fmt.Sprintf("%sspec.containers[%d]", set.Field, i)), &spec.Containers[i]) {
+			if !yield(
+				cmp.Or(
+					set.ContainerFields[spec.Containers[i].Name],
+					fmt.Sprintf("%sspec.containers[%d]", set.Field, i),
+				),
+				&spec.Containers[i],
+			) {
 				return
 			}
 		}
@@ -115,13 +127,25 @@ func (c *check) checkReferences(ctx context.Context, item submit.Item, set workl
 		found, err := c.find(ctx, item.Object.GetNamespace(), ref)
 		switch {
 		case apierrors.IsNotFound(err):
-			c.refuse(item.Obstacle(ref.field, fmt.Sprintf("there is no %s %q", ref.kind, ref.name), fmt.Sprintf("Add the %s to the input.", ref.kind)))
+			c.refuse(
+				item.Obstacle(
+					ref.field,
+					fmt.Sprintf("there is no %s %q", ref.kind, ref.name),
+					fmt.Sprintf("Add the %s to the input.", ref.kind),
+				),
+			)
 		case apierrors.IsForbidden(err):
 			// A user may well run pods with Secrets that they cannot read.
 		case err != nil:
 			return err
 		case ref.key != "" && !hasKey(found, ref.key):
-			c.refuse(item.Obstacle(ref.field, fmt.Sprintf("the %s %q has no key %q", ref.kind, ref.name, ref.key), "Add the key, or mark the reference as optional."))
+			c.refuse(
+				item.Obstacle(
+					ref.field,
+					fmt.Sprintf("the %s %q has no key %q", ref.kind, ref.name, ref.key),
+					"Add the key, or mark the reference as optional.",
+				),
+			)
 		}
 	}
 	return nil
@@ -130,12 +154,15 @@ func (c *check) checkReferences(ctx context.Context, item submit.Item, set workl
 // find looks in the input first, since that is what the cluster will have.
 func (c *check) find(ctx context.Context, namespace string, ref reference) (*unstructured.Unstructured, error) {
 	wanted := &unstructured.Unstructured{}
-	wanted.SetAPIVersion(map[string]string{"PriorityClass": "scheduling.k8s.io/", "RuntimeClass": "node.k8s.io/"}[ref.kind] + "v1")
+	wanted.SetAPIVersion(
+		map[string]string{"PriorityClass": "scheduling.k8s.io/", "RuntimeClass": "node.k8s.io/"}[ref.kind] + "v1",
+	)
 	wanted.SetKind(ref.kind)
 	wanted.SetNamespace(namespace)
 	for i := len(c.items) - 1; i >= 0; i-- {
 		obj := c.items[i].Object
-		if obj.GetKind() == ref.kind && obj.GetName() == ref.name && (obj.GetNamespace() == namespace || !c.Client.Namespaced(obj)) {
+		if obj.GetKind() == ref.kind && obj.GetName() == ref.name &&
+			(obj.GetNamespace() == namespace || !c.Client.Namespaced(obj)) {
 			return obj, nil
 		}
 	}

@@ -34,7 +34,13 @@ func (c *check) checkRunnable(item submit.Item, set workload.PodSet) {
 		}
 		pod := &corev1.Pod{ObjectMeta: set.Template.ObjectMeta, Spec: set.Template.Spec}
 		if _, err := c.Simulation.ScriptFor(pod, container); err != nil {
-			c.refuse(item.Obstacle(set.Field+"metadata.annotations", err.Error(), `Give values by attempt, optionally by index, as in "0;3-5=1,1,0".`))
+			c.refuse(
+				item.Obstacle(
+					set.Field+"metadata.annotations",
+					err.Error(),
+					`Give values by attempt, optionally by index, as in "0;3-5=1,1,0".`,
+				),
+			)
 		}
 	}
 }
@@ -45,8 +51,16 @@ func (c *check) checkCommand(item submit.Item, field string, set workload.PodSet
 		return
 	}
 	if len(container.Command) == 0 {
-		c.refuse(item.Obstacle(field, fmt.Sprintf("there is no command, and the entrypoint of %q is unknown because images are not pulled", container.Image),
-			"Add a command, or use --simulate to run the job without executing anything."))
+		c.refuse(
+			item.Obstacle(
+				field,
+				fmt.Sprintf(
+					"there is no command, and the entrypoint of %q is unknown because images are not pulled",
+					container.Image,
+				),
+				"Add a command, or use --simulate to run the job without executing anything.",
+			),
+		)
 		return
 	}
 	program := container.Command[0]
@@ -71,7 +85,13 @@ func (c *check) checkCommand(item submit.Item, field string, set workload.PodSet
 	case err != nil:
 		c.refuse(item.Obstacle(field, fmt.Sprintf("the program %q is not on PATH", program), installRemedy))
 	case c.Isolated() && !c.Host.Shows(found):
-		c.refuse(item.Obstacle(field, "isolated pods do not see "+found, fmt.Sprintf("Pass --mount %s:%[1]s:ro.", filepath.Dir(found))))
+		c.refuse(
+			item.Obstacle(
+				field,
+				"isolated pods do not see "+found,
+				fmt.Sprintf("Pass --mount %s:%[1]s:ro.", filepath.Dir(found)),
+			),
+		)
 	}
 }
 
@@ -98,7 +118,10 @@ func (c *check) mayBeMounted(set workload.PodSet, container *corev1.Container, p
 		places = []string{filepath.Join(container.WorkingDir, program)}
 	}
 	return slices.ContainsFunc(places, func(place string) bool {
-		return slices.ContainsFunc(targets, func(target string) bool { return sandbox.Within(filepath.Clean(place), target) })
+		return slices.ContainsFunc(
+			targets,
+			func(target string) bool { return sandbox.Within(filepath.Clean(place), target) },
+		)
 	})
 }
 
@@ -111,7 +134,14 @@ func (c *check) checkDenials(item submit.Item, set workload.PodSet) {
 		c.refuse(item.Obstacle(fields[d.Container]+d.Field, d.Problem, d.Remedy))
 	}
 	if spec := set.Template.Spec; ptr.Deref(spec.ShareProcessNamespace, false) {
-		c.Warnings = append(c.Warnings, item.Obstacle(set.Field+"spec.shareProcessNamespace", "local containers do not see each other's processes", "It has no effect."))
+		c.Warnings = append(
+			c.Warnings,
+			item.Obstacle(
+				set.Field+"spec.shareProcessNamespace",
+				"local containers do not see each other's processes",
+				"It has no effect.",
+			),
+		)
 	}
 }
 
@@ -119,17 +149,32 @@ func (c *check) warnOfGaps(item submit.Item, field string, container *corev1.Con
 	warn := func(subfield, problem, consequence string) {
 		c.Warnings = append(c.Warnings, item.Obstacle(field+subfield, problem, consequence))
 	}
-	if slices.ContainsFunc([]*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe}, node.AimsAtLoopback) {
-		warn("", node.ErrLoopbackProbe.Error(), "It is not run, and if it is the readiness probe, the pod is never Ready.")
+	if slices.ContainsFunc(
+		[]*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe},
+		node.AimsAtLoopback,
+	) {
+		warn(
+			"",
+			node.ErrLoopbackProbe.Error(),
+			"It is not run, and if it is the readiness probe, the pod is never Ready.",
+		)
 	}
 	if !c.Trusted {
 		return
 	}
 	for i, mount := range container.VolumeMounts {
-		warn(fmt.Sprintf(".volumeMounts[%d]", i), "with --trust, volumes are not mounted", fmt.Sprintf("The container sees this machine's own %s.", mount.MountPath))
+		warn(
+			fmt.Sprintf(".volumeMounts[%d]", i),
+			"with --trust, volumes are not mounted",
+			fmt.Sprintf("The container sees this machine's own %s.", mount.MountPath),
+		)
 	}
 	if info, err := os.Stat(container.WorkingDir); container.WorkingDir != "" && (err != nil || !info.IsDir()) {
-		warn(".workingDir", fmt.Sprintf("this machine has no folder %s", container.WorkingDir), "The container starts in its pod's scratch folder.")
+		warn(
+			".workingDir",
+			fmt.Sprintf("this machine has no folder %s", container.WorkingDir),
+			"The container starts in its pod's scratch folder.",
+		)
 	}
 }
 
@@ -138,6 +183,13 @@ func (c *check) warnOfSharedNetwork(item submit.Item, set workload.PodSet) {
 	spec := cmp.Or(set.Sample, &corev1.Pod{Spec: set.Template.Spec}).Spec
 	listens := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return len(c.Ports) > 0 })
 	if (c.Trusted || c.HostNetwork) && c.Simulation == nil && (listens || spec.Subdomain != "") {
-		c.Warnings = append(c.Warnings, item.Obstacle(set.Field+"spec", "pods share this machine's network", "They cannot find each other by name, and only one can listen on each port."))
+		c.Warnings = append(
+			c.Warnings,
+			item.Obstacle(
+				set.Field+"spec",
+				"pods share this machine's network",
+				"They cannot find each other by name, and only one can listen on each port.",
+			),
+		)
 	}
 }

@@ -42,7 +42,9 @@ func (c *check) checkWithServer(ctx context.Context, item submit.Item) error {
 	err := c.dryRun(ctx, obj, metav1.FieldValidationStrict)
 	if err != nil && unknownField.MatchString(err.Error()) {
 		for _, match := range unknownField.FindAllStringSubmatch(err.Error(), -1) {
-			c.refuse(item.Source.Obstacle(match[1], "unknown field", "Check its spelling and indentation, or remove it."))
+			c.refuse(
+				item.Source.Obstacle(match[1], "unknown field", "Check its spelling and indentation, or remove it."),
+			)
 		}
 		// The strict check stops before validation.
 		err = c.dryRun(ctx, obj, metav1.FieldValidationIgnore)
@@ -54,7 +56,11 @@ func (c *check) checkWithServer(ctx context.Context, item submit.Item) error {
 }
 
 func (c *check) dryRun(ctx context.Context, obj *unstructured.Unstructured, validation string) error {
-	_, _, err := c.Client.Put(ctx, obj, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: validation})
+	_, _, err := c.Client.Put(
+		ctx,
+		obj,
+		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: validation},
+	)
 	return err
 }
 
@@ -67,12 +73,20 @@ func (c *check) explainRefusal(item submit.Item, err error) error {
 	case status.ErrStatus.Code >= http.StatusInternalServerError && !strings.Contains(err.Error(), "too large"):
 		return err
 	case apierrors.IsAlreadyExists(err):
-		c.refuse(item.Source.Obstacle("metadata.name", "the cluster already has a job of this name", "Delete that job, rename this one, or use generateName."))
+		c.refuse(
+			item.Source.Obstacle(
+				"metadata.name",
+				"the cluster already has a job of this name",
+				"Delete that job, rename this one, or use generateName.",
+			),
+		)
 	case apierrors.IsForbidden(err) && item.Object.GetKind() == "Pod":
 		// Admission wants the pod's service account and classes, which the input may be about to make.
 	case apierrors.IsInvalid(err) && status.ErrStatus.Details != nil && len(status.ErrStatus.Details.Causes) > 0:
 		for _, cause := range status.ErrStatus.Details.Causes {
-			c.refuse(item.Source.Obstacle(cause.Field, cause.Message, "The API server refuses this; correct the field."))
+			c.refuse(
+				item.Source.Obstacle(cause.Field, cause.Message, "The API server refuses this; correct the field."),
+			)
 		}
 	default:
 		c.refuse(item.Source.Obstacle("", err.Error(), "The API server refuses this object; correct what it names."))
@@ -98,7 +112,13 @@ func (c *check) explainUnknownKind(item submit.Item) {
 		c.refuse(item.Source.Obstacle("apiVersion", problem, fmt.Sprintf("Use %s.", served)))
 		return
 	}
-	c.refuse(item.Source.Obstacle("kind", problem, "Check the spelling, add the kind's CustomResourceDefinition, or leave the object out."))
+	c.refuse(
+		item.Source.Obstacle(
+			"kind",
+			problem,
+			"Check the spelling, add the kind's CustomResourceDefinition, or leave the object out.",
+		),
+	)
 }
 
 // servedVersion prefers the kind's own group, but some kinds have moved to another.

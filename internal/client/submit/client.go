@@ -74,7 +74,11 @@ func (c *Client) Resource(obj *unstructured.Unstructured) (dynamic.ResourceInter
 }
 
 // Put creates an object. If one of that name exists and is not a job, it is updated instead.
-func (c *Client) Put(ctx context.Context, obj *unstructured.Unstructured, options metav1.CreateOptions) (stored *unstructured.Unstructured, created bool, err error) {
+func (c *Client) Put(
+	ctx context.Context,
+	obj *unstructured.Unstructured,
+	options metav1.CreateOptions,
+) (stored *unstructured.Unstructured, created bool, err error) {
 	resource, err := c.Resource(obj)
 	if err != nil {
 		return nil, false, err
@@ -84,7 +88,12 @@ func (c *Client) Put(ctx context.Context, obj *unstructured.Unstructured, option
 	if !apierrors.IsAlreadyExists(err) || workload.KindOf(obj.GroupVersionKind()) != nil {
 		return stored, err == nil, err
 	}
-	stored, err = resource.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: fieldManager, Force: true, DryRun: options.DryRun})
+	stored, err = resource.Apply(
+		ctx,
+		obj.GetName(),
+		obj,
+		metav1.ApplyOptions{FieldManager: fieldManager, Force: true, DryRun: options.DryRun},
+	)
 	return stored, false, err
 }
 

@@ -18,7 +18,8 @@ import (
 func NeedCRDs(items []Item) bool {
 	return slices.ContainsFunc(items, func(item Item) bool {
 		group := item.Object.GroupVersionKind().Group
-		return strings.HasSuffix(group, "volcano.sh") || group == plan.Gangs.Group || workload.QueueOf(item.Object) != ""
+		return strings.HasSuffix(group, "volcano.sh") || group == plan.Gangs.Group ||
+			workload.QueueOf(item.Object) != ""
 	})
 }
 
@@ -27,7 +28,8 @@ func (s *Submission) ensureQueue(ctx context.Context, name string) error {
 	queue := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{}}}
 	queue.SetGroupVersionKind(plan.Queues.GroupVersionKind)
 	queue.SetName(name)
-	_, err := s.Client.Dynamic.Resource(scheduling.SchemeGroupVersion.WithResource(plan.Queues.Plural)).Create(ctx, queue, metav1.CreateOptions{})
+	_, err := s.Client.Dynamic.Resource(scheduling.SchemeGroupVersion.WithResource(plan.Queues.Plural)).
+		Create(ctx, queue, metav1.CreateOptions{})
 	if err == nil && name != scheduling.DefaultQueue {
 		s.Notice("Made the queue %s, which was missing", name)
 	}

@@ -47,7 +47,11 @@ func (s *Submission) Submit(ctx context.Context, item Item) (*unstructured.Unstr
 			return nil, err
 		}
 	}
-	stored, created, err := s.Client.Put(ctx, item.Object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+	stored, created, err := s.Client.Put(
+		ctx,
+		item.Object,
+		metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict},
+	)
 	if created && stored.GetKind() != "Namespace" {
 		s.created = append(s.created, stored)
 	}
@@ -62,22 +66,37 @@ func (s *Submission) Submit(ctx context.Context, item Item) (*unstructured.Unstr
 
 // awaitKind gives a kind that the input itself defines the time to be served. If it never is, Put says so.
 func (s *Submission) awaitKind(ctx context.Context, obj *unstructured.Unstructured) {
-	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, reachTimeout, true, func(context.Context) (bool, error) {
-		_, err := s.Client.Resource(obj)
-		if meta.IsNoMatchError(err) {
-			s.Client.Mapper.Reset()
-			return false, nil
-		}
-		return true, nil
-	})
+	_ = wait.PollUntilContextTimeout(
+		ctx,
+		100*time.Millisecond,
+		reachTimeout,
+		true,
+		func(context.Context) (bool, error) {
+			_, err := s.Client.Resource(obj)
+			if meta.IsNoMatchError(err) {
+				s.Client.Mapper.Reset()
+				return false, nil
+			}
+			return true, nil
+		},
+	)
 }
 
-// awaitQuota keeps pods from slipping past a new quota, which limits nothing until its controller has filled in its status.
+// awaitQuota keeps pods from slipping past a new quota, which limits nothing until its controller has filled in its
+// status.
 func (s *Submission) awaitQuota(ctx context.Context, obj *unstructured.Unstructured) {
-	_ = wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, reachTimeout, true, func(ctx context.Context) (bool, error) {
-		quota, err := s.Client.Typed.CoreV1().ResourceQuotas(obj.GetNamespace()).Get(ctx, obj.GetName(), metav1.GetOptions{})
-		return err == nil && len(quota.Status.Hard) == len(quota.Spec.Hard), err
-	})
+	_ = wait.PollUntilContextTimeout(
+		ctx,
+		25*time.Millisecond,
+		reachTimeout,
+		true,
+		func(ctx context.Context) (bool, error) {
+			quota, err := s.Client.Typed.CoreV1().
+				ResourceQuotas(obj.GetNamespace()).
+				Get(ctx, obj.GetName(), metav1.GetOptions{})
+			return err == nil && len(quota.Status.Hard) == len(quota.Spec.Hard), err
+		},
+	)
 }
 
 func (s *Submission) ensureNamespace(ctx context.Context, name string) error {
@@ -87,7 +106,10 @@ func (s *Submission) ensureNamespace(ctx context.Context, name string) error {
 	s.namespaces = append(s.namespaces, name)
 	if !s.Client.HasNamespace(ctx, name) {
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
-		if _, err := s.Client.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
+		if _, err := s.Client.Typed.CoreV1().
+			Namespaces().
+			Create(ctx, namespace, metav1.CreateOptions{}); err != nil &&
+			!apierrors.IsAlreadyExists(err) {
 			return err
 		}
 		s.Notice("Made the namespace %s, which was missing", name)

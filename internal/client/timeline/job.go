@@ -40,7 +40,11 @@ func (t *timeline) observeJob(w *audit.Write) {
 	at := t.at(w.At)
 	j := t.jobs[w.Object.GetUID()]
 	if j == nil {
-		j = &job{bar: bar{Name: titleOf(w.Object, kind.Title(w.Object.GetName())), Created: at, Outcome: unfinished}, index: len(t.Jobs), gangs: map[string]v1alpha1.GangStatus{}}
+		j = &job{
+			bar:   bar{Name: titleOf(w.Object, kind.Title(w.Object.GetName())), Created: at, Outcome: unfinished},
+			index: len(t.Jobs),
+			gangs: map[string]v1alpha1.GangStatus{},
+		}
 		t.Jobs = append(t.Jobs, j)
 		t.jobs[w.Object.GetUID()] = j
 	}
@@ -77,7 +81,14 @@ func (t *timeline) observeGang(w *audit.Write) {
 	case g.Status.State == v1alpha1.GangTakenBack && before.State != v1alpha1.GangTakenBack:
 		j.mark(t.at(w.At), restart, "Gang taken back: %s", g.Status.Message)
 	case g.Status.PlacedAt != nil && before.PlacedAt == nil && before.Message != "":
-		j.mark(t.at(w.At), admission, "Gang of %d admitted from the queue %s. Until then: %s", g.Spec.Size, g.Spec.Queue, before.Message)
+		j.mark(
+			t.at(w.At),
+			admission,
+			"Gang of %d admitted from the queue %s. Until then: %s",
+			g.Spec.Size,
+			g.Spec.Queue,
+			before.Message,
+		)
 	case g.Status.PlacedAt != nil && before.PlacedAt == nil:
 		j.mark(t.at(w.At), admission, "Gang of %d admitted from the queue %s", g.Spec.Size, g.Spec.Queue)
 	}

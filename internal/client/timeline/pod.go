@@ -34,7 +34,11 @@ func (t *timeline) observePod(w *audit.Write) {
 	p := t.pods[obj.UID]
 	owner := t.ownerOf(obj)
 	if p == nil {
-		p = &pod{bar: bar{Name: titleOf(obj, obj.Name), Created: at, Outcome: unfinished}, Job: noJob, alone: podlog.SourceOf(obj, "").Alone}
+		p = &pod{
+			bar:   bar{Name: titleOf(obj, obj.Name), Created: at, Outcome: unfinished},
+			Job:   noJob,
+			alone: podlog.SourceOf(obj, "").Alone,
+		}
 		t.Pods = append(t.Pods, p)
 		t.pods[obj.UID] = p
 	}
@@ -51,7 +55,8 @@ func (t *timeline) observePod(w *audit.Write) {
 
 func (p *pod) advance(obj *corev1.Pod, at seconds, removed bool) {
 	p.Node = terminal.Plain(obj.Spec.NodeName)
-	if len(podlog.Started(obj)) > 0 || slices.Contains([]corev1.PodPhase{corev1.PodRunning, corev1.PodSucceeded}, obj.Status.Phase) {
+	if len(podlog.Started(obj)) > 0 ||
+		slices.Contains([]corev1.PodPhase{corev1.PodRunning, corev1.PodSucceeded}, obj.Status.Phase) {
 		p.start(at)
 	}
 	failure := why.FailureOf(obj)

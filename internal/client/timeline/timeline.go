@@ -92,7 +92,15 @@ func (b *bar) mark(at seconds, what markType, format string, args ...any) {
 }
 
 func from(h *audit.History) *timeline {
-	t := &timeline{Start: h.End.At, jobs: map[types.UID]*job{}, pods: map[types.UID]*pod{}, Jobs: []*job{}, Pods: []*pod{}, Faults: []mark{}, Broken: []mark{}}
+	t := &timeline{
+		Start:  h.End.At,
+		jobs:   map[types.UID]*job{},
+		pods:   map[types.UID]*pod{},
+		Jobs:   []*job{},
+		Pods:   []*pod{},
+		Faults: []mark{},
+		Broken: []mark{},
+	}
 	for _, w := range h.Writes {
 		if (w.Resource == plan.Pods.Resource || isJob(w)) && w.At.Before(t.Start) {
 			t.Start = w.At

@@ -25,7 +25,13 @@ func (h *historyBuilder) write(second float64, resource *plan.Resource, name, fi
 		owners = "[]"
 	}
 	obj := resource.New()
-	text := fmt.Sprintf(`{metadata: {namespace: default, name: %s, uid: %[1]s, resourceVersion: "%d", ownerReferences: %s}, %s}`, name, len(h.Writes)+1, owners, fields)
+	text := fmt.Sprintf(
+		`{metadata: {namespace: default, name: %s, uid: %[1]s, resourceVersion: "%d", ownerReferences: %s}, %s}`,
+		name,
+		len(h.Writes)+1,
+		owners,
+		fields,
+	)
 	runtime.Must(yaml.UnmarshalStrict([]byte(text), obj))
 	h.End.At = epoch.Add(time.Duration(second * float64(time.Second)))
 	change := audit.Modified
@@ -51,12 +57,28 @@ func TestBarsAndMarksFollowTheWrites(t *testing.T) {
 	got := from(&h.History)
 	want := []bar{
 		{Name: "vcjob/train", Created: 0, Started: 3, Ended: 6, Outcome: unfinished, Marks: []mark{
-			{2, admission, "Gang of 2 admitted from the queue q. Until then: needs room"}, {6, restart, "Retry 1: a pod failed"},
+			{
+				2,
+				admission,
+				"Gang of 2 admitted from the queue q. Until then: needs room",
+			},
+			{6, restart, "Retry 1: a pod failed"},
 		}},
-		{Name: "crashes", Created: 2, Started: 3, Ended: 5, Outcome: failed, Marks: []mark{{4, restart, "Container restart 1"}}},
+		{
+			Name:    "crashes",
+			Created: 2,
+			Started: 3,
+			Ended:   5,
+			Outcome: failed,
+			Marks:   []mark{{4, restart, "Container restart 1"}},
+		},
 		{Name: "waits", Created: 2, Started: 6, Ended: 6, Outcome: unfinished},
 	}
-	if diff := cmp.Diff(want, []bar{got.Jobs[0].bar, got.Pods[0].bar, got.Pods[1].bar}, cmpopts.IgnoreFields(bar{}, "Facts", "started")); diff != "" {
+	if diff := cmp.Diff(
+		want,
+		[]bar{got.Jobs[0].bar, got.Pods[0].bar, got.Pods[1].bar},
+		cmpopts.IgnoreFields(bar{}, "Facts", "started"),
+	); diff != "" {
 		t.Error(diff)
 	}
 }

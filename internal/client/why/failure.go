@@ -27,7 +27,10 @@ type Failure struct {
 
 // FailureOf finds the first container whose latest exit was a failure. It returns nil if nothing has failed.
 func FailureOf(pod *corev1.Pod) *Failure {
-	found := &Failure{Pod: pod, Stopped: pod.DeletionTimestamp != nil || pod.Annotations[tracking.StoppedAnnotation] != ""}
+	found := &Failure{
+		Pod:     pod,
+		Stopped: pod.DeletionTimestamp != nil || pod.Annotations[tracking.StoppedAnnotation] != "",
+	}
 	for _, status := range tracking.Containers(pod) {
 		exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
 		if exit != nil && exit.ExitCode != 0 && !stoppedSidecar(pod, status) {
@@ -67,7 +70,8 @@ func Culprit(state workload.State, ganged bool, failures []*Failure) (best *Fail
 		}
 	}
 	for _, f := range failures {
-		if f != nil && (best == nil || rank(f) > rank(best) || (rank(f) == rank(best) && ganged == f.Exit.FinishedAt.Before(&best.Exit.FinishedAt))) {
+		if f != nil &&
+			(best == nil || rank(f) > rank(best) || (rank(f) == rank(best) && ganged == f.Exit.FinishedAt.Before(&best.Exit.FinishedAt))) {
 			best = f
 		}
 	}

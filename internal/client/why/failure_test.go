@@ -13,7 +13,13 @@ func TestTheCulpritIsThePodThatTheJobNames(t *testing.T) {
 	failure := func(name string, stopped bool) *Failure {
 		return &Failure{Pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}}, Stopped: stopped}
 	}
-	failures := []*Failure{failure("w-10", false), nil, failure("w-1", false), failure("w-2", false), failure("w-3", true)}
+	failures := []*Failure{
+		failure("w-10", false),
+		nil,
+		failure("w-1", false),
+		failure("w-2", false),
+		failure("w-3", true),
+	}
 	for message, want := range map[string]string{"Pod default/w-10 failed the Job": "w-10", "pod w-1: exit code 1": "w-1", "too many pods failed": "w-2"} {
 		if got := Culprit(workload.State{Message: message}, false, failures).Pod.Name; got != want {
 			t.Errorf("%q blames %s, want %s", message, got, want)

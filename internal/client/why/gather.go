@@ -112,7 +112,13 @@ func (f *Facts) readLog(ctx context.Context, client *submit.Client) error {
 	}
 	var tails podlog.Tails
 	source := f.Failure.Source()
-	err := podlog.Fetch(ctx, client.Typed, source, corev1.PodLogOptions{TailLines: new(int64(podlog.TailLines)), Previous: f.Failure.Restarted}, tails.Add)
+	err := podlog.Fetch(
+		ctx,
+		client.Typed,
+		source,
+		corev1.PodLogOptions{TailLines: new(int64(podlog.TailLines)), Previous: f.Failure.Restarted},
+		tails.Add,
+	)
 	f.Log = tails.Of(source.UID, source.Container)
 	return err
 }

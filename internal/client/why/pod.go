@@ -22,7 +22,8 @@ func unschedulable(pod *corev1.Pod) bool {
 // PodCause returns why a pod of a job is not getting on, or "".
 func PodCause(job workload.State, pod *corev1.Pod, now time.Time) string {
 	scheduled := tracking.Condition(pod, corev1.PodScheduled)
-	untouched := pod.Status.StartTime == nil && scheduled.Status != corev1.ConditionTrue && now.Sub(pod.CreationTimestamp.Time) > workload.UnclaimedPatience
+	untouched := pod.Status.StartTime == nil && scheduled.Status != corev1.ConditionTrue &&
+		now.Sub(pod.CreationTimestamp.Time) > workload.UnclaimedPatience
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return ""
@@ -57,9 +58,15 @@ func containerCause(job workload.State, pod *corev1.Pod, status corev1.Container
 	}
 	// A Job's limit counts restarts only under OnFailure, but a container can have a policy of its own.
 	endless := job.ToleratesRestarts || pod.Spec.RestartPolicy != corev1.RestartPolicyOnFailure
-	working := slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.State.Running != nil })
+	working := slices.ContainsFunc(
+		pod.Status.ContainerStatuses,
+		func(s corev1.ContainerStatus) bool { return s.State.Running != nil },
+	)
 	if endless && !working && job.Deadline.IsZero() && pod.Spec.ActiveDeadlineSeconds == nil {
-		return fmt.Sprintf("is crash-looping: it has ended %d times, and no limit or deadline will stop that", status.RestartCount+1)
+		return fmt.Sprintf(
+			"is crash-looping: it has ended %d times, and no limit or deadline will stop that",
+			status.RestartCount+1,
+		)
 	}
 	return ""
 }

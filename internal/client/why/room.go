@@ -26,7 +26,15 @@ func (e *explaining) neverFits(pod *corev1.Pod, needs fit.Amounts) (never bool) 
 	}
 	for _, name := range needs.Names() {
 		if needs[name] > largest[name] {
-			e.because(fmt.Sprintf("a pod needs %s %s, and no suitable node has more than %s in all", needs.Text(name), name, largest.Text(name)), adviceToShrink)
+			e.because(
+				fmt.Sprintf(
+					"a pod needs %s %s, and no suitable node has more than %s in all",
+					needs.Text(name),
+					name,
+					largest.Text(name),
+				),
+				adviceToShrink,
+			)
 		}
 	}
 	return !largest.Covers(needs)
@@ -47,7 +55,15 @@ func (e *explaining) shortages(pod *corev1.Pod) {
 	most, _ := e.Room.MostFree(pod)
 	for _, name := range needs.Names() {
 		if needs[name] > most[name] {
-			e.because(fmt.Sprintf("it needs %s %s; the most that a suitable node has free is %s", needs.Text(name), name, most.Text(name)), adviceOn("NoRoom"))
+			e.because(
+				fmt.Sprintf(
+					"it needs %s %s; the most that a suitable node has free is %s",
+					needs.Text(name),
+					name,
+					most.Text(name),
+				),
+				adviceOn("NoRoom"),
+			)
 		}
 	}
 }

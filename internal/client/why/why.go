@@ -53,7 +53,13 @@ type explaining struct {
 // Explain answers from the facts alone.
 func Explain(f Facts) Answer {
 	e := &explaining{Facts: f, state: f.Job.State}
-	e.Answer = Answer{Namespace: f.Job.GetNamespace(), Job: f.Job.Title(), State: e.state.Stage(), Summary: e.summary(), Unread: f.Unread}
+	e.Answer = Answer{
+		Namespace: f.Job.GetNamespace(),
+		Job:       f.Job.Title(),
+		State:     e.state.Stage(),
+		Summary:   e.summary(),
+		Unread:    f.Unread,
+	}
 	switch e.state.Outcome {
 	case workload.Failed:
 		e.because(e.state.Message, adviceOn(e.state.Reason))
@@ -100,7 +106,10 @@ func (e *explaining) summary() string {
 func (e *explaining) hold() {
 	switch s := e.state; {
 	case s.Suspended:
-		e.because(cmp.Or(s.Hold, "it is being suspended"), "run 'muster resume "+e.Facts.Job.Reference()+"' when it is to go on")
+		e.because(
+			cmp.Or(s.Hold, "it is being suspended"),
+			"run 'muster resume "+e.Facts.Job.Reference()+"' when it is to go on",
+		)
 	case e.Gang != nil && e.Gang.Status.Message != "":
 		e.place()
 		e.because(fmt.Sprintf("its gang of %d pods: %s", e.Gang.Spec.Size, e.Gang.Status.Message), "")
@@ -126,7 +135,16 @@ func (e *explaining) place() {
 	}
 	line := e.Queue.Waiting
 	if i := slices.IndexFunc(line, func(w inventory.Waiter) bool { return w.UID == e.Facts.Job.GetUID() }); i >= 0 {
-		e.because(fmt.Sprintf("it is number %d of %d waiting in the queue %s, which runs %d", i+1, len(line), e.Queue.Name, e.Queue.Running), "")
+		e.because(
+			fmt.Sprintf(
+				"it is number %d of %d waiting in the queue %s, which runs %d",
+				i+1,
+				len(line),
+				e.Queue.Name,
+				e.Queue.Running,
+			),
+			"",
+		)
 	}
 }
 
@@ -153,7 +171,10 @@ func (e *explaining) failed() {
 	left := e.Facts.Job.Kind.RetryAt(e.Facts.Job.Typed, e.Now).Sub(e.Now)
 	waits := left > 0 && !e.state.Suspended
 	if waits {
-		e.because(fmt.Sprintf("it is backing off, and tries again in %s", duration.HumanDuration(left+time.Second-1)), "")
+		e.because(
+			fmt.Sprintf("it is backing off, and tries again in %s", duration.HumanDuration(left+time.Second-1)),
+			"",
+		)
 	}
 	if e.Failure == nil || e.Failure.Stopped {
 		return
@@ -163,8 +184,10 @@ func (e *explaining) failed() {
 	}
 	switch lasting := e.Facts.Job.Kind.Resource == plan.VolcanoJobs.Resource && tracking.Ended(e.Failure.Pod); {
 	case lasting:
-		e.because("a failed pod stays failed, also over a resume, unless a policy restarts it",
-			"delete the failed pods to run them again; the policy {event: PodFailed, action: RestartJob} restarts all by itself")
+		e.because(
+			"a failed pod stays failed, also over a resume, unless a policy restarts it",
+			"delete the failed pods to run them again; the policy {event: PodFailed, action: RestartJob} restarts all by itself",
+		)
 		e.failure()
 	case waits || !tracking.Ended(e.Failure.Pod):
 		e.failure()
@@ -178,7 +201,10 @@ func (e *explaining) failure() {
 		}
 		return
 	}
-	e.because(e.Failure.String(), cmp.Or(adviceOn(e.Failure.Exit.Reason), "read all the output with 'muster logs "+e.Facts.Job.Reference()+"'"))
+	e.because(
+		e.Failure.String(),
+		cmp.Or(adviceOn(e.Failure.Exit.Reason), "read all the output with 'muster logs "+e.Facts.Job.Reference()+"'"),
+	)
 	e.Answer.Log = e.Facts.Log
 }
 

@@ -29,7 +29,12 @@ func loadTestPodSets(test *grpcv1.LoadTest) (sets []PodSet) {
 	test.Name = cmp.Or(test.Name, test.GenerateName+"xxxxx")
 	for _, c := range loadtest.Components(test, loadtest.WithoutImages) {
 		pod := c.Pod()
-		set := PodSet{Field: c.Field + ".", Count: 1, Template: corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, ContainerFields: map[string]string{}}
+		set := PodSet{
+			Field:           c.Field + ".",
+			Count:           1,
+			Template:        corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec},
+			ContainerFields: map[string]string{},
+		}
 		// A node for a default pool must be in some pool.
 		set.Made = test.Name
 		set.Template.Spec.NodeSelector = map[string]string{grpcv1.PoolLabel: c.Role + "s"}

@@ -31,7 +31,8 @@ func ProblemsOf(obj *unstructured.Unstructured) (problems []Problem) {
 		return kind.Check(job)
 	}
 	var queue scheduling.Queue
-	if obj.GroupVersionKind() == plan.Queues.GroupVersionKind && runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &queue) == nil {
+	if obj.GroupVersionKind() == plan.Queues.GroupVersionKind &&
+		runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &queue) == nil {
 		for _, field := range admission.IgnoredFields(&queue) {
 			problems = append(problems, Problem{Field: field, Text: "Muster does not honour this"})
 		}

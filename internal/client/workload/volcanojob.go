@@ -44,7 +44,11 @@ func volcanoPodSets(job *volcano.Job) (sets []PodSet) {
 	valid := len(volcanojob.Validate(job)) == 0
 	for i := range job.Spec.Tasks {
 		t := &job.Spec.Tasks[i]
-		set := PodSet{Field: fmt.Sprintf("spec.tasks[%d].template.", i), Template: *t.Template.DeepCopy(), Count: int(t.Replicas)}
+		set := PodSet{
+			Field:    fmt.Sprintf("spec.tasks[%d].template.", i),
+			Template: *t.Template.DeepCopy(),
+			Count:    int(t.Replicas),
+		}
 		spec := &set.Template.Spec
 		spec.PriorityClassName = cmp.Or(spec.PriorityClassName, job.Spec.PriorityClassName)
 		if valid {
@@ -75,8 +79,14 @@ func volcanoState(job *volcano.Job) State {
 	status := job.Status
 	state := job.Status.State
 	s := State{
-		Phase: string(state.Phase), Active: int(status.Pending + status.Running), Succeeded: int(status.Succeeded), Failed: int(status.Failed),
-		Wanted: volcanojob.Size(&job.Spec), ToleratesRestarts: !limitsRestarts(job),
+		Phase: string(
+			state.Phase,
+		),
+		Active:            int(status.Pending + status.Running),
+		Succeeded:         int(status.Succeeded),
+		Failed:            int(status.Failed),
+		Wanted:            volcanojob.Size(&job.Spec),
+		ToleratesRestarts: !limitsRestarts(job),
 	}
 	if status.RetryCount > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("retries: %d", status.RetryCount))

@@ -23,7 +23,13 @@ type API interface {
 	Get(ctx context.Context, ref plan.Ref) (plan.Object, error)
 	Create(ctx context.Context, ref plan.Ref, obj plan.Object) (plan.Object, error)
 	Update(ctx context.Context, ref plan.Ref, part Subresource, obj plan.Object) (plan.Object, error)
-	Patch(ctx context.Context, ref plan.Ref, part Subresource, patchType types.PatchType, body []byte) (plan.Object, error)
+	Patch(
+		ctx context.Context,
+		ref plan.Ref,
+		part Subresource,
+		patchType types.PatchType,
+		body []byte,
+	) (plan.Object, error)
 	// Delete returns the object as the delete left it, or nil if the server only confirmed that it is gone.
 	Delete(ctx context.Context, ref plan.Ref, options metav1.DeleteOptions) (plan.Object, error)
 	Evict(ctx context.Context, ref plan.Ref, options metav1.DeleteOptions) error
@@ -78,5 +84,8 @@ func classify(verb plan.Verb, err error) plan.Outcome {
 func metNamesake(err error) bool {
 	status, is := errors.AsType[*apierrors.StatusError](err)
 	return is && apierrors.IsInvalid(err) && status.ErrStatus.Details != nil &&
-		slices.ContainsFunc(status.ErrStatus.Details.Causes, func(c metav1.StatusCause) bool { return c.Field == "metadata.uid" })
+		slices.ContainsFunc(
+			status.ErrStatus.Details.Causes,
+			func(c metav1.StatusCause) bool { return c.Field == "metadata.uid" },
+		)
 }

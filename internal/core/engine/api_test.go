@@ -16,7 +16,11 @@ func TestOnlyADefiniteAnswerIsNotUnknown(t *testing.T) {
 	pods := plan.Pods.GroupResource()
 	cause := errors.New("cause")
 	invalid := func(path string) error {
-		return apierrors.NewInvalid(plan.Pods.GroupKind(), "a", field.ErrorList{field.Invalid(field.NewPath(path), "", "")})
+		return apierrors.NewInvalid(
+			plan.Pods.GroupKind(),
+			"a",
+			field.ErrorList{field.Invalid(field.NewPath(path), "", "")},
+		)
 	}
 	for _, c := range []struct {
 		verb plan.Verb

@@ -102,7 +102,15 @@ func (e *Engine) decide(task Task, failures []plan.FailedEffect) (decided plan.P
 			err = fmt.Errorf("deciding panicked: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	return task.Reconciler.Decide(plan.Snapshot{View: e.view.stores, Key: task.Key, Now: e.config.Now(), Leader: e.config.Leader, FailedEffects: failures}), nil
+	return task.Reconciler.Decide(
+		plan.Snapshot{
+			View:          e.view.stores,
+			Key:           task.Key,
+			Now:           e.config.Now(),
+			Leader:        e.config.Leader,
+			FailedEffects: failures,
+		},
+	), nil
 }
 
 func (e *Engine) takeTrouble(task Task) *trouble {

@@ -25,7 +25,9 @@ func (touchy) Decide(s plan.Snapshot) plan.Plan {
 }
 
 func startTouchy(t *testing.T, now *time.Time) *Engine {
-	e := New(Config{Reconcilers: []plan.Reconciler{touchy{}}, Now: func() time.Time { return *now }, Spread: InParallel})
+	e := New(
+		Config{Reconcilers: []plan.Reconciler{touchy{}}, Now: func() time.Time { return *now }, Spread: InParallel},
+	)
 	if err := e.Feed(plan.Pods.Resource).Replace(nil, "1"); err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +40,11 @@ func podAt(version string) *corev1.Pod {
 
 func TestAPanicFailsOnlyItsOwnPass(t *testing.T) {
 	e := startTouchy(t, new(time.Now()))
-	if next, err := e.Pass(t.Context(), Task{Reconciler: touchy{}, Key: plan.Key{Name: "bad"}}); err == nil || !strings.Contains(err.Error(), "a bad job") || next.IsZero() {
+	if next, err := e.Pass(
+		t.Context(),
+		Task{Reconciler: touchy{}, Key: plan.Key{Name: "bad"}},
+	); err == nil || !strings.Contains(err.Error(), "a bad job") ||
+		next.IsZero() {
 		t.Errorf("the pass ended with %v, to be repeated at %v", err, next)
 	}
 	// This would hang if the panic had left the view locked.

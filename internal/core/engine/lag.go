@@ -20,7 +20,8 @@ func (s *store) expectEcho(version string, now time.Time) {
 	}
 }
 
-// Lag returns how long the watch of a resource has so far failed to show a write of ours, which is at most how late it is.
+// Lag returns how long the watch of a resource has so far failed to show a write of ours, which is at most how late it
+// is.
 func (e *Engine) Lag(resource *plan.Resource) time.Duration {
 	e.view.mu.RLock()
 	defer e.view.mu.RUnlock()

@@ -25,13 +25,21 @@ func InParallel(n int, run func(int)) {
 // Once runs one pass of a kind that watches one resource, on a list of that, and returns what it tried to write.
 func Once(ctx context.Context, api API, kind plan.Reconciler, list []plan.Object) (targets []plan.Ref, err error) {
 	var mu sync.Mutex
-	e := New(Config{API: api, Reconcilers: []plan.Reconciler{kind}, Now: time.Now, Wake: func(Task) {}, Spread: InParallel, Emit: func(plan.Event) {},
-		Observe: func(effect plan.Effect, _ plan.Outcome) {
-			mu.Lock()
-			defer mu.Unlock()
-			targets = append(targets, effect.Target)
+	e := New(
+		Config{
+			API:         api,
+			Reconcilers: []plan.Reconciler{kind},
+			Now:         time.Now,
+			Wake:        func(Task) {},
+			Spread:      InParallel,
+			Emit:        func(plan.Event) {},
+			Observe: func(effect plan.Effect, _ plan.Outcome) {
+				mu.Lock()
+				defer mu.Unlock()
+				targets = append(targets, effect.Target)
+			},
 		},
-	})
+	)
 	e.view.update(e.Resources()[0], func(s *store) []change { return s.listed(list, "1") })
 	_, err = e.Pass(ctx, Task{Reconciler: kind})
 	return targets, err

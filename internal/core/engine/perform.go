@@ -75,7 +75,10 @@ func deleteOptions(requires plan.Precondition) metav1.DeleteOptions {
 	if requires.ResourceVersion != "" {
 		preconditions.ResourceVersion = &requires.ResourceVersion
 	}
-	return metav1.DeleteOptions{Preconditions: preconditions, PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	return metav1.DeleteOptions{
+		Preconditions:     preconditions,
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	}
 }
 
 func (e *Engine) deposit(ctx context.Context, effect *plan.Effect) error {

@@ -26,7 +26,15 @@ func drawWrites(r *rand.Rand) []write {
 	writes := []write{{deleted: true}}
 	for version := 1; version <= 12; version++ {
 		last := writes[version-1]
-		next := write{pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: theKey.Name, ResourceVersion: strconv.Itoa(version), UID: types.UID(fmt.Sprint(version))}}}
+		next := write{
+			pod: &corev1.Pod{
+				ObjectMeta: metav1.ObjectMeta{
+					Name:            theKey.Name,
+					ResourceVersion: strconv.Itoa(version),
+					UID:             types.UID(fmt.Sprint(version)),
+				},
+			},
+		}
 		if !last.deleted {
 			next.pod.UID = last.pod.UID
 			next.deleted = r.IntN(3) == 0
@@ -42,7 +50,10 @@ func drawWrites(r *rand.Rand) []write {
 // shown returns the earliest moment, from a given one on, whose state the store shows.
 func shown(s *store, writes []write, from int) (moment int, found bool) {
 	for moment = from; moment < len(writes); moment++ {
-		if w, obj := writes[moment], s.get(theKey); (w.deleted && obj == nil) || (!w.deleted && reflect.DeepEqual(obj, w.pod)) {
+		if w, obj := writes[moment], s.get(
+			theKey,
+		); (w.deleted && obj == nil) ||
+			(!w.deleted && reflect.DeepEqual(obj, w.pod)) {
 			return moment, true
 		}
 	}
@@ -103,7 +114,14 @@ func TestOnlyDormantObjectsThatNoIndexFilesArePacked(t *testing.T) {
 		finalizers []string
 		packed     bool
 	}{{corev1.PodRunning, nil, false}, {corev1.PodFailed, []string{"held"}, false}, {corev1.PodFailed, nil, true}} {
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: theKey.Name, ResourceVersion: strconv.Itoa(i + 1), Finalizers: step.finalizers}, Status: corev1.PodStatus{Phase: step.phase}}
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{
+				Name:            theKey.Name,
+				ResourceVersion: strconv.Itoa(i + 1),
+				Finalizers:      step.finalizers,
+			},
+			Status: corev1.PodStatus{Phase: step.phase},
+		}
 		s.watchedPut(pod)
 		if packed := s.entries[theKey].whole == nil; packed != step.packed || !reflect.DeepEqual(s.get(theKey), pod) {
 			t.Errorf("%+v: packed is %t, and it reads as %v", step, packed, s.get(theKey))

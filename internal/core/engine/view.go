@@ -38,7 +38,12 @@ func (s stores) Any(index *plan.Index, value string) bool {
 func (s stores) All(resource *plan.Resource) []plan.Object { return slices.Collect(s[resource].all) }
 
 func newView(kinds []plan.Reconciler, wake func(Task)) *view {
-	v := &view{stores: stores{}, watchers: map[*plan.Resource][]watcher{}, always: map[*plan.Resource][]Task{}, wake: wake}
+	v := &view{
+		stores:   stores{},
+		watchers: map[*plan.Resource][]watcher{},
+		always:   map[*plan.Resource][]Task{},
+		wake:     wake,
+	}
 	for _, kind := range kinds {
 		for _, watch := range kind.Watches() {
 			v.subscribe(kind, watch)

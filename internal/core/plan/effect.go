@@ -11,7 +11,8 @@ type Verb string
 // The verbs of an effect.
 const (
 	Create Verb = "create"
-	// Deposit creates an object that Muster may not read. Its name is unique to its owner, so finding that taken is success.
+	// Deposit creates an object that Muster may not read. Its name is unique to its owner, so finding that taken is
+	// success.
 	Deposit     Verb = "deposit"
 	Update      Verb = "update"
 	WriteStatus Verb = "write status"

@@ -59,7 +59,9 @@ type TypedIndex[T Object] struct{ *Index }
 
 // IndexBy declares an index.
 func (t Typed[T]) IndexBy(values func(T) []string) TypedIndex[T] {
-	return TypedIndex[T]{Index: &Index{Resource: t.Resource, Values: func(obj Object) []string { return values(obj.(T)) }}}
+	return TypedIndex[T]{
+		Index: &Index{Resource: t.Resource, Values: func(obj Object) []string { return values(obj.(T)) }},
+	}
 }
 
 // Find returns the objects filed under value, ordered by key.

@@ -25,16 +25,25 @@ var (
 	Jobs    = Declare[batchv1.Job](batchv1.SchemeGroupVersion.WithKind("Job"), "jobs")
 	Quotas  = Declare[corev1.ResourceQuota](core("ResourceQuota"), "resourcequotas")
 	Claims  = Declare[corev1.PersistentVolumeClaim](core("PersistentVolumeClaim"), "persistentvolumeclaims")
-	Budgets = Declare[policyv1.PodDisruptionBudget](policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"), "poddisruptionbudgets")
+	Budgets = Declare[policyv1.PodDisruptionBudget](
+		policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"),
+		"poddisruptionbudgets",
+	)
 
 	Nodes           = Declare[corev1.Node](core("Node"), "nodes").clusterScoped().trimmed(trimNode)
 	Namespaces      = Declare[corev1.Namespace](core("Namespace"), "namespaces").clusterScoped()
 	Volumes         = Declare[corev1.PersistentVolume](core("PersistentVolume"), "persistentvolumes").clusterScoped()
-	PriorityClasses = Declare[schedulingv1.PriorityClass](schedulingv1.SchemeGroupVersion.WithKind("PriorityClass"), "priorityclasses").clusterScoped()
+	PriorityClasses = Declare[schedulingv1.PriorityClass](
+		schedulingv1.SchemeGroupVersion.WithKind("PriorityClass"),
+		"priorityclasses",
+	).clusterScoped()
 
 	Services        = Declare[corev1.Service](core("Service"), "services").onlyMade()
 	ConfigMaps      = Declare[corev1.ConfigMap](core("ConfigMap"), "configmaps").onlyMade()
-	NetworkPolicies = Declare[networkingv1.NetworkPolicy](networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"), "networkpolicies").onlyMade()
+	NetworkPolicies = Declare[networkingv1.NetworkPolicy](
+		networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"),
+		"networkpolicies",
+	).onlyMade()
 	// Secrets are never read.
 	Secrets = Declare[corev1.Secret](core("Secret"), "secrets")
 )
@@ -50,7 +59,14 @@ var (
 )
 
 // Custom lists the resources that CRDs define.
-var Custom = []*Resource{Gangs.Resource, PodGuards.Resource, VolcanoJobs.Resource, LoadTests.Resource, Commands.Resource, Queues.Resource}
+var Custom = []*Resource{
+	Gangs.Resource,
+	PodGuards.Resource,
+	VolcanoJobs.Resource,
+	LoadTests.Resource,
+	Commands.Resource,
+	Queues.Resource,
+}
 
 func (t Typed[T]) clusterScoped() Typed[T] {
 	t.ClusterScoped = true

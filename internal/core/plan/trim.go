@@ -13,8 +13,16 @@ func trimPod(pod *corev1.Pod) {
 	status := pod.Status
 	pod.Spec = corev1.PodSpec{NodeName: spec.NodeName, SchedulingGates: spec.SchedulingGates}
 	pod.Status = corev1.PodStatus{
-		Phase: status.Phase, Reason: status.Reason, Message: status.Message, ObservedGeneration: status.ObservedGeneration, PodIP: status.PodIP, Conditions: status.Conditions,
-		ContainerStatuses: trimStatuses(status.ContainerStatuses), InitContainerStatuses: trimStatuses(status.InitContainerStatuses),
+		Phase:              status.Phase,
+		Reason:             status.Reason,
+		Message:            status.Message,
+		ObservedGeneration: status.ObservedGeneration,
+		PodIP:              status.PodIP,
+		Conditions:         status.Conditions,
+		ContainerStatuses: trimStatuses(
+			status.ContainerStatuses,
+		),
+		InitContainerStatuses: trimStatuses(status.InitContainerStatuses),
 	}
 	if PodEnded(pod) {
 		return
@@ -32,7 +40,10 @@ func trimPod(pod *corev1.Pod) {
 	if spec.NodeName == "" {
 		kept.NodeSelector = spec.NodeSelector
 		kept.Tolerations = spec.Tolerations
-		kept.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil })
+		kept.Volumes = slices.DeleteFunc(
+			spec.Volumes,
+			func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil },
+		)
 	}
 }
 
@@ -43,7 +54,12 @@ func PodEnded(pod *corev1.Pod) bool {
 
 func trimContainers(containers []corev1.Container) []corev1.Container {
 	for i, c := range containers {
-		containers[i] = corev1.Container{Name: c.Name, Resources: corev1.ResourceRequirements{Requests: c.Resources.Requests}, Ports: c.Ports, RestartPolicy: c.RestartPolicy}
+		containers[i] = corev1.Container{
+			Name:          c.Name,
+			Resources:     corev1.ResourceRequirements{Requests: c.Resources.Requests},
+			Ports:         c.Ports,
+			RestartPolicy: c.RestartPolicy,
+		}
 	}
 	return containers
 }
@@ -51,8 +67,13 @@ func trimContainers(containers []corev1.Container) []corev1.Container {
 func trimStatuses(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 	for i, s := range statuses {
 		statuses[i] = corev1.ContainerStatus{
-			Name: s.Name, State: s.State, LastTerminationState: s.LastTerminationState, Ready: s.Ready, RestartCount: s.RestartCount,
-			Resources: s.Resources, AllocatedResources: s.AllocatedResources,
+			Name:                 s.Name,
+			State:                s.State,
+			LastTerminationState: s.LastTerminationState,
+			Ready:                s.Ready,
+			RestartCount:         s.RestartCount,
+			Resources:            s.Resources,
+			AllocatedResources:   s.AllocatedResources,
 		}
 	}
 	return statuses

@@ -51,8 +51,18 @@ var Scheme = newScheme()
 
 func newScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, policyv1.AddToScheme, networkingv1.AddToScheme, schedulingv1.AddToScheme,
-		v1alpha1.AddToScheme, grpcv1.AddToScheme, volcano.AddToScheme, bus.AddToScheme, scheduling.AddToScheme)
+	builder := runtime.NewSchemeBuilder(
+		corev1.AddToScheme,
+		batchv1.AddToScheme,
+		policyv1.AddToScheme,
+		networkingv1.AddToScheme,
+		schedulingv1.AddToScheme,
+		v1alpha1.AddToScheme,
+		grpcv1.AddToScheme,
+		volcano.AddToScheme,
+		bus.AddToScheme,
+		scheduling.AddToScheme,
+	)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 }
@@ -63,7 +73,11 @@ func New(config *rest.Config, manager string) (*API, error) {
 	if err != nil {
 		return nil, err
 	}
-	api := &API{clients: map[schema.GroupVersion]rest.Interface{}, inFlight: make(chan struct{}, maxInFlight), manager: manager}
+	api := &API{
+		clients:  map[schema.GroupVersion]rest.Interface{},
+		inFlight: make(chan struct{}, maxInFlight),
+		manager:  manager,
+	}
 	codecs := serializer.NewCodecFactory(Scheme)
 	custom := rest.CopyConfig(config)
 	custom.NegotiatedSerializer = salvaging{NegotiatedSerializer: codecs.WithoutConversion()}
@@ -71,7 +85,14 @@ func New(config *rest.Config, manager string) (*API, error) {
 	custom.APIPath = "/apis"
 	for _, version := range Scheme.PrioritizedVersionsAllGroups() {
 		// The kind only selects protobuf for built-in groups, and every group has this one.
-		client, err := apiutil.RESTClientForGVK(version.WithKind("DeleteOptions"), false, false, config, codecs, httpClient)
+		client, err := apiutil.RESTClientForGVK(
+			version.WithKind("DeleteOptions"),
+			false,
+			false,
+			config,
+			codecs,
+			httpClient,
+		)
 		if slices.ContainsFunc(plan.Custom, func(r *plan.Resource) bool { return r.GroupVersion() == version }) {
 			custom.GroupVersion = &version
 			client, err = rest.RESTClientForConfigAndClient(custom, httpClient)
@@ -127,8 +148,17 @@ func (a *API) Get(ctx context.Context, ref plan.Ref) (plan.Object, error) {
 }
 
 // List reads a namespace's objects in pages. The namespace and the label selector may be empty.
-func (a *API) List(ctx context.Context, resource *plan.Resource, namespace, selector string) (objects []plan.Object, err error) {
-	source := cache.NewFilteredListWatchFromClient(a.Client(resource), resource.Plural, namespace, func(o *metav1.ListOptions) { o.LabelSelector = selector })
+func (a *API) List(
+	ctx context.Context,
+	resource *plan.Resource,
+	namespace, selector string,
+) (objects []plan.Object, err error) {
+	source := cache.NewFilteredListWatchFromClient(
+		a.Client(resource),
+		resource.Plural,
+		namespace,
+		func(o *metav1.ListOptions) { o.LabelSelector = selector },
+	)
 	err = pager.New(source.ListWithContext).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		objects = append(objects, item.(plan.Object))
 		return nil
@@ -137,7 +167,12 @@ func (a *API) List(ctx context.Context, resource *plan.Resource, namespace, sele
 }
 
 // List is API.List without a selector, for a resource whose Go type is known.
-func List[T plan.Object](ctx context.Context, api *API, resource plan.Typed[T], namespace string) (typed []T, err error) {
+func List[T plan.Object](
+	ctx context.Context,
+	api *API,
+	resource plan.Typed[T],
+	namespace string,
+) (typed []T, err error) {
 	objects, err := api.List(ctx, resource.Resource, namespace, "")
 	for _, obj := range objects {
 		typed = append(typed, obj.(T))
@@ -156,7 +191,13 @@ func (a *API) Update(ctx context.Context, ref plan.Ref, part engine.Subresource,
 }
 
 // Patch implements engine.API.
-func (a *API) Patch(ctx context.Context, ref plan.Ref, part engine.Subresource, patchType types.PatchType, body []byte) (plan.Object, error) {
+func (a *API) Patch(
+	ctx context.Context,
+	ref plan.Ref,
+	part engine.Subresource,
+	patchType types.PatchType,
+	body []byte,
+) (plan.Object, error) {
 	return a.send(ctx, a.item(http.MethodPatch, ref, part).SetHeader("Content-Type", string(patchType)).Body(body))
 }
 
@@ -167,7 +208,10 @@ func (a *API) Delete(ctx context.Context, ref plan.Ref, options metav1.DeleteOpt
 
 // Evict implements engine.API.
 func (a *API) Evict(ctx context.Context, ref plan.Ref, options metav1.DeleteOptions) error {
-	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}, DeleteOptions: &options}
+	eviction := &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name},
+		DeleteOptions: &options,
+	}
 	// A budget says no with 429 and Retry-After. The engine should hear that now, not after ten resends.
 	_, err := a.send(ctx, a.item(http.MethodPost, ref, "eviction").MaxRetries(0).Body(eviction))
 	return err

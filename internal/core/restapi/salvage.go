@@ -18,7 +18,11 @@ func (s salvaging) DecoderToVersion(decoder runtime.Decoder, version runtime.Gro
 
 type salvager struct{ runtime.Decoder }
 
-func (s salvager) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (s salvager) Decode(
+	data []byte,
+	defaults *schema.GroupVersionKind,
+	into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
 	obj, gvk, err := s.Decoder.Decode(data, defaults, into)
 	if err == nil || into != nil {
 		return obj, gvk, err

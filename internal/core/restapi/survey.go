@@ -39,8 +39,12 @@ func (a *API) presence(ctx context.Context, resource *plan.Resource) (kinds.Pres
 		return kinds.Absent, err
 	}
 	var crd metav1.PartialObjectMetadata
-	data, err := a.Client(resource).Get().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", resource.GroupResource().String()).
-		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").Timeout(requestTimeout).DoRaw(ctx)
+	data, err := a.Client(resource).
+		Get().
+		AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", resource.GroupResource().String()).
+		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").
+		Timeout(requestTimeout).
+		DoRaw(ctx)
 	if err == nil {
 		err = json.Unmarshal(data, &crd)
 	}
@@ -65,5 +69,8 @@ func (a *API) Serves(ctx context.Context, resource *plan.Resource) (bool, error)
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
-	return slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Plural }), err
+	return slices.ContainsFunc(
+		list.APIResources,
+		func(r metav1.APIResource) bool { return r.Name == resource.Plural },
+	), err
 }

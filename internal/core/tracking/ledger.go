@@ -45,8 +45,12 @@ func ReadLedger[T any](job metav1.Object) (T, error) {
 		return none, ErrNoLedger
 	}
 	if e.Version > ledgerVersion {
-		return none, fmt.Errorf("the annotation %s has version %d, and this controller reads up to version %d: upgrade Muster",
-			LedgerAnnotation, e.Version, ledgerVersion)
+		return none, fmt.Errorf(
+			"the annotation %s has version %d, and this controller reads up to version %d: upgrade Muster",
+			LedgerAnnotation,
+			e.Version,
+			ledgerVersion,
+		)
 	}
 	var source io.Reader = bytes.NewReader(e.Plain)
 	if e.Deflated != nil {
@@ -69,7 +73,8 @@ func EncodeLedger(job metav1.Object, state any) string {
 
 // StoreLedger writes an encoded ledger to a custom resource, whose status write cannot carry it.
 func StoreLedger(resource *plan.Resource, job plan.Object, encoded string) plan.Effect {
-	return resource.Patch(job, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{LedgerAnnotation: encoded}}}).IfUnchanged(job)
+	return resource.Patch(job, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{LedgerAnnotation: encoded}}}).
+		IfUnchanged(job)
 }
 
 func mustMarshal(value any) []byte {

@@ -40,7 +40,8 @@ func (l Leftovers) unlessCurrent(view plan.View, key plan.Key, uid types.UID) []
 	return []plan.Key{key}
 }
 
-// Decide implements plan.Reconciler. A job's absence from a view that lags proves nothing, so the plan confirms it first.
+// Decide implements plan.Reconciler. A job's absence from a view that lags proves nothing, so the plan confirms it
+// first.
 func (l Leftovers) Decide(s plan.Snapshot) plan.Plan {
 	pods := l.Unsettled(s.View, s.Key)
 	confirm := l.resource.ConfirmAbsent(s.Key)

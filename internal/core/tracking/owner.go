@@ -29,7 +29,8 @@ func NewOwner(resource *plan.Resource) Owner {
 	return o
 }
 
-// AllPods declares an index by the job's UID that has ended pods too. Those with fixed names stand in their successors' way.
+// AllPods declares an index by the job's UID that has ended pods too. Those with fixed names stand in their successors'
+// way.
 func (o Owner) AllPods() plan.TypedIndex[*corev1.Pod] {
 	return plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
 		if ref := metav1.GetControllerOfNoCopy(pod); o.resource.Owns(ref) {
@@ -63,7 +64,10 @@ func (o Owner) KeysFor(obj metav1.Object) []plan.Key {
 
 // PodsOf returns the unsettled pods of a job.
 func (o Owner) PodsOf(view plan.View, job metav1.Object) []*corev1.Pod {
-	return slices.DeleteFunc(o.Unsettled(view, plan.KeyOf(job)), func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, job) })
+	return slices.DeleteFunc(
+		o.Unsettled(view, plan.KeyOf(job)),
+		func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, job) },
+	)
 }
 
 // Unsettled returns the pods that are held or have not ended, of the job at key and of

@@ -83,7 +83,11 @@ func FinishTime(pod *corev1.Pod) time.Time {
 	if last := lastExit(pod); !last.IsZero() {
 		return last
 	}
-	if ready := Condition(pod, corev1.PodReady); ready.Status == corev1.ConditionFalse && !ready.LastTransitionTime.IsZero() {
+	if ready := Condition(
+		pod,
+		corev1.PodReady,
+	); ready.Status == corev1.ConditionFalse &&
+		!ready.LastTransitionTime.IsZero() {
 		return ready.LastTransitionTime.Time
 	}
 	if pod.DeletionTimestamp != nil {
@@ -125,7 +129,8 @@ func Release(pod *corev1.Pod) plan.Effect {
 // ReleaseCustom removes the finalizer from a custom resource, where a patch can only replace the whole list.
 func ReleaseCustom(resource *plan.Resource, obj plan.Object) plan.Effect {
 	others := slices.DeleteFunc(slices.Clone(obj.GetFinalizers()), func(f string) bool { return f == Finalizer })
-	return resource.Patch(obj, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"finalizers": others}}).IfUnchanged(obj)
+	return resource.Patch(obj, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"finalizers": others}}).
+		IfUnchanged(obj)
 }
 
 // NoManagedFields clears them in a patch. Without field owners to track, the server takes

@@ -92,7 +92,10 @@ func (p *pass) outcomeOf(m *member) outcome {
 // verdict of the first failure that a FailJob rule matched, if any.
 func (p *pass) recordFinished() (failJob *verdict) {
 	ended := slices.DeleteFunc(slices.Clone(p.members), func(m *member) bool { return p.outcomeOf(m) == undecided })
-	slices.SortStableFunc(ended, func(a, b *member) int { return tracking.FinishTime(a.pod).Compare(tracking.FinishTime(b.pod)) })
+	slices.SortStableFunc(
+		ended,
+		func(a, b *member) int { return tracking.FinishTime(a.pod).Compare(tracking.FinishTime(b.pod)) },
+	)
 	listed := p.status.UncountedTerminatedPods
 	for i, m := range ended {
 		if len(listed.Succeeded)+len(listed.Failed) >= maxUncounted {
@@ -108,14 +111,21 @@ func (p *pass) recordFinished() (failJob *verdict) {
 			}
 		case failedByVerdict:
 			// Its exit code is our doing, and says nothing about the work.
-			if matchFailurePolicy(p.spec.PodFailurePolicy, m.pod.Status.Conditions, nil).action != batchv1.PodFailurePolicyActionIgnore {
+			if matchFailurePolicy(
+				p.spec.PodFailurePolicy,
+				m.pod.Status.Conditions,
+				nil,
+			).action != batchv1.PodFailurePolicyActionIgnore {
 				listed.Failed = append(listed.Failed, m.pod.UID)
 			}
 		case discarded, undecided:
 		}
 		delete(p.ledger.open, m.serial)
 	}
-	maps.DeleteFunc(p.ledger.retries, func(index int, _ failures) bool { return p.settled(index) || !p.spec.wants(index) })
+	maps.DeleteFunc(
+		p.ledger.retries,
+		func(index int, _ failures) bool { return p.settled(index) || !p.spec.wants(index) },
+	)
 	return failJob
 }
 
@@ -143,7 +153,14 @@ func (p *pass) recordFailure(m *member) (failJob *verdict) {
 		p.ledger.streak = failures{counted: p.ledger.streak.counted + 1, last: when}
 	}
 	if match.action == batchv1.PodFailurePolicyActionFailJob {
-		return failure(batchv1.JobReasonPodFailurePolicy, "Pod %s/%s failed the Job under rule %d: %s", m.pod.Namespace, m.pod.Name, match.rule, match.cause)
+		return failure(
+			batchv1.JobReasonPodFailurePolicy,
+			"Pod %s/%s failed the Job under rule %d: %s",
+			m.pod.Namespace,
+			m.pod.Name,
+			match.rule,
+			match.cause,
+		)
 	}
 	return nil
 }

@@ -36,7 +36,8 @@ func (p *pass) stopForGang() {
 	}
 	for _, m := range p.members {
 		// Taking the label off lets running pods finish.
-		if tracking.Active(m.pod) && ((p.gang.Recalls(m.pod) && (p.queued() || tracking.Gated(m.pod))) || p.intrudes(m.pod)) {
+		if tracking.Active(m.pod) &&
+			((p.gang.Recalls(m.pod) && (p.queued() || tracking.Gated(m.pod))) || p.intrudes(m.pod)) {
 			p.stop(m, stopUncounted)
 		}
 	}
@@ -60,10 +61,16 @@ func (p *pass) requestRoom(want int) (vacant int) {
 		p.withdraw()
 		return want
 	case p.gang == nil:
-		p.waitingFor = &tracking.Blocker{Reason: "NoGangs", Message: "The Job has the label " + gang.QueueLabel + ", and the controller has not found the CRDs of gangs and queues"}
+		p.waitingFor = &tracking.Blocker{
+			Reason:  "NoGangs",
+			Message: "The Job has the label " + gang.QueueLabel + ", and the controller has not found the CRDs of gangs and queues",
+		}
 		return 0
 	case len(p.spec.Template.Spec.ResourceClaims) > 0:
-		p.waitingFor = &tracking.Blocker{Reason: "Unsupported", Message: "spec.template.spec.resourceClaims: Muster does not place gangs with dynamic resource claims"}
+		p.waitingFor = &tracking.Blocker{
+			Reason:  "Unsupported",
+			Message: "spec.template.spec.resourceClaims: Muster does not place gangs with dynamic resource claims",
+		}
 		return 0
 	case p.gang.Absent() && p.backingOff():
 		// A gang that was placed now could not create all its pods.
@@ -73,14 +80,20 @@ func (p *pass) requestRoom(want int) (vacant int) {
 	members, required := p.places(min(want, gang.MaxSize))
 	p.result.RecheckBy(p.gang.BackOffEnd())
 	p.actions = append(p.actions, p.gang.Request(owner, v1alpha1.GangSpec{
-		Queue: QueueOf(p.job), PriorityClassName: p.spec.Template.Spec.PriorityClassName,
-		ExpectedSeconds: gang.Seconds(float64(ptr.Deref(p.spec.ActiveDeadlineSeconds, 0))),
-		PodSets:         []v1alpha1.PodSet{gang.PodSet(setName, newPod(p.job, 0, noIndex, failures{}), intset.Of(members...), intset.Of(required...))},
+		Queue:             QueueOf(p.job),
+		PriorityClassName: p.spec.Template.Spec.PriorityClassName,
+		ExpectedSeconds:   gang.Seconds(float64(ptr.Deref(p.spec.ActiveDeadlineSeconds, 0))),
+		PodSets: []v1alpha1.PodSet{
+			gang.PodSet(setName, newPod(p.job, 0, noIndex, failures{}), intset.Of(members...), intset.Of(required...)),
+		},
 	})...)
 	if why, blocked := p.gang.Blocker(); blocked {
 		p.waitingFor = &why
 	}
-	p.vacant = slices.DeleteFunc(members, func(member int) bool { return !p.gang.Vacant(gang.Seat{Set: setName, Member: member}) })
+	p.vacant = slices.DeleteFunc(
+		members,
+		func(member int) bool { return !p.gang.Vacant(gang.Seat{Set: setName, Member: member}) },
+	)
 	return len(p.vacant)
 }
 
@@ -125,5 +138,8 @@ func (p *pass) places(want int) (members, required []int) {
 	for member := 0; len(members) < want; member++ {
 		add(member)
 	}
-	return members, slices.DeleteFunc(slices.Clone(members), func(member int) bool { return set != nil && set.Released && !set.Needed.Has(member) })
+	return members, slices.DeleteFunc(
+		slices.Clone(members),
+		func(member int) bool { return set != nil && set.Released && !set.Needed.Has(member) },
+	)
 }

@@ -36,7 +36,11 @@ func (Kind) Name() string { return "job" }
 // Watches implements plan.Reconciler.
 func (k Kind) Watches() []plan.Watch {
 	watches := []plan.Watch{
-		plan.Jobs.Watch(func(_ plan.View, job *batchv1.Job) []plan.Key { return []plan.Key{plan.KeyOf(job)} }, runningJobs, blockedJobs),
+		plan.Jobs.Watch(
+			func(_ plan.View, job *batchv1.Job) []plan.Key { return []plan.Key{plan.KeyOf(job)} },
+			runningJobs,
+			blockedJobs,
+		),
 		owner.WatchPods(),
 		plan.Pods.Watch(possibleAdopters, ownerlessPods),
 		plan.Quotas.Watch(jobsAwaitingQuota),

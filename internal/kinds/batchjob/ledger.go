@@ -113,7 +113,12 @@ type storedLedger struct {
 }
 
 func (l ledger) MarshalJSON() ([]byte, error) {
-	stored := storedLedger{Next: l.next, Ticket: l.ticket, Guests: map[serial]types.UID{}, Streak: [2]int64{int64(l.streak.counted), l.streak.last}}
+	stored := storedLedger{
+		Next:   l.next,
+		Ticket: l.ticket,
+		Guests: map[serial]types.UID{},
+		Streak: [2]int64{int64(l.streak.counted), l.streak.last},
+	}
 	var lastSerial serial
 	var lastIndex int
 	for _, n := range l.openSerials() {
@@ -129,7 +134,10 @@ func (l ledger) MarshalJSON() ([]byte, error) {
 	var lastTime int64
 	for _, index := range slices.Sorted(maps.Keys(l.retries)) {
 		f := l.retries[index]
-		stored.Retries = append(stored.Retries, [4]int64{int64(index - lastIndex), int64(f.counted), int64(f.ignored), f.last - lastTime})
+		stored.Retries = append(
+			stored.Retries,
+			[4]int64{int64(index - lastIndex), int64(f.counted), int64(f.ignored), f.last - lastTime},
+		)
 		lastIndex = index
 		lastTime = f.last
 	}

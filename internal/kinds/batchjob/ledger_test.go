@@ -45,7 +45,10 @@ func TestUnusableLedgersAreToldFromNewerOnes(t *testing.T) {
 		fmt.Sprintf(`{"v":1,"job":%q,"deflated":"AAAA"}`, uid): true,
 		fmt.Sprintf(`{"v":2,"job":%q,"state":{}}`, uid):        false,
 	} {
-		if _, err := tracking.ReadLedger[ledger](withLedger(text)); err == nil || errors.Is(err, tracking.ErrNoLedger) != rebuild {
+		if _, err := tracking.ReadLedger[ledger](
+			withLedger(text),
+		); err == nil ||
+			errors.Is(err, tracking.ErrNoLedger) != rebuild {
 			t.Errorf("%s: got %v, want a rebuild: %t", text, err, rebuild)
 		}
 	}
@@ -75,7 +78,8 @@ func TestFullestLedgerFitsTheAnnotations(t *testing.T) {
 
 func TestBackOffDoublesFromTenSecondsToTenMinutes(t *testing.T) {
 	for count, want := range map[int]time.Duration{1: 10 * time.Second, 2: 20 * time.Second, 6: 320 * time.Second, 7: 10 * time.Minute, 500: 10 * time.Minute} {
-		if got := (failures{counted: 1, ignored: count - 1, last: 1000}).retryTime().Sub(time.Unix(1000, 0)); got != want {
+		if got := (failures{counted: 1, ignored: count - 1, last: 1000}).retryTime().
+			Sub(time.Unix(1000, 0)); got != want {
 			t.Errorf("after %d failures the wait is %s, want %s", count, got, want)
 		}
 	}

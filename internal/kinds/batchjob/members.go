@@ -46,7 +46,12 @@ func (p *pass) muster(controlled []*corev1.Pod, rebuilding bool) {
 		}
 	}
 	for _, pod := range slices.Concat(controlled, adoptable(p.snapshot.View, p.job, selector)) {
-		m := &member{pod: pod, index: indexOf(p.job, pod), serial: noAttempt, adopting: !metav1.IsControlledBy(pod, p.job)}
+		m := &member{
+			pod:      pod,
+			index:    indexOf(p.job, pod),
+			serial:   noAttempt,
+			adopting: !metav1.IsControlledBy(pod, p.job),
+		}
 		if n, ok := guests[pod.UID]; ok {
 			m.serial = n
 		} else if n, ok := serialOf(p.job, pod); ok {

@@ -16,7 +16,11 @@ type policyMatch struct {
 }
 
 // matchFailurePolicy applies the first rule that matches. With none, the failure counts.
-func matchFailurePolicy(policy *batchv1.PodFailurePolicy, conditions []corev1.PodCondition, containers []corev1.ContainerStatus) policyMatch {
+func matchFailurePolicy(
+	policy *batchv1.PodFailurePolicy,
+	conditions []corev1.PodCondition,
+	containers []corev1.ContainerStatus,
+) policyMatch {
 	if policy != nil {
 		for i, rule := range policy.Rules {
 			cause := matchConditions(rule.OnPodConditions, conditions)
@@ -31,7 +35,10 @@ func matchFailurePolicy(policy *batchv1.PodFailurePolicy, conditions []corev1.Po
 	return policyMatch{action: batchv1.PodFailurePolicyActionCount}
 }
 
-func matchExitCodes(want *batchv1.PodFailurePolicyOnExitCodesRequirement, containers []corev1.ContainerStatus) (cause string) {
+func matchExitCodes(
+	want *batchv1.PodFailurePolicyOnExitCodesRequirement,
+	containers []corev1.ContainerStatus,
+) (cause string) {
 	for _, container := range containers {
 		exit := container.State.Terminated
 		if exit == nil || exit.ExitCode == 0 || (want.ContainerName != nil && *want.ContainerName != container.Name) {
@@ -44,9 +51,15 @@ func matchExitCodes(want *batchv1.PodFailurePolicyOnExitCodesRequirement, contai
 	return ""
 }
 
-func matchConditions(patterns []batchv1.PodFailurePolicyOnPodConditionsPattern, conditions []corev1.PodCondition) (cause string) {
+func matchConditions(
+	patterns []batchv1.PodFailurePolicyOnPodConditionsPattern,
+	conditions []corev1.PodCondition,
+) (cause string) {
 	for _, condition := range conditions {
-		if slices.Contains(patterns, batchv1.PodFailurePolicyOnPodConditionsPattern{Type: condition.Type, Status: condition.Status}) {
+		if slices.Contains(
+			patterns,
+			batchv1.PodFailurePolicyOnPodConditionsPattern{Type: condition.Type, Status: condition.Status},
+		) {
 			return fmt.Sprintf("it has the condition %s=%s", condition.Type, condition.Status)
 		}
 	}

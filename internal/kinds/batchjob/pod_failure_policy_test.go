@@ -19,16 +19,25 @@ func upTo[T any](r *rand.Rand, most int, draw func() T) []T {
 }
 
 func drawCondition(r *rand.Rand) corev1.PodCondition {
-	return corev1.PodCondition{Type: oneOf(r, corev1.DisruptionTarget, corev1.PodReady, "Custom"), Status: oneOf(r, corev1.ConditionTrue, corev1.ConditionFalse)}
+	return corev1.PodCondition{
+		Type:   oneOf(r, corev1.DisruptionTarget, corev1.PodReady, "Custom"),
+		Status: oneOf(r, corev1.ConditionTrue, corev1.ConditionFalse),
+	}
 }
 
 func drawFailureRule(r *rand.Rand) batchv1.PodFailurePolicyRule {
-	rule := batchv1.PodFailurePolicyRule{Action: oneOf[batchv1.PodFailurePolicyAction](r, "FailJob", "FailIndex", "Ignore", "Count")}
+	rule := batchv1.PodFailurePolicyRule{
+		Action: oneOf[batchv1.PodFailurePolicyAction](r, "FailJob", "FailIndex", "Ignore", "Count"),
+	}
 	if r.IntN(2) == 0 {
 		rule.OnExitCodes = &batchv1.PodFailurePolicyOnExitCodesRequirement{
 			ContainerName: oneOf(r, nil, new("a"), new("b")),
-			Operator:      oneOf(r, batchv1.PodFailurePolicyOnExitCodesOpIn, batchv1.PodFailurePolicyOnExitCodesOpNotIn),
-			Values:        upTo(r, 3, func() int32 { return r.Int32N(4) }),
+			Operator: oneOf(
+				r,
+				batchv1.PodFailurePolicyOnExitCodesOpIn,
+				batchv1.PodFailurePolicyOnExitCodesOpNotIn,
+			),
+			Values: upTo(r, 3, func() int32 { return r.Int32N(4) }),
 		}
 		return rule
 	}
@@ -40,12 +49,21 @@ func drawFailureRule(r *rand.Rand) batchv1.PodFailurePolicyRule {
 }
 
 func drawContainer(r *rand.Rand) corev1.ContainerStatus {
-	exit := oneOf(r, nil, &corev1.ContainerStateTerminated{ExitCode: r.Int32N(4)}, &corev1.ContainerStateTerminated{ExitCode: r.Int32N(4)})
+	exit := oneOf(
+		r,
+		nil,
+		&corev1.ContainerStateTerminated{ExitCode: r.Int32N(4)},
+		&corev1.ContainerStateTerminated{ExitCode: r.Int32N(4)},
+	)
 	return corev1.ContainerStatus{Name: oneOf(r, "a", "b"), State: corev1.ContainerState{Terminated: exit}}
 }
 
 // naiveRuleHolds lists every fact that would satisfy a rule, and looks each up in the pod.
-func naiveRuleHolds(rule batchv1.PodFailurePolicyRule, conditions []corev1.PodCondition, containers []corev1.ContainerStatus) bool {
+func naiveRuleHolds(
+	rule batchv1.PodFailurePolicyRule,
+	conditions []corev1.PodCondition,
+	containers []corev1.ContainerStatus,
+) bool {
 	facts := map[[2]any]bool{}
 	for _, c := range conditions {
 		facts[[2]any{c.Type, c.Status}] = true
@@ -67,7 +85,8 @@ func naiveRuleHolds(rule batchv1.PodFailurePolicyRule, conditions []corev1.PodCo
 		for _, name := range []string{"a", "b"} {
 			for code := int32(1); code < 4; code++ {
 				applies := (want.Operator == "In" && listed[code]) || (want.Operator == "NotIn" && !listed[code])
-				holds = holds || (applies && facts[[2]any{name, code}] && (want.ContainerName == nil || *want.ContainerName == name))
+				holds = holds ||
+					(applies && facts[[2]any{name, code}] && (want.ContainerName == nil || *want.ContainerName == name))
 			}
 		}
 	}

@@ -102,7 +102,8 @@ func (p *pass) startIndexes(room, budget int, taken map[int]bool) {
 		}
 		room--
 		tally, retried := p.ledger.retries[index]
-		if p.waiting(tally) || (!retried && len(p.ledger.retries) > 0 && len(p.ledger.retries)+len(p.ledger.open) >= maxOpenAttempts) {
+		if p.waiting(tally) ||
+			(!retried && len(p.ledger.retries) > 0 && len(p.ledger.retries)+len(p.ledger.open) >= maxOpenAttempts) {
 			continue
 		}
 		if retried {

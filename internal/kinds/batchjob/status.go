@@ -28,7 +28,11 @@ func finished(status *batchv1.JobStatus) bool {
 	return trueCondition(status, batchv1.JobComplete) != nil || trueCondition(status, batchv1.JobFailed) != nil
 }
 
-func (p *pass) setCondition(conditionType batchv1.JobConditionType, value corev1.ConditionStatus, reason, message string) {
+func (p *pass) setCondition(
+	conditionType batchv1.JobConditionType,
+	value corev1.ConditionStatus,
+	reason, message string,
+) {
 	condition := batchv1.JobCondition{
 		Type: conditionType, Status: value, Reason: reason, Message: message,
 		LastProbeTime: p.now(), LastTransitionTime: p.now(),
@@ -83,7 +87,10 @@ func (p *pass) summarise() {
 			p.setCondition(Blocked, corev1.ConditionTrue, why.Reason, why.Message)
 		}
 	} else {
-		p.status.Conditions = slices.DeleteFunc(p.status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == Blocked })
+		p.status.Conditions = slices.DeleteFunc(
+			p.status.Conditions,
+			func(c batchv1.JobCondition) bool { return c.Type == Blocked },
+		)
 	}
 }
 
@@ -110,5 +117,6 @@ func onlyProgressDiffers(stored, edited *batchv1.Job) bool {
 	status.Succeeded = stored.Status.Succeeded
 	status.Failed = stored.Status.Failed
 	status.UncountedTerminatedPods = stored.Status.UncountedTerminatedPods
-	return edited.Status.Active > 0 && maps.Equal(stored.Annotations, edited.Annotations) && equality.Semantic.DeepEqual(status, stored.Status)
+	return edited.Status.Active > 0 && maps.Equal(stored.Annotations, edited.Annotations) &&
+		equality.Semantic.DeepEqual(status, stored.Status)
 }

@@ -48,12 +48,18 @@ func compareProgress(a, b *corev1.Pod) int {
 			return order
 		}
 	}
-	return cmp.Or(cmp.Compare(tracking.Restarts(b), tracking.Restarts(a)), b.CreationTimestamp.Compare(a.CreationTimestamp.Time))
+	return cmp.Or(
+		cmp.Compare(tracking.Restarts(b), tracking.Restarts(a)),
+		b.CreationTimestamp.Compare(a.CreationTimestamp.Time),
+	)
 }
 
 // stage ranks a pod by whether it has a node, then by phase, then by readiness.
 func stage(pod *corev1.Pod) int {
-	rank := 2 * slices.Index([]corev1.PodPhase{corev1.PodPending, corev1.PodUnknown, corev1.PodRunning}, pod.Status.Phase)
+	rank := 2 * slices.Index(
+		[]corev1.PodPhase{corev1.PodPending, corev1.PodUnknown, corev1.PodRunning},
+		pod.Status.Phase,
+	)
 	if pod.Spec.NodeName != "" {
 		rank += 10
 	}

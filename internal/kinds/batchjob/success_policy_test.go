@@ -43,7 +43,12 @@ func TestSuccessPolicyAgreesWithNaiveTwin(t *testing.T) {
 			// Indexes beyond completions are what an elastic Job leaves behind.
 			indexes := upTo(r, 4, func() int { return r.IntN(10) })
 			count := 1 + r.IntN(4)
-			return oneOf(r, naiveSuccessRule{indexes: indexes}, naiveSuccessRule{count: count}, naiveSuccessRule{indexes: indexes, count: count})
+			return oneOf(
+				r,
+				naiveSuccessRule{indexes: indexes},
+				naiveSuccessRule{count: count},
+				naiveSuccessRule{indexes: indexes, count: count},
+			)
 		})
 		policy := &batchv1.SuccessPolicy{Rules: make([]batchv1.SuccessPolicyRule, len(twins))}
 		for i, twin := range twins {
@@ -57,7 +62,16 @@ func TestSuccessPolicyAgreesWithNaiveTwin(t *testing.T) {
 		want := slices.IndexFunc(twins, func(twin naiveSuccessRule) bool { return twin.met(completed, completions) })
 		got, met := matchSuccessPolicy(policy, intset.Set{}.With(completed...), completions)
 		if met != (want >= 0) || (met && got != want) {
-			t.Fatalf("seed %d: %v on %v of %d gave rule %d (%t), want %d", seed, twins, completed, completions, got, met, want)
+			t.Fatalf(
+				"seed %d: %v on %v of %d gave rule %d (%t), want %d",
+				seed,
+				twins,
+				completed,
+				completions,
+				got,
+				met,
+				want,
+			)
 		}
 		outcomes[want] = true
 	}

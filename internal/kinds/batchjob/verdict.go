@@ -53,7 +53,12 @@ func (p *pass) judge(failJob *verdict) *verdict {
 func (p *pass) judgeBackoffLimit() *verdict {
 	limit := p.spec.backoffLimit()
 	if p.failures() > limit {
-		return failure(batchv1.JobReasonBackoffLimitExceeded, "The number of failed pods, %d, is above the backoff limit of %d", p.failures(), limit)
+		return failure(
+			batchv1.JobReasonBackoffLimitExceeded,
+			"The number of failed pods, %d, is above the backoff limit of %d",
+			p.failures(),
+			limit,
+		)
 	}
 	if p.spec.Template.Spec.RestartPolicy != corev1.RestartPolicyOnFailure {
 		return nil
@@ -65,7 +70,12 @@ func (p *pass) judgeBackoffLimit() *verdict {
 		}
 	}
 	if restarts >= max(limit, 1) {
-		return failure(batchv1.JobReasonBackoffLimitExceeded, "The number of container restarts, %d, has reached the backoff limit of %d", restarts, limit)
+		return failure(
+			batchv1.JobReasonBackoffLimitExceeded,
+			"The number of container restarts, %d, has reached the backoff limit of %d",
+			restarts,
+			limit,
+		)
 	}
 	return nil
 }
@@ -73,7 +83,8 @@ func (p *pass) judgeBackoffLimit() *verdict {
 // deadline is zero if the Job's clock is not running or has no end.
 func (p *pass) deadline() time.Time {
 	seconds := p.spec.ActiveDeadlineSeconds
-	if seconds == nil || *seconds > math.MaxInt64/int64(time.Second) || p.status.StartTime == nil || p.spec.suspended() {
+	if seconds == nil || *seconds > math.MaxInt64/int64(time.Second) || p.status.StartTime == nil ||
+		p.spec.suspended() {
 		return time.Time{}
 	}
 	return p.status.StartTime.Add(time.Duration(*seconds) * time.Second)
@@ -83,14 +94,23 @@ func (p *pass) judgeDeadline() *verdict {
 	if deadline := p.deadline(); deadline.IsZero() || p.snapshot.Now.Before(deadline) {
 		return nil
 	}
-	return failure(batchv1.JobReasonDeadlineExceeded, "The Job did not finish within its deadline of %d seconds", *p.spec.ActiveDeadlineSeconds)
+	return failure(
+		batchv1.JobReasonDeadlineExceeded,
+		"The Job did not finish within its deadline of %d seconds",
+		*p.spec.ActiveDeadlineSeconds,
+	)
 }
 
 func (p *pass) judgeIndexes() *verdict {
 	failed := p.failed.Len()
 	switch limit := p.spec.MaxFailedIndexes; {
 	case limit != nil && failed > int(*limit):
-		return failure(batchv1.JobReasonMaxFailedIndexesExceeded, "The number of failed indexes, %d, is above the limit of %d", failed, *limit)
+		return failure(
+			batchv1.JobReasonMaxFailedIndexesExceeded,
+			"The number of failed indexes, %d, is above the limit of %d",
+			failed,
+			*limit,
+		)
 	case failed > 0 && failed+p.completed.Len() >= p.spec.completions():
 		return failure(batchv1.JobReasonFailedIndexes, "%d of %d indexes failed", failed, p.spec.completions())
 	default:
@@ -106,7 +126,8 @@ func (p *pass) judgeSuccess() *verdict {
 	if p.spec.workQueue() {
 		needed = 1
 	}
-	if p.successes() < needed || slices.ContainsFunc(p.members, func(m *member) bool { return tracking.Active(m.pod) }) {
+	if p.successes() < needed ||
+		slices.ContainsFunc(p.members, func(m *member) bool { return tracking.Active(m.pod) }) {
 		return nil
 	}
 	return success(batchv1.JobReasonCompletionsReached, "The Job has all the successes that it needs")
@@ -129,7 +150,10 @@ func (p *pass) conclude(v verdict) {
 	for _, m := range p.members {
 		p.windDown(m, intent)
 	}
-	busy := slices.ContainsFunc(p.members, func(m *member) bool { return tracking.Held(m.pod) || !tracking.Ended(m.pod) })
+	busy := slices.ContainsFunc(
+		p.members,
+		func(m *member) bool { return tracking.Held(m.pod) || !tracking.Ended(m.pod) },
+	)
 	listed := p.status.UncountedTerminatedPods
 	if !busy && len(p.actions)+len(p.ledger.open)+len(listed.Succeeded)+len(listed.Failed) == 0 {
 		p.finish(v)
@@ -170,7 +194,10 @@ func (p *pass) finish(v verdict) {
 		p.status.CompletionTime = p.status.StartTime
 	}
 	if !p.spec.workQueue() && p.successes() > p.spec.completions() {
-		p.events = append(p.events, plan.Warning(p.job, "TooManySucceededPods", "More pods succeeded than the Job asked for"))
+		p.events = append(
+			p.events,
+			plan.Warning(p.job, "TooManySucceededPods", "More pods succeeded than the Job asked for"),
+		)
 	}
 	p.events = append(p.events, plan.Normal(p.job, "Completed", "Job completed"))
 }

@@ -34,7 +34,14 @@ type Component struct {
 // Components returns a test's servers, its clients, and last its driver.
 func Components(test *grpcv1.LoadTest, defaults Defaults) (all []*Component) {
 	add := func(role, field string, index int, spec grpcv1.Worker) {
-		c := &Component{Worker: *spec.DeepCopy(), Role: role, Field: field, test: test, defaults: defaults, seat: gang.Seat{Set: fmt.Sprint(role, "-", index)}}
+		c := &Component{
+			Worker:   *spec.DeepCopy(),
+			Role:     role,
+			Field:    field,
+			test:     test,
+			defaults: defaults,
+			seat:     gang.Seat{Set: fmt.Sprint(role, "-", index)},
+		}
 		c.setDefaults()
 		all = append(all, c)
 	}

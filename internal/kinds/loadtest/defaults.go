@@ -37,7 +37,11 @@ type Language struct {
 }
 
 // WithoutImages suits nodes that pull no images.
-var WithoutImages = Defaults{CloneImage: "none", DriverImage: "none", Languages: []Language{{Language: "*", BuildImage: "none", RunImage: "none"}}}
+var WithoutImages = Defaults{
+	CloneImage:  "none",
+	DriverImage: "none",
+	Languages:   []Language{{Language: "*", BuildImage: "none", RunImage: "none"}},
+}
 
 // ParseDefaults reads a defaults file.
 func ParseDefaults(data []byte) (d Defaults, err error) {
@@ -62,7 +66,11 @@ func ParseDefaults(data []byte) (d Defaults, err error) {
 
 func (d Defaults) poolLabel(role string) string {
 	labels := d.DefaultPoolLabels
-	given := map[string]string{grpcv1.ClientRole: labels.Client, grpcv1.DriverRole: labels.Driver, grpcv1.ServerRole: labels.Server}
+	given := map[string]string{
+		grpcv1.ClientRole: labels.Client,
+		grpcv1.DriverRole: labels.Driver,
+		grpcv1.ServerRole: labels.Server,
+	}
 	return cmp.Or(given[role], "default-"+role+"-pool")
 }
 

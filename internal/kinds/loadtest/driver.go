@@ -33,14 +33,34 @@ const (
 func (c *Component) equipDriver(pod *corev1.Pod) {
 	spec := &pod.Spec
 	workers := corev1.VolumeMount{Name: "worker-addresses", MountPath: workersDir}
-	outputs := []corev1.EnvVar{variable("METADATA_OUTPUT_FILE", workersDir+"/"+metadataFile), variable("NODE_INFO_OUTPUT_FILE", workersDir+"/"+nodesFile)}
-	spec.Volumes = append(spec.Volumes, emptyDir(workers.Name), corev1.Volume{Name: "scenarios", VolumeSource: corev1.VolumeSource{
-		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: c.test.Name}},
-	}})
+	outputs := []corev1.EnvVar{
+		variable("METADATA_OUTPUT_FILE", workersDir+"/"+metadataFile),
+		variable("NODE_INFO_OUTPUT_FILE", workersDir+"/"+nodesFile),
+	}
+	spec.Volumes = append(
+		spec.Volumes,
+		emptyDir(workers.Name),
+		corev1.Volume{Name: "scenarios", VolumeSource: corev1.VolumeSource{
+			ConfigMap: &corev1.ConfigMapVolumeSource{
+				LocalObjectReference: corev1.LocalObjectReference{Name: c.test.Name},
+			},
+		}},
+	)
 
 	main := &spec.Containers[0]
-	main.VolumeMounts = append(main.VolumeMounts, workers, corev1.VolumeMount{Name: "scenarios", MountPath: "/src/scenarios", ReadOnly: true})
-	main.Env = slices.Concat(main.Env, []corev1.EnvVar{variable("QPS_WORKERS_FILE", workersDir+"/"+addressesFile), variable("SCENARIOS_FILE", "/src/scenarios/"+scenariosFile)}, outputs)
+	main.VolumeMounts = append(
+		main.VolumeMounts,
+		workers,
+		corev1.VolumeMount{Name: "scenarios", MountPath: "/src/scenarios", ReadOnly: true},
+	)
+	main.Env = slices.Concat(
+		main.Env,
+		[]corev1.EnvVar{
+			variable("QPS_WORKERS_FILE", workersDir+"/"+addressesFile),
+			variable("SCENARIOS_FILE", "/src/scenarios/"+scenariosFile),
+		},
+		outputs,
+	)
 	if results := c.test.Spec.Results; results != nil {
 		main.Env = append(main.Env, variableIfSet("BQ_RESULT_TABLE", results.BigQueryTable)...)
 	}
@@ -54,13 +74,20 @@ func (c *Component) equipDriver(pod *corev1.Pod) {
 		ready.Command = []string{"ready"}
 		ready.Args = []string{c.test.Name}
 		spec.AutomountServiceAccountToken = nil
-		ready.Env = append(slices.Clone(outputs), variable("READY_OUTPUT_FILE", workersDir+"/"+addressesFile), variable("READY_TIMEOUT", fmt.Sprintf("%ds", c.test.Spec.TimeoutSeconds)))
+		ready.Env = append(
+			slices.Clone(outputs),
+			variable("READY_OUTPUT_FILE", workersDir+"/"+addressesFile),
+			variable("READY_TIMEOUT", fmt.Sprintf("%ds", c.test.Spec.TimeoutSeconds)),
+		)
 	} else {
 		ready.Image = main.Image
 		ready.ImagePullPolicy = main.ImagePullPolicy
 		ready.Command = []string{"sh", "-c", awaitBriefing}
 		ready.SecurityContext = main.SecurityContext
-		ready.VolumeMounts = append(ready.VolumeMounts, corev1.VolumeMount{Name: "briefing", MountPath: briefingDir, ReadOnly: true})
+		ready.VolumeMounts = append(
+			ready.VolumeMounts,
+			corev1.VolumeMount{Name: "briefing", MountPath: briefingDir, ReadOnly: true},
+		)
 		spec.Volumes = append(spec.Volumes, briefingVolume(c.test))
 		pod.Annotations = map[string]string{addressesAnnotation: ""}
 	}
@@ -69,12 +96,30 @@ func (c *Component) equipDriver(pod *corev1.Pod) {
 
 func briefingVolume(test *grpcv1.LoadTest) corev1.Volume {
 	file := func(name, annotation string) corev1.DownwardAPIVolumeFile {
-		return corev1.DownwardAPIVolumeFile{Path: name, FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + annotation + "']"}}
+		return corev1.DownwardAPIVolumeFile{
+			Path:     name,
+			FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + annotation + "']"},
+		}
 	}
-	return corev1.Volume{Name: "briefing", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
-		{DownwardAPI: &corev1.DownwardAPIProjection{Items: []corev1.DownwardAPIVolumeFile{file(addressesFile, addressesAnnotation), file(nodesFile, nodesAnnotation)}}},
-		{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: corev1.LocalObjectReference{Name: test.Name}, Items: []corev1.KeyToPath{{Key: metadataFile, Path: metadataFile}}}},
-	}}}}
+	return corev1.Volume{
+		Name: "briefing",
+		VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
+			{
+				DownwardAPI: &corev1.DownwardAPIProjection{
+					Items: []corev1.DownwardAPIVolumeFile{
+						file(addressesFile, addressesAnnotation),
+						file(nodesFile, nodesAnnotation),
+					},
+				},
+			},
+			{
+				ConfigMap: &corev1.ConfigMapProjection{
+					LocalObjectReference: corev1.LocalObjectReference{Name: test.Name},
+					Items:                []corev1.KeyToPath{{Key: metadataFile, Path: metadataFile}},
+				},
+			},
+		}}},
+	}
 }
 
 // briefedByMuster goes by the pod, since the controller's defaults can change under a running test.
@@ -91,8 +136,12 @@ func configMap(test *grpcv1.LoadTest) *corev1.ConfigMap {
 	delete(metadata.Annotations, tracking.LedgerAnnotation)
 	return &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: test.Namespace, Name: test.Name,
-			Labels: map[string]string{plan.MadeLabel: "true"}, OwnerReferences: []metav1.OwnerReference{owner.Reference(test)},
+			Namespace: test.Namespace,
+			Name:      test.Name,
+			Labels: map[string]string{
+				plan.MadeLabel: "true",
+			},
+			OwnerReferences: []metav1.OwnerReference{owner.Reference(test)},
 		},
 		Data: map[string]string{scenariosFile: content, metadataFile: string(toJSON(metadata))},
 	}
@@ -114,7 +163,12 @@ func brief(driver *corev1.Pod, members []*member) plan.Effect {
 		return node{Name: pod.Name, PodIP: pod.Status.PodIP, NodeName: pod.Spec.NodeName}
 	}
 	byReadiness := slices.SortedStableFunc(slices.Values(members), func(a, b *member) int {
-		return tracking.Condition(a.pod, corev1.PodReady).LastTransitionTime.Compare(tracking.Condition(b.pod, corev1.PodReady).LastTransitionTime.Time)
+		return tracking.Condition(
+			a.pod,
+			corev1.PodReady,
+		).LastTransitionTime.Compare(
+			tracking.Condition(b.pod, corev1.PodReady).LastTransitionTime.Time,
+		)
 	})
 	var addresses []string
 	nodes := map[string][]node{}
@@ -128,6 +182,14 @@ func brief(driver *corev1.Pod, members []*member) plan.Effect {
 	}
 	return plan.Pods.Patch(driver, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{
 		addressesAnnotation: strings.Join(addresses, ","),
-		nodesAnnotation:     string(toJSON(map[string]any{"Driver": nodeOf(driver), "Servers": nodes[grpcv1.ServerRole], "Clients": nodes[grpcv1.ClientRole]})),
+		nodesAnnotation: string(
+			toJSON(
+				map[string]any{
+					"Driver":  nodeOf(driver),
+					"Servers": nodes[grpcv1.ServerRole],
+					"Clients": nodes[grpcv1.ClientRole],
+				},
+			),
+		),
 	}}})
 }

@@ -39,10 +39,19 @@ func (*Kind) Name() string { return "loadtest" }
 
 // Watches implements plan.Reconciler.
 func (*Kind) Watches() []plan.Watch {
-	return append(gang.Watches(owner), owner.WatchPods(), plan.Pods.Watch(nil, ownedPods),
-		plan.LoadTests.Watch(func(_ plan.View, test *grpcv1.LoadTest) []plan.Key { return []plan.Key{plan.KeyOf(test)} }, initializingTests),
+	return append(
+		gang.Watches(owner),
+		owner.WatchPods(),
+		plan.Pods.Watch(nil, ownedPods),
+		plan.LoadTests.Watch(
+			func(_ plan.View, test *grpcv1.LoadTest) []plan.Key { return []plan.Key{plan.KeyOf(test)} },
+			initializingTests,
+		),
 		plan.ConfigMaps.Watch(func(_ plan.View, made *corev1.ConfigMap) []plan.Key { return owner.KeysFor(made) }),
-		plan.Nodes.Watch(func(view plan.View, _ *corev1.Node) []plan.Key { return initializingTests.Keys(view, initializing) }))
+		plan.Nodes.Watch(
+			func(view plan.View, _ *corev1.Node) []plan.Key { return initializingTests.Keys(view, initializing) },
+		),
+	)
 }
 
 // Decide implements plan.Reconciler.
@@ -52,7 +61,10 @@ func (k *Kind) Decide(s plan.Snapshot) plan.Plan {
 		return plan.Plan{}
 	case test.DeletionTimestamp != nil:
 		var p plan.Plan
-		p.Then(append(gang.Join(s, test, &gang.Ticket{}).Withdraw(), tracking.Abandon(owner.PodsOf(s.View, test)...)...)...)
+		p.Then(
+			append(
+				gang.Join(s, test, &gang.Ticket{}).Withdraw(),
+				tracking.Abandon(owner.PodsOf(s.View, test)...)...)...)
 		return p
 	case plan.Unreadable(test) != "":
 		return reportUnreadable(test)

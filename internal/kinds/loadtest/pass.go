@@ -59,7 +59,10 @@ func advance(s plan.Snapshot, test *grpcv1.LoadTest, defaults Defaults) plan.Pla
 	p.ledger, err = tracking.ReadLedger[ledger](test)
 	if errors.Is(err, tracking.ErrNoLedger) {
 		p.ledger.Created = test.Status.State == grpcv1.Running
-		p.ledger.Briefed = slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool { return pod.Annotations[nodesAnnotation] != "" })
+		p.ledger.Briefed = slices.ContainsFunc(
+			p.pods,
+			func(pod *corev1.Pod) bool { return pod.Annotations[nodesAnnotation] != "" },
+		)
 	} else if err != nil {
 		p.waiting = err.Error()
 		p.writeStatus()

@@ -30,15 +30,24 @@ func (c *Component) Pod() *corev1.Pod {
 	key, value := c.pool()
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: c.test.Namespace, Name: c.podName(),
-			Labels:     map[string]string{grpcv1.RoleLabel: c.Role, grpcv1.ComponentLabel: shorten(*c.Name, content.LabelValueMaxLength)},
-			Finalizers: []string{tracking.Finalizer}, OwnerReferences: []metav1.OwnerReference{owner.Reference(c.test)},
+			Namespace: c.test.Namespace,
+			Name:      c.podName(),
+			Labels: map[string]string{
+				grpcv1.RoleLabel:      c.Role,
+				grpcv1.ComponentLabel: shorten(*c.Name, content.LabelValueMaxLength),
+			},
+			Finalizers:      []string{tracking.Finalizer},
+			OwnerReferences: []metav1.OwnerReference{owner.Reference(c.test)},
 		},
 		Spec: corev1.PodSpec{
-			RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(graceSeconds)), AutomountServiceAccountToken: new(false),
-			NodeSelector: map[string]string{key: value}, Affinity: nodeToItself(),
-			Volumes:        []corev1.Volume{emptyDir(workspaceMount.Name), emptyDir(cacheMount.Name)},
-			InitContainers: c.initContainers(), Containers: c.runContainers(),
+			RestartPolicy:                 corev1.RestartPolicyNever,
+			TerminationGracePeriodSeconds: new(int64(graceSeconds)),
+			AutomountServiceAccountToken:  new(false),
+			NodeSelector:                  map[string]string{key: value},
+			Affinity:                      nodeToItself(),
+			Volumes:                       []corev1.Volume{emptyDir(workspaceMount.Name), emptyDir(cacheMount.Name)},
+			InitContainers:                c.initContainers(),
+			Containers:                    c.runContainers(),
 		},
 	}
 	if c.Role == grpcv1.DriverRole {
@@ -51,10 +60,21 @@ func (c *Component) Pod() *corev1.Pod {
 
 // nodeToItself keeps apart the pods of all tests, in whichever namespace.
 func nodeToItself() *corev1.Affinity {
-	return &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
-		TopologyKey: corev1.LabelHostname, NamespaceSelector: &metav1.LabelSelector{},
-		LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: grpcv1.RoleLabel, Operator: metav1.LabelSelectorOpExists}}},
-	}}}}
+	return &corev1.Affinity{
+		PodAntiAffinity: &corev1.PodAntiAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
+				{
+					TopologyKey:       corev1.LabelHostname,
+					NamespaceSelector: &metav1.LabelSelector{},
+					LabelSelector: &metav1.LabelSelector{
+						MatchExpressions: []metav1.LabelSelectorRequirement{
+							{Key: grpcv1.RoleLabel, Operator: metav1.LabelSelectorOpExists},
+						},
+					},
+				},
+			},
+		},
+	}
 }
 
 func emptyDir(name string) corev1.Volume {
@@ -89,19 +109,35 @@ func (c *Component) initContainers() (containers []corev1.Container) {
 func (c *Component) runContainers() []corev1.Container {
 	containers := c.Worker.DeepCopy().Run
 	for i := range containers {
-		containers[i].Env = append(containers[i].Env,
-			variable("KILL_AFTER", fmt.Sprintf("%f", ptr.Deref(c.defaults.KillAfter, 30))), variable("POD_TIMEOUT", fmt.Sprint(c.test.Spec.TimeoutSeconds)))
+		containers[i].Env = append(
+			containers[i].Env,
+			variable(
+				"KILL_AFTER",
+				fmt.Sprintf("%f", ptr.Deref(c.defaults.KillAfter, 30)),
+			),
+			variable("POD_TIMEOUT", fmt.Sprint(c.test.Spec.TimeoutSeconds)),
+		)
 	}
-	containers[0].WorkingDir, containers[0].VolumeMounts = workspace, append(containers[0].VolumeMounts, workspaceMount, cacheMount)
+	containers[0].WorkingDir, containers[0].VolumeMounts = workspace, append(
+		containers[0].VolumeMounts,
+		workspaceMount,
+		cacheMount,
+	)
 	return containers
 }
 
 func (c *Component) equipWorker(spec *corev1.PodSpec) {
 	main := &spec.Containers[0]
 	main.Env = append(main.Env, variable("DRIVER_PORT", fmt.Sprint(driverPort)))
-	main.Ports = append(main.Ports, corev1.ContainerPort{Name: "driver", Protocol: corev1.ProtocolTCP, ContainerPort: driverPort})
+	main.Ports = append(
+		main.Ports,
+		corev1.ContainerPort{Name: "driver", Protocol: corev1.ProtocolTCP, ContainerPort: driverPort},
+	)
 	if c.MetricsPort != 0 {
-		main.Ports = append(main.Ports, corev1.ContainerPort{Name: "metrics", Protocol: corev1.ProtocolTCP, ContainerPort: c.MetricsPort})
+		main.Ports = append(
+			main.Ports,
+			corev1.ContainerPort{Name: "metrics", Protocol: corev1.ProtocolTCP, ContainerPort: c.MetricsPort},
+		)
 	}
 	if xds := c.containerIndex(xdsServer); c.Role == grpcv1.ClientRole && xds > 0 && c.containerIndex("sidecar") < 0 {
 		mount := corev1.VolumeMount{Name: "grpc-xds-bootstrap", MountPath: "/bootstrap"}

@@ -25,7 +25,9 @@ func parse(t *testing.T, manifest, defaults string) (*grpcv1.LoadTest, []*Compon
 }
 
 func describe(pod *corev1.Pod) (lines []string) {
-	lines = []string{fmt.Sprint(pod.Name, " ", pod.Spec.NodeSelector, " token=", pod.Spec.AutomountServiceAccountToken == nil)}
+	lines = []string{
+		fmt.Sprint(pod.Name, " ", pod.Spec.NodeSelector, " token=", pod.Spec.AutomountServiceAccountToken == nil),
+	}
 	for _, c := range append(pod.Spec.InitContainers, pod.Spec.Containers...) {
 		words := append([]string{c.Name, c.Image}, append(c.Command, c.Args...)...)
 		for _, v := range c.Env {
@@ -43,11 +45,14 @@ func describe(pod *corev1.Pod) (lines []string) {
 }
 
 func TestPodsFollowUpstreamsContract(t *testing.T) {
-	_, components := parse(t, `{metadata: {name: t, annotations: {enablePrometheus: "TRUE"}}, spec: {timeoutSeconds: 9, results: {bigQueryTable: a.b},
+	_, components := parse(
+		t,
+		`{metadata: {name: t, annotations: {enablePrometheus: "TRUE"}}, spec: {timeoutSeconds: 9, results: {bigQueryTable: a.b},
   driver: {name: d, pool: drivers},
   clients: [{name: c, language: java, metricsPort: 9464, clone: {repo: r}, build: {command: [make]}, run: [{name: main}, {name: xds-server, image: xds}]}]}}`,
 		`{cloneImage: git, readyImage: ready-image, driverImage: drive, killAfter: 1.5, componentNamespace: default,
-  defaultPoolLabels: {client: for-clients}, languages: [{language: java, buildImage: jdk, runImage: jre}]}`)
+  defaultPoolLabels: {client: for-clients}, languages: [{language: java, buildImage: jdk, runImage: jre}]}`,
+	)
 	want := []string{
 		"t-client-c map[for-clients:true] token=false",
 		"clone git CLONE_REPO=r /src/workspace",
@@ -66,18 +71,27 @@ func TestPodsFollowUpstreamsContract(t *testing.T) {
 
 func TestLongNamesGiveDistinctValidPods(t *testing.T) {
 	long := strings.Repeat("x", 253)
-	test, components := parse(t, `{metadata: {name: `+long+`}, spec: {scenariosJSON: '{"scenarios": {"server_config": {}}}',
-  servers: [{name: `+long+`a, language: go}, {name: `+long+`b, language: go}, {language: go}, {language: go}]}}`, "driverImage: drive")
+	test, components := parse(
+		t,
+		`{metadata: {name: `+long+`}, spec: {scenariosJSON: '{"scenarios": {"server_config": {}}}',
+  servers: [{name: `+long+`a, language: go}, {name: `+long+`b, language: go}, {language: go}, {language: go}]}}`,
+		"driverImage: drive",
+	)
 	if fault := Validate(test, components); fault != nil {
 		t.Fatal(fault)
 	}
-	if a, b := components[0].Pod().Labels[grpcv1.ComponentLabel], components[1].Pod().Labels[grpcv1.ComponentLabel]; a == b || len(a) > 63 {
+	if a, b := components[0].Pod().Labels[grpcv1.ComponentLabel], components[1].Pod().Labels[grpcv1.ComponentLabel]; a == b ||
+		len(a) > 63 {
 		t.Errorf("the labels are %q and %q", a, b)
 	}
 }
 
 func TestOnlyTheServersPortChangesInTheScenario(t *testing.T) {
-	got, err := scenarios(&grpcv1.LoadTest{Spec: grpcv1.Spec{ScenariosJSON: `{"scenarios": {"n": 9007199254740993, "server_config": {"port": 1}}}`}})
+	got, err := scenarios(
+		&grpcv1.LoadTest{
+			Spec: grpcv1.Spec{ScenariosJSON: `{"scenarios": {"n": 9007199254740993, "server_config": {"port": 1}}}`},
+		},
+	)
 	if want := `{"scenarios":{"n":9007199254740993,"server_config":{"port":"10010"}}}`; got != want || err != nil {
 		t.Errorf("got %s (%v), want %s", got, err, want)
 	}

@@ -51,12 +51,19 @@ func (p *pass) run() {
 
 // provide makes the ConfigMap, and reports whether it exists. One that is another's is never used.
 func (p *pass) provide() bool {
-	if existing := plan.ConfigMaps.Get(p.snapshot.View, plan.KeyOf(p.test)); existing != nil && metav1.IsControlledBy(existing, p.test) {
+	if existing := plan.ConfigMaps.Get(
+		p.snapshot.View,
+		plan.KeyOf(p.test),
+	); existing != nil &&
+		metav1.IsControlledBy(existing, p.test) {
 		return true
 	} else if existing != nil {
 		p.waiting = "the ConfigMap " + existing.Name + " exists, and is not this test's"
 	}
-	p.actions = append(p.actions, plan.ConfigMaps.Create(configMap(p.test)).OrWarn(p.test, "FailedCreate", "Error creating"))
+	p.actions = append(
+		p.actions,
+		plan.ConfigMaps.Create(configMap(p.test)).OrWarn(p.test, "FailedCreate", "Error creating"),
+	)
 	return false
 }
 
@@ -90,7 +97,10 @@ func (p *pass) createPods() {
 			continue
 		}
 		pod := m.Pod()
-		if node := plan.Nodes.Get(p.snapshot.View, plan.Key{Name: p.gang.Set(m.seat.Set).Seats[m.seat.Member]}); node != nil {
+		if node := plan.Nodes.Get(
+			p.snapshot.View,
+			plan.Key{Name: p.gang.Set(m.seat.Set).Seats[m.seat.Member]},
+		); node != nil {
 			pod.Labels[grpcv1.PoolLabel] = node.Labels[grpcv1.PoolLabel]
 		}
 		p.gang.Enrol(pod, m.seat)

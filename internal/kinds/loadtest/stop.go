@@ -27,8 +27,10 @@ func stop(pods []*corev1.Pod, now time.Time, result *plan.Plan) (effects []plan.
 			effects = append(effects, tracking.Dismiss(pod)...)
 		case err != nil:
 			effects = append(effects, plan.Pods.Patch(pod, types.MergePatchType, plan.Fields{
-				"metadata": plan.Fields{"annotations": plan.Fields{tracking.StoppedAnnotation: now.UTC().Format(time.RFC3339)}},
-				"spec":     plan.Fields{"activeDeadlineSeconds": 1},
+				"metadata": plan.Fields{
+					"annotations": plan.Fields{tracking.StoppedAnnotation: now.UTC().Format(time.RFC3339)},
+				},
+				"spec": plan.Fields{"activeDeadlineSeconds": 1},
 			}))
 		case tracking.Held(pod):
 			effects = append(effects, tracking.Release(pod))

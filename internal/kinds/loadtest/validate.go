@@ -15,12 +15,20 @@ type Fault struct{ Reason, Field, Problem string }
 // Validate returns the first fault that the API server does not find, or nil.
 func Validate(test *grpcv1.LoadTest, components []*Component) *Fault {
 	if len(components) > maxComponents {
-		return &Fault{Reason: grpcv1.ConfigurationError, Field: "spec", Problem: fmt.Sprintf("has %d components, and the limit is %d", len(components), maxComponents)}
+		return &Fault{
+			Reason:  grpcv1.ConfigurationError,
+			Field:   "spec",
+			Problem: fmt.Sprintf("has %d components, and the limit is %d", len(components), maxComponents),
+		}
 	}
 	named := map[string]*Component{}
 	for _, c := range components {
 		if first := named[c.podName()]; first != nil {
-			return &Fault{Reason: grpcv1.ConfigurationError, Field: c.Field + ".name", Problem: fmt.Sprintf("%q is a duplicate of the name of %s", *c.Name, first.Field)}
+			return &Fault{
+				Reason:  grpcv1.ConfigurationError,
+				Field:   c.Field + ".name",
+				Problem: fmt.Sprintf("%q is a duplicate of the name of %s", *c.Name, first.Field),
+			}
 		}
 		if fault := c.validate(); fault != nil {
 			return fault
@@ -35,11 +43,22 @@ func Validate(test *grpcv1.LoadTest, components []*Component) *Fault {
 
 func (c *Component) validate() *Fault {
 	noImage := func(field, key string) *Fault {
-		return &Fault{Reason: grpcv1.FailedSettingDefaults, Field: c.Field + field, Problem: "names no image, and the controller's defaults file has no " + key}
+		return &Fault{
+			Reason:  grpcv1.FailedSettingDefaults,
+			Field:   c.Field + field,
+			Problem: "names no image, and the controller's defaults file has no " + key,
+		}
 	}
 	switch {
 	case !c.validName():
-		return &Fault{Reason: grpcv1.ConfigurationError, Field: c.Field + ".name", Problem: fmt.Sprintf("%q cannot be part of a pod's name; use lower-case letters, digits and dashes", *c.Name)}
+		return &Fault{
+			Reason: grpcv1.ConfigurationError,
+			Field:  c.Field + ".name",
+			Problem: fmt.Sprintf(
+				"%q cannot be part of a pod's name; use lower-case letters, digits and dashes",
+				*c.Name,
+			),
+		}
 	case c.Clone != nil && *c.Clone.Image == "":
 		return noImage(".clone", "cloneImage")
 	case c.Build != nil && *c.Build.Image == "":
@@ -49,7 +68,11 @@ func (c *Component) validate() *Fault {
 	case c.Run[0].Image == "":
 		return noImage(".run[0]", fmt.Sprintf("language %q", c.Language))
 	case c.containerIndex(xdsServer) >= 0 && c.defaults.ReadyImage == "":
-		return &Fault{Reason: grpcv1.ConfigurationError, Field: c.Field + ".run", Problem: "has an xds-server, which needs a readyImage in the controller's defaults file"}
+		return &Fault{
+			Reason:  grpcv1.ConfigurationError,
+			Field:   c.Field + ".run",
+			Problem: "has an xds-server, which needs a readyImage in the controller's defaults file",
+		}
 	default:
 		return nil
 	}

@@ -21,7 +21,12 @@ const (
 )
 
 func errored(at time.Time, reason, format string, args ...any) *verdict {
-	return &verdict{State: grpcv1.Errored, Reason: reason, Message: fmt.Sprintf(format, args...), At: metav1.NewTime(at.Truncate(time.Second))}
+	return &verdict{
+		State:   grpcv1.Errored,
+		Reason:  reason,
+		Message: fmt.Sprintf(format, args...),
+		At:      metav1.NewTime(at.Truncate(time.Second)),
+	}
 }
 
 // judge gives the test the verdict of whatever happened first.
@@ -33,10 +38,21 @@ func (p *pass) judge(components []*Component) {
 		found = append(found, p.outcomeOf(m))
 	}
 	if p.passed(start, p.test.Spec.TimeoutSeconds) {
-		found = append(found, errored(start.Add(seconds(p.test.Spec.TimeoutSeconds)), grpcv1.TimeoutErrored, "timeout exceeded"))
+		found = append(
+			found,
+			errored(start.Add(seconds(p.test.Spec.TimeoutSeconds)), grpcv1.TimeoutErrored, "timeout exceeded"),
+		)
 	}
 	if p.takenBackTooLate() {
-		found = append(found, errored(now, grpcv1.KubernetesError, "the test lost its nodes after the driver could have started: %s", p.gang.TakenBack.Status.Message))
+		found = append(
+			found,
+			errored(
+				now,
+				grpcv1.KubernetesError,
+				"the test lost its nodes after the driver could have started: %s",
+				p.gang.TakenBack.Status.Message,
+			),
+		)
 	}
 	if fault := Validate(p.test, components); fault != nil && !p.ledger.Created {
 		found = []*verdict{errored(now, fault.Reason, "%s %s", fault.Field, fault.Problem)}
@@ -46,7 +62,10 @@ func (p *pass) judge(components []*Component) {
 			found = append(found, errored(now, grpcv1.PoolError, "%s", missing))
 		}
 	}
-	if i := slices.IndexFunc(p.snapshot.FailedEffects, func(s plan.FailedEffect) bool { return s.Invalid && s.Verb == plan.Create }); i >= 0 {
+	if i := slices.IndexFunc(
+		p.snapshot.FailedEffects,
+		func(s plan.FailedEffect) bool { return s.Invalid && s.Verb == plan.Create },
+	); i >= 0 {
 		found = append(found, errored(now, grpcv1.KubernetesError, "%s", p.snapshot.FailedEffects[i].Message))
 	}
 	found = slices.DeleteFunc(found, func(v *verdict) bool { return v == nil })
@@ -94,12 +113,21 @@ func (p *pass) outcomeOf(m *member) *verdict {
 	case pod.DeletionTimestamp != nil && !tracking.EndedOnItsOwn(pod):
 		return errored(tracking.DeletedAt(pod), grpcv1.KubernetesError, "pod %s was deleted", pod.Name)
 	}
-	if failure := cmp.Or(firstFailure(pod.Status.InitContainerStatuses, grpcv1.InitContainerError, "init "), firstFailure(pod.Status.ContainerStatuses, grpcv1.ContainerError, "")); failure != nil {
+	if failure := cmp.Or(
+		firstFailure(pod.Status.InitContainerStatuses, grpcv1.InitContainerError, "init "),
+		firstFailure(pod.Status.ContainerStatuses, grpcv1.ContainerError, ""),
+	); failure != nil {
 		return failure
 	}
 	switch {
 	case pod.Status.Phase == corev1.PodFailed:
-		return errored(now, grpcv1.KubernetesError, "pod %s failed: %s", pod.Name, cmp.Or(pod.Status.Message, pod.Status.Reason, "no container says why"))
+		return errored(
+			now,
+			grpcv1.KubernetesError,
+			"pod %s failed: %s",
+			pod.Name,
+			cmp.Or(pod.Status.Message, pod.Status.Reason, "no container says why"),
+		)
 	case pod.Status.Phase == corev1.PodSucceeded && m.Role == grpcv1.DriverRole:
 		return &verdict{State: grpcv1.Succeeded, At: metav1.NewTime(tracking.FinishTime(pod))}
 	default:
@@ -111,7 +139,14 @@ func firstFailure(containers []corev1.ContainerStatus, reason, prefix string) *v
 	for _, c := range containers {
 		// A container that waits to be restarted shows only its last exit.
 		if exit := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated); exit != nil && exit.ExitCode != 0 {
-			return errored(exit.FinishedAt.Time, reason, "%scontainer %q terminated with exit code %d", prefix, c.Name, exit.ExitCode)
+			return errored(
+				exit.FinishedAt.Time,
+				reason,
+				"%scontainer %q terminated with exit code %d",
+				prefix,
+				c.Name,
+				exit.ExitCode,
+			)
 		}
 	}
 	return nil

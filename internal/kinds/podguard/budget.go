@@ -53,7 +53,13 @@ func (p *pass) keepBudget() {
 		p.budgetWrites = append(p.budgetWrites, plan.Budgets.Delete(p.budget).IfUnchanged(p.budget))
 	case p.budget == nil:
 		key := budgetKey(p.spec)
-		budget := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, OwnerReferences: []metav1.OwnerReference{owner.Reference(p.spec)}}}
+		budget := &policyv1.PodDisruptionBudget{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace:       key.Namespace,
+				Name:            key.Name,
+				OwnerReferences: []metav1.OwnerReference{owner.Reference(p.spec)},
+			},
+		}
 		p.budgetWrites = append(p.budgetWrites, plan.Budgets.Create(p.fill(budget, minimum, names)))
 	default:
 		p.updateBudget(minimum, names)
@@ -97,17 +103,23 @@ func (p *pass) fill(budget *policyv1.PodDisruptionBudget, minimum int, names []s
 	}
 	metav1.SetMetaDataAnnotation(&budget.ObjectMeta, nodesAnnotation, list)
 	budget.Spec = policyv1.PodDisruptionBudgetSpec{
-		MinAvailable: new(intstr.FromInt(minimum)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{Label: string(p.spec.UID)}},
+		MinAvailable: new(
+			intstr.FromInt(minimum),
+		),
+		Selector:                   &metav1.LabelSelector{MatchLabels: map[string]string{Label: string(p.spec.UID)}},
 		UnhealthyPodEvictionPolicy: new(cmp.Or(p.spec.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget)),
 	}
 	return budget
 }
 
-// sparesUnready reports whether the budget would let a guard go that is not Ready. A refusal for its sake is no fault to retry and report.
+// sparesUnready reports whether the budget would let a guard go that is not Ready. A refusal for its sake is no fault
+// to retry and report.
 func (p *pass) sparesUnready(guard *corev1.Pod) bool {
-	if p.budget == nil || guard.Status.Phase == corev1.PodPending || p.spec.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow {
+	if p.budget == nil || guard.Status.Phase == corev1.PodPending ||
+		p.spec.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow {
 		return true
 	}
 	status := p.budget.Status
-	return status.DisruptionsAllowed > 0 || (status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0)
+	return status.DisruptionsAllowed > 0 ||
+		(status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0)
 }

@@ -50,19 +50,35 @@ func newGuard(g *v1alpha1.PodGuard, node *corev1.Node, operand *corev1.Pod) *cor
 		}
 		host = operand.Status.PodIP
 	}
-	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("5Mi")}
+	requests := corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse("10m"),
+		corev1.ResourceMemory: resource.MustParse("5Mi"),
+	}
 	spec := corev1.PodSpec{
 		// With its node named, a guard starts even while the scheduler is down.
-		NodeName: node.Name, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+		NodeName:          node.Name,
+		Tolerations:       []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 		Hostname:          fmt.Sprintf("guard-%x-end", sha1.Sum([]byte(g.Namespace+"-"+node.Name))),
 		PriorityClassName: cmp.Or(g.Spec.PriorityClassName, "system-cluster-critical"),
 		ReadinessGates:    []corev1.PodReadinessGate{{ConditionType: readinessGate}},
 
-		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), TerminationGracePeriodSeconds: new(int64(3)),
-		Containers: []corev1.Container{{
-			Name: "guard", Image: cmp.Or(g.Spec.Image, defaultImage), ImagePullPolicy: corev1.PullIfNotPresent,
-			Resources: ptr.Deref(g.Spec.Resources, corev1.ResourceRequirements{Requests: requests}), ReadinessProbe: newProbe(g.Spec.Probe, host),
-		}},
+		AutomountServiceAccountToken: new(
+			false,
+		),
+		EnableServiceLinks:            new(false),
+		TerminationGracePeriodSeconds: new(int64(3)),
+		Containers: []corev1.Container{
+			{
+				Name:            "guard",
+				Image:           cmp.Or(g.Spec.Image, defaultImage),
+				ImagePullPolicy: corev1.PullIfNotPresent,
+				Resources: ptr.Deref(
+					g.Spec.Resources,
+					corev1.ResourceRequirements{Requests: requests},
+				),
+				ReadinessProbe: newProbe(g.Spec.Probe, host),
+			},
+		},
 	}
 	// A pod spec always encodes.
 	encoded, _ := json.Marshal(spec)
@@ -79,9 +95,17 @@ func newProbe(p v1alpha1.GuardProbe, host string) *corev1.Probe {
 		FailureThreshold: cmp.Or(p.FailureThreshold, 3), SuccessThreshold: cmp.Or(p.SuccessThreshold, 1),
 	}
 	if get := p.HTTPGet; get != nil {
-		probe.HTTPGet = &corev1.HTTPGetAction{Host: host, Port: intstr.FromInt32(get.Port), Path: get.Path, Scheme: get.Scheme}
+		probe.HTTPGet = &corev1.HTTPGetAction{
+			Host:   host,
+			Port:   intstr.FromInt32(get.Port),
+			Path:   get.Path,
+			Scheme: get.Scheme,
+		}
 	} else {
-		probe.TCPSocket = &corev1.TCPSocketAction{Host: host, Port: intstr.FromInt32(ptr.Deref(p.TCPSocket, v1alpha1.TCPProbe{}).Port)}
+		probe.TCPSocket = &corev1.TCPSocketAction{
+			Host: host,
+			Port: intstr.FromInt32(ptr.Deref(p.TCPSocket, v1alpha1.TCPProbe{}).Port),
+		}
 	}
 	return probe
 }

@@ -48,7 +48,10 @@ func (Kind) Name() string { return "podguard" }
 // Watches implements plan.Reconciler.
 func (Kind) Watches() []plan.Watch {
 	return []plan.Watch{
-		plan.PodGuards.Watch(func(_ plan.View, g *v1alpha1.PodGuard) []plan.Key { return []plan.Key{plan.KeyOf(g)} }, byNamespace),
+		plan.PodGuards.Watch(
+			func(_ plan.View, g *v1alpha1.PodGuard) []plan.Key { return []plan.Key{plan.KeyOf(g)} },
+			byNamespace,
+		),
 		plan.Budgets.Watch(func(view plan.View, budget *policyv1.PodDisruptionBudget) []plan.Key {
 			return byNamespace.Keys(view, budget.Namespace)
 		}),
@@ -69,7 +72,8 @@ func concernedByPod(view plan.View, pod *corev1.Pod) (keys []plan.Key) {
 	for _, g := range byNamespace.Find(view, pod.Namespace) {
 		selector, err := metav1.LabelSelectorAsSelector(&g.Spec.Selector)
 		// The name covers its guards, and pods that are in their way.
-		if strings.HasPrefix(pod.Name, g.Name[:min(len(g.Name), longestPrefix)]) || (err == nil && selector.Matches(labels.Set(pod.Labels))) {
+		if strings.HasPrefix(pod.Name, g.Name[:min(len(g.Name), longestPrefix)]) ||
+			(err == nil && selector.Matches(labels.Set(pod.Labels))) {
 			keys = append(keys, plan.KeyOf(g))
 		}
 	}

@@ -51,7 +51,10 @@ func newPass(s plan.Snapshot, g *v1alpha1.PodGuard) *pass {
 		p.note(plan.PodGuards.Ref(g), "InvalidSelector", "spec.selector: "+err.Error())
 	}
 	nodeSelector := labels.SelectorFromValidatedSet(g.Spec.NodeSelector)
-	nodes := slices.DeleteFunc(plan.Nodes.All(s.View), func(n *corev1.Node) bool { return !nodeSelector.Matches(labels.Set(n.Labels)) })
+	nodes := slices.DeleteFunc(
+		plan.Nodes.All(s.View),
+		func(n *corev1.Node) bool { return !nodeSelector.Matches(labels.Set(n.Labels)) },
+	)
 	p.nodes = len(nodes)
 	if p.single() {
 		return p
@@ -82,7 +85,11 @@ func (p *pass) findOperand(node *corev1.Node, selector labels.Selector) (operand
 }
 
 func cordoned(node *corev1.Node) bool {
-	return node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
+	return node.Spec.Unschedulable ||
+		slices.ContainsFunc(
+			node.Spec.Taints,
+			func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable },
+		)
 }
 
 func nodeReady(node *corev1.Node) bool {
@@ -121,7 +128,8 @@ func (p *pass) removeStrays() {
 }
 
 func (at *post) outdated() bool {
-	return at.wanted != nil && (at.guard.Annotations[hashAnnotation] != at.wanted.Annotations[hashAnnotation] || at.guard.Labels[Label] != at.wanted.Labels[Label])
+	return at.wanted != nil &&
+		(at.guard.Annotations[hashAnnotation] != at.wanted.Annotations[hashAnnotation] || at.guard.Labels[Label] != at.wanted.Labels[Label])
 }
 
 func (at *post) ready() bool {
@@ -134,7 +142,11 @@ func (p *pass) tend(at *post) {
 	case guard == nil:
 		p.create(at)
 	case guard.DeletionTimestamp != nil && !cordoned(at.node) && nodeReady(at.node):
-		p.note(plan.Pods.Ref(guard), "GuardTerminating", "The guard "+guard.Name+" has to be gone before it can be replaced")
+		p.note(
+			plan.Pods.Ref(guard),
+			"GuardTerminating",
+			"The guard "+guard.Name+" has to be gone before it can be replaced",
+		)
 	case guard.DeletionTimestamp != nil:
 	case tracking.Ended(guard):
 		p.podWrites = append(p.podWrites, plan.Pods.Delete(guard))
@@ -149,8 +161,19 @@ func (p *pass) tend(at *post) {
 		// A drain that starts after this read sees the guard.
 		p.confirm(nodeRef(at.node.Name))
 		p.opening = true
-		condition := plan.Fields{"type": readinessGate, "status": corev1.ConditionTrue, "lastTransitionTime": metav1.NewTime(p.snapshot.Now)}
-		p.podWrites = append(p.podWrites, plan.Pods.PatchStatus(guard, types.StrategicMergePatchType, plan.Fields{"status": plan.Fields{"conditions": []plan.Fields{condition}}}))
+		condition := plan.Fields{
+			"type":               readinessGate,
+			"status":             corev1.ConditionTrue,
+			"lastTransitionTime": metav1.NewTime(p.snapshot.Now),
+		}
+		p.podWrites = append(
+			p.podWrites,
+			plan.Pods.PatchStatus(
+				guard,
+				types.StrategicMergePatchType,
+				plan.Fields{"status": plan.Fields{"conditions": []plan.Fields{condition}}},
+			),
+		)
 	}
 }
 
@@ -160,7 +183,11 @@ func (p *pass) noteOperand(at *post) {
 	case at.operand == nil:
 		p.note(nodeRef(at.node.Name), "MissingOperand", "No pod on node "+at.node.Name+" matches the selector")
 	case at.wanted == nil:
-		p.note(nodeRef(at.node.Name), "MissingPodIP", "The operand "+at.operand.Name+" on node "+at.node.Name+" has no IP address")
+		p.note(
+			nodeRef(at.node.Name),
+			"MissingPodIP",
+			"The operand "+at.operand.Name+" on node "+at.node.Name+" has no IP address",
+		)
 	}
 }
 
@@ -176,11 +203,17 @@ func (p *pass) create(at *post) {
 
 // replaceOne evicts an outdated guard, once the last replacement is Ready and the budget has room.
 func (p *pass) replaceOne() {
-	settling := slices.ContainsFunc(p.posts, func(at *post) bool { return at.guard != nil && !cordoned(at.node) && !at.ready() })
+	settling := slices.ContainsFunc(
+		p.posts,
+		func(at *post) bool { return at.guard != nil && !cordoned(at.node) && !at.ready() },
+	)
 	if settling || len(p.podWrites) > 0 || p.budget == nil || p.budget.Status.DisruptionsAllowed == 0 {
 		return
 	}
-	if i := slices.IndexFunc(p.posts, func(at *post) bool { return at.ready() && !cordoned(at.node) && at.outdated() }); i >= 0 {
+	if i := slices.IndexFunc(
+		p.posts,
+		func(at *post) bool { return at.ready() && !cordoned(at.node) && at.outdated() },
+	); i >= 0 {
 		p.podWrites = append(p.podWrites, plan.Pods.Evict(p.posts[i].guard))
 	}
 }

@@ -26,7 +26,10 @@ func (p *pass) now() metav1.Time { return metav1.NewTime(p.snapshot.Now.Truncate
 
 func (p *pass) stored(object string) (v1alpha1.GuardProblem, bool) {
 	problems := p.spec.Status.Problems
-	if i := slices.IndexFunc(problems, func(problem v1alpha1.GuardProblem) bool { return problem.Object == object }); i >= 0 {
+	if i := slices.IndexFunc(
+		problems,
+		func(problem v1alpha1.GuardProblem) bool { return problem.Object == object },
+	); i >= 0 {
 		return problems[i], true
 	}
 	return v1alpha1.GuardProblem{Object: object, Since: p.now()}, false
@@ -45,7 +48,10 @@ func (p *pass) noteSetbacks() (untried map[string]bool) {
 	untried = map[string]bool{}
 	for _, effect := range slices.Concat(p.budgetWrites, p.podWrites) {
 		stored, known := p.stored(effect.Target.String())
-		i := slices.IndexFunc(p.snapshot.FailedEffects, func(s plan.FailedEffect) bool { return s.Target == effect.Target })
+		i := slices.IndexFunc(
+			p.snapshot.FailedEffects,
+			func(s plan.FailedEffect) bool { return s.Target == effect.Target },
+		)
 		if i < 0 {
 			untried[stored.Object] = known
 			if known {
@@ -80,8 +86,14 @@ func (p *pass) report(result *plan.Plan) []plan.Effect {
 	slices.SortStableFunc(p.problems, func(a, b v1alpha1.GuardProblem) int { return a.Since.Compare(b.Since.Time) })
 	p.problems = p.problems[:min(len(p.problems), maxProblems)]
 	*status = v1alpha1.PodGuardStatus{
-		ObservedGeneration: p.spec.Generation, Nodes: int32(p.nodes), MinAvailable: int32(p.storedMinimum()), Conditions: status.Conditions,
-		Problems: slices.SortedStableFunc(slices.Values(p.problems), func(a, b v1alpha1.GuardProblem) int { return cmp.Compare(a.Object, b.Object) }),
+		ObservedGeneration: p.spec.Generation,
+		Nodes:              int32(p.nodes),
+		MinAvailable:       int32(p.storedMinimum()),
+		Conditions:         status.Conditions,
+		Problems: slices.SortedStableFunc(
+			slices.Values(p.problems),
+			func(a, b v1alpha1.GuardProblem) int { return cmp.Compare(a.Object, b.Object) },
+		),
 	}
 	for _, at := range p.posts {
 		if at.guard != nil && tracking.Active(at.guard) {
@@ -99,7 +111,10 @@ func (p *pass) report(result *plan.Plan) []plan.Effect {
 	if equality.Semantic.DeepEqual(*status, p.spec.Status) {
 		return nil
 	}
-	p.confirmations = slices.DeleteFunc(p.confirmations, func(e plan.Effect) bool { return e.Target.Resource == plan.PodGuards.Resource })
+	p.confirmations = slices.DeleteFunc(
+		p.confirmations,
+		func(e plan.Effect) bool { return e.Target.Resource == plan.PodGuards.Resource },
+	)
 	return []plan.Effect{plan.PodGuards.WriteStatus(edited)}
 }
 
@@ -129,7 +144,12 @@ func (p *pass) degradation(untried map[string]bool, result *plan.Plan) metav1.Co
 		if due := problem.Since.Add(patience); due.After(p.snapshot.Now) {
 			result.RecheckBy(due)
 		} else if already || !untried[problem.Object] {
-			return metav1.Condition{Type: v1alpha1.GuardDegraded, Status: metav1.ConditionTrue, Reason: problem.Reason, Message: problem.Message}
+			return metav1.Condition{
+				Type:    v1alpha1.GuardDegraded,
+				Status:  metav1.ConditionTrue,
+				Reason:  problem.Reason,
+				Message: problem.Message,
+			}
 		}
 	}
 	return metav1.Condition{Type: v1alpha1.GuardDegraded, Status: metav1.ConditionFalse, Reason: "AsExpected"}

@@ -28,7 +28,10 @@ func (p *pass) act() {
 
 func (p *pass) run() {
 	if leaving := p.leaving(); len(leaving) > 0 && leaving[0].Spec.NodeName != "" {
-		p.waiting = tracking.Blocker{Reason: "PodTerminating", Message: "waits until pod " + leaving[0].Name + " has left the node " + leaving[0].Spec.NodeName}
+		p.waiting = tracking.Blocker{
+			Reason:  "PodTerminating",
+			Message: "waits until pod " + leaving[0].Name + " has left the node " + leaving[0].Spec.NodeName,
+		}
 	}
 	provided := p.provide()
 	namesFree := p.namesAreFree()
@@ -50,10 +53,14 @@ const nameRecheck = 5 * time.Second
 func (p *pass) namesAreFree() bool {
 	free := true
 	for _, s := range p.slots {
-		if !s.taken && !p.finished(s) && plan.Pods.Get(p.snapshot.View, plan.Key{Namespace: p.job.Namespace, Name: s.name}) != nil {
+		if !s.taken && !p.finished(s) &&
+			plan.Pods.Get(p.snapshot.View, plan.Key{Namespace: p.job.Namespace, Name: s.name}) != nil {
 			s.taken = true
 			free = false
-			p.waiting = tracking.Blocker{Reason: "NameTaken", Message: "the pod " + s.name + " exists, and is not this job's"}
+			p.waiting = tracking.Blocker{
+				Reason:  "NameTaken",
+				Message: "the pod " + s.name + " exists, and is not this job's",
+			}
 			p.result.RecheckBy(p.snapshot.Now.Add(nameRecheck))
 		}
 	}
@@ -112,7 +119,10 @@ func (p *pass) createPods() {
 			// A pod that was made just before the awaited task lost its readiness stays gated.
 			case p.finished(s) || (s.pod != nil && !tracking.Gated(s.pod)):
 			case awaited != "":
-				p.waiting = tracking.Blocker{Reason: "DependsOn", Message: "task " + t.Name + " waits until task " + awaited + " is ready"}
+				p.waiting = tracking.Blocker{
+					Reason:  "DependsOn",
+					Message: "task " + t.Name + " waits until task " + awaited + " is ready",
+				}
 			case s.pod == nil && !s.taken && budget > 0 && p.gang.Vacant(seat):
 				pod := p.newPod(s)
 				p.gang.Enrol(pod, seat)

@@ -24,14 +24,28 @@ func (p *pass) obeyCommands() {
 		if slices.Contains(p.ledger.Commands, c.UID) || !command.Addresses(c, p.job) {
 			continue
 		}
-		p.events = append(p.events, plan.Normal(p.stored, string(volcano.CommandIssued), fmt.Sprintf("Command %s asks for %s", c.Name, c.Action)))
-		p.perform(bus.Action(c.Action), nil, string(bus.CommandIssuedEvent), cmp.Or(c.Message, "the Command "+c.Name+" asked for "+c.Action))
+		p.events = append(
+			p.events,
+			plan.Normal(
+				p.stored,
+				string(volcano.CommandIssued),
+				fmt.Sprintf("Command %s asks for %s", c.Name, c.Action),
+			),
+		)
+		p.perform(
+			bus.Action(c.Action),
+			nil,
+			string(bus.CommandIssuedEvent),
+			cmp.Or(c.Message, "the Command "+c.Name+" asked for "+c.Action),
+		)
 	}
 	p.ledger.Commands = done
 }
 
 var verdictOf = map[bus.Action]volcano.JobPhase{
-	bus.AbortJobAction: volcano.Aborted, bus.TerminateJobAction: volcano.Terminated, bus.CompleteJobAction: volcano.Completed,
+	bus.AbortJobAction:     volcano.Aborted,
+	bus.TerminateJobAction: volcano.Terminated,
+	bus.CompleteJobAction:  volcano.Completed,
 }
 
 // perform changes only the ledger. at is the slot that a narrow restart aims at, if there is one.
@@ -47,14 +61,24 @@ func (p *pass) perform(action bus.Action, at *slot, reason, cause string) {
 	case len(targets) == 0:
 		return
 	case !p.spendRetry():
-		p.conclude(volcano.Failed, "MaxRetryExceeded", fmt.Sprintf("%s, and maxRetry allows only %d runs", cause, p.job.Spec.MaxRetry))
+		p.conclude(
+			volcano.Failed,
+			"MaxRetryExceeded",
+			fmt.Sprintf("%s, and maxRetry allows only %d runs", cause, p.job.Spec.MaxRetry),
+		)
 	case action == bus.RestartJobAction:
 		p.restartAll()
 	default:
 		p.retry(targets...)
-		p.ledger.Timers = slices.DeleteFunc(p.ledger.Timers, func(t timer) bool { return t.Action == action && slices.Contains(targets, p.slotOfTimer(t)) })
+		p.ledger.Timers = slices.DeleteFunc(
+			p.ledger.Timers,
+			func(t timer) bool { return t.Action == action && slices.Contains(targets, p.slotOfTimer(t)) },
+		)
 	}
-	p.events = append(p.events, plan.Normal(p.stored, string(volcano.ExecuteAction), fmt.Sprintf("%s, because %s", action, cause)))
+	p.events = append(
+		p.events,
+		plan.Normal(p.stored, string(volcano.ExecuteAction), fmt.Sprintf("%s, because %s", action, cause)),
+	)
 }
 
 func (p *pass) targets(action bus.Action, at *slot) []*slot {
@@ -111,7 +135,11 @@ func (p *pass) stopAll() {
 func (p *pass) conclude(phase volcano.JobPhase, reason, message string) {
 	const longestMessage = 2000
 	p.stopAll()
-	p.ledger.Verdict = &verdict{Phase: phase, Reason: reason, Message: strings.ToValidUTF8(message[:min(len(message), longestMessage)], "")}
+	p.ledger.Verdict = &verdict{
+		Phase:   phase,
+		Reason:  reason,
+		Message: strings.ToValidUTF8(message[:min(len(message), longestMessage)], ""),
+	}
 }
 
 // judge ends a job by its pods' outcomes.
@@ -125,7 +153,15 @@ func (p *pass) judge() {
 		succeeded += outcomes.Succeeded.Len()
 		finished = finished + outcomes.Succeeded.Len() + outcomes.Failed.Len()
 		if outcomes.Succeeded.Len() < int(*t.MinAvailable) && taskMinimumsApply(spec) {
-			lacking = cmp.Or(lacking, fmt.Sprintf("%d pods of task %s succeeded, and it needs %d", outcomes.Succeeded.Len(), t.Name, *t.MinAvailable))
+			lacking = cmp.Or(
+				lacking,
+				fmt.Sprintf(
+					"%d pods of task %s succeeded, and it needs %d",
+					outcomes.Succeeded.Len(),
+					t.Name,
+					*t.MinAvailable,
+				),
+			)
 		}
 	}
 	needed := spec.MinAvailable

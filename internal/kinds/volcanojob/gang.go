@@ -89,7 +89,10 @@ func (p *pass) minimums() map[string]int {
 }
 
 func (p *pass) priority(t *volcano.TaskSpec) int32 {
-	if class := plan.PriorityClasses.Get(p.snapshot.View, plan.Key{Name: cmp.Or(t.Template.Spec.PriorityClassName, p.job.Spec.PriorityClassName)}); class != nil {
+	if class := plan.PriorityClasses.Get(
+		p.snapshot.View,
+		plan.Key{Name: cmp.Or(t.Template.Spec.PriorityClassName, p.job.Spec.PriorityClassName)},
+	); class != nil {
 		return class.Value
 	}
 	return 0

@@ -35,10 +35,22 @@ func (Kind) Name() string { return "volcano-job" }
 
 // Watches implements plan.Reconciler.
 func (Kind) Watches() []plan.Watch {
-	watches := append(gang.Watches(owner), owner.WatchPods(), inbox.Watch(), plan.Pods.Watch(nil, ownedPods), plan.PriorityClasses.Watch(nil),
-		plan.VolcanoJobs.Watch(func(_ plan.View, job *volcano.Job) []plan.Key { return []plan.Key{plan.KeyOf(job)} }))
+	watches := append(
+		gang.Watches(owner),
+		owner.WatchPods(),
+		inbox.Watch(),
+		plan.Pods.Watch(nil, ownedPods),
+		plan.PriorityClasses.Watch(nil),
+		plan.VolcanoJobs.Watch(func(_ plan.View, job *volcano.Job) []plan.Key { return []plan.Key{plan.KeyOf(job)} }),
+	)
 	for _, resource := range []*plan.Resource{plan.Services.Resource, plan.ConfigMaps.Resource, plan.NetworkPolicies.Resource, plan.Claims.Resource} {
-		watches = append(watches, plan.Watch{Resource: resource, Concerns: func(_ plan.View, obj plan.Object) []plan.Key { return owner.KeysFor(obj) }})
+		watches = append(
+			watches,
+			plan.Watch{
+				Resource: resource,
+				Concerns: func(_ plan.View, obj plan.Object) []plan.Key { return owner.KeysFor(obj) },
+			},
+		)
 	}
 	return watches
 }

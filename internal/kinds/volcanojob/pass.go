@@ -79,7 +79,8 @@ func (p *pass) writeStatus(status volcano.JobStatus) {
 	old := p.stored.Status
 	// That a new job is pending can wait for the first write with more to say.
 	justBegun := old.State.Phase == "" && status.State.Phase == volcano.Pending && status.State.Reason == ""
-	if equality.Semantic.DeepEqual(status, old) || (justBegun && len(p.actions) > 0 && len(p.snapshot.FailedEffects) == 0) {
+	if equality.Semantic.DeepEqual(status, old) ||
+		(justBegun && len(p.actions) > 0 && len(p.snapshot.FailedEffects) == 0) {
 		return
 	}
 	edited := *p.stored

@@ -19,7 +19,10 @@ func (p *pass) templatePod(t *volcano.TaskSpec, index int) *corev1.Pod {
 	job := p.job
 	template := t.Template.DeepCopy()
 	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
-		Namespace: job.Namespace, Name: plugins.PodName(job, t, index), Labels: template.Labels, Annotations: template.Annotations,
+		Namespace:   job.Namespace,
+		Name:        plugins.PodName(job, t, index),
+		Labels:      template.Labels,
+		Annotations: template.Annotations,
 	}}
 	for key, value := range map[string]string{
 		volcano.JobNameKey: job.Name, volcano.TaskSpecKey: t.Name, volcano.TaskIndex: strconv.Itoa(index), volcano.QueueNameKey: job.Spec.Queue,
@@ -55,7 +58,10 @@ func (p *pass) mountClaims(spec *corev1.PodSpec) {
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
 		}})
 		for c := range spec.Containers {
-			spec.Containers[c].VolumeMounts = append(spec.Containers[c].VolumeMounts, corev1.VolumeMount{Name: name, MountPath: volume.MountPath})
+			spec.Containers[c].VolumeMounts = append(
+				spec.Containers[c].VolumeMounts,
+				corev1.VolumeMount{Name: name, MountPath: volume.MountPath},
+			)
 		}
 	}
 }
@@ -92,7 +98,10 @@ const minAvailable, maxUnavailable = "volcano.sh/jdb-min-available", "volcano.sh
 
 var (
 	inheritedLabels      = []string{"volcano.sh/preemptable", "volcano.sh/cooldown-time"}
-	inheritedAnnotations = slices.Concat(inheritedLabels, []string{"volcano.sh/revocable-zone", minAvailable, maxUnavailable})
+	inheritedAnnotations = slices.Concat(
+		inheritedLabels,
+		[]string{"volcano.sh/revocable-zone", minAvailable, maxUnavailable},
+	)
 )
 
 // SamplePod returns the first pod of a task of a valid job that has its defaults.

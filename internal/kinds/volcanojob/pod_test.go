@@ -19,7 +19,10 @@ import (
 func parse(t *testing.T, spec string) *volcano.Job {
 	const template = `template: {spec: {initContainers: [{name: init}], containers: [{name: head}, {name: worker}]}}`
 	var job volcano.Job
-	if err := yaml.UnmarshalStrict([]byte(`{metadata: {name: j, namespace: ns, uid: u}, spec: {`+strings.ReplaceAll(spec, "POD", template)+`}}`), &job); err != nil {
+	if err := yaml.UnmarshalStrict(
+		[]byte(`{metadata: {name: j, namespace: ns, uid: u}, spec: {`+strings.ReplaceAll(spec, "POD", template)+`}}`),
+		&job,
+	); err != nil {
 		t.Fatal(err)
 	}
 	return WithDefaults(&job)
@@ -80,10 +83,13 @@ func TestPodsMatchVolcanos(t *testing.T) {
 		{`volumes: [{mountPath: /a, volumeClaimName: c}, {mountPath: /b, volumeClaimName: c}]`, 0, 0, []string{"head mounts job-volume-0/ at /a", "!head mounts job-volume-1", "!init mounts"}},
 	} {
 		job := parse(t, c.spec+", "+tasks)
-		got := facts((&pass{job: job, plugins: plugins.Of(job)}).newPod(&slot{task: &job.Spec.Tasks[c.task], index: c.index}))
+		got := facts(
+			(&pass{job: job, plugins: plugins.Of(job)}).newPod(&slot{task: &job.Spec.Tasks[c.task], index: c.index}),
+		)
 		for _, want := range c.want {
 			unwanted, negated := strings.CutPrefix(want, "!")
-			if (negated && slices.ContainsFunc(got, func(fact string) bool { return strings.HasPrefix(fact, unwanted) })) || (!negated && !slices.Contains(got, want)) {
+			if (negated && slices.ContainsFunc(got, func(fact string) bool { return strings.HasPrefix(fact, unwanted) })) ||
+				(!negated && !slices.Contains(got, want)) {
 				t.Errorf("with %s, %q does not hold:\n%s", c.spec, want, strings.Join(got, "\n"))
 			}
 		}

@@ -21,7 +21,8 @@ type event struct {
 	pod  *corev1.Pod
 }
 
-// compareEvents puts a completion before a failure of the same second: workers often fail because their leader has finished.
+// compareEvents puts a completion before a failure of the same second: workers often fail because their leader has
+// finished.
 func compareEvents(a, b event) int {
 	return cmp.Or(tracking.FinishTime(a.pod).Compare(tracking.FinishTime(b.pod)), cmp.Compare(b.name, a.name))
 }

@@ -27,7 +27,11 @@ func (p *pass) provide() (complete bool) {
 	for i, volume := range p.job.Spec.Volumes {
 		key := plan.Key{Namespace: p.job.Namespace, Name: claimName(p.job, i)}
 		if volume.VolumeClaim != nil && plan.Claims.Get(p.snapshot.View, key) == nil {
-			p.create(plan.Claims.Resource, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: key.Name}, Spec: *volume.VolumeClaim}, volcano.PVCError)
+			p.create(
+				plan.Claims.Resource,
+				&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: key.Name}, Spec: *volume.VolumeClaim},
+				volcano.PVCError,
+			)
 		}
 	}
 	for _, wanted := range p.plugins.Objects() {
@@ -35,10 +39,13 @@ func (p *pass) provide() (complete bool) {
 	}
 	if name, build := p.plugins.Secret(); build != nil && !p.ledger.HasSecret {
 		p.ledger.HasSecret = true
-		p.deposits = append(p.deposits, plan.Secrets.Deposit(plan.Key{Namespace: p.job.Namespace, Name: name}, func() (plan.Object, error) {
-			secret, err := build()
-			return p.own(secret), err
-		}).OrWarn(p.stored, string(volcano.PluginError), "Error creating the ssh Secret"))
+		p.deposits = append(
+			p.deposits,
+			plan.Secrets.Deposit(plan.Key{Namespace: p.job.Namespace, Name: name}, func() (plan.Object, error) {
+				secret, err := build()
+				return p.own(secret), err
+			}).OrWarn(p.stored, string(volcano.PluginError), "Error creating the ssh Secret"),
+		)
 	}
 	return len(p.actions) == before
 }
@@ -56,12 +63,15 @@ func (p *pass) create(resource *plan.Resource, obj plan.Object, reason volcano.J
 
 // ensure keeps trying to create an object whose name is another's. The conflict then shows in the status.
 func (p *pass) ensure(wanted plugins.Object) {
-	existing := p.snapshot.View.Get(plan.Ref{Resource: wanted.Resource, Key: plan.Key{Namespace: p.job.Namespace, Name: wanted.GetName()}})
+	existing := p.snapshot.View.Get(
+		plan.Ref{Resource: wanted.Resource, Key: plan.Key{Namespace: p.job.Namespace, Name: wanted.GetName()}},
+	)
 	if existing == nil || !metav1.IsControlledBy(existing, p.job) {
 		p.create(wanted.Resource, wanted.Object, volcano.PluginError)
 		return
 	}
-	if hosts, is := wanted.Object.(*corev1.ConfigMap); is && !maps.Equal(hosts.Data, existing.(*corev1.ConfigMap).Data) {
+	if hosts, is := wanted.Object.(*corev1.ConfigMap); is &&
+		!maps.Equal(hosts.Data, existing.(*corev1.ConfigMap).Data) {
 		edited := existing.(*corev1.ConfigMap).DeepCopy()
 		edited.Data = hosts.Data
 		p.actions = append(p.actions, plan.ConfigMaps.Update(edited))

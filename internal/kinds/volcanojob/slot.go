@@ -111,6 +111,7 @@ func (p *pass) recordOutcomes() (events []event) {
 // own kubelet ends, for want of memory say, is not deleted, and is a failed pod to Volcano too.
 func evicted(pod *corev1.Pod) bool {
 	disruption := tracking.Condition(pod, corev1.DisruptionTarget)
-	disrupted := disruption.Status == corev1.ConditionTrue && disruption.Reason == "DeletionByPodGC" && pod.Status.Phase == corev1.PodFailed
+	disrupted := disruption.Status == corev1.ConditionTrue && disruption.Reason == "DeletionByPodGC" &&
+		pod.Status.Phase == corev1.PodFailed
 	return disrupted || !tracking.EndedOnItsOwn(pod)
 }

@@ -36,7 +36,10 @@ func (p *pass) status() volcano.JobStatus {
 	if status.State.Phase != old.State.Phase {
 		status.State.LastTransitionTime = now
 		status.RunningDuration = &metav1.Duration{Duration: max(0, now.Sub(p.job.CreationTimestamp.Time))}
-		status.Conditions = slices.Concat(old.Conditions[max(0, len(old.Conditions)-maxConditions+1):], []volcano.JobCondition{{Status: status.State.Phase, LastTransitionTime: &now}})
+		status.Conditions = slices.Concat(
+			old.Conditions[max(0, len(old.Conditions)-maxConditions+1):],
+			[]volcano.JobCondition{{Status: status.State.Phase, LastTransitionTime: &now}},
+		)
 	}
 	return status
 }
@@ -44,7 +47,10 @@ func (p *pass) status() volcano.JobStatus {
 func (p *pass) counts() volcano.JobStatus {
 	status := volcano.JobStatus{TaskStatusCount: map[string]volcano.TaskState{}}
 	totals := map[corev1.PodPhase]*int32{
-		corev1.PodPending: &status.Pending, corev1.PodRunning: &status.Running, corev1.PodSucceeded: &status.Succeeded, corev1.PodFailed: &status.Failed,
+		corev1.PodPending:   &status.Pending,
+		corev1.PodRunning:   &status.Running,
+		corev1.PodSucceeded: &status.Succeeded,
+		corev1.PodFailed:    &status.Failed,
 	}
 	for _, s := range p.slots {
 		var phase corev1.PodPhase
@@ -103,10 +109,14 @@ func (p *pass) blocker() tracking.Blocker {
 	return p.waiting
 }
 
-// windingPhase is the verdict's own only once no pod is held or running, and a live read finds none that the view lacks.
+// windingPhase is the verdict's own only once no pod is held or running, and a live read finds none that the view
+// lacks.
 func (p *pass) windingPhase(v *verdict) volcano.JobPhase {
 	shown := p.stored.Status.State.Phase
-	busy := slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool { return tracking.Held(pod) || !tracking.Ended(pod) })
+	busy := slices.ContainsFunc(
+		p.pods,
+		func(pod *corev1.Pod) bool { return tracking.Held(pod) || !tracking.Ended(pod) },
+	)
 	switch interim := windingPhases[v.Phase]; {
 	case shown == v.Phase && p.stored.Status.Version == p.ledger.Version:
 		return shown

@@ -12,7 +12,11 @@ import (
 
 // startTimer leaves one that is already running for the same thing as it is.
 func (p *pass) startTimer(e event, policy *volcano.LifecyclePolicy) {
-	next := timer{Event: e.name, Action: policy.Action, Due: p.snapshot.Now.Add(policy.Timeout.Duration + time.Second - 1).Unix()}
+	next := timer{
+		Event:  e.name,
+		Action: policy.Action,
+		Due:    p.snapshot.Now.Add(policy.Timeout.Duration + time.Second - 1).Unix(),
+	}
 	if e.slot != nil {
 		next.Task = e.slot.task.Name
 		next.Index = e.slot.index

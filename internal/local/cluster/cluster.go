@@ -93,8 +93,17 @@ func (c *Cluster) Fail(cause error) { c.fail(cause) }
 
 // StartNodes makes the cluster able to run pods: it registers the nodes, and starts them,
 // the scheduler and the stock controllers. Pods' output goes to output, one line at a time.
-func (c *Cluster) StartNodes(ctx context.Context, nodes []node.Shape, config node.Config, output func(podlog.Line)) error {
-	if err := errors.Join(c.StartScheduler(), c.startNodeProcess(nodes, config, output), c.startStockControllers()); err != nil {
+func (c *Cluster) StartNodes(
+	ctx context.Context,
+	nodes []node.Shape,
+	config node.Config,
+	output func(podlog.Line),
+) error {
+	if err := errors.Join(
+		c.StartScheduler(),
+		c.startNodeProcess(nodes, config, output),
+		c.startStockControllers(),
+	); err != nil {
 		return err
 	}
 	if err := node.Register(ctx, c.client, nodes); err != nil {
@@ -132,7 +141,16 @@ func (c *Cluster) startNodeProcess(nodes []node.Shape, config node.Config, outpu
 		return err
 	}
 	reader, writer := io.Pipe()
-	process, err := c.start(launch{name: string(Node), program: Node, args: []string{configFile}, stdout: writer, inherit: socket, isolated: config.Isolated()})
+	process, err := c.start(
+		launch{
+			name:     string(Node),
+			program:  Node,
+			args:     []string{configFile},
+			stdout:   writer,
+			inherit:  socket,
+			isolated: config.Isolated(),
+		},
+	)
 	if err != nil {
 		return err
 	}

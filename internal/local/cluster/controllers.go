@@ -45,7 +45,13 @@ var Unthrottled = []string{"--kube-api-qps=-1", "--concurrent-job-syncs=32"}
 
 func (c *Cluster) startStockControllers() error {
 	args := append(ControllerManagerArgs(kubeconfigFile, stockControllers...), Unthrottled...)
-	_, err := c.start(launch{name: string(ControllerManager), program: ControllerManager, args: append(args, "--root-ca-file="+certFile)})
+	_, err := c.start(
+		launch{
+			name:    string(ControllerManager),
+			program: ControllerManager,
+			args:    append(args, "--root-ca-file="+certFile),
+		},
+	)
 	return err
 }
 
@@ -60,7 +66,13 @@ leaderElection: {leaderElect: false}
 	if err := os.WriteFile(c.folder.path(configFile), []byte(config), 0o600); err != nil {
 		return err
 	}
-	_, err := c.start(launch{name: string(Scheduler), program: Scheduler, args: []string{"--config=" + configFile, "--secure-port=0"}})
+	_, err := c.start(
+		launch{
+			name:    string(Scheduler),
+			program: Scheduler,
+			args:    []string{"--config=" + configFile, "--secure-port=0"},
+		},
+	)
 	return err
 }
 
@@ -68,7 +80,10 @@ leaderElection: {leaderElect: false}
 // own, on the server that kubeconfig names.
 func (c *Cluster) StartJobController(which JobController, kubeconfig string) (*Process, error) {
 	if which == Builtin {
-		return c.StartProgram("job-controller", ControllerManager, append(ControllerManagerArgs(kubeconfig, "job-controller"), Unthrottled...)...)
+		return c.StartProgram(
+			"job-controller",
+			ControllerManager,
+			append(ControllerManagerArgs(kubeconfig, "job-controller"), Unthrottled...)...)
 	}
 	const defaultsFile = "loadtest-defaults.json"
 	defaults, err := json.Marshal(loadtest.WithoutImages)

@@ -33,7 +33,9 @@ func (c *Cluster) HandJobsToMuster(ctx context.Context, hand bool) error {
 		}}},
 	}
 	return await(ctx, "the admission policy", func(ctx context.Context) error {
-		admitted, err := c.client.BatchV1().Jobs(metav1.NamespaceSystem).Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		admitted, err := c.client.BatchV1().
+			Jobs(metav1.NamespaceSystem).
+			Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		if err == nil && (admitted.Spec.ManagedBy != nil) != hand {
 			return errors.New("it is not in force")
 		}
@@ -45,7 +47,10 @@ func (c *Cluster) setHandoverPolicy(ctx context.Context, hand bool) error {
 	api := c.client.AdmissionregistrationV1()
 	name := metav1.ObjectMeta{Name: HandoverPolicy}
 	if !hand {
-		return unless(apierrors.IsNotFound, api.MutatingAdmissionPolicyBindings().Delete(ctx, HandoverPolicy, metav1.DeleteOptions{}))
+		return unless(
+			apierrors.IsNotFound,
+			api.MutatingAdmissionPolicyBindings().Delete(ctx, HandoverPolicy, metav1.DeleteOptions{}),
+		)
 	}
 	var policy admissionv1.MutatingAdmissionPolicy
 	if err := yaml.Unmarshal(deploy.Handover()[0], &policy); err != nil {

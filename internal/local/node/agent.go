@@ -144,7 +144,11 @@ func (a *agent) watch(ctx context.Context) error {
 			}
 		}
 	}
-	onData := cache.ResourceEventHandlerFuncs{AddFunc: refresh, UpdateFunc: func(_, obj any) { refresh(obj) }, DeleteFunc: refresh}
+	onData := cache.ResourceEventHandlerFuncs{
+		AddFunc:    refresh,
+		UpdateFunc: func(_, obj any) { refresh(obj) },
+		DeleteFunc: refresh,
+	}
 	_, claimsErr := core.PersistentVolumeClaims().Informer().AddEventHandler(a.provisioner(ctx))
 	_, configMapsErr := core.ConfigMaps().Informer().AddEventHandler(onData)
 	_, secretsErr := core.Secrets().Informer().AddEventHandler(onData)
@@ -169,9 +173,15 @@ func lastState(obj any) any {
 }
 
 func (a *agent) servePods(ctx context.Context) error {
-	pods := coreinformers.NewFilteredPodInformer(a.client, metav1.NamespaceAll, 0, cache.Indexers{}, func(options *metav1.ListOptions) {
-		options.FieldSelector = "spec.nodeName!="
-	})
+	pods := coreinformers.NewFilteredPodInformer(
+		a.client,
+		metav1.NamespaceAll,
+		0,
+		cache.Indexers{},
+		func(options *metav1.ListOptions) {
+			options.FieldSelector = "spec.nodeName!="
+		},
+	)
 	_, err := pods.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: func(obj any) { a.observe(ctx, obj.(*corev1.Pod)) },
 		UpdateFunc: func(old, obj any) {

@@ -19,18 +19,26 @@ const claimsDir = "claims"
 func (a *agent) provisioner(ctx context.Context) cache.ResourceEventHandler {
 	bind := func(obj any) {
 		// After a conflict, the watch brings the claim again.
-		if err := a.bind(ctx, obj.(*corev1.PersistentVolumeClaim).DeepCopy()); err != nil && !apierrors.IsConflict(err) {
+		if err := a.bind(
+			ctx,
+			obj.(*corev1.PersistentVolumeClaim).DeepCopy(),
+		); err != nil &&
+			!apierrors.IsConflict(err) {
 			klog.ErrorS(err, "Binding a claim failed")
 		}
 	}
-	return cache.ResourceEventHandlerFuncs{AddFunc: bind, UpdateFunc: func(_, obj any) { bind(obj) }, DeleteFunc: func(obj any) {
-		uid := string(lastState(obj).(*corev1.PersistentVolumeClaim).UID)
-		// The claim may have had a volume of the user's.
-		_ = a.client.CoreV1().PersistentVolumes().Delete(ctx, "pvc-"+uid, metav1.DeleteOptions{})
-		if err := RemoveAll(a.config.path(claimsDir, uid)); err != nil {
-			klog.ErrorS(err, "Removing a claim's folder failed")
-		}
-	}}
+	return cache.ResourceEventHandlerFuncs{
+		AddFunc:    bind,
+		UpdateFunc: func(_, obj any) { bind(obj) },
+		DeleteFunc: func(obj any) {
+			uid := string(lastState(obj).(*corev1.PersistentVolumeClaim).UID)
+			// The claim may have had a volume of the user's.
+			_ = a.client.CoreV1().PersistentVolumes().Delete(ctx, "pvc-"+uid, metav1.DeleteOptions{})
+			if err := RemoveAll(a.config.path(claimsDir, uid)); err != nil {
+				klog.ErrorS(err, "Removing a claim's folder failed")
+			}
+		},
+	}
 }
 
 func (a *agent) bind(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
@@ -41,10 +49,20 @@ func (a *agent) bind(ctx context.Context, claim *corev1.PersistentVolumeClaim) e
 	_, err := a.client.CoreV1().PersistentVolumes().Create(ctx, &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: claim.Spec.VolumeName},
 		Spec: corev1.PersistentVolumeSpec{
-			AccessModes: claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode, StorageClassName: ptr.Deref(claim.Spec.StorageClassName, ""),
-			Capacity:               corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
-			ClaimRef:               &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
-			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "local.muster.dev", VolumeHandle: string(claim.UID)}},
+			AccessModes:      claim.Spec.AccessModes,
+			VolumeMode:       claim.Spec.VolumeMode,
+			StorageClassName: ptr.Deref(claim.Spec.StorageClassName, ""),
+			Capacity: corev1.ResourceList{
+				corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage(),
+			},
+			ClaimRef: &corev1.ObjectReference{
+				Namespace: claim.Namespace,
+				Name:      claim.Name,
+				UID:       claim.UID,
+			},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{
+				CSI: &corev1.CSIPersistentVolumeSource{Driver: "local.muster.dev", VolumeHandle: string(claim.UID)},
+			},
 		},
 	}, metav1.CreateOptions{})
 	if err != nil && !apierrors.IsAlreadyExists(err) {

@@ -94,7 +94,12 @@ func (r envResolver) valueFrom(ctx context.Context, from *corev1.EnvVarSource) (
 	}
 }
 
-func pickKey(ctx context.Context, read func(context.Context, string) (map[string]string, error), name, key string, optional *bool) (*string, error) {
+func pickKey(
+	ctx context.Context,
+	read func(context.Context, string) (map[string]string, error),
+	name, key string,
+	optional *bool,
+) (*string, error) {
 	data, err := read(ctx, name)
 	if value, found := data[key]; found {
 		return &value, nil
@@ -138,7 +143,12 @@ func (r envResolver) resourceField(ctx context.Context, ref *corev1.ResourceFiel
 	if err != nil {
 		return "", err
 	}
-	return podresource.ExtractResourceValueByContainerNameAndNodeAllocatable(ref, r.pod, cmp.Or(ref.ContainerName, r.container.Name), node.Status.Allocatable)
+	return podresource.ExtractResourceValueByContainerNameAndNodeAllocatable(
+		ref,
+		r.pod,
+		cmp.Or(ref.ContainerName, r.container.Name),
+		node.Status.Allocatable,
+	)
 }
 
 func (r envResolver) podField(path string) (string, error) {

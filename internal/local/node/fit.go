@@ -59,7 +59,18 @@ func (f *Fitter) Fit(spec corev1.PodSpec, count int) Fitting {
 	maps.Copy(labels, fitting.Labels)
 	for count > 0 && len(f.Nodes) < MaxNodes && len(fitting.Nodes) < maxFitted {
 		shape := Shapes(len(f.Nodes)+1, 1, resources, labels)[0]
-		f.Nodes, fitting.Nodes, count = append(f.Nodes, shape), append(fitting.Nodes, shape), count-f.take(shape, pod, need, count)
+		f.Nodes, fitting.Nodes, count = append(
+			f.Nodes,
+			shape,
+		), append(
+			fitting.Nodes,
+			shape,
+		), count-f.take(
+			shape,
+			pod,
+			need,
+			count,
+		)
 	}
 	return fitting
 }
@@ -107,18 +118,23 @@ func selects(pod *corev1.Pod, shape Shape) bool {
 }
 
 func wantsNodeToItself(spec corev1.PodSpec) bool {
-	if a := spec.Affinity; a != nil && a.PodAntiAffinity != nil && len(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
+	if a := spec.Affinity; a != nil && a.PodAntiAffinity != nil &&
+		len(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
 		return true
 	}
 	return slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool {
-		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 || spec.HostNetwork })
+		return slices.ContainsFunc(
+			c.Ports,
+			func(p corev1.ContainerPort) bool { return p.HostPort != 0 || spec.HostNetwork },
+		)
 	})
 }
 
 // requiredLabels satisfy the node selector and the first term of the required affinity.
 func requiredLabels(spec corev1.PodSpec) map[string]string {
 	labels := map[string]string{}
-	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+	if a := spec.Affinity; a != nil && a.NodeAffinity != nil &&
+		a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
 		if terms := a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms; len(terms) > 0 {
 			for _, requirement := range terms[0].MatchExpressions {
 				if value, needed := satisfying(requirement); needed {

@@ -12,7 +12,12 @@ import (
 )
 
 // await sees one run of a container to its end, with its hooks and probes.
-func (w *podWorker) await(stopping context.Context, container *corev1.Container, running runningContainer, started func()) exit {
+func (w *podWorker) await(
+	stopping context.Context,
+	container *corev1.Container,
+	running runningContainer,
+	started func(),
+) exit {
 	alive, ended := context.WithCancel(context.Background())
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
@@ -53,7 +58,12 @@ func (w *podWorker) await(stopping context.Context, container *corev1.Container,
 }
 
 // attend keeps a container's readiness current until ctx ends, or returns why it must be stopped and within what time.
-func (w *podWorker) attend(ctx context.Context, p prober, postStart *corev1.LifecycleHandler, started func()) (time.Duration, error) {
+func (w *podWorker) attend(
+	ctx context.Context,
+	p prober,
+	postStart *corev1.LifecycleHandler,
+	started func(),
+) (time.Duration, error) {
 	c := p.container
 	if p.realContainer == nil {
 		started()
@@ -79,7 +89,9 @@ func (w *podWorker) attend(ctx context.Context, p prober, postStart *corev1.Life
 	defer readiness.Wait()
 	defer cancel()
 	if w.supported(c.ReadinessProbe) {
-		readiness.Go(func() { p.watch(ctx, c.ReadinessProbe, func(err error) bool { return w.noteReadiness(c.Name, err) }) })
+		readiness.Go(
+			func() { p.watch(ctx, c.ReadinessProbe, func(err error) bool { return w.noteReadiness(c.Name, err) }) },
+		)
 	}
 	if w.supported(c.LivenessProbe) {
 		// A pod that is stopping may well stop answering.

@@ -28,7 +28,12 @@ type hostRuntime struct {
 	network *sandbox.Network
 }
 
-func newHostRuntime(config Config, client kubernetes.Interface, logs *logStore, output func(podlog.Line)) (h *hostRuntime, err error) {
+func newHostRuntime(
+	config Config,
+	client kubernetes.Interface,
+	logs *logStore,
+	output func(podlog.Line),
+) (h *hostRuntime, err error) {
 	h = &hostRuntime{Config: config, client: client, logs: logs, output: output, view: HostView(config.Dir)}
 	h.processes, err = newProcesses(config.Isolated())
 	if err == nil && config.Isolated() && !config.HostNetwork {
@@ -68,9 +73,21 @@ func (p *hostPod) address() string {
 	return p.sandbox.Address.String()
 }
 
-func (p *hostPod) start(ctx context.Context, current currentPod, container *corev1.Container) (runningContainer, error) {
+func (p *hostPod) start(
+	ctx context.Context,
+	current currentPod,
+	container *corev1.Container,
+) (runningContainer, error) {
 	pod := current()
-	declared, err := envResolver{client: p.client, pod: pod, container: container, address: p.address()}.resolve(ctx, p.Env)
+	declared, err := envResolver{
+		client:    p.client,
+		pod:       pod,
+		container: container,
+		address:   p.address(),
+	}.resolve(
+		ctx,
+		p.Env,
+	)
 	if err != nil {
 		return nil, configError{error: err}
 	}
@@ -105,7 +122,9 @@ func commandLine(container *corev1.Container, declared variables) (argv []string
 		return []string{"/bin/sh", "-c", "trap 'exit 0' TERM; while :; do sleep 3600 & wait; done"}, nil
 	}
 	if len(container.Command) == 0 {
-		return nil, errors.New("the container has no command, and its image's entrypoint is unknown because images are not pulled")
+		return nil, errors.New(
+			"the container has no command, and its image's entrypoint is unknown because images are not pulled",
+		)
 	}
 	for _, arg := range slices.Concat(container.Command, container.Args) {
 		argv = append(argv, declared.expand(arg))

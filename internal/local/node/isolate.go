@@ -33,7 +33,10 @@ func (c *hostContainer) isolate(ctx context.Context, current currentPod, declare
 	if err := errors.Join(os.MkdirAll(sharedMemory, 0o777), os.WriteFile(c.messageFile, nil, 0o666)); err != nil {
 		return err
 	}
-	mounts := []sandbox.Mount{{Source: sharedMemory, Target: "/dev/shm"}, {Source: c.messageFile, Target: c.spec.TerminationMessagePath}}
+	mounts := []sandbox.Mount{
+		{Source: sharedMemory, Target: "/dev/shm"},
+		{Source: c.messageFile, Target: c.spec.TerminationMessagePath},
+	}
 	for _, m := range slices.DeleteFunc(slices.Clone(c.spec.VolumeMounts), p.replaces) {
 		mount, err := p.volumes.mount(ctx, current, m, declared)
 		if err != nil {
@@ -42,7 +45,12 @@ func (c *hostContainer) isolate(ctx context.Context, current currentPod, declare
 		mounts = append(mounts, mount)
 	}
 	c.sandbox, err = p.sandbox.Open(sandbox.Spec{
-		Dir: c.dir, Hostname: hostname(pod), Files: p.nameFiles(pod), WorkDir: c.workDir, Mounts: append(mounts, p.Mounts...), Host: p.view,
+		Dir:      c.dir,
+		Hostname: hostname(pod),
+		Files:    p.nameFiles(pod),
+		WorkDir:  c.workDir,
+		Mounts:   append(mounts, p.Mounts...),
+		Host:     p.view,
 	})
 	return err
 }
@@ -63,7 +71,12 @@ func (p *hostPod) nameFiles(pod *corev1.Pod) map[string]string {
 	for _, alias := range pod.Spec.HostAliases {
 		hosts += alias.IP + " " + strings.Join(alias.Hostnames, " ") + "\n"
 	}
-	resolver := fmt.Sprintf("nameserver %s\nsearch %s.svc.%s svc.%[3]s %[3]s\noptions ndots:5\n", sandbox.Gateway.Addr(), pod.Namespace, clusterDomain)
+	resolver := fmt.Sprintf(
+		"nameserver %s\nsearch %s.svc.%s svc.%[3]s %[3]s\noptions ndots:5\n",
+		sandbox.Gateway.Addr(),
+		pod.Namespace,
+		clusterDomain,
+	)
 	if p.network == nil {
 		// The host's file is often a link into /run, and some hosts have none.
 		own, _ := os.ReadFile("/etc/resolv.conf")

@@ -61,8 +61,10 @@ func (p peer) answersTo(name string, services []*corev1.Service) bool {
 		return true
 	}
 	return slices.ContainsFunc(services, func(s *corev1.Service) bool {
-		return s.Namespace == p.Namespace && name == s.Name+inNamespace && (p.ready || s.Spec.PublishNotReadyAddresses) &&
-			len(s.Spec.Selector) > 0 && labels.SelectorFromSet(s.Spec.Selector).Matches(labels.Set(p.Labels))
+		return s.Namespace == p.Namespace && name == s.Name+inNamespace &&
+			(p.ready || s.Spec.PublishNotReadyAddresses) &&
+			len(s.Spec.Selector) > 0 &&
+			labels.SelectorFromSet(s.Spec.Selector).Matches(labels.Set(p.Labels))
 	})
 }
 
@@ -70,7 +72,14 @@ func (a *agent) peers() (peers []peer) {
 	for _, w := range a.allWorkers() {
 		w.mu.Lock()
 		if w.state.address != "" && w.state.final == "" {
-			peers = append(peers, peer{Pod: w.pod, address: w.state.address, ready: w.state.containersReady(w.pod) && gatesOpen(w.pod) && w.pod.DeletionTimestamp == nil})
+			peers = append(
+				peers,
+				peer{
+					Pod:     w.pod,
+					address: w.state.address,
+					ready:   w.state.containersReady(w.pod) && gatesOpen(w.pod) && w.pod.DeletionTimestamp == nil,
+				},
+			)
 		}
 		w.mu.Unlock()
 	}

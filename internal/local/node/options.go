@@ -54,11 +54,43 @@ func (o Options) Denials(spec *corev1.PodSpec) (denials []Denial) {
 			denials = append(denials, d)
 		}
 	}
-	deny(spec.HostNetwork && !o.HostNetwork, Denial{Container: "", Field: "spec.hostNetwork", Problem: "pods do not get this machine's network unasked", Remedy: "Pass --network=host."})
-	deny(spec.HostPID, Denial{Container: "", Field: "spec.hostPID", Problem: "isolated pods do not see this machine's processes", Remedy: trustRemedy})
-	deny(spec.HostIPC, Denial{Container: "", Field: "spec.hostIPC", Problem: "isolated pods do not share this machine's IPC", Remedy: trustRemedy})
+	deny(
+		spec.HostNetwork && !o.HostNetwork,
+		Denial{
+			Container: "",
+			Field:     "spec.hostNetwork",
+			Problem:   "pods do not get this machine's network unasked",
+			Remedy:    "Pass --network=host.",
+		},
+	)
+	deny(
+		spec.HostPID,
+		Denial{
+			Container: "",
+			Field:     "spec.hostPID",
+			Problem:   "isolated pods do not see this machine's processes",
+			Remedy:    trustRemedy,
+		},
+	)
+	deny(
+		spec.HostIPC,
+		Denial{
+			Container: "",
+			Field:     "spec.hostIPC",
+			Problem:   "isolated pods do not share this machine's IPC",
+			Remedy:    trustRemedy,
+		},
+	)
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
-		deny(c.SecurityContext != nil && ptr.Deref(c.SecurityContext.Privileged, false), Denial{Container: c.Name, Field: "securityContext.privileged", Problem: "isolated pods are never privileged", Remedy: trustRemedy})
+		deny(
+			c.SecurityContext != nil && ptr.Deref(c.SecurityContext.Privileged, false),
+			Denial{
+				Container: c.Name,
+				Field:     "securityContext.privileged",
+				Problem:   "isolated pods are never privileged",
+				Remedy:    trustRemedy,
+			},
+		)
 		for _, m := range c.VolumeMounts {
 			i := slices.IndexFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.Name })
 			if i < 0 || provided(spec.Volumes[i]) || o.replaces(m) {
@@ -72,7 +104,15 @@ func (o Options) Denials(spec *corev1.PodSpec) (denials []Denial) {
 				problem = "pods do not get this machine's files unasked"
 				source = host.Path
 			}
-			deny(true, Denial{Container: "", Field: field, Problem: problem, Remedy: fmt.Sprintf("Pass --mount %s:%s, with :ro if reading will do.", source, m.MountPath)})
+			deny(
+				true,
+				Denial{
+					Container: "",
+					Field:     field,
+					Problem:   problem,
+					Remedy:    fmt.Sprintf("Pass --mount %s:%s, with :ro if reading will do.", source, m.MountPath),
+				},
+			)
 		}
 	}
 	return denials
@@ -80,5 +120,8 @@ func (o Options) Denials(spec *corev1.PodSpec) (denials []Denial) {
 
 // replaces reports whether the user has mounted something in a volume's place.
 func (o Options) replaces(m corev1.VolumeMount) bool {
-	return slices.ContainsFunc(o.Mounts, func(given sandbox.Mount) bool { return given.Target == filepath.Join("/", m.MountPath) })
+	return slices.ContainsFunc(
+		o.Mounts,
+		func(given sandbox.Mount) bool { return given.Target == filepath.Join("/", m.MountPath) },
+	)
 }

@@ -23,7 +23,9 @@ import (
 )
 
 // ErrLoopbackProbe is the result of a probe that is aimed at its node.
-var ErrLoopbackProbe = errors.New("a probe of the node's loopback is unsupported, because local nodes have none of their own")
+var ErrLoopbackProbe = errors.New(
+	"a probe of the node's loopback is unsupported, because local nodes have none of their own",
+)
 
 // AimsAtLoopback reports whether a probe, which may be nil, is one of those.
 func AimsAtLoopback(p *corev1.Probe) bool {
@@ -55,7 +57,9 @@ func (p prober) watch(ctx context.Context, spec *corev1.Probe, changed func(fail
 			successes = 0
 			failures++
 		}
-		if crossed := successes == spec.SuccessThreshold || failures == spec.FailureThreshold; crossed && ctx.Err() == nil && !changed(failure) {
+		if crossed := successes == spec.SuccessThreshold ||
+			failures == spec.FailureThreshold; crossed && ctx.Err() == nil &&
+			!changed(failure) {
 			return
 		}
 		select {
@@ -103,7 +107,14 @@ func (p prober) hook(ctx context.Context, h *corev1.LifecycleHandler) error {
 
 func (p prober) run(ctx context.Context, argv []string) error {
 	var out, errOut strings.Builder
-	code, err := p.exec(ctx, argv, streams{out: discarding{Writer: ioutils.LimitWriter(&out, maxMessage)}, err: discarding{Writer: ioutils.LimitWriter(&errOut, maxMessage)}})
+	code, err := p.exec(
+		ctx,
+		argv,
+		streams{
+			out: discarding{Writer: ioutils.LimitWriter(&out, maxMessage)},
+			err: discarding{Writer: ioutils.LimitWriter(&errOut, maxMessage)},
+		},
+	)
 	if err == nil && code != 0 {
 		return fmt.Errorf("exit code %d: %s", code, strings.TrimSpace(out.String()+errOut.String()))
 	}
@@ -125,7 +136,8 @@ func (p prober) get(ctx context.Context, action *corev1.HTTPGetAction) error {
 	}
 	client := &http.Client{CheckRedirect: httpprobe.RedirectChecker(false), Transport: &http.Transport{
 		DialContext:       func(ctx context.Context, _, address string) (net.Conn, error) { return p.dial(ctx, address) },
-		DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
+		DisableKeepAlives: true,
+		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true},
 	}}
 	result, message, err := httpprobe.DoHTTPProbe(request.WithContext(ctx), client)
 	if err == nil && result == probe.Failure {
@@ -141,7 +153,8 @@ func (p prober) checkHealth(ctx context.Context, action *corev1.GRPCAction) erro
 		return err
 	}
 	defer func() { _ = conn.Close() }()
-	reply, err := health.NewHealthClient(conn).Check(ctx, &health.HealthCheckRequest{Service: ptr.Deref(action.Service, "")})
+	reply, err := health.NewHealthClient(conn).
+		Check(ctx, &health.HealthCheckRequest{Service: ptr.Deref(action.Service, "")})
 	if err == nil && reply.Status != health.HealthCheckResponse_SERVING {
 		return fmt.Errorf("the service is %s", reply.Status)
 	}

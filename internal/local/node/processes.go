@@ -96,7 +96,11 @@ func spawn(c command, null *os.File, attributes *syscall.SysProcAttr) (int, erro
 	for _, file := range c.files {
 		files = append(files, cmp.Or(file, null).Fd())
 	}
-	pid, err := syscall.ForkExec(c.path, c.argv, &syscall.ProcAttr{Dir: c.dir, Env: c.env, Files: files, Sys: attributes})
+	pid, err := syscall.ForkExec(
+		c.path,
+		c.argv,
+		&syscall.ProcAttr{Dir: c.dir, Env: c.env, Files: files, Sys: attributes},
+	)
 	if err != nil {
 		return 0, &os.PathError{Op: "run", Path: c.path, Err: err}
 	}

@@ -47,7 +47,14 @@ func (w *podWorker) publish(ctx context.Context, client kubernetes.Interface) er
 		if ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0 {
 			return nil
 		}
-		return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
+		return pods.Delete(
+			ctx,
+			pod.Name,
+			metav1.DeleteOptions{
+				GracePeriodSeconds: new(int64(0)),
+				Preconditions:      metav1.NewUIDPreconditions(string(pod.UID)),
+			},
+		)
 	case equality.Semantic.DeepEqual(status, pod.Status):
 		return nil
 	default:

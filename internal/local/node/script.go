@@ -58,7 +58,8 @@ func (s Simulation) ScriptFor(pod *corev1.Pod, container *corev1.Container) (Scr
 		s = Simulation{}
 		suffixes = suffixes[1:]
 		script.durations.fallback = untilStopped
-	case pod.Spec.RestartPolicy == corev1.RestartPolicyAlways, slices.Contains([]string{grpcv1.ServerRole, grpcv1.ClientRole}, pod.Labels[grpcv1.RoleLabel]):
+	case pod.Spec.RestartPolicy == corev1.RestartPolicyAlways,
+		slices.Contains([]string{grpcv1.ServerRole, grpcv1.ClientRole}, pod.Labels[grpcv1.RoleLabel]):
 		s = Simulation{}
 		script.durations.fallback = untilStopped
 	}
@@ -67,9 +68,15 @@ func (s Simulation) ScriptFor(pod *corev1.Pod, container *corev1.Container) (Scr
 		script.exitCodes.add("--simulate-exit-codes", s.ExitCodes, parseExitCode),
 	}
 	for _, suffix := range suffixes {
-		errs = append(errs,
+		errs = append(
+			errs,
 			script.durations.add(DurationAnnotation+suffix, pod.Annotations[DurationAnnotation+suffix], parseDuration),
-			script.exitCodes.add(ExitCodesAnnotation+suffix, pod.Annotations[ExitCodesAnnotation+suffix], parseExitCode))
+			script.exitCodes.add(
+				ExitCodesAnnotation+suffix,
+				pod.Annotations[ExitCodesAnnotation+suffix],
+				parseExitCode,
+			),
+		)
 	}
 	return script, errors.Join(errs...)
 }
@@ -161,7 +168,9 @@ type slot struct {
 }
 
 func slotOf(pod *corev1.Pod) slot {
-	index, err := strconv.Atoi(cmp.Or(pod.Annotations[batchv1.JobCompletionIndexAnnotation], pod.Annotations[volcano.TaskIndex]))
+	index, err := strconv.Atoi(
+		cmp.Or(pod.Annotations[batchv1.JobCompletionIndexAnnotation], pod.Annotations[volcano.TaskIndex]),
+	)
 	if err != nil {
 		index = -1
 	}

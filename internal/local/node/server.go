@@ -48,7 +48,9 @@ func (a *agent) serve() error {
 	return nil
 }
 
-func (a *agent) onContainer(handle func(http.ResponseWriter, *http.Request, *podWorker, string) error) http.HandlerFunc {
+func (a *agent) onContainer(
+	handle func(http.ResponseWriter, *http.Request, *podWorker, string) error,
+) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		for _, worker := range a.allWorkers() {
 			if pod := worker.current(); pod.Namespace == r.PathValue("namespace") && pod.Name == r.PathValue("pod") {
@@ -64,7 +66,11 @@ func (a *agent) onContainer(handle func(http.ResponseWriter, *http.Request, *pod
 
 func (a *agent) serveLogs(w http.ResponseWriter, r *http.Request, worker *podWorker, container string) error {
 	var options corev1.PodLogOptions
-	if err := legacyscheme.ParameterCodec.DecodeParameters(r.URL.Query(), corev1.SchemeGroupVersion, &options); err != nil {
+	if err := legacyscheme.ParameterCodec.DecodeParameters(
+		r.URL.Query(),
+		corev1.SchemeGroupVersion,
+		&options,
+	); err != nil {
 		return err
 	}
 	worker.mu.Lock()
@@ -99,13 +105,34 @@ func serveExec(w http.ResponseWriter, r *http.Request, worker *podWorker, contai
 	if running == nil {
 		return fmt.Errorf("container %s is not running, or is simulated", container)
 	}
-	remotecommand.ServeExec(w, r, executor{realContainer: running}, "", "", container, r.URL.Query()[corev1.ExecCommandParam], options, 4*time.Hour, 30*time.Second, remotecommand.SupportedStreamingProtocols)
+	remotecommand.ServeExec(
+		w,
+		r,
+		executor{realContainer: running},
+		"",
+		"",
+		container,
+		r.URL.Query()[corev1.ExecCommandParam],
+		options,
+		4*time.Hour,
+		30*time.Second,
+		remotecommand.SupportedStreamingProtocols,
+	)
 	return nil
 }
 
 type executor struct{ realContainer }
 
-func (e executor) ExecInContainer(ctx context.Context, _, _, _ string, argv []string, in io.Reader, out, errOut io.WriteCloser, tty bool, resize <-chan remotecommand.TerminalSize, _ time.Duration) error {
+func (e executor) ExecInContainer(
+	ctx context.Context,
+	_, _, _ string,
+	argv []string,
+	in io.Reader,
+	out, errOut io.WriteCloser,
+	tty bool,
+	resize <-chan remotecommand.TerminalSize,
+	_ time.Duration,
+) error {
 	code, err := e.exec(ctx, argv, streams{in: in, out: out, err: errOut, terminal: tty, resize: resize})
 	if err == nil && code != 0 {
 		return utilexec.CodeExitError{Err: fmt.Errorf("exit code %d", code), Code: int(code)}

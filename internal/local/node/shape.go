@@ -97,23 +97,39 @@ func register(ctx context.Context, client kubernetes.Interface, shape Shape) err
 	}
 	maps.Copy(node.Labels, shape.Labels)
 	// Admission taints every new node, and the lifecycle controller would take seconds to undo that.
-	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady })
+	node.Spec.Taints = slices.DeleteFunc(
+		node.Spec.Taints,
+		func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady },
+	)
 	_, err = nodes.Update(ctx, node, metav1.UpdateOptions{})
 	return err
 }
 
 func (s Shape) status() corev1.NodeStatus {
 	return corev1.NodeStatus{
-		Capacity:        s.Resources,
-		Allocatable:     s.Resources,
-		Conditions:      []corev1.NodeCondition{readyCondition()},
-		Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: loopback}, {Type: corev1.NodeHostName, Address: s.Name}},
+		Capacity:    s.Resources,
+		Allocatable: s.Resources,
+		Conditions:  []corev1.NodeCondition{readyCondition()},
+		Addresses: []corev1.NodeAddress{
+			{Type: corev1.NodeInternalIP, Address: loopback},
+			{Type: corev1.NodeHostName, Address: s.Name},
+		},
 		DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: s.Port}},
-		NodeInfo:        corev1.NodeSystemInfo{OperatingSystem: "linux", Architecture: runtime.GOARCH, KubeletVersion: version.Kubernetes},
+		NodeInfo: corev1.NodeSystemInfo{
+			OperatingSystem: "linux",
+			Architecture:    runtime.GOARCH,
+			KubeletVersion:  version.Kubernetes,
+		},
 	}
 }
 
 func readyCondition() corev1.NodeCondition {
 	now := metav1.Now()
-	return corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastHeartbeatTime: now, LastTransitionTime: now}
+	return corev1.NodeCondition{
+		Type:               corev1.NodeReady,
+		Status:             corev1.ConditionTrue,
+		Reason:             "KubeletReady",
+		LastHeartbeatTime:  now,
+		LastTransitionTime: now,
+	}
 }

@@ -35,7 +35,11 @@ func (*simulator) address() string { return loopback }
 
 func (*simulator) refresh(context.Context, currentPod) {}
 
-func (s *simulator) start(_ context.Context, current currentPod, container *corev1.Container) (runningContainer, error) {
+func (s *simulator) start(
+	_ context.Context,
+	current currentPod,
+	container *corev1.Container,
+) (runningContainer, error) {
 	pod := current()
 	script, err := s.simulation.ScriptFor(pod, container)
 	if err != nil {

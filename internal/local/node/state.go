@@ -32,14 +32,23 @@ func newPodState(pod *corev1.Pod) podState {
 		s.started = *pod.Status.StartTime
 	}
 	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		s.containers[c.Name] = corev1.ContainerStatus{Name: c.Name, Image: c.Image, State: waiting("PodInitializing", "")}
+		s.containers[c.Name] = corev1.ContainerStatus{
+			Name:  c.Name,
+			Image: c.Image,
+			State: waiting("PodInitializing", ""),
+		}
 	}
 	// These are there if the cluster was stopped while the pod ran.
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		s.containers[status.Name] = status
 		if running := status.State.Running; running != nil {
 			s.exit(status.Name, corev1.ContainerStateTerminated{
-				ExitCode: killedBy(syscall.SIGKILL), Reason: "ContainerStatusUnknown", StartedAt: running.StartedAt, FinishedAt: now(),
+				ExitCode: killedBy(
+					syscall.SIGKILL,
+				),
+				Reason:     "ContainerStatusUnknown",
+				StartedAt:  running.StartedAt,
+				FinishedAt: now(),
 			})
 		}
 	}
@@ -148,9 +157,12 @@ func (s *podState) statusesOf(containers []corev1.Container) []corev1.ContainerS
 }
 
 func (s *podState) containersReady(pod *corev1.Pod) bool {
-	return !slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
-		return !isPlainInit(pod, &c) && !s.containers[c.Name].Ready
-	})
+	return !slices.ContainsFunc(
+		slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers),
+		func(c corev1.Container) bool {
+			return !isPlainInit(pod, &c) && !s.containers[c.Name].Ready
+		},
+	)
 }
 
 func neverRan(status corev1.ContainerStatus) bool {

@@ -71,7 +71,11 @@ func isPlainInit(pod *corev1.Pod, container *corev1.Container) bool {
 }
 
 // runOnce returns an error only if the container should keep waiting.
-func (w *podWorker) runOnce(ctx context.Context, container *corev1.Container, started func()) (corev1.ContainerStateTerminated, error) {
+func (w *podWorker) runOnce(
+	ctx context.Context,
+	container *corev1.Container,
+	started func(),
+) (corev1.ContainerStateTerminated, error) {
 	exit := corev1.ContainerStateTerminated{StartedAt: now(), Reason: "Error"}
 	running, err := w.runtime.start(ctx, w.current, container)
 	if _, waits := errors.AsType[configError](err); waits {

@@ -34,7 +34,8 @@ type volumes struct {
 
 // provided reports whether local nodes have volumes of this sort.
 func provided(v corev1.Volume) bool {
-	return v.EmptyDir != nil || v.PersistentVolumeClaim != nil || v.Ephemeral != nil || Projection(v) != nil || v.VolumeSource == corev1.VolumeSource{}
+	return v.EmptyDir != nil || v.PersistentVolumeClaim != nil || v.Ephemeral != nil || Projection(v) != nil ||
+		v.VolumeSource == corev1.VolumeSource{}
 }
 
 // Projection returns any volume whose files come from the API as a projected one, and nil for the others.
@@ -44,9 +45,27 @@ func Projection(v corev1.Volume) *corev1.ProjectedVolumeSource {
 	}
 	switch c, s, d := v.ConfigMap, v.Secret, v.DownwardAPI; {
 	case c != nil:
-		return one(c.DefaultMode, corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: c.LocalObjectReference, Items: c.Items, Optional: c.Optional}})
+		return one(
+			c.DefaultMode,
+			corev1.VolumeProjection{
+				ConfigMap: &corev1.ConfigMapProjection{
+					LocalObjectReference: c.LocalObjectReference,
+					Items:                c.Items,
+					Optional:             c.Optional,
+				},
+			},
+		)
 	case s != nil:
-		return one(s.DefaultMode, corev1.VolumeProjection{Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: s.SecretName}, Items: s.Items, Optional: s.Optional}})
+		return one(
+			s.DefaultMode,
+			corev1.VolumeProjection{
+				Secret: &corev1.SecretProjection{
+					LocalObjectReference: corev1.LocalObjectReference{Name: s.SecretName},
+					Items:                s.Items,
+					Optional:             s.Optional,
+				},
+			},
+		)
 	case d != nil:
 		return one(d.DefaultMode, corev1.VolumeProjection{DownwardAPI: &corev1.DownwardAPIProjection{Items: d.Items}})
 	default:
@@ -54,7 +73,12 @@ func Projection(v corev1.Volume) *corev1.ProjectedVolumeSource {
 	}
 }
 
-func (v *volumes) mount(ctx context.Context, current currentPod, m corev1.VolumeMount, env variables) (sandbox.Mount, error) {
+func (v *volumes) mount(
+	ctx context.Context,
+	current currentPod,
+	m corev1.VolumeMount,
+	env variables,
+) (sandbox.Mount, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	pod := current()
@@ -68,14 +92,17 @@ func (v *volumes) mount(ctx context.Context, current currentPod, m corev1.Volume
 	if _, missing := os.Stat(source); err == nil && missing != nil {
 		err = os.MkdirAll(source, 0o777)
 	}
-	readOnly := m.ReadOnly || Projection(volume) != nil || (volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ReadOnly)
+	readOnly := m.ReadOnly || Projection(volume) != nil ||
+		(volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ReadOnly)
 	return sandbox.Mount{Source: source, Target: filepath.Join("/", m.MountPath), ReadOnly: readOnly}, err
 }
 
 func (v *volumes) prepare(ctx context.Context, pod *corev1.Pod, volume corev1.Volume) (dir string, err error) {
 	dir = filepath.Join(v.dir, volume.Name)
 	if source := volume.PersistentVolumeClaim; source != nil {
-		claim, err := v.client.CoreV1().PersistentVolumeClaims(pod.Namespace).Get(ctx, source.ClaimName, metav1.GetOptions{})
+		claim, err := v.client.CoreV1().
+			PersistentVolumeClaims(pod.Namespace).
+			Get(ctx, source.ClaimName, metav1.GetOptions{})
 		if err != nil {
 			return "", err
 		}
@@ -120,7 +147,12 @@ func (v *volumes) write(ctx context.Context, pod *corev1.Pod, volume corev1.Volu
 		if source.ConfigMap != nil && strings.HasPrefix(volume.Name, "kube-api-access-") {
 			continue
 		}
-		some, err := v.filesOf(ctx, pod, source, new(ptr.Deref(projection.DefaultMode, corev1.ProjectedVolumeSourceDefaultMode)))
+		some, err := v.filesOf(
+			ctx,
+			pod,
+			source,
+			new(ptr.Deref(projection.DefaultMode, corev1.ProjectedVolumeSourceDefaultMode)),
+		)
 		if err != nil {
 			return err
 		}
@@ -133,7 +165,12 @@ func (v *volumes) write(ctx context.Context, pod *corev1.Pod, volume corev1.Volu
 	return writer.Write(all, nil)
 }
 
-func (v *volumes) filesOf(ctx context.Context, pod *corev1.Pod, source corev1.VolumeProjection, mode *int32) (files, error) {
+func (v *volumes) filesOf(
+	ctx context.Context,
+	pod *corev1.Pod,
+	source corev1.VolumeProjection,
+	mode *int32,
+) (files, error) {
 	switch c, s := source.ConfigMap, source.Secret; {
 	case c != nil:
 		obj, err := v.client.CoreV1().ConfigMaps(pod.Namespace).Get(ctx, c.Name, metav1.GetOptions{})
@@ -151,11 +188,17 @@ func (v *volumes) filesOf(ctx context.Context, pod *corev1.Pod, source corev1.Vo
 	found := files{}
 	resolver := envResolver{client: v.client, pod: pod, container: &pod.Spec.Containers[0]}
 	for _, item := range ptr.Deref(source.DownwardAPI, corev1.DownwardAPIProjection{}).Items {
-		value, err := resolver.valueFrom(ctx, &corev1.EnvVarSource{FieldRef: item.FieldRef, ResourceFieldRef: item.ResourceFieldRef})
+		value, err := resolver.valueFrom(
+			ctx,
+			&corev1.EnvVarSource{FieldRef: item.FieldRef, ResourceFieldRef: item.ResourceFieldRef},
+		)
 		if err != nil {
 			return nil, err
 		}
-		found[filepath.Clean(item.Path)] = volumeutil.FileProjection{Data: []byte(*value), Mode: ptr.Deref(item.Mode, *mode)}
+		found[filepath.Clean(item.Path)] = volumeutil.FileProjection{
+			Data: []byte(*value),
+			Mode: ptr.Deref(item.Mode, *mode),
+		}
 	}
 	return found, nil
 }

@@ -39,7 +39,13 @@ type podWorker struct {
 }
 
 func newPodWorker(pod *corev1.Pod, events record.EventRecorder) *podWorker {
-	w := &podWorker{events: events, running: map[string]realContainer{}, changed: make(chan struct{}, 1), gone: make(chan struct{}), state: newPodState(pod)}
+	w := &podWorker{
+		events:  events,
+		running: map[string]realContainer{},
+		changed: make(chan struct{}, 1),
+		gone:    make(chan struct{}),
+		state:   newPodState(pod),
+	}
 	w.stopping, w.stop = context.WithCancel(context.Background())
 	w.killing, w.kill = context.WithCancel(context.Background())
 	w.update(pod)
@@ -51,7 +57,8 @@ func (w *podWorker) update(pod *corev1.Pod) {
 	var respecified, relabelled bool
 	w.edit(func(*podState) {
 		respecified = w.pod == nil || w.pod.Generation != pod.Generation
-		relabelled = w.pod != nil && (!maps.Equal(w.pod.Labels, pod.Labels) || !maps.Equal(w.pod.Annotations, pod.Annotations))
+		relabelled = w.pod != nil &&
+			(!maps.Equal(w.pod.Labels, pod.Labels) || !maps.Equal(w.pod.Annotations, pod.Annotations))
 		w.pod = pod
 	})
 	if relabelled {
@@ -103,7 +110,9 @@ func (w *podWorker) terminate(grace time.Duration) {
 }
 
 func (w *podWorker) gracePeriod() time.Duration {
-	return seconds(ptr.Deref(w.current().Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
+	return seconds(
+		ptr.Deref(w.current().Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds),
+	)
 }
 
 func (w *podWorker) current() *corev1.Pod {
@@ -146,7 +155,11 @@ func (w *podWorker) open(runtime containerRuntime, pod *corev1.Pod) bool {
 		opened, err := runtime.open(pod)
 		w.edit(func(s *podState) {
 			if err != nil {
-				s.wait(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)[0].Name, ReasonConfigError, err.Error())
+				s.wait(
+					slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)[0].Name,
+					ReasonConfigError,
+					err.Error(),
+				)
 			} else {
 				w.runtime = opened
 				s.address = opened.address()

@@ -103,7 +103,10 @@ func (c *Container) startPause(root string) error {
 	}
 	defer func() { _ = replies.Close() }()
 	_, err = syscall.ForkExec("/proc/self/exe", []string{pause.Name}, &syscall.ProcAttr{
-		Dir: "/", Env: []string{pause.RootVariable + "=" + root}, Files: []uintptr{input.Fd(), output.Fd(), output.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir:   "/",
+		Env:   []string{pause.RootVariable + "=" + root},
+		Files: []uintptr{input.Fd(), output.Fd(), output.Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	errno := []byte{0}
 	err = errors.Join(err, output.Close())

@@ -22,7 +22,11 @@ func Explain(err error) string {
 	for _, s := range []struct{ setting, forbidding, allowing string }{
 		{setting: "kernel.apparmor_restrict_unprivileged_userns", forbidding: "1", allowing: "0"}, {setting: "kernel.unprivileged_userns_clone", forbidding: "0", allowing: "1"}, {setting: "user.max_user_namespaces", forbidding: "0", allowing: "10000"},
 	} {
-		if value, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(s.setting, ".", "/")); strings.TrimSpace(string(value)) == s.forbidding {
+		if value, _ := os.ReadFile(
+			"/proc/sys/" + strings.ReplaceAll(s.setting, ".", "/"),
+		); strings.TrimSpace(
+			string(value),
+		) == s.forbidding {
 			return "This machine restricts user namespaces. To allow them: sudo sysctl " + s.setting + "=" + s.allowing
 		}
 	}

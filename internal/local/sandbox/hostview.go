@@ -10,7 +10,8 @@ import (
 // systemDirs are all that containers see of the host, but for toolchains.
 var systemDirs = []string{"/bin", "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/nix", "/opt", "/sbin", "/usr"}
 
-// installationMarks tell a folder that holds nothing but a toolchain: a virtualenv, conda, a version manager, Go, a JDK, Homebrew.
+// installationMarks tell a folder that holds nothing but a toolchain: a virtualenv, conda, a version manager, Go, a
+// JDK, Homebrew.
 var installationMarks = []string{"pyvenv.cfg", "conda-meta", "shims", "pkg/tool", "lib/modules", "Cellar"}
 
 // HostView is the part of the host's files that containers see.
@@ -54,7 +55,8 @@ func exists(path string) bool {
 // Shows reports whether containers see the host's file at a path.
 func (v HostView) Shows(path string) bool {
 	holds := func(dir string) bool { return Within(path, dir) }
-	return slices.ContainsFunc(v.Toolchains, holds) || (slices.ContainsFunc(systemDirs, holds) && !slices.ContainsFunc(v.hidden(), holds))
+	return slices.ContainsFunc(v.Toolchains, holds) ||
+		(slices.ContainsFunc(systemDirs, holds) && !slices.ContainsFunc(v.hidden(), holds))
 }
 
 // hidden leaves out the home of a system account, such as / or /usr/sbin.
@@ -68,7 +70,9 @@ func (v HostView) hidden() []string {
 // add never shows a folder that has more in it than programs.
 func (v *HostView) add(dir string) (added bool) {
 	target := resolved(dir)
-	broad := Within(v.Home, target) || Within(v.Private, target) || Within(target, v.Private) || Within(resolved(os.TempDir()), target) || target == "/tmp"
+	broad := Within(v.Home, target) || Within(v.Private, target) || Within(target, v.Private) ||
+		Within(resolved(os.TempDir()), target) ||
+		target == "/tmp"
 	if broad || !filepath.IsAbs(dir) || !exists(dir) {
 		return false
 	}

@@ -10,10 +10,22 @@ import (
 func TestToolchainsAreShownWithoutWhatLiesBesideThem(t *testing.T) {
 	home := resolved(t.TempDir())
 	files := map[string]bool{
-		".pyenv/shims/python": true, ".pyenv/versions/3/lib/os.py": true, "go/bin/tool": true, "go/src/secret": false,
-		"project/bin/run": true, "project/.env": false, "project/.venv/pyvenv.cfg": true, "project/.venv/bin/activate": true,
-		"uv/cpython/bin/python": true, "uv/cpython/lib/os.py": true, "uv/credentials": false,
-		".cargo/bin/cargo": true, ".cargo/credentials.toml": false, "bin/script": true, "lib/notes": false, ".ssh/id": false,
+		".pyenv/shims/python":         true,
+		".pyenv/versions/3/lib/os.py": true,
+		"go/bin/tool":                 true,
+		"go/src/secret":               false,
+		"project/bin/run":             true,
+		"project/.env":                false,
+		"project/.venv/pyvenv.cfg":    true,
+		"project/.venv/bin/activate":  true,
+		"uv/cpython/bin/python":       true,
+		"uv/cpython/lib/os.py":        true,
+		"uv/credentials":              false,
+		".cargo/bin/cargo":            true,
+		".cargo/credentials.toml":     false,
+		"bin/script":                  true,
+		"lib/notes":                   false,
+		".ssh/id":                     false,
 	}
 	for name := range files {
 		path := filepath.Join(home, name)
@@ -27,7 +39,11 @@ func TestToolchainsAreShownWithoutWhatLiesBesideThem(t *testing.T) {
 	if err := os.Symlink(home+"/uv/cpython/bin/python", home+"/project/.venv/bin/python"); err != nil {
 		t.Fatal(err)
 	}
-	path := strings.ReplaceAll("~/.pyenv/shims:~/go/bin:~/project/bin:~/project/.venv/bin:~/.cargo/bin:~/bin:~:.:/", "~", home)
+	path := strings.ReplaceAll(
+		"~/.pyenv/shims:~/go/bin:~/project/bin:~/project/.venv/bin:~/.cargo/bin:~/bin:~:.:/",
+		"~",
+		home,
+	)
 	view := NewHostView(path, nil, home, "/usr/local/cluster")
 	for name, want := range files {
 		if got := view.Shows(filepath.Join(home, name)); got != want {

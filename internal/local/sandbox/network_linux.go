@@ -31,7 +31,9 @@ type Network struct {
 func NewNetwork() (*Network, error) {
 	n := &Network{last: Gateway.Addr(), taken: map[netip.Addr]bool{Gateway.Addr(): true}}
 	// Without an address of its own, a bridge takes that of its lowest port, and changes it under the pods.
-	n.bridge = &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "pods", HardwareAddr: hardwareAddress(Gateway.Addr())}}
+	n.bridge = &netlink.Bridge{
+		LinkAttrs: netlink.LinkAttrs{Name: "pods", HardwareAddr: hardwareAddress(Gateway.Addr())},
+	}
 	err := awaitThread(func() (err error) {
 		n.namespace, err = newNetworkNamespace()
 		if err != nil {
@@ -79,7 +81,13 @@ func bringUp(name string, address netip.Addr) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(netlink.AddrAdd(link, &netlink.Addr{IPNet: &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(Gateway.Bits(), 32)}}), netlink.LinkSetUp(link))
+	return errors.Join(
+		netlink.AddrAdd(
+			link,
+			&netlink.Addr{IPNet: &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(Gateway.Bits(), 32)}},
+		),
+		netlink.LinkSetUp(link),
+	)
 }
 
 // Dial connects to a pod over TCP. A name would be looked up on the host, so it takes only addresses.

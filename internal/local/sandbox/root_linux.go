@@ -18,11 +18,30 @@ import (
 )
 
 var (
-	freshDirs = []string{"/dev/pts", "/home", "/mnt", "/proc", "/root", "/run/lock", "/srv", "/sys", "/tmp", "/var/cache", "/var/lib", "/var/log", "/var/tmp"}
-	devices   = []string{"/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"}
-	links     = map[string]string{
-		"/dev/fd": "/proc/self/fd", "/dev/stdin": "/proc/self/fd/0", "/dev/stdout": "/proc/self/fd/1", "/dev/stderr": "/proc/self/fd/2",
-		"/dev/ptmx": "pts/ptmx", "/var/run": "../run", "/var/lock": "../run/lock",
+	freshDirs = []string{
+		"/dev/pts",
+		"/home",
+		"/mnt",
+		"/proc",
+		"/root",
+		"/run/lock",
+		"/srv",
+		"/sys",
+		"/tmp",
+		"/var/cache",
+		"/var/lib",
+		"/var/log",
+		"/var/tmp",
+	}
+	devices = []string{"/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"}
+	links   = map[string]string{
+		"/dev/fd":     "/proc/self/fd",
+		"/dev/stdin":  "/proc/self/fd/0",
+		"/dev/stdout": "/proc/self/fd/1",
+		"/dev/stderr": "/proc/self/fd/2",
+		"/dev/ptmx":   "pts/ptmx",
+		"/var/run":    "../run",
+		"/var/lock":   "../run/lock",
 	}
 	hostMounts = sync.OnceValues(func() ([]*mountinfo.Info, error) { return mountinfo.GetMounts(nil) })
 )
@@ -62,11 +81,18 @@ func bind(source, target string) error {
 }
 
 func makeReadOnly(target string, flags uint) error {
-	return os.NewSyscallError("mount_setattr", unix.MountSetattr(unix.AT_FDCWD, target, flags, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
+	return os.NewSyscallError(
+		"mount_setattr",
+		unix.MountSetattr(unix.AT_FDCWD, target, flags, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}),
+	)
 }
 
 func (b *rootBuilder) makeSkeleton() error {
-	if err := errors.Join(unix.Mount("", "/", "", unix.MS_PRIVATE|unix.MS_REC, ""), os.MkdirAll(b.root, 0o755), os.Mkdir(b.layers, 0o700)); err != nil {
+	if err := errors.Join(
+		unix.Mount("", "/", "", unix.MS_PRIVATE|unix.MS_REC, ""),
+		os.MkdirAll(b.root, 0o755),
+		os.Mkdir(b.layers, 0o700),
+	); err != nil {
 		return fmt.Errorf("prepare the container's mounts: %w", err)
 	}
 	errs := []error{bind(b.root, b.root), mount("tmpfs", b.layers, "tmpfs", 0, "")}
@@ -137,7 +163,12 @@ func (b *rootBuilder) show(path string) error {
 func (b *rootBuilder) overlay(dir string) error {
 	upper := b.layers + dir
 	work := b.layers + dir + ".work"
-	errs := []error{os.MkdirAll(b.root+dir, 0o755), os.Mkdir(upper, 0o755), os.Mkdir(work, 0o700), b.writeFiles(upper, dir)}
+	errs := []error{
+		os.MkdirAll(b.root+dir, 0o755),
+		os.Mkdir(upper, 0o755),
+		os.Mkdir(work, 0o700),
+		b.writeFiles(upper, dir),
+	}
 	// Nothing can be made later in a folder of another user, unless the upper layer has that folder too.
 	for _, path := range b.needed {
 		if strings.HasPrefix(path, dir+"/") {
@@ -145,7 +176,18 @@ func (b *rootBuilder) overlay(dir string) error {
 		}
 	}
 	// Relative paths spare the options any escaping.
-	return errors.Join(append(errs, unix.Chdir(b.layers), mount(dir, b.root+dir, "overlay", 0, fmt.Sprintf("lowerdir=%s,upperdir=.%[1]s,workdir=.%[1]s.work,userxattr", dir)))...)
+	return errors.Join(
+		append(
+			errs,
+			unix.Chdir(b.layers),
+			mount(
+				dir,
+				b.root+dir,
+				"overlay",
+				0,
+				fmt.Sprintf("lowerdir=%s,upperdir=.%[1]s,workdir=.%[1]s.work,userxattr", dir),
+			),
+		)...)
 }
 
 // hide covers those of the paths that a mount of source has brought along.
@@ -169,7 +211,10 @@ func (b *rootBuilder) mountAll() error {
 		mounts = append(mounts, Mount{Source: path, Target: path, ReadOnly: true, Foreign: true})
 	}
 	mounts = append(mounts, b.Mounts...)
-	slices.SortStableFunc(mounts, func(a, b Mount) int { return cmp.Compare(len(filepath.Clean(a.Target)), len(filepath.Clean(b.Target))) })
+	slices.SortStableFunc(
+		mounts,
+		func(a, b Mount) int { return cmp.Compare(len(filepath.Clean(a.Target)), len(filepath.Clean(b.Target))) },
+	)
 	for _, m := range mounts {
 		if err := b.attach(m); err != nil {
 			return fmt.Errorf("mount %s: %w", m.Target, err)
@@ -194,7 +239,8 @@ func (b *rootBuilder) mountAll() error {
 
 // shadowed reports whether a toolchain has gone, or would need a mount point in a folder of the user's.
 func (b *rootBuilder) shadowed(toolchain string) bool {
-	return !exists(toolchain) || slices.ContainsFunc(b.Mounts, func(m Mount) bool { return m.Foreign && Within(toolchain, m.Target) })
+	return !exists(toolchain) ||
+		slices.ContainsFunc(b.Mounts, func(m Mount) bool { return m.Foreign && Within(toolchain, m.Target) })
 }
 
 func (b *rootBuilder) attach(m Mount) error {

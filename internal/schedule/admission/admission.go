@@ -25,7 +25,8 @@ const short = "short"
 var (
 	// shortGangs are those with a member that has no seat.
 	shortGangs = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) []string {
-		if g.DeletionTimestamp != nil || g.Status.State == v1alpha1.GangTakenBack || (g.Status.PlacedAt != nil && gang.Parse(g).AllSeated()) {
+		if g.DeletionTimestamp != nil || g.Status.State == v1alpha1.GangTakenBack ||
+			(g.Status.PlacedAt != nil && gang.Parse(g).AllSeated()) {
 			return nil
 		}
 		return []string{short}
@@ -75,7 +76,11 @@ func (Admission) Decide(s plan.Snapshot) plan.Plan {
 	var writes []plan.Effect
 	for _, g := range c.short {
 		if edited := g.Edited(); !equality.Semantic.DeepEqual(edited.Status, g.Gang.Status) {
-			writes = append(writes, plan.Gangs.WriteStatus(edited).Reaching(plan.Placed, g.Gang.Status.PlacedAt == nil && edited.Status.PlacedAt != nil))
+			writes = append(
+				writes,
+				plan.Gangs.WriteStatus(edited).
+					Reaching(plan.Placed, g.Gang.Status.PlacedAt == nil && edited.Status.PlacedAt != nil),
+			)
 		}
 	}
 	p.Then(writes...)
@@ -87,7 +92,11 @@ func (Admission) Decide(s plan.Snapshot) plan.Plan {
 func fences(s plan.Snapshot) (stamps []plan.Effect) {
 	doubted := map[plan.Key]bool{}
 	for _, failed := range s.FailedEffects {
-		if g := plan.Gangs.Get(s.View, failed.Target.Key); g != nil && (failed.Outcome == plan.Unknown || failed.Verb == plan.Patch) {
+		if g := plan.Gangs.Get(
+			s.View,
+			failed.Target.Key,
+		); g != nil &&
+			(failed.Outcome == plan.Unknown || failed.Verb == plan.Patch) {
 			doubted[failed.Target.Key] = true
 			stamps = append(stamps, gang.Stamp(g, s.Leader))
 		}

@@ -56,8 +56,14 @@ type occupant struct {
 func survey(s plan.Snapshot) *cluster {
 	nodes := plan.Nodes.All(s.View)
 	c := &cluster{
-		view: s.View, now: s.Now, room: fit.New(s.View, nodes, nil), queues: map[string]*queue{}, quotaHolders: map[string]*entry{},
-		quotas: map[string][]*corev1.ResourceQuota{}, shortfalls: map[trial]string{}, everFits: map[string]bool{},
+		view:         s.View,
+		now:          s.Now,
+		room:         fit.New(s.View, nodes, nil),
+		queues:       map[string]*queue{},
+		quotaHolders: map[string]*entry{},
+		quotas:       map[string][]*corev1.ResourceQuota{},
+		shortfalls:   map[trial]string{},
+		everFits:     map[string]bool{},
 	}
 	for _, quota := range plan.Quotas.All(s.View) {
 		c.quotas[quota.Namespace] = append(c.quotas[quota.Namespace], quota)
@@ -76,7 +82,10 @@ func survey(s plan.Snapshot) *cluster {
 	for _, node := range nodes {
 		for _, pod := range podsByNode.Find(s.View, node.Name) {
 			name, _ := gang.SeatOf(pod)
-			o := occupant{Occupant: fit.Occupant{Pod: pod, Node: node.Name, Needs: fit.NeedsOf(pod)}, gang: byKey[plan.Key{Namespace: pod.Namespace, Name: name}]}
+			o := occupant{
+				Occupant: fit.Occupant{Pod: pod, Node: node.Name, Needs: fit.NeedsOf(pod)},
+				gang:     byKey[plan.Key{Namespace: pod.Namespace, Name: name}],
+			}
 			c.room.Add(o.Occupant)
 			c.count(o)
 		}
@@ -84,7 +93,10 @@ func survey(s plan.Snapshot) *cluster {
 	for _, g := range shortGangs.Find(s.View, short) {
 		c.short = append(c.short, byKey[plan.KeyOf(g)])
 	}
-	slices.SortFunc(c.short, func(a, b *entry) int { return StandingOf(a.Gang, a.priority).Compare(StandingOf(b.Gang, b.priority)) })
+	slices.SortFunc(
+		c.short,
+		func(a, b *entry) int { return StandingOf(a.Gang, a.priority).Compare(StandingOf(b.Gang, b.priority)) },
+	)
 	return c
 }
 
@@ -130,7 +142,10 @@ func (r *request) add(set *gang.Set, members []int) {
 	if len(members) > 0 {
 		r.sets = append(r.sets, set)
 		r.members = append(r.members, members)
-		r.demands = append(r.demands, fit.Demand{Name: set.Name, Pod: set.Shape(), Needs: set.SeatSize(), Count: len(members)})
+		r.demands = append(
+			r.demands,
+			fit.Demand{Name: set.Name, Pod: set.Shape(), Needs: set.SeatSize(), Count: len(members)},
+		)
 	}
 }
 
@@ -166,7 +181,12 @@ func (c *cluster) seat(r request, limits fit.Limits) cause {
 		set.Requests = demand.Needs.List()
 		for j, member := range r.members[i] {
 			set.Seats[member] = nodes[i][j]
-			c.count(occupant{Occupant: fit.Occupant{Pod: demand.Pod, Node: nodes[i][j], Needs: demand.Needs}, gang: r.entry})
+			c.count(
+				occupant{
+					Occupant: fit.Occupant{Pod: demand.Pod, Node: nodes[i][j], Needs: demand.Needs},
+					gang:     r.entry,
+				},
+			)
 		}
 	}
 	if r.Status.PlacedAt == nil {

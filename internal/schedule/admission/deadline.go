@@ -54,7 +54,8 @@ func (k *keeping) watchBinds() {
 func (k *keeping) watchDeadlines() {
 	k.watchBinds()
 	for _, failed := range k.failures {
-		if failed.Outcome == plan.Refused && failed.Target.Resource == plan.Pods.Resource && k.passed(failed.Since.Add(refusalPatience)) {
+		if failed.Outcome == plan.Refused && failed.Target.Resource == plan.Pods.Resource &&
+			k.passed(failed.Since.Add(refusalPatience)) {
 			k.takeBack(gang.NotCreated, "its pods cannot be ungated: "+failed.Message)
 		}
 	}

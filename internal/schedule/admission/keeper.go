@@ -35,15 +35,22 @@ var gangsByNode = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) (nodes []string) {
 
 // Watches implements plan.Reconciler.
 func (GangController) Watches() []plan.Watch {
-	return append(fit.Watches(nil),
-		plan.Gangs.Watch(func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return []plan.Key{plan.KeyOf(g)} }, gangsByNode),
-		plan.Nodes.Watch(func(view plan.View, node *corev1.Node) []plan.Key { return gangsByNode.Keys(view, node.Name) }),
+	return append(
+		fit.Watches(nil),
+		plan.Gangs.Watch(
+			func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return []plan.Key{plan.KeyOf(g)} },
+			gangsByNode,
+		),
+		plan.Nodes.Watch(
+			func(view plan.View, node *corev1.Node) []plan.Key { return gangsByNode.Keys(view, node.Name) },
+		),
 		plan.Pods.Watch(func(_ plan.View, pod *corev1.Pod) []plan.Key {
 			if name, _ := gang.SeatOf(pod); name != "" {
 				return []plan.Key{{Namespace: pod.Namespace, Name: name}}
 			}
 			return nil
-		}, gang.LivePods, podsByNode))
+		}, gang.LivePods, podsByNode),
+	)
 }
 
 // keeping is the working state of one decision about a gang.
@@ -125,7 +132,8 @@ func (k *keeping) vacateAll(set *gang.Set) {
 	}
 }
 
-// vacateUseless gives up the seats that the job no longer wants, and those without an active pod on nodes that have gone or changed.
+// vacateUseless gives up the seats that the job no longer wants, and those without an active pod on nodes that have
+// gone or changed.
 func (k *keeping) vacateUseless(set *gang.Set) {
 	var idle []int
 	var nodes []string

@@ -56,7 +56,10 @@ func (q *queue) closed() cause {
 	case !isOpen(q.obj):
 		return cause{reason: "QueueClosed", message: "is in the queue " + q.name + ", which is closed"}
 	case requiresNodeGroups(q.obj):
-		return cause{reason: "Unsupported", message: "is in the queue " + q.name + ", whose spec.affinity requires node groups, which Muster does not support"}
+		return cause{
+			reason:  "Unsupported",
+			message: "is in the queue " + q.name + ", whose spec.affinity requires node groups, which Muster does not support",
+		}
 	default:
 		return cause{}
 	}
@@ -128,7 +131,10 @@ func (c *cluster) quotaCause(r request) cause {
 	if holder := c.quotaHolders[namespace]; holder != nil {
 		return behind(holder)
 	}
-	placed := slices.DeleteFunc(slices.Clone(c.all), func(e *entry) bool { return e.Gang.Namespace != namespace || e.Status.PlacedAt == nil })
+	placed := slices.DeleteFunc(
+		slices.Clone(c.all),
+		func(e *entry) bool { return e.Gang.Namespace != namespace || e.Status.PlacedAt == nil },
+	)
 	if slices.ContainsFunc(placed, func(e *entry) bool { return e.Open() && e.Unreleased() }) {
 		return cause{reason: "Quota", message: "waits for another gang under the same quota to create its pods"}
 	}
@@ -147,7 +153,9 @@ func overQuota(quotas []*corev1.ResourceQuota, r request, countUsed bool) cause 
 			continue
 		}
 		for _, key := range fit.AmountsOf(quota.Spec.Hard).Names() {
-			name := corev1.ResourceName(strings.TrimPrefix(strings.TrimPrefix(string(key), "count/"), corev1.DefaultResourceRequestsPrefix))
+			name := corev1.ResourceName(
+				strings.TrimPrefix(strings.TrimPrefix(string(key), "count/"), corev1.DefaultResourceRequestsPrefix),
+			)
 			left := fit.AmountsOf(corev1.ResourceList{name: quota.Spec.Hard[key]})
 			leaves := "allows"
 			if countUsed {
@@ -155,7 +163,17 @@ func overQuota(quotas []*corev1.ResourceQuota, r request, countUsed bool) cause 
 				leaves = "leaves"
 			}
 			if needs[name] > max(0, left[name]) {
-				return cause{reason: "Quota", message: fmt.Sprintf("needs %s %s; the quota %s %s %s", needs.Text(name), name, quota.Name, leaves, left.Text(name))}
+				return cause{
+					reason: "Quota",
+					message: fmt.Sprintf(
+						"needs %s %s; the quota %s %s %s",
+						needs.Text(name),
+						name,
+						quota.Name,
+						leaves,
+						left.Text(name),
+					),
+				}
 			}
 		}
 	}

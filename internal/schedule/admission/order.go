@@ -25,10 +25,16 @@ func StandingOf(g *v1alpha1.Gang, priority int32) Standing {
 func (s Standing) Compare(other Standing) int {
 	a := s.gang
 	b := other.gang
-	return cmp.Or(cmp.Compare(other.Priority, s.Priority), a.Spec.QueuedAt.Compare(b.Spec.QueuedAt.Time), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(
+		cmp.Compare(other.Priority, s.Priority),
+		a.Spec.QueuedAt.Compare(b.Spec.QueuedAt.Time),
+		cmp.Compare(a.Namespace, b.Namespace),
+		cmp.Compare(a.Name, b.Name),
+	)
 }
 
-// reseatRequired serves, ahead of all waiting work, the placed gangs that have lost a seat which they cannot do without.
+// reseatRequired serves, ahead of all waiting work, the placed gangs that have lost a seat which they cannot do
+// without.
 func (c *cluster) reseatRequired() {
 	for _, e := range c.short {
 		if e.Status.PlacedAt == nil {
@@ -72,7 +78,8 @@ func (c *cluster) admitWaiting() {
 	}
 }
 
-// compareTurns keeps a reservation with its holder. Shares swing as small gangs come and go, and would starve a large one.
+// compareTurns keeps a reservation with its holder. Shares swing as small gangs come and go, and would starve a large
+// one.
 func (c *cluster) compareTurns(a, b *queue) int {
 	unreserved := func(q *queue) int {
 		if q.waiting[0].Gang.Status.Reserved {
@@ -80,8 +87,16 @@ func (c *cluster) compareTurns(a, b *queue) int {
 		}
 		return 1
 	}
-	return cmp.Or(cmp.Compare(b.priority(), a.priority()), cmp.Compare(unreserved(a), unreserved(b)),
-		cmp.Compare(a.share(c.capacity), b.share(c.capacity)), a.waiting[0].compareAge(b.waiting[0]), cmp.Compare(a.name, b.name))
+	return cmp.Or(
+		cmp.Compare(b.priority(), a.priority()),
+		cmp.Compare(unreserved(a), unreserved(b)),
+		cmp.Compare(
+			a.share(c.capacity),
+			b.share(c.capacity),
+		),
+		a.waiting[0].compareAge(b.waiting[0]),
+		cmp.Compare(a.name, b.name),
+	)
 }
 
 func (c *cluster) admit(r request) cause {
@@ -122,7 +137,10 @@ func behind(e *entry) cause {
 	for _, owner := range e.Gang.OwnerReferences {
 		name = owner.Name
 	}
-	return cause{reason: "Queued", message: fmt.Sprintf("is behind %s/%s, which waits in the queue %s", e.Gang.Namespace, name, e.queue.name)}
+	return cause{
+		reason:  "Queued",
+		message: fmt.Sprintf("is behind %s/%s, which waits in the queue %s", e.Gang.Namespace, name, e.queue.name),
+	}
 }
 
 // seatExtras gives what room is left to the members beyond the minimum, singly or by group.
@@ -133,7 +151,12 @@ func (c *cluster) seatExtras() {
 		}
 		for _, set := range e.Sets {
 			if why := c.seatExtrasOf(e, set); why != (cause{}) && e.Status.Message == "" {
-				why.message = fmt.Sprintf("%d more pods of %s wait; the next %s", len(set.Unseated(set.Wanted)), set.Name, why.message)
+				why.message = fmt.Sprintf(
+					"%d more pods of %s wait; the next %s",
+					len(set.Unseated(set.Wanted)),
+					set.Name,
+					why.message,
+				)
 				e.explain(why)
 			}
 		}
@@ -146,7 +169,11 @@ func (c *cluster) seatExtrasOf(e *entry, set *gang.Set) cause {
 	for batch := len(groups); len(groups) > 0; batch = min(batch, len(groups)) {
 		r := request{entry: e}
 		r.add(set, slices.Concat(groups[:batch]...))
-		why := cmp.Or(e.queue.closed(), e.queue.overLimit(r), overQuota(c.quotas[e.Gang.Namespace], r.withIdleSeats(), true))
+		why := cmp.Or(
+			e.queue.closed(),
+			e.queue.overLimit(r),
+			overQuota(c.quotas[e.Gang.Namespace], r.withIdleSeats(), true),
+		)
 		if why == (cause{}) {
 			why = c.seatBehindReservation(r)
 		}

@@ -31,8 +31,14 @@ var (
 func (Queues) Watches() []plan.Watch {
 	queues := plan.Queues.Watch(func(_ plan.View, q *scheduling.Queue) []plan.Key { return []plan.Key{plan.KeyOf(q)} })
 	queues.Always = []plan.Key{{Name: scheduling.DefaultQueue}}
-	return []plan.Watch{queues, queueCommands.Watch(),
-		plan.Gangs.Watch(func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return []plan.Key{{Name: g.Spec.Queue}} }, gangsByQueue)}
+	return []plan.Watch{
+		queues,
+		queueCommands.Watch(),
+		plan.Gangs.Watch(
+			func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return []plan.Key{{Name: g.Spec.Queue}} },
+			gangsByQueue,
+		),
+	}
 }
 
 // Decide implements plan.Reconciler.
@@ -41,7 +47,14 @@ func (Queues) Decide(s plan.Snapshot) plan.Plan {
 	q := plan.Queues.Get(s.View, s.Key)
 	switch {
 	case q == nil && s.Key.Name == scheduling.DefaultQueue:
-		p.Then(plan.Queues.Create(&scheduling.Queue{ObjectMeta: metav1.ObjectMeta{Name: s.Key.Name}, Spec: scheduling.QueueSpec{Weight: 1}}))
+		p.Then(
+			plan.Queues.Create(
+				&scheduling.Queue{
+					ObjectMeta: metav1.ObjectMeta{Name: s.Key.Name},
+					Spec:       scheduling.QueueSpec{Weight: 1},
+				},
+			),
+		)
 		return p
 	case q == nil:
 		return queueCommands.Discard(s.View, s.Key, nil)
@@ -51,7 +64,10 @@ func (Queues) Decide(s plan.Snapshot) plan.Plan {
 	var done []plan.Effect
 	// One at a time, and stored before it is deleted. Opening or closing twice does no harm.
 	for _, c := range commands[:min(1, len(commands))] {
-		if action := bus.Action(c.Action); command.Addresses(c, q) && (action == bus.OpenQueueAction || action == bus.CloseQueueAction) {
+		if action := bus.Action(
+			c.Action,
+		); command.Addresses(c, q) &&
+			(action == bus.OpenQueueAction || action == bus.CloseQueueAction) {
 			open = action == bus.OpenQueueAction
 		}
 		done = append(done, plan.Commands.Delete(c))
@@ -63,7 +79,10 @@ func (Queues) Decide(s plan.Snapshot) plan.Plan {
 		p.Unhurried = len(done) == 0 && q.Status.State != ""
 	} else if len(done) > 0 {
 		// A late write of an earlier Command must not land after this one.
-		p.Then(plan.Queues.Patch(q, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{"muster.dev/command": commands[0].UID}}}).IfUnchanged(q))
+		p.Then(
+			plan.Queues.Patch(q, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{"muster.dev/command": commands[0].UID}}}).
+				IfUnchanged(q),
+		)
 	}
 	p.Then(done...)
 	return p
@@ -98,8 +117,9 @@ func queueStatus(gangs []*v1alpha1.Gang, open bool) scheduling.QueueStatus {
 
 func requiresNodeGroups(q *scheduling.Queue) bool {
 	a := q.Spec.Affinity
-	return a != nil && ((a.NodeGroupAffinity != nil && len(a.NodeGroupAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0) ||
-		(a.NodeGroupAntiAffinity != nil && len(a.NodeGroupAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0))
+	return a != nil &&
+		((a.NodeGroupAffinity != nil && len(a.NodeGroupAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0) ||
+			(a.NodeGroupAntiAffinity != nil && len(a.NodeGroupAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0))
 }
 
 // IgnoredFields returns the fields that are set on a queue and that Muster does not honour.
@@ -120,7 +140,8 @@ func IgnoredFields(q *scheduling.Queue) (fields []string) {
 	return fields
 }
 
-// warnings go with every status write. The event recorder folds repeats, and nothing else knows when the spec has changed.
+// warnings go with every status write. The event recorder folds repeats, and nothing else knows when the spec has
+// changed.
 func warnings(q *scheduling.Queue) []plan.Event {
 	if fields := IgnoredFields(q); len(fields) > 0 {
 		return []plan.Event{plan.Warning(q, "NotHonoured", "Muster does not honour "+strings.Join(fields, ", "))}

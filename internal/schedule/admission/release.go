@@ -25,7 +25,10 @@ func (k *keeping) pins() (pins []plan.Effect) {
 	if k.lacksSeats() {
 		return nil
 	}
-	complete := !slices.ContainsFunc(k.Sets, func(s *gang.Set) bool { return !s.Deferred && !s.Released && countCreated(s) < s.Needed.Len() })
+	complete := !slices.ContainsFunc(
+		k.Sets,
+		func(s *gang.Set) bool { return !s.Deferred && !s.Released && countCreated(s) < s.Needed.Len() },
+	)
 	released := func(s *gang.Set) bool { return s.Released || (complete && !s.Deferred) }
 	var starters []starter
 	for _, set := range k.Sets {
@@ -62,12 +65,14 @@ func startersOf(set *gang.Set) (starters []starter) {
 	size := max(1, int(set.GroupSize))
 	waitingGroups := map[int]bool{}
 	for member := range set.Wanted.All() {
-		if size > 1 && !set.Needed.Has(member) && (!hasItsPod(set, member) || (set.Seats[member] == "" && tracking.Gated(set.Pods[member][0]))) {
+		if size > 1 && !set.Needed.Has(member) &&
+			(!hasItsPod(set, member) || (set.Seats[member] == "" && tracking.Gated(set.Pods[member][0]))) {
 			waitingGroups[member/size] = true
 		}
 	}
 	for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
-		if hasItsPod(set, member) && tracking.Gated(set.Pods[member][0]) && (set.Needed.Has(member) || !waitingGroups[member/size]) {
+		if hasItsPod(set, member) && tracking.Gated(set.Pods[member][0]) &&
+			(set.Needed.Has(member) || !waitingGroups[member/size]) {
 			starters = append(starters, starter{set: set, member: member, pod: set.Pods[member][0]})
 		}
 	}

@@ -40,7 +40,10 @@ func (c *cluster) reserve(r request) *reservation {
 	}
 	others := c.placedBeside(r)
 	never := c.now.AddDate(100, 0, 0)
-	slices.SortStableFunc(others, func(a, b *entry) int { return cmp.Or(a.end(c.now), never).Compare(cmp.Or(b.end(c.now), never)) })
+	slices.SortStableFunc(
+		others,
+		func(a, b *entry) int { return cmp.Or(a.end(c.now), never).Compare(cmp.Or(b.end(c.now), never)) },
+	)
 	ended := others[:least(len(others), func(n int) bool { return c.roomAfter(others[:n], r) != nil })]
 	start := c.now
 	if len(ended) > 0 {
@@ -53,7 +56,10 @@ func (c *cluster) reserve(r request) *reservation {
 }
 
 func (c *cluster) placedBeside(r request) []*entry {
-	return slices.DeleteFunc(slices.Clone(c.all), func(e *entry) bool { return e == r.entry || e.Status.PlacedAt == nil })
+	return slices.DeleteFunc(
+		slices.Clone(c.all),
+		func(e *entry) bool { return e == r.entry || e.Status.PlacedAt == nil },
+	)
 }
 
 // least returns the first number that is enough, or limit. That is mostly small, so the search starts from below.
@@ -78,7 +84,8 @@ func (c *cluster) couldEverFit(r request) bool {
 	return c.everFits[likeness]
 }
 
-// roomAfter returns the room without some gangs and without terminating pods, but with the request, or nil if that does not fit.
+// roomAfter returns the room without some gangs and without terminating pods, but with the request, or nil if that does
+// not fit.
 func (c *cluster) roomAfter(ended []*entry, r request) *fit.Room {
 	gone := map[*entry]bool{}
 	for _, e := range ended {

@@ -56,7 +56,8 @@ func Addresses(c *bus.Command, obj metav1.Object) bool {
 	return c.TargetObject.UID == "" || c.TargetObject.UID == obj.GetUID()
 }
 
-// Discard deletes the Commands for a target that is beyond them, or nil. The view may lag, so it confirms the target first.
+// Discard deletes the Commands for a target that is beyond them, or nil. The view may lag, so it confirms the target
+// first.
 func (i Inbox) Discard(view plan.View, key plan.Key, target plan.Object) plan.Plan {
 	var p plan.Plan
 	var deletes []plan.Effect

@@ -62,7 +62,8 @@ func recall[K comparable, V any](memory map[K]*V, key K, compute func() *V) *V {
 
 // Likeness is equal for demands that would meet the same fate. It is empty if that depends on the labels of pods.
 func (r *Room) Likeness(demands []Demand, limits Limits) (likeness string) {
-	if r.repellers > 0 || (limits.Later != nil && limits.Later.repellers > 0) || slices.ContainsFunc(demands, func(d Demand) bool { return mindsNeighbours(d.Pod) || usesHostPorts(d.Pod) }) {
+	if r.repellers > 0 || (limits.Later != nil && limits.Later.repellers > 0) ||
+		slices.ContainsFunc(demands, func(d Demand) bool { return mindsNeighbours(d.Pod) || usesHostPorts(d.Pod) }) {
 		return ""
 	}
 	for _, d := range demands {

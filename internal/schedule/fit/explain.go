@@ -28,7 +28,15 @@ func (p *placing) explain(stuck *search) string {
 		clauses = p.shortages([]*search{stuck})
 	}
 	if len(clauses) == 0 {
-		clauses = []string{fmt.Sprintf("only %d of the %d pods of %s fit%s", len(stuck.chosen), stuck.Count, stuck.Name, describe(stuck))}
+		clauses = []string{
+			fmt.Sprintf(
+				"only %d of the %d pods of %s fit%s",
+				len(stuck.chosen),
+				stuck.Count,
+				stuck.Name,
+				describe(stuck),
+			),
+		}
 	}
 	for _, says := range slices.Sorted(maps.Keys(stuck.objections)) {
 		if n := stuck.objections[says]; n == 1 {

@@ -49,5 +49,8 @@ type snapshot struct {
 func (s snapshot) NodeInfos() fwk.NodeInfoLister { return s }
 
 func (s snapshot) HavePodsWithRequiredAntiAffinityList() ([]fwk.NodeInfo, error) {
-	return slices.DeleteFunc(slices.Clone(s.nodes), func(n fwk.NodeInfo) bool { return len(n.GetPodsWithRequiredAntiAffinity()) == 0 }), nil
+	return slices.DeleteFunc(
+		slices.Clone(s.nodes),
+		func(n fwk.NodeInfo) bool { return len(n.GetPodsWithRequiredAntiAffinity()) == 0 },
+	), nil
 }

@@ -133,7 +133,11 @@ func hardestFirst(a, b *search) int {
 	}
 	followsA, sizeA := rank(a)
 	followsB, sizeB := rank(b)
-	return cmp.Or(cmp.Compare(followsA, followsB), cmp.Compare(len(a.eligible), len(b.eligible)), cmp.Compare(sizeB, sizeA))
+	return cmp.Or(
+		cmp.Compare(followsA, followsB),
+		cmp.Compare(len(a.eligible), len(b.eligible)),
+		cmp.Compare(sizeB, sizeA),
+	)
 }
 
 // fill packs one node after the other, the fullest first, so that whole nodes stay free.
@@ -174,7 +178,8 @@ func (p *placing) fillTo(goal int, s *search, candidates iter.Seq[int]) bool {
 
 func (p *placing) takes(position int, needs Amounts, neighbours []rules) bool {
 	for i, r := range p.rooms {
-		if !r.nodes[position].free.Covers(needs) || (len(neighbours[i]) > 0 && neighbours[i].objection(r.infos()[position]) != "") {
+		if !r.nodes[position].free.Covers(needs) ||
+			(len(neighbours[i]) > 0 && neighbours[i].objection(r.infos()[position]) != "") {
 			return false
 		}
 	}

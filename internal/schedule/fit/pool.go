@@ -28,7 +28,10 @@ func (r *Room) PoolShortage(demands []Demand) string {
 		}
 		s := r.newSearch(d)
 		name := poolName(s)
-		i := slices.IndexFunc(pools, func(p *pool) bool { return p.name == name && slices.Equal(p.first.eligible, s.eligible) })
+		i := slices.IndexFunc(
+			pools,
+			func(p *pool) bool { return p.name == name && slices.Equal(p.first.eligible, s.eligible) },
+		)
 		if i < 0 {
 			i = len(pools)
 			pools = append(pools, &pool{name: name, first: s, free: r.countFree(s)})
@@ -38,7 +41,16 @@ func (r *Room) PoolShortage(demands []Demand) string {
 	var clauses []string
 	for _, p := range pools {
 		if p.needed > p.free {
-			clauses = append(clauses, fmt.Sprintf("%s is short by %d: the test needs %d of its nodes, and it has %d free", p.name, p.needed-p.free, p.needed, p.free))
+			clauses = append(
+				clauses,
+				fmt.Sprintf(
+					"%s is short by %d: the test needs %d of its nodes, and it has %d free",
+					p.name,
+					p.needed-p.free,
+					p.needed,
+					p.free,
+				),
+			)
 		}
 	}
 	return strings.Join(clauses, "; ")
@@ -51,12 +63,17 @@ func poolName(s *search) string {
 		names = append(names, n.Labels[grpcv1.PoolLabel])
 	}
 	slices.Sort(names)
-	return "pool " + cmp.Or(selector[grpcv1.PoolLabel], strings.Trim(strings.Join(slices.Compact(names), "+"), "+"), selector.String())
+	return "pool " + cmp.Or(
+		selector[grpcv1.PoolLabel],
+		strings.Trim(strings.Join(slices.Compact(names), "+"), "+"),
+		selector.String(),
+	)
 }
 
 func (r *Room) countFree(s *search) (free int) {
 	for _, site := range s.eligible {
-		if n := r.nodes[site.position]; n.free.Covers(s.Needs) && !slices.ContainsFunc(n.occupants, func(o Occupant) bool { return isLoadTestPod(o.Pod) }) {
+		if n := r.nodes[site.position]; n.free.Covers(s.Needs) &&
+			!slices.ContainsFunc(n.occupants, func(o Occupant) bool { return isLoadTestPod(o.Pod) }) {
 			free++
 		}
 	}

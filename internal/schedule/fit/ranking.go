@@ -35,13 +35,22 @@ type rank struct {
 }
 
 func tighter(a, b rank) bool {
-	return cmp.Or(cmp.Compare(a.strands, b.strands), cmp.Compare(a.holds, b.holds), cmp.Compare(a.position, b.position)) < 0
+	return cmp.Or(
+		cmp.Compare(a.strands, b.strands),
+		cmp.Compare(a.holds, b.holds),
+		cmp.Compare(a.position, b.position),
+	) < 0
 }
 
 // tightestFirst returns positions, in an order that later changes to the room leave as it is.
 func (r *Room) tightestFirst(s *search, reversed bool) iter.Seq[int] {
 	k := recall(r.rankings, rankingKey{eligibility: s.eligibility, needs: fmt.Sprint(s.Needs)}, func() *ranking {
-		k := &ranking{needs: s.Needs, ranks: make(map[int]rank, len(s.eligible)), order: btree.NewG(16, tighter), seen: len(r.changed)}
+		k := &ranking{
+			needs: s.Needs,
+			ranks: make(map[int]rank, len(s.eligible)),
+			order: btree.NewG(16, tighter),
+			seen:  len(r.changed),
+		}
 		for _, n := range s.eligible {
 			k.update(r.nodes[n.position])
 		}

@@ -57,7 +57,10 @@ func New(view plan.View, nodes []*corev1.Node, occupants []Occupant) *Room {
 	sites := &Room{view: view, eligibilities: map[string]*eligibility{}}
 	for i, obj := range nodes {
 		allocatable := AmountsOf(obj.Status.Allocatable)
-		sites.nodes = append(sites.nodes, &node{site: &site{Node: obj, position: i, allocatable: allocatable, devices: devicesOf(allocatable)}})
+		sites.nodes = append(
+			sites.nodes,
+			&node{site: &site{Node: obj, position: i, allocatable: allocatable, devices: devicesOf(allocatable)}},
+		)
 	}
 	r := sites.Emptied()
 	for _, o := range occupants {
@@ -68,7 +71,12 @@ func New(view plan.View, nodes []*corev1.Node, occupants []Occupant) *Room {
 
 // Emptied returns another room on the same nodes, with nothing in it.
 func (r *Room) Emptied() *Room {
-	empty := &Room{view: r.view, byName: make(map[string]*node, len(r.nodes)), rankings: map[rankingKey]*ranking{}, eligibilities: r.eligibilities}
+	empty := &Room{
+		view:          r.view,
+		byName:        make(map[string]*node, len(r.nodes)),
+		rankings:      map[rankingKey]*ranking{},
+		eligibilities: r.eligibilities,
+	}
 	for _, full := range r.nodes {
 		n := &node{site: full.site, free: maps.Clone(full.allocatable)}
 		empty.nodes = append(empty.nodes, n)
@@ -162,7 +170,8 @@ func (r *Room) MostFree(pod *corev1.Pod) (most Amounts, suited int) {
 func (r *Room) Admit(o Occupant) bool {
 	n := r.byName[o.Node]
 	volumes, missing := volumeRule(r.view, o.Pod)
-	fits := n != nil && n.free.Covers(o.Needs) && missing == "" && append(nodeRules(o.Pod), volumes).objection(n.info()) == "" &&
+	fits := n != nil && n.free.Covers(o.Needs) && missing == "" &&
+		append(nodeRules(o.Pod), volumes).objection(n.info()) == "" &&
 		(!usesHostPorts(o.Pod) || (rules{portRule(o.Pod)}).objection(r.infos()[n.position]) == "")
 	if fits {
 		r.Add(o)

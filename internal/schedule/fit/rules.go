@@ -38,7 +38,10 @@ func (all rules) objection(node fwk.NodeInfo) string {
 }
 
 // features are those that are on by default in every supported release.
-var features = feature.Features{EnableNodeInclusionPolicyInPodTopologySpread: true, EnableMatchLabelKeysInPodTopologySpread: true}
+var features = feature.Features{
+	EnableNodeInclusionPolicyInPodTopologySpread: true,
+	EnableMatchLabelKeysInPodTopologySpread:      true,
+}
 
 type factory func(context.Context, runtime.Object, fwk.Handle, feature.Features) (fwk.Plugin, error)
 
@@ -56,13 +59,22 @@ func pluginRule(says string, build factory, args runtime.Object, h handle, pod *
 		}
 	}
 	filter := plugin.(fwk.FilterPlugin)
-	return rule{says: says, passes: func(node fwk.NodeInfo) bool { return filter.Filter(ctx, state, pod, node).IsSuccess() }}
+	return rule{
+		says:   says,
+		passes: func(node fwk.NodeInfo) bool { return filter.Filter(ctx, state, pod, node).IsSuccess() },
+	}
 }
 
 // nodeRules depend on the node alone.
 func nodeRules(pod *corev1.Pod) rules {
 	return rules{
-		pluginRule("ruled out by its node selector or affinity", nodeaffinity.New, &config.NodeAffinityArgs{}, handle{}, pod),
+		pluginRule(
+			"ruled out by its node selector or affinity",
+			nodeaffinity.New,
+			&config.NodeAffinityArgs{},
+			handle{},
+			pod,
+		),
 		pluginRule("cordoned", nodeunschedulable.New, nil, handle{}, pod),
 		pluginRule("tainted", tainttoleration.New, nil, handle{}, pod),
 	}
@@ -78,7 +90,16 @@ func (r *Room) neighbourRules(pod *corev1.Pod) (all rules) {
 		all = append(all, portRule(pod))
 	}
 	if r.repellers > 0 || repels(pod) || attracts(pod) {
-		all = append(all, pluginRule("ruled out by pod affinity or anti-affinity", interpodaffinity.New, &config.InterPodAffinityArgs{}, handle{view: r.view, nodes: r.infos()}, pod))
+		all = append(
+			all,
+			pluginRule(
+				"ruled out by pod affinity or anti-affinity",
+				interpodaffinity.New,
+				&config.InterPodAffinityArgs{},
+				handle{view: r.view, nodes: r.infos()},
+				pod,
+			),
+		)
 	}
 	if spreads(pod) {
 		all = append(all, spreadRule(pod, r.infos()), pinnedSpreadRule(pod))
@@ -87,21 +108,34 @@ func (r *Room) neighbourRules(pod *corev1.Pod) (all rules) {
 }
 
 func spreadRule(pod *corev1.Pod, nodes []fwk.NodeInfo) rule {
-	return pluginRule("ruled out by its spread", podtopologyspread.New, &config.PodTopologySpreadArgs{DefaultingType: config.ListDefaulting}, handle{nodes: nodes}, pod)
+	return pluginRule(
+		"ruled out by its spread",
+		podtopologyspread.New,
+		&config.PodTopologySpreadArgs{DefaultingType: config.ListDefaulting},
+		handle{nodes: nodes},
+		pod,
+	)
 }
 
 // pinnedSpreadRule is what the scheduler makes of a spread once the pod is pinned. It
 // then sees one domain, which with minDomains limits the pods on the one node to maxSkew.
 func pinnedSpreadRule(pod *corev1.Pod) rule {
-	limited := slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool { return c.MinDomains != nil })
-	return rule{says: "ruled out by its spread", passes: func(node fwk.NodeInfo) bool { return !limited || spreadRule(pod, []fwk.NodeInfo{node}).passes(node) }}
+	limited := slices.ContainsFunc(
+		pod.Spec.TopologySpreadConstraints,
+		func(c corev1.TopologySpreadConstraint) bool { return c.MinDomains != nil },
+	)
+	return rule{
+		says:   "ruled out by its spread",
+		passes: func(node fwk.NodeInfo) bool { return !limited || spreadRule(pod, []fwk.NodeInfo{node}).passes(node) },
+	}
 }
 
 func mindsNeighbours(pod *corev1.Pod) bool { return attracts(pod) || repels(pod) || spreads(pod) }
 
 func repels(pod *corev1.Pod) bool {
 	a := pod.Spec.Affinity
-	return a != nil && a.PodAntiAffinity != nil && len(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0
+	return a != nil && a.PodAntiAffinity != nil &&
+		len(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0
 }
 
 func attracts(pod *corev1.Pod) bool {

@@ -19,10 +19,21 @@ func TemplateOf(pod *corev1.Pod) corev1.PodTemplateSpec {
 		spec.Resources = new(withDefaultRequests(*spec.Resources))
 	}
 	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels}, Spec: corev1.PodSpec{
-		InitContainers: slimContainers(spec.InitContainers, spec.HostNetwork), Containers: slimContainers(spec.Containers, spec.HostNetwork),
-		Resources: spec.Resources, Overhead: spec.Overhead, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity,
-		Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints,
-		Volumes: slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil }),
+		InitContainers: slimContainers(
+			spec.InitContainers,
+			spec.HostNetwork,
+		),
+		Containers:                slimContainers(spec.Containers, spec.HostNetwork),
+		Resources:                 spec.Resources,
+		Overhead:                  spec.Overhead,
+		NodeSelector:              spec.NodeSelector,
+		Affinity:                  spec.Affinity,
+		Tolerations:               spec.Tolerations,
+		TopologySpreadConstraints: spec.TopologySpreadConstraints,
+		Volumes: slices.DeleteFunc(
+			spec.Volumes,
+			func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil },
+		),
 	}}
 }
 
@@ -37,7 +48,15 @@ func slimContainers(containers []corev1.Container, hostNetwork bool) (slim []cor
 				ports = append(ports, port)
 			}
 		}
-		slim = append(slim, corev1.Container{Name: c.Name, RestartPolicy: c.RestartPolicy, Ports: ports, Resources: withDefaultRequests(c.Resources)})
+		slim = append(
+			slim,
+			corev1.Container{
+				Name:          c.Name,
+				RestartPolicy: c.RestartPolicy,
+				Ports:         ports,
+				Resources:     withDefaultRequests(c.Resources),
+			},
+		)
 	}
 	return slim
 }
@@ -80,7 +99,9 @@ func Confine(affinity *corev1.Affinity, node string) *corev1.Affinity {
 	if confined.NodeAffinity == nil {
 		confined.NodeAffinity = &corev1.NodeAffinity{}
 	}
-	named := []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}}
+	named := []corev1.NodeSelectorRequirement{
+		{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}},
+	}
 	required := &confined.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	if *required == nil {
 		*required = &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: named}}}

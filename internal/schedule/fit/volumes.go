@@ -41,7 +41,8 @@ func volumeRule(view plan.View, pod *corev1.Pod) (r rule, missing string) {
 func reaches(node *corev1.Node, pv *corev1.PersistentVolume) bool {
 	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion, corev1.LabelFailureDomainBetaZone, corev1.LabelFailureDomainBetaRegion} {
 		// A volume in several zones joins them with two underscores.
-		if domains, own := pv.Labels[key], node.Labels[key]; domains != "" && own != "" && !slices.Contains(strings.Split(domains, "__"), own) {
+		if domains, own := pv.Labels[key], node.Labels[key]; domains != "" && own != "" &&
+			!slices.Contains(strings.Split(domains, "__"), own) {
 			return false
 		}
 	}

@@ -27,5 +27,6 @@ func Stamp(g *v1alpha1.Gang, leader string) plan.Effect {
 func Stamped(g *v1alpha1.Gang, leader string) bool { return g.Annotations[leaderAnnotation] == leader }
 
 func annotate(resource *plan.Resource, obj plan.Object, annotations plan.Fields) plan.Effect {
-	return resource.Patch(obj, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"annotations": annotations}}).IfUnchanged(obj)
+	return resource.Patch(obj, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"annotations": annotations}}).
+		IfUnchanged(obj)
 }

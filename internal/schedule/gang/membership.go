@@ -83,7 +83,13 @@ func Join(s plan.Snapshot, job metav1.Object, ticket *Ticket) *Membership {
 	case g.Status.State == v1alpha1.GangTakenBack:
 		wait := min(10*time.Second<<min(ticket.TakeBacks, 6), 10*time.Minute)
 		m.TakenBack = g
-		*ticket = Ticket{Round: ticket.Round + 1, TakeBacks: ticket.TakeBacks + 1, Until: s.Now.Add(wait).Unix(), Cause: g.Status.Message, Sizes: map[string]corev1.ResourceList{}}
+		*ticket = Ticket{
+			Round:     ticket.Round + 1,
+			TakeBacks: ticket.TakeBacks + 1,
+			Until:     s.Now.Add(wait).Unix(),
+			Cause:     g.Status.Message,
+			Sizes:     map[string]corev1.ResourceList{},
+		}
 		for _, set := range g.Status.PodSets {
 			ticket.Sizes[set.Name] = set.Requests
 		}
@@ -101,7 +107,12 @@ func (m *Membership) name() string {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(m.job.GetUID()))
 	prefix := m.job.GetName()
-	return fmt.Sprintf("%s-%08x-%d", strings.TrimRight(prefix[:min(len(prefix), longestPrefix)], "."), hash.Sum32(), m.ticket.Round)
+	return fmt.Sprintf(
+		"%s-%08x-%d",
+		strings.TrimRight(prefix[:min(len(prefix), longestPrefix)], "."),
+		hash.Sum32(),
+		m.ticket.Round,
+	)
 }
 
 func (m *Membership) current() *v1alpha1.Gang {
@@ -184,7 +195,12 @@ func (m *Membership) Request(owner tracking.Owner, spec v1alpha1.GangSpec) []pla
 // PodSet describes members that are like a sample, which it changes.
 func PodSet(name string, sample *corev1.Pod, members, required intset.Set) v1alpha1.PodSet {
 	enrol(sample, "", Seat{})
-	return v1alpha1.PodSet{Name: name, Template: fit.TemplateOf(sample), Members: members.String(), Required: required.String()}
+	return v1alpha1.PodSet{
+		Name:     name,
+		Template: fit.TemplateOf(sample),
+		Members:  members.String(),
+		Required: required.String(),
+	}
 }
 
 // Seconds converts an expected duration.
@@ -195,7 +211,8 @@ func Seconds(seconds float64) int32 { return int32(min(math.Ceil(seconds), math.
 func (m *Membership) Vacant(seat Seat) bool {
 	set := m.Set(seat.Set)
 	return set != nil && set.Seats[seat.Member] != "" && set.Wanted.Has(seat.Member) && len(set.Pods[seat.Member]) == 0 &&
-		!set.Deferred && (set.Released || set.Needed.Has(seat.Member))
+		!set.Deferred &&
+		(set.Released || set.Needed.Has(seat.Member))
 }
 
 // Enrol makes a new pod a gated member of the gang.
@@ -213,7 +230,10 @@ func (m *Membership) Blocker() (tracking.Blocker, bool) {
 	case m.roster != nil && m.roster.Status.Message != "" && !m.roster.AllSeated():
 		return tracking.Blocker{Reason: m.roster.Status.Reason, Message: m.roster.Status.Message}, true
 	case m.roster == nil && m.ticket.Cause != "":
-		return tracking.Blocker{Reason: "TakenBack", Message: "was taken back, and will queue again: " + m.ticket.Cause}, true
+		return tracking.Blocker{
+			Reason:  "TakenBack",
+			Message: "was taken back, and will queue again: " + m.ticket.Cause,
+		}, true
 	default:
 		return tracking.Blocker{}, false
 	}

@@ -80,7 +80,10 @@ func Pin(pod *corev1.Pod, node string, now time.Time) plan.Effect {
 			// So far only Muster has written the pod.
 			"managedFields": tracking.NoManagedFields,
 		},
-		"spec": plan.Fields{"schedulingGates": []plan.Fields{{"$patch": "delete", "name": tracking.Gate}}, "affinity": fit.Confine(pod.Spec.Affinity, node)},
+		"spec": plan.Fields{
+			"schedulingGates": []plan.Fields{{"$patch": "delete", "name": tracking.Gate}},
+			"affinity":        fit.Confine(pod.Spec.Affinity, node),
+		},
 	}).IfUnchanged(pod)
 }
 

@@ -97,14 +97,16 @@ func RosterOf(view plan.View, g *v1alpha1.Gang) *Roster {
 	return r
 }
 
-// belongs tells a gang's pods from copies, and from those that their job has let go. A gated orphan still has to be fenced.
+// belongs tells a gang's pods from copies, and from those that their job has let go. A gated orphan still has to be
+// fenced.
 func belongs(pod *corev1.Pod, g *v1alpha1.Gang) bool {
 	own := metav1.GetControllerOfNoCopy(pod)
 	job := metav1.GetControllerOfNoCopy(g)
 	return job == nil || (own == nil && tracking.Gated(pod)) || (own != nil && own.UID == job.UID)
 }
 
-// leftBehind reports whether a pod is terminating where its member no longer has a seat. On a dead node that can take for ever.
+// leftBehind reports whether a pod is terminating where its member no longer has a seat. On a dead node that can take
+// for ever.
 func (s *Set) leftBehind(pod *corev1.Pod, member int) bool {
 	return pod.DeletionTimestamp != nil && NodeOf(pod) != s.Seats[member]
 }
@@ -136,7 +138,12 @@ func (r *Roster) Edited() *v1alpha1.Gang {
 		for member, node := range set.Seats {
 			byNode[node] = append(byNode[node], member)
 		}
-		status := v1alpha1.PodSetStatus{Name: set.Name, Requests: set.Requests, Released: set.Released, Seats: map[string]string{}}
+		status := v1alpha1.PodSetStatus{
+			Name:     set.Name,
+			Requests: set.Requests,
+			Released: set.Released,
+			Seats:    map[string]string{},
+		}
 		for node, members := range byNode {
 			status.Seats[node] = intset.Of(members...).String()
 		}
@@ -180,7 +187,8 @@ func (r *Roster) AllSeated() bool {
 
 // Unreleased reports whether a placed gang is still creating the pods of a stage.
 func (r *Roster) Unreleased() bool {
-	return r.Status.PlacedAt != nil && slices.ContainsFunc(r.Sets, func(s *Set) bool { return !s.Deferred && !s.Released })
+	return r.Status.PlacedAt != nil &&
+		slices.ContainsFunc(r.Sets, func(s *Set) bool { return !s.Deferred && !s.Released })
 }
 
 // Unseated returns those of the members that have neither a seat nor a pod that is on a node without one.
@@ -196,7 +204,10 @@ func (s *Set) Unseated(members intset.Set) (unseated []int) {
 
 // Occupied reports whether a member's seat has its pod on it, which then counts in the seat's place.
 func (s *Set) Occupied(member int) bool {
-	return slices.ContainsFunc(s.Pods[member], func(pod *corev1.Pod) bool { return NodeOf(pod) != "" && NodeOf(pod) == s.Seats[member] })
+	return slices.ContainsFunc(
+		s.Pods[member],
+		func(pod *corev1.Pod) bool { return NodeOf(pod) != "" && NodeOf(pod) == s.Seats[member] },
+	)
 }
 
 // Shape is what the set's next pod looks like. A real one knows what admission plugins do to it.

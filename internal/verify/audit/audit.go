@@ -76,7 +76,17 @@ type Auditor struct {
 // New returns an auditor that has seen nothing.
 func New() *Auditor {
 	f := &findings{}
-	return &Auditor{findings: f, checkers: []checker{newBatchJobs(f), newVolcanoJobs(f), newLoadTests(f), newGangs(f), newGuards(f), newOrphans(f)}}
+	return &Auditor{
+		findings: f,
+		checkers: []checker{
+			newBatchJobs(f),
+			newVolcanoJobs(f),
+			newLoadTests(f),
+			newGangs(f),
+			newGuards(f),
+			newOrphans(f),
+		},
+	}
 }
 
 // Observe returns what the next write shows.

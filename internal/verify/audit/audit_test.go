@@ -30,11 +30,20 @@ func play(t *testing.T, lines []script.Line) *audit.History {
 	h := &audit.History{End: audit.End{At: time.Now(), Settled: true}}
 	for _, line := range lines {
 		if line.Command == "pod" {
-			line = script.Parse(fmt.Sprintf(`create Pod/%s {metadata: {finalizers: [muster.dev/tracking], annotations: {batch.kubernetes.io/job-completion-index: %q},
+			line = script.Parse(
+				fmt.Sprintf(
+					`create Pod/%s {metadata: {finalizers: [muster.dev/tracking], annotations: {batch.kubernetes.io/job-completion-index: %q},
 				ownerReferences: [{apiVersion: batch/v1, kind: Job, name: a, uid: %s, controller: true}]}}`,
-				line.Word(0), line.Word(1), stage.Get(plan.Jobs.Resource, "a").GetUID()))
+					line.Word(0),
+					line.Word(1),
+					stage.Get(plan.Jobs.Resource, "a").GetUID(),
+				),
+			)
 		}
-		line.Body = os.Expand(line.Body, func(name string) string { return string(stage.Get(plan.Pods.Resource, name).GetUID()) })
+		line.Body = os.Expand(
+			line.Body,
+			func(name string) string { return string(stage.Get(plan.Pods.Resource, name).GetUID()) },
+		)
 		if err := stage.Do(t.Context(), line); err != nil {
 			t.Fatalf("%s: %v", line, err)
 		}
@@ -55,7 +64,10 @@ func TestEachMisdeedIsFoundAlsoInASavedHistory(t *testing.T) {
 		t.Run(scenario.Name, func(t *testing.T) {
 			h := play(t, scenario.Lines)
 			found := audit.Judge(h)
-			if !slices.ContainsFunc(found, func(f audit.Finding) bool { return string(f.Rule)+": "+f.Message == scenario.Name }) {
+			if !slices.ContainsFunc(
+				found,
+				func(f audit.Finding) bool { return string(f.Rule)+": "+f.Message == scenario.Name },
+			) {
 				t.Fatalf("the auditor found %v", found)
 			}
 			var file bytes.Buffer

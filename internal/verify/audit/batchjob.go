@@ -88,8 +88,15 @@ func (b *batchJobs) observeJob(w *Write, job *batchv1.Job) {
 	previous := j.last
 	j.Job = job
 	j.last = w
-	j.mayStopPods = j.mayStopPods || j.suspended() || job.Labels["muster.dev/queue"] != "" || j.parallelism() < j.mostParallel
-	j.mostParallel, j.fewestCompletions = max(j.mostParallel, j.parallelism()), min(j.fewestCompletions, j.completions())
+	j.mayStopPods = j.mayStopPods || j.suspended() || job.Labels["muster.dev/queue"] != "" ||
+		j.parallelism() < j.mostParallel
+	j.mostParallel, j.fewestCompletions = max(
+		j.mostParallel,
+		j.parallelism(),
+	), min(
+		j.fewestCompletions,
+		j.completions(),
+	)
 	j.mayStopPods = j.mayStopPods || j.completions() < int(ptr.Deref(before.Spec.Completions, 0))
 	if w.Change == Modified {
 		j.checkCounts(before, previous)

@@ -89,7 +89,8 @@ func (j *jobLife) checkCompleted(previous *Write) {
 	j.completed = parseIndexes(j.Status.CompletedIndexes, maxIndexes)
 	var unearned, lost []int
 	for index := range j.completed {
-		if !earlier[index] && !slices.ContainsFunc(j.byIndex[index], func(m *member) bool { return m.everSucceeded && !m.late }) {
+		if !earlier[index] &&
+			!slices.ContainsFunc(j.byIndex[index], func(m *member) bool { return m.everSucceeded && !m.late }) {
 			unearned = append(unearned, index)
 		}
 	}
@@ -108,16 +109,40 @@ func (j *jobLife) checkCompleted(previous *Write) {
 
 func (j *jobLife) checkFailedIndex(index int) {
 	failures := those(j.byIndex[index], func(m *member) bool { return m.everFailed || m.deleted() })
-	byRule := slices.ContainsFunc(failures, func(m *member) bool { return j.mayMatch(batchv1.PodFailurePolicyActionFailIndex, m) })
+	byRule := slices.ContainsFunc(
+		failures,
+		func(m *member) bool { return j.mayMatch(batchv1.PodFailurePolicyActionFailIndex, m) },
+	)
 	if j.completed[index] || (len(failures) <= int(*j.Spec.BackoffLimitPerIndex) && !byRule && !j.hasGuests) {
-		j.about(j.last)(ExactCounts, "index %d was failed after %d failures, and completed is %t", index, len(failures), j.completed[index])
+		j.about(
+			j.last,
+		)(
+			ExactCounts,
+			"index %d was failed after %d failures, and completed is %t",
+			index,
+			len(failures),
+			j.completed[index],
+		)
 	}
 }
 
 func (j *jobLife) checkRetries(m *member) {
 	counted := those(j.byIndex[m.index], func(other *member) bool { return j.listed[other.UID] != nil })
-	if limit := int(*j.Spec.BackoffLimitPerIndex); len(counted) > limit+1 && m.index < j.fewestCompletions && !j.hasGuests {
-		j.about(j.listed[counted[0].UID], m.first, j.last)(ExactCounts, "index %d has failed %d times, and may be retried only %d times", m.index, len(counted), limit)
+	if limit := int(
+		*j.Spec.BackoffLimitPerIndex,
+	); len(counted) > limit+1 && m.index < j.fewestCompletions &&
+		!j.hasGuests {
+		j.about(
+			j.listed[counted[0].UID],
+			m.first,
+			j.last,
+		)(
+			ExactCounts,
+			"index %d has failed %d times, and may be retried only %d times",
+			m.index,
+			len(counted),
+			limit,
+		)
 	}
 }
 
@@ -128,7 +153,15 @@ func (j *jobLife) checkRelease(m *member) {
 	case j.indexed() && (m.index >= j.fewestCompletions || (m.everSucceeded && (j.completed[m.index] || j.failedIndexes[m.index]))):
 	case j.mayMatch(batchv1.PodFailurePolicyActionIgnore, m):
 	case m.ownEnd != nil:
-		j.about(m.ownEnd, j.last, m.last)(ExactCounts, "pod %s ended by itself, and was released without being counted", m.Name)
+		j.about(
+			m.ownEnd,
+			j.last,
+			m.last,
+		)(
+			ExactCounts,
+			"pod %s ended by itself, and was released without being counted",
+			m.Name,
+		)
 	case !j.mayStopPods && j.condition(batchv1.JobSuccessCriteriaMet) == nil:
 		j.about(j.last, m.last)(ExactCounts, "pod %s was released without being counted", m.Name)
 	}
@@ -145,12 +178,16 @@ func (j *jobLife) mayMatch(action batchv1.PodFailurePolicyAction, m *member) boo
 func fitsExitCodes(want *batchv1.PodFailurePolicyOnExitCodesRequirement, m *member) bool {
 	return want != nil && slices.ContainsFunc(m.containers(), func(c corev1.ContainerStatus) bool {
 		code := ptr.Deref(c.State.Terminated, corev1.ContainerStateTerminated{}).ExitCode
-		return code != 0 && ptr.Deref(want.ContainerName, c.Name) == c.Name && slices.Contains(want.Values, code) != (want.Operator == "NotIn")
+		return code != 0 && ptr.Deref(want.ContainerName, c.Name) == c.Name &&
+			slices.Contains(want.Values, code) != (want.Operator == "NotIn")
 	})
 }
 
 func fitsConditions(patterns []batchv1.PodFailurePolicyOnPodConditionsPattern, m *member) bool {
 	return slices.ContainsFunc(patterns, func(pattern batchv1.PodFailurePolicyOnPodConditionsPattern) bool {
-		return slices.ContainsFunc(m.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == pattern.Type && c.Status == pattern.Status })
+		return slices.ContainsFunc(
+			m.Status.Conditions,
+			func(c corev1.PodCondition) bool { return c.Type == pattern.Type && c.Status == pattern.Status },
+		)
 	})
 }

@@ -37,7 +37,11 @@ func (j *jobLife) checkSurplus(m *member) {
 		for _, other := range others[max(0, len(others)-3):] {
 			evidence = append(evidence, other.last)
 		}
-		j.about(append(evidence, m.first)...)(NoSurplusPod, "pod %s was made although "+format, append([]any{m.Name}, args...)...)
+		j.about(
+			append(evidence, m.first)...)(
+			NoSurplusPod,
+			"pod %s was made although "+format,
+			append([]any{m.Name}, args...)...)
 	}
 	switch twins := those(running, sameIndex); {
 	case len(twins) > 0:
@@ -50,7 +54,13 @@ func (j *jobLife) checkSurplus(m *member) {
 		}
 	case len(running)+len(j.successes) >= j.completions():
 		if winners := those(j.successes, done); len(running)+len(winners) >= j.completions() {
-			surplus(append(winners, running...), "%d pods had succeeded and %d were running, for %d completions", len(winners), len(running), j.completions())
+			surplus(
+				append(winners, running...),
+				"%d pods had succeeded and %d were running, for %d completions",
+				len(winners),
+				len(running),
+				j.completions(),
+			)
 		}
 	}
 }

@@ -93,5 +93,8 @@ func (j *jobLife) overdue(now time.Time, active []*member) string {
 }
 
 func (j *jobLife) backingOff(now time.Time) bool {
-	return slices.ContainsFunc(j.pods, func(m *member) bool { return (m.everFailed || m.deleted()) && now.Sub(m.last.At) < longestBackOff })
+	return slices.ContainsFunc(
+		j.pods,
+		func(m *member) bool { return (m.everFailed || m.deleted()) && now.Sub(m.last.At) < longestBackOff },
+	)
 }

@@ -45,12 +45,18 @@ func (j *jobLife) grounds(now time.Time) map[string]bool {
 	deadline := time.Duration(min(ptr.Deref(j.Spec.ActiveDeadlineSeconds, math.MaxInt32), math.MaxInt32)) * time.Second
 	onFailure := j.Spec.Template.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
 	return map[string]bool{
-		batchv1.JobReasonCompletionsReached:       j.succeeded() >= needed,
-		batchv1.JobReasonSuccessPolicy:            j.successPolicyMet(),
-		batchv1.JobReasonBackoffLimitExceeded:     j.failed() > limit || (onFailure && restarts >= max(limit, 1)),
-		batchv1.JobReasonDeadlineExceeded:         j.Status.StartTime != nil && !j.suspended() && now.Sub(j.Status.StartTime.Time) >= deadline,
-		batchv1.JobReasonMaxFailedIndexesExceeded: len(j.failedIndexes) > int(ptr.Deref(j.Spec.MaxFailedIndexes, math.MaxInt32)),
-		batchv1.JobReasonFailedIndexes:            len(j.failedIndexes) > 0 && len(j.failedIndexes)+len(j.completed) >= needed,
+		batchv1.JobReasonCompletionsReached:   j.succeeded() >= needed,
+		batchv1.JobReasonSuccessPolicy:        j.successPolicyMet(),
+		batchv1.JobReasonBackoffLimitExceeded: j.failed() > limit || (onFailure && restarts >= max(limit, 1)),
+		batchv1.JobReasonDeadlineExceeded: j.Status.StartTime != nil && !j.suspended() &&
+			now.Sub(j.Status.StartTime.Time) >= deadline,
+		batchv1.JobReasonMaxFailedIndexesExceeded: len(
+			j.failedIndexes,
+		) > int(
+			ptr.Deref(j.Spec.MaxFailedIndexes, math.MaxInt32),
+		),
+		batchv1.JobReasonFailedIndexes: len(j.failedIndexes) > 0 &&
+			len(j.failedIndexes)+len(j.completed) >= needed,
 		batchv1.JobReasonPodFailurePolicy: slices.ContainsFunc(j.pods, func(m *member) bool {
 			return m.everFailed && j.mayMatch(batchv1.PodFailurePolicyActionFailJob, m)
 		}),
@@ -58,19 +64,22 @@ func (j *jobLife) grounds(now time.Time) map[string]bool {
 }
 
 func (j *jobLife) successPolicyMet() bool {
-	return slices.ContainsFunc(ptr.Deref(j.Spec.SuccessPolicy, batchv1.SuccessPolicy{}).Rules, func(rule batchv1.SuccessPolicyRule) bool {
-		among := j.completed
-		have := 0
-		if rule.SucceededIndexes != nil {
-			among = parseIndexes(*rule.SucceededIndexes, min(j.completions(), maxIndexes))
-		}
-		for index := range among {
-			if j.completed[index] {
-				have++
+	return slices.ContainsFunc(
+		ptr.Deref(j.Spec.SuccessPolicy, batchv1.SuccessPolicy{}).Rules,
+		func(rule batchv1.SuccessPolicyRule) bool {
+			among := j.completed
+			have := 0
+			if rule.SucceededIndexes != nil {
+				among = parseIndexes(*rule.SucceededIndexes, min(j.completions(), maxIndexes))
 			}
-		}
-		return have > 0 && have >= int(ptr.Deref(rule.SucceededCount, int32(len(among))))
-	})
+			for index := range among {
+				if j.completed[index] {
+					have++
+				}
+			}
+			return have > 0 && have >= int(ptr.Deref(rule.SucceededCount, int32(len(among))))
+		},
+	)
 }
 
 // checkEnd checks promise 4.

@@ -68,7 +68,10 @@ func (r *Recorder) AwaitSettled(ctx context.Context) (*History, error) {
 			return restless, nil
 		}
 		h.End.Settled = true
-		pending := slices.ContainsFunc(Judge(h), func(f Finding) bool { return f.Rule == ItSettles || f.Rule == ItSaysWhy })
+		pending := slices.ContainsFunc(
+			Judge(h),
+			func(f Finding) bool { return f.Rule == ItSettles || f.Rule == ItSaysWhy },
+		)
 		return !pending || time.Since(lastWrite) > quietToGiveUp, nil
 	})
 	return h, err

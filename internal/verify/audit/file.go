@@ -53,7 +53,17 @@ func (h *History) Save(to io.Writer) error {
 		if err != nil {
 			return err
 		}
-		_ = encoder.Encode(line{Write: &storedWrite{At: w.At, Change: w.Change, Resource: w.Resource.GroupResource().String(), ByController: w.ByController, Object: object}})
+		_ = encoder.Encode(
+			line{
+				Write: &storedWrite{
+					At:           w.At,
+					Change:       w.Change,
+					Resource:     w.Resource.GroupResource().String(),
+					ByController: w.ByController,
+					Object:       object,
+				},
+			},
+		)
 	}
 	for _, fault := range h.Faults {
 		_ = encoder.Encode(line{Fault: &fault})
@@ -74,7 +84,10 @@ func Load(from io.Reader) (*History, error) {
 		return nil, errors.Join(errors.New("line 1: this is not a history saved by --history"), scanner.Err())
 	}
 	if header.Version > fileVersion {
-		return nil, fmt.Errorf("line 1: the history has version %d, which needs a later release of Muster", header.Version)
+		return nil, fmt.Errorf(
+			"line 1: the history has version %d, which needs a later release of Muster",
+			header.Version,
+		)
 	}
 	h := &History{}
 	number := 1
@@ -119,14 +132,23 @@ func (h *History) takeIn(text []byte) (ended bool, err error) {
 }
 
 func (h *History) takeInWrite(stored *storedWrite) error {
-	i := slices.IndexFunc(Resources, func(r *plan.Resource) bool { return r.GroupResource().String() == stored.Resource })
+	i := slices.IndexFunc(
+		Resources,
+		func(r *plan.Resource) bool { return r.GroupResource().String() == stored.Resource },
+	)
 	if i < 0 {
 		return fmt.Errorf("this release does not audit %q", stored.Resource)
 	}
 	if !slices.Contains([]Change{Listed, Added, Modified, Removed}, stored.Change) {
 		return fmt.Errorf("%q is not a change", stored.Change)
 	}
-	w := &Write{At: stored.At, Change: stored.Change, Resource: Resources[i], Object: Resources[i].New(), ByController: stored.ByController}
+	w := &Write{
+		At:           stored.At,
+		Change:       stored.Change,
+		Resource:     Resources[i],
+		Object:       Resources[i].New(),
+		ByController: stored.ByController,
+	}
 	h.Writes = append(h.Writes, w)
 	return json.Unmarshal(stored.Object, w.Object)
 }

@@ -41,8 +41,14 @@ type seat struct {
 
 func newGangs(f *findings) *gangs {
 	return &gangs{
-		findings: f, current: map[plan.Key]*gangLife{}, pods: map[types.UID]*podLife{}, made: map[string]bool{}, started: map[string]bool{},
-		allocatable: map[string]quantities{}, capability: map[string]quantities{}, nodes: map[string]*corev1.Node{},
+		findings:    f,
+		current:     map[plan.Key]*gangLife{},
+		pods:        map[types.UID]*podLife{},
+		made:        map[string]bool{},
+		started:     map[string]bool{},
+		allocatable: map[string]quantities{},
+		capability:  map[string]quantities{},
+		nodes:       map[string]*corev1.Node{},
 	}
 }
 
@@ -62,7 +68,8 @@ func seatOf(pod *corev1.Pod) (gang plan.Key, s seat) {
 // pinnedNode is the one node that every term of a pod's affinity names last, or "".
 func pinnedNode(pod *corev1.Pod) (node string) {
 	a := pod.Spec.Affinity
-	if gated(pod) || a == nil || a.NodeAffinity == nil || a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+	if gated(pod) || a == nil || a.NodeAffinity == nil ||
+		a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
 		return ""
 	}
 	for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
@@ -138,7 +145,16 @@ func (g *gangs) checkUngate(pod *podLife) {
 	case !gang.status(s.set).Released:
 		g.about(gang.last, pod.last)(WholeGangs, "pod %s was ungated before its stage was complete", pod.Name)
 	case gang.seats[s] == "" || gang.seats[s] != pinnedNode(pod.Pod):
-		g.about(gang.last, pod.last)(WholeGangs, "pod %s was pinned to %q, and its room is on %q", pod.Name, pinnedNode(pod.Pod), gang.seats[s])
+		g.about(
+			gang.last,
+			pod.last,
+		)(
+			WholeGangs,
+			"pod %s was pinned to %q, and its room is on %q",
+			pod.Name,
+			pinnedNode(pod.Pod),
+			gang.seats[s],
+		)
 	}
 }
 
@@ -174,7 +190,8 @@ func (g *gangs) observeGang(w *Write, obj *v1alpha1.Gang) {
 			g.checkRelease(life, set)
 		}
 	}
-	if obj.Status.State == v1alpha1.GangTakenBack && before.Status.State != v1alpha1.GangTakenBack && obj.Status.Reason == "NotBound" {
+	if obj.Status.State == v1alpha1.GangTakenBack && before.Status.State != v1alpha1.GangTakenBack &&
+		obj.Status.Reason == "NotBound" {
 		g.about(w)(RoomTaken, "gang %s was taken back: %s", obj.Name, obj.Status.Message)
 	}
 }
@@ -186,7 +203,15 @@ func (g *gangs) checkRelease(gang *gangLife, stage v1alpha1.PodSet) {
 	}
 	for _, member := range members(stage.Required) {
 		if !g.made[name(stage.Name, member)] {
-			g.about(gang.last)(WholeGangs, "gang %s was released before member %d of %s had a pod", gang.Name, member, stage.Name)
+			g.about(
+				gang.last,
+			)(
+				WholeGangs,
+				"gang %s was released before member %d of %s had a pod",
+				gang.Name,
+				member,
+				stage.Name,
+			)
 			return
 		}
 	}
@@ -194,7 +219,15 @@ func (g *gangs) checkRelease(gang *gangLife, stage v1alpha1.PodSet) {
 		for _, member := range members(set.Required) {
 			// A member that has started needs no seat.
 			if gang.seats[seat{set: set.Name, member: member}] == "" && !g.started[name(set.Name, member)] {
-				g.about(gang.last)(WholeGangs, "gang %s was released before member %d of %s had room", gang.Name, member, set.Name)
+				g.about(
+					gang.last,
+				)(
+					WholeGangs,
+					"gang %s was released before member %d of %s had room",
+					gang.Name,
+					member,
+					set.Name,
+				)
 				return
 			}
 		}

@@ -90,7 +90,15 @@ func (g *gangs) checkPromised(node string, promised quantities, evidence []*Writ
 	if name := promised.above(g.allocatable[node]); name != "" {
 		slices.SortFunc(evidence, compareWrites)
 		evidence = slices.Compact(evidence)
-		g.about(evidence[max(0, len(evidence)-4):]...)(WholeGangs, "%g %s of node %s are promised, and it has %g", promised[name], name, node, g.allocatable[node][name])
+		g.about(
+			evidence[max(0, len(evidence)-4):]...)(
+			WholeGangs,
+			"%g %s of node %s are promised, and it has %g",
+			promised[name],
+			name,
+			node,
+			g.allocatable[node][name],
+		)
 	}
 }
 
@@ -112,9 +120,13 @@ func (g *gangs) promised(wanted func(node string) bool) (sums map[string]quantit
 	occupied := map[taken]bool{}
 	for _, pod := range g.pods {
 		key, s := seatOf(pod.Pod)
-		if node := pinnedNode(pod.Pod); key.Name != "" && node != "" && wanted(node) && (pod.Spec.NodeName != "" || !pod.deleted()) {
+		if node := pinnedNode(
+			pod.Pod,
+		); key.Name != "" && node != "" && wanted(node) &&
+			(pod.Spec.NodeName != "" || !pod.deleted()) {
 			count(node, requestsOf(pod.Pod), pod.last)
-			occupied[taken{gang: key, seat: s}] = occupied[taken{gang: key, seat: s}] || (g.current[key] != nil && g.current[key].seats[s] == node)
+			occupied[taken{gang: key, seat: s}] = occupied[taken{gang: key, seat: s}] ||
+				(g.current[key] != nil && g.current[key].seats[s] == node)
 		}
 	}
 	for key, gang := range g.current {
@@ -169,7 +181,9 @@ func (g *gangs) plainlyFits(gang *gangLife) bool {
 		spec := set.Template.Spec
 		own := requestsOf(&corev1.Pod{Spec: set.Template.Spec})
 		ports := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return len(c.Ports) > 0 })
-		if ports || spec.Affinity != nil || len(spec.NodeSelector)+len(spec.TopologySpreadConstraints)+len(spec.Volumes) > 0 || (needs != nil && !maps.Equal(needs, own)) {
+		if ports || spec.Affinity != nil ||
+			len(spec.NodeSelector)+len(spec.TopologySpreadConstraints)+len(spec.Volumes) > 0 ||
+			(needs != nil && !maps.Equal(needs, own)) {
 			return false
 		}
 		needs = own

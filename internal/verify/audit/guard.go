@@ -39,7 +39,12 @@ type guardLife struct {
 }
 
 func newGuards(f *findings) *guards {
-	return &guards{findings: f, specs: map[types.UID]*guardLife{}, nodes: map[string]*corev1.Node{}, cordons: map[string]*Write{}}
+	return &guards{
+		findings: f,
+		specs:    map[types.UID]*guardLife{},
+		nodes:    map[string]*corev1.Node{},
+		cordons:  map[string]*Write{},
+	}
 }
 
 func (l *guardLife) covers(node *corev1.Node) bool {
@@ -98,7 +103,10 @@ func (g *guards) observeNode(w *Write, node *corev1.Node) {
 }
 
 func hasCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == conditionType && c.Status == corev1.ConditionTrue })
+	return slices.ContainsFunc(
+		pod.Status.Conditions,
+		func(c corev1.PodCondition) bool { return c.Type == conditionType && c.Status == corev1.ConditionTrue },
+	)
 }
 
 func counts(guard *podLife) bool {
@@ -116,7 +124,15 @@ func (g *guards) observeGuard(l *guardLife, w *Write) {
 	node := guard.Spec.NodeName
 	switch cordon := g.cordons[node]; {
 	case !counted && counts(guard) && cordon != nil && guard.first.Change == Added && compareWrites(cordon, guard.first) < 0:
-		g.about(cordon, guard.first, w)(GuardsHold, "guard %s counts, and its node was cordoned before it existed", guard.Name)
+		g.about(
+			cordon,
+			guard.first,
+			w,
+		)(
+			GuardsHold,
+			"guard %s counts, and its node was cordoned before it existed",
+			guard.Name,
+		)
 	case !counted || !guard.deleted():
 	case !hasCondition(guard.Pod, corev1.DisruptionTarget):
 		if w.ByController && l.loosened == nil {
@@ -126,7 +142,13 @@ func (g *guards) observeGuard(l *guardLife, w *Write) {
 		l.drained[node] = w
 		if len(l.drained) > l.widest {
 			nodes := slices.Sorted(maps.Keys(l.drained))
-			g.about(slices.SortedFunc(maps.Values(l.drained), compareWrites)...)(GuardsHold, "the nodes %s are drained at once, and the budget allows %d", strings.Join(nodes, ", "), l.widest)
+			g.about(
+				slices.SortedFunc(maps.Values(l.drained), compareWrites)...)(
+				GuardsHold,
+				"the nodes %s are drained at once, and the budget allows %d",
+				strings.Join(nodes, ", "),
+				l.widest,
+			)
 		}
 	}
 }
@@ -162,7 +184,14 @@ func (g *guards) checkGuarded(l *guardLife) {
 	minimum := max(len(nodes)-int(ptr.Deref(l.Spec.MaxUnavailable, 1)), int(l.Spec.MinAvailable), 0)
 	switch report := g.about(l.last); {
 	case status.ObservedGeneration != l.Generation || int(status.Nodes) != len(nodes) || int(status.ReadyGuards) != ready:
-		report(ItSettles, "the status shows %d nodes and %d Ready guards, and there are %d and %d", status.Nodes, status.ReadyGuards, len(nodes), ready)
+		report(
+			ItSettles,
+			"the status shows %d nodes and %d Ready guards, and there are %d and %d",
+			status.Nodes,
+			status.ReadyGuards,
+			len(nodes),
+			ready,
+		)
 	case len(status.Problems) > 0:
 	case single && len(guarded) > 0:
 		report(ItSettles, "a single node keeps its guard")

@@ -9,8 +9,15 @@ import (
 
 // Resources are those whose writes a history holds.
 var Resources = []*plan.Resource{
-	plan.Jobs.Resource, plan.Pods.Resource, plan.Nodes.Resource,
-	plan.Gangs.Resource, plan.Queues.Resource, plan.VolcanoJobs.Resource, plan.Commands.Resource, plan.PodGuards.Resource, plan.LoadTests.Resource,
+	plan.Jobs.Resource,
+	plan.Pods.Resource,
+	plan.Nodes.Resource,
+	plan.Gangs.Resource,
+	plan.Queues.Resource,
+	plan.VolcanoJobs.Resource,
+	plan.Commands.Resource,
+	plan.PodGuards.Resource,
+	plan.LoadTests.Resource,
 }
 
 // History is what happened on an API server.

@@ -35,7 +35,12 @@ type testPod struct {
 }
 
 func newLoadTests(f *findings) *loadTests {
-	return &loadTests{findings: f, tests: map[types.UID]*loadTestLife{}, pods: map[types.UID]*testPod{}, onNode: map[string][]*testPod{}}
+	return &loadTests{
+		findings: f,
+		tests:    map[types.UID]*loadTestLife{},
+		pods:     map[types.UID]*testPod{},
+		onNode:   map[string][]*testPod{},
+	}
 }
 
 func (p *testPod) isDriver() bool { return p.Labels[grpcv1.RoleLabel] == grpcv1.DriverRole }
@@ -107,7 +112,10 @@ func (l *loadTests) observePod(pod *testPod, w *Write) {
 		l.about(t.end, w)(LateCreate, "pod %s was made after its test had ended", pod.Name)
 	}
 	if node := pinnedNode(pod.Pod); wasGated && node != "" {
-		l.onNode[node] = those(l.onNode[node], func(p *testPod) bool { return !p.ended() && !p.gone() && (p.active() || p.Spec.NodeName != "") })
+		l.onNode[node] = those(
+			l.onNode[node],
+			func(p *testPod) bool { return !p.ended() && !p.gone() && (p.active() || p.Spec.NodeName != "") },
+		)
 		if others := l.onNode[node]; len(others) > 0 && pod.active() {
 			l.about(others[0].last, w)(WholeGangs, "pod %s was given the node of pod %s", pod.Name, others[0].Name)
 		}

@@ -46,7 +46,8 @@ func (p *podLife) terminating() bool { return !p.ended() && p.DeletionTimestamp 
 func (p *podLife) held() bool { return !p.gone() && hasTrackingFinalizer(p.Pod) }
 
 func hasTrackingFinalizer(pod *corev1.Pod) bool {
-	return slices.Contains(pod.Finalizers, "muster.dev/tracking") || slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
+	return slices.Contains(pod.Finalizers, "muster.dev/tracking") ||
+		slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
 }
 
 func (p *podLife) containers() []corev1.ContainerStatus {

@@ -40,9 +40,18 @@ type Recorder struct {
 
 // Record starts a recorder that runs until ctx ends.
 func Record(ctx context.Context, clientFor func(*plan.Resource) rest.Interface) (*Recorder, error) {
-	r := &Recorder{sources: map[*plan.Resource]*cache.ListWatch{}, latest: map[types.UID]*Write{}, deletes: map[plan.Key]time.Time{}}
+	r := &Recorder{
+		sources: map[*plan.Resource]*cache.ListWatch{},
+		latest:  map[types.UID]*Write{},
+		deletes: map[plan.Key]time.Time{},
+	}
 	for _, resource := range Resources {
-		r.sources[resource] = cache.NewListWatchFromClient(clientFor(resource), resource.Plural, metav1.NamespaceAll, fields.Everything())
+		r.sources[resource] = cache.NewListWatchFromClient(
+			clientFor(resource),
+			resource.Plural,
+			metav1.NamespaceAll,
+			fields.Everything(),
+		)
 		objects, version, err := r.list(ctx, resource)
 		if apierrors.IsNotFound(err) {
 			delete(r.sources, resource)
@@ -62,7 +71,10 @@ func Record(ctx context.Context, clientFor func(*plan.Resource) rest.Interface) 
 	return r, nil
 }
 
-func (r *Recorder) list(ctx context.Context, resource *plan.Resource) (objects []plan.Object, version string, err error) {
+func (r *Recorder) list(
+	ctx context.Context,
+	resource *plan.Resource,
+) (objects []plan.Object, version string, err error) {
 	list, err := r.sources[resource].ListWithContext(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, "", fmt.Errorf("list %s for the audit: %w", resource.GroupResource(), err)
@@ -135,12 +147,14 @@ func (r *Recorder) hasSeen(resource *plan.Resource, objects []plan.Object, versi
 	listed := map[types.UID]bool{}
 	for _, obj := range objects {
 		listed[obj.GetUID()] = true
-		if w := r.latest[obj.GetUID()]; w == nil || compareVersions(w.Object.GetResourceVersion(), obj.GetResourceVersion()) < 0 {
+		if w := r.latest[obj.GetUID()]; w == nil ||
+			compareVersions(w.Object.GetResourceVersion(), obj.GetResourceVersion()) < 0 {
 			return false, r.gap
 		}
 	}
 	for uid, w := range r.latest {
-		if w.Resource == resource && w.Change != Removed && !listed[uid] && compareVersions(w.Object.GetResourceVersion(), version) <= 0 {
+		if w.Resource == resource && w.Change != Removed && !listed[uid] &&
+			compareVersions(w.Object.GetResourceVersion(), version) <= 0 {
 			return false, r.gap
 		}
 	}

@@ -90,13 +90,26 @@ func (w *Write) String() string {
 		facts = append(facts, jobFacts(obj)...)
 	case *volcano.Job:
 		s := obj.Status
-		facts = append(facts, fmt.Sprintf("%s (%s), succeeded %d, failed %d, retries %d", s.State.Phase, s.State.Reason, s.Succeeded, s.Failed, s.RetryCount))
+		facts = append(
+			facts,
+			fmt.Sprintf(
+				"%s (%s), succeeded %d, failed %d, retries %d",
+				s.State.Phase,
+				s.State.Reason,
+				s.Succeeded,
+				s.Failed,
+				s.RetryCount,
+			),
+		)
 	case *grpcv1.LoadTest:
 		facts = append(facts, fmt.Sprintf("%s (%s)", obj.Status.State, obj.Status.Message))
 	case *v1alpha1.Gang:
 		facts = append(facts, fmt.Sprintf("%s (%s)", obj.Status.State, obj.Status.Reason))
 		for _, set := range obj.Status.PodSets {
-			facts = append(facts, fmt.Sprintf("%s on %.100s, released %t", set.Name, fmt.Sprint(set.Seats), set.Released))
+			facts = append(
+				facts,
+				fmt.Sprintf("%s on %.100s, released %t", set.Name, fmt.Sprint(set.Seats), set.Released),
+			)
 		}
 	}
 	if w.Object.GetDeletionTimestamp() != nil {

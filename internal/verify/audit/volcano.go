@@ -27,7 +27,12 @@ type volcanoJobs struct {
 }
 
 func newVolcanoJobs(f *findings) *volcanoJobs {
-	return &volcanoJobs{findings: f, jobs: map[types.UID]*volcanoLife{}, replicas: map[types.UID]*replica{}, restartCommands: map[plan.Key]int{}}
+	return &volcanoJobs{
+		findings:        f,
+		jobs:            map[types.UID]*volcanoLife{},
+		replicas:        map[types.UID]*replica{},
+		restartCommands: map[plan.Key]int{},
+	}
 }
 
 type volcanoLife struct {
@@ -67,7 +72,8 @@ func (r *replica) overtaken() bool {
 }
 
 func (r *replica) restarted() bool {
-	return r.number(volcano.JobRetryCountKey) < int(r.job.Status.RetryCount) || r.number(volcano.TaskIndex) >= r.job.fewestReplicas[r.Annotations[volcano.TaskSpecKey]]
+	return r.number(volcano.JobRetryCountKey) < int(r.job.Status.RetryCount) ||
+		r.number(volcano.TaskIndex) >= r.job.fewestReplicas[r.Annotations[volcano.TaskSpecKey]]
 }
 
 func (r *replica) recalled() bool {
@@ -103,8 +109,13 @@ func taskName(job *volcano.Job, i int) string {
 func (v *volcanoJobs) observeJob(w *Write, job *volcano.Job) {
 	if w.Change == Added {
 		v.jobs[job.UID] = &volcanoLife{
-			findings: v.findings, Job: job, latest: map[string]*replica{}, fewestReplicas: map[string]int{}, lowestMinimum: math.MaxInt,
-			gangs: map[string]*Write{}, takenBack: map[string]bool{},
+			findings:       v.findings,
+			Job:            job,
+			latest:         map[string]*replica{},
+			fewestReplicas: map[string]int{},
+			lowestMinimum:  math.MaxInt,
+			gangs:          map[string]*Write{},
+			takenBack:      map[string]bool{},
 		}
 		v.inOrder = append(v.inOrder, v.jobs[job.UID])
 	}
@@ -149,8 +160,20 @@ func (j *volcanoLife) observeGang(w *Write, gang *v1alpha1.Gang) {
 		delete(j.gangs, gang.Name)
 	}
 	j.takenBack[gang.Name] = j.takenBack[gang.Name] || gang.Status.State == v1alpha1.GangTakenBack
-	if ended := those(j.pods, func(r *replica) bool { return r.everSucceeded || r.everFailed }); w.Change == Added && int(gang.Spec.Minimum)+len(ended) < j.lowestMinimum {
-		j.about(j.last, w)(WholeGangs, "the gang asks for %d pods, and the job needs %d", gang.Spec.Minimum, j.lowestMinimum)
+	if ended := those(
+		j.pods,
+		func(r *replica) bool { return r.everSucceeded || r.everFailed },
+	); w.Change == Added &&
+		int(gang.Spec.Minimum)+len(ended) < j.lowestMinimum {
+		j.about(
+			j.last,
+			w,
+		)(
+			WholeGangs,
+			"the gang asks for %d pods, and the job needs %d",
+			gang.Spec.Minimum,
+			j.lowestMinimum,
+		)
 	}
 }
 

@@ -36,7 +36,12 @@ func (j *volcanoLife) checkCounts(before volcano.JobStatus, restartCommands int)
 		}
 	}
 	for _, r := range j.pods {
-		causes += len(those(r.possibleEvents(), func(event bus.Event) bool { return strings.HasPrefix(string(j.policyFor(r, event).Action), "Restart") }))
+		causes += len(
+			those(
+				r.possibleEvents(),
+				func(event bus.Event) bool { return strings.HasPrefix(string(j.policyFor(r, event).Action), "Restart") },
+			),
+		)
 	}
 	if int(status.RetryCount) > causes {
 		j.about(j.last)(ExactCounts, "the job has restarted %d times, for at most %d causes", status.RetryCount, causes)
@@ -45,7 +50,10 @@ func (j *volcanoLife) checkCounts(before volcano.JobStatus, restartCommands int)
 
 func (r *replica) possibleEvents() []bus.Event {
 	restarted := slices.ContainsFunc(r.containers(), func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 })
-	disrupted := slices.ContainsFunc(r.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget })
+	disrupted := slices.ContainsFunc(
+		r.Status.Conditions,
+		func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget },
+	)
 	happened := map[bus.Event]bool{
 		bus.PodFailedEvent: r.everFailed && (r.ownEnd != nil || r.evicted), bus.PodEvictedEvent: r.evicted || disrupted,
 		bus.TaskCompletedEvent: r.everSucceeded, bus.TaskFailedEvent: restarted, bus.PodPendingEvent: true,
@@ -63,11 +71,13 @@ func (j *volcanoLife) policyFor(r *replica, event bus.Event) volcano.LifecyclePo
 	}
 	for _, p := range policies {
 		events := append(slices.Clone(p.Events), p.Event)
-		byCode := event == bus.PodFailedEvent && p.ExitCode != nil && slices.ContainsFunc(r.Status.ContainerStatuses[:min(1, len(r.Status.ContainerStatuses))],
-			func(c corev1.ContainerStatus) bool {
-				return c.State.Terminated != nil && c.State.Terminated.ExitCode == *p.ExitCode
-			})
-		if (byCode || slices.Contains(events, event) || slices.Contains(events, bus.AnyEvent)) && (event != bus.PodPendingEvent || p.Timeout != nil) {
+		byCode := event == bus.PodFailedEvent && p.ExitCode != nil &&
+			slices.ContainsFunc(r.Status.ContainerStatuses[:min(1, len(r.Status.ContainerStatuses))],
+				func(c corev1.ContainerStatus) bool {
+					return c.State.Terminated != nil && c.State.Terminated.ExitCode == *p.ExitCode
+				})
+		if (byCode || slices.Contains(events, event) || slices.Contains(events, bus.AnyEvent)) &&
+			(event != bus.PodPendingEvent || p.Timeout != nil) {
 			return p
 		}
 	}

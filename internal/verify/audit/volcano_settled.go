@@ -32,7 +32,9 @@ func (v *volcanoJobs) settled(time.Time) {
 }
 
 func (j *volcanoLife) checkOutcomes(over bool) {
-	least := j.countNames(func(r *replica) bool { return r.succeededByItself() && !r.restarted() && j.latest[r.Name] == r })
+	least := j.countNames(
+		func(r *replica) bool { return r.succeededByItself() && !r.restarted() && j.latest[r.Name] == r },
+	)
 	if j.Status.Succeeded < least {
 		j.about(j.last)(ExactCounts, "succeeded is %d, and %d pods have succeeded", j.Status.Succeeded, least)
 	}
@@ -59,7 +61,13 @@ func (j *volcanoLife) checkWaiting() {
 	case status.Running != running:
 		report(ItSettles, "the status shows %d running pods, and there are %d", status.Running, running)
 	case (started+status.Succeeded+status.Failed < size) != (status.State.Message != ""):
-		report(ItSaysWhy, "%d of %d pods have started, and the status says %q", started+status.Succeeded+status.Failed, size, status.State.Message)
+		report(
+			ItSaysWhy,
+			"%d of %d pods have started, and the status says %q",
+			started+status.Succeeded+status.Failed,
+			size,
+			status.State.Message,
+		)
 	}
 }
 
@@ -77,7 +85,8 @@ func (j *volcanoLife) checkPoliciesFired() {
 			continue
 		}
 		policy := j.policyFor(r, event)
-		if policy.Action != "" && policy.Action != bus.ResumeJobAction && (policy.Timeout == nil || event == bus.PodFailedEvent) {
+		if policy.Action != "" && policy.Action != bus.ResumeJobAction &&
+			(policy.Timeout == nil || event == bus.PodFailedEvent) {
 			j.about(r.last, j.last)(ItSettles, "%s of pod %s has not led to %s", event, r.Name, policy.Action)
 		}
 	}

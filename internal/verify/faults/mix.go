@@ -78,7 +78,10 @@ func Parse(text string, canCrash bool) (Mix, error) {
 		}
 	}
 	if sum := mix.sum(OfWrites); sum > 1+1e-9 {
-		return Mix{}, fmt.Errorf("the rates of the faults of a write add up to %.3g, and a write meets at most one", sum)
+		return Mix{}, fmt.Errorf(
+			"the rates of the faults of a write add up to %.3g, and a write meets at most one",
+			sum,
+		)
 	}
 	return mix, nil
 }
@@ -102,7 +105,11 @@ func (m Mix) set(setting string) error {
 		}
 		m.Rates[Name(key)] = rate
 	case hasValue:
-		return fmt.Errorf("%q is not a fault; there are lag, lag:RESOURCE and %s", key, strings.Trim(fmt.Sprint(rated), "[]"))
+		return fmt.Errorf(
+			"%q is not a fault; there are lag, lag:RESOURCE and %s",
+			key,
+			strings.Trim(fmt.Sprint(rated), "[]"),
+		)
 	default:
 		return fmt.Errorf("%q is neither a preset (%s) nor a setting such as lost-reply=0.1", setting, Presets())
 	}

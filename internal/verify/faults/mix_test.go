@@ -10,7 +10,10 @@ import (
 
 func TestSettingsOverridePresets(t *testing.T) {
 	got, err := Parse("lossy, lost-reply=0.5,lag:jobs=0s", false)
-	want := Mix{Rates: map[Name]float64{LostReply: 0.5, LateWrite: 0.1}, Lags: map[string]time.Duration{"": 2 * time.Second, "jobs": 0}}
+	want := Mix{
+		Rates: map[Name]float64{LostReply: 0.5, LateWrite: 0.1},
+		Lags:  map[string]time.Duration{"": 2 * time.Second, "jobs": 0},
+	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Fatal(err, diff)
 	}

@@ -59,7 +59,12 @@ type Proxy struct {
 
 // Start serves until Stop. Requests go on with the credentials of upstream.
 func Start(upstream *rest.Config, options Options) (*Proxy, error) {
-	p := &Proxy{options: options, calm: make(chan struct{}), random: rand.New(rand.NewPCG(options.Seed, 0)), owed: map[string]Name{}}
+	p := &Proxy{
+		options: options,
+		calm:    make(chan struct{}),
+		random:  rand.New(rand.NewPCG(options.Seed, 0)),
+		owed:    map[string]Name{},
+	}
 	quiet := log.New(io.Discard, "", 0)
 	target, _, err := rest.DefaultServerUrlFor(upstream)
 	if err != nil {
@@ -86,7 +91,11 @@ func Start(upstream *rest.Config, options Options) (*Proxy, error) {
 		return nil, err
 	}
 	p.Config = credentials.Config(listener.Addr())
-	p.server = &http.Server{Handler: http.HandlerFunc(p.serve), ErrorLog: quiet, TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}}}
+	p.server = &http.Server{
+		Handler:   http.HandlerFunc(p.serve),
+		ErrorLog:  quiet,
+		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}},
+	}
 	go func() { _ = p.server.ServeTLS(listener, "", "") }()
 	return p, nil
 }
@@ -134,7 +143,10 @@ type call struct {
 func (c call) String() string { return c.Verb + " " + c.Path }
 
 var (
-	requestInfos = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+	requestInfos = request.RequestInfoFactory{
+		APIPrefixes:          sets.NewString("api", "apis"),
+		GrouplessAPIPrefixes: sets.NewString("api"),
+	}
 	// A lost lease only ends the controller, and events are best effort anyway.
 	spared = []string{"leases", "events"}
 )

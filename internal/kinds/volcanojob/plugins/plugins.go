@@ -42,7 +42,17 @@ var known = []struct {
 	name string
 	make constructor
 }{
-	{name: "pytorch", make: pytorch}, {name: "tensorflow", make: tensorflow}, {name: "mpi", make: mpi}, {name: "ray", make: ray}, {name: "env", make: env}, {name: "svc", make: svc}, {name: "ssh", make: ssh}, {name: "hcclrank", make: hcclrank},
+	{
+		name: "pytorch",
+		make: pytorch,
+	},
+	{name: "tensorflow", make: tensorflow},
+	{name: "mpi", make: mpi},
+	{name: "ray", make: ray},
+	{name: "env", make: env},
+	{name: "svc", make: svc},
+	{name: "ssh", make: ssh},
+	{name: "hcclrank", make: hcclrank},
 }
 
 // Set is the plugins of one job.
@@ -87,7 +97,10 @@ func (s *Set) add(path *field.Path, build constructor, args []string) plugin {
 		err = fmt.Errorf("%q is not a flag", flags.Arg(0))
 	}
 	if err != nil {
-		s.Warnings = append(s.Warnings, field.Invalid(path, args, err.Error()+"; that argument and those after it are ignored"))
+		s.Warnings = append(
+			s.Warnings,
+			field.Invalid(path, args, err.Error()+"; that argument and those after it are ignored"),
+		)
 	}
 	if p.check != nil {
 		if err := p.check(); err != nil {

@@ -43,8 +43,22 @@ func pytorch(job *volcano.Job, flags *flag.FlagSet) plugin {
 			case *worker:
 				ordinary(pod).set("RANK", index+1)
 				if *wait {
-					pod.Spec.InitContainers = append(pod.Spec.InitContainers, corev1.Container{Name: "wait-for-master", Image: *waitImage,
-						Command: []string{"sh", "-c", waitScript, "wait-for-master", address(job, leader, 0), strconv.Itoa(*port), strconv.Itoa(*patience)}})
+					pod.Spec.InitContainers = append(
+						pod.Spec.InitContainers,
+						corev1.Container{
+							Name:  "wait-for-master",
+							Image: *waitImage,
+							Command: []string{
+								"sh",
+								"-c",
+								waitScript,
+								"wait-for-master",
+								address(job, leader, 0),
+								strconv.Itoa(*port),
+								strconv.Itoa(*patience),
+							},
+						},
+					)
 				}
 			}
 		},

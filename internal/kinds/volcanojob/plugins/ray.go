@@ -40,18 +40,38 @@ func ray(job *volcano.Job, flags *flag.FlagSet) plugin {
 		apply: func(pod *corev1.Pod, t *volcano.TaskSpec, _ int) {
 			switch t.Name {
 			case *head:
-				run(ordinary(pod).named(*headContainer),
-					"ray start --head --block --dashboard-host=0.0.0.0 --port=%d --dashboard-port=%d --ray-client-server-port=%d", *gcs, *dashboard, *client)
+				run(
+					ordinary(pod).named(*headContainer),
+					"ray start --head --block --dashboard-host=0.0.0.0 --port=%d --dashboard-port=%d --ray-client-server-port=%d",
+					*gcs,
+					*dashboard,
+					*client,
+				)
 			case *worker:
-				run(ordinary(pod).named(*workerContainer), "ray start --block --address=%s:%d", address(job, task(job, *head), 0), *gcs)
+				run(
+					ordinary(pod).named(*workerContainer),
+					"ray start --block --address=%s:%d",
+					address(job, task(job, *head), 0),
+					*gcs,
+				)
 			}
 		},
 		objects: func() []Object {
-			service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: job.Name + "-head-svc"}, Spec: corev1.ServiceSpec{Selector: selector(job)}}
+			service := &corev1.Service{
+				ObjectMeta: metav1.ObjectMeta{Name: job.Name + "-head-svc"},
+				Spec:       corev1.ServiceSpec{Selector: selector(job)},
+			}
 			service.Spec.Selector[volcano.TaskSpecKey] = *head
 			for _, port := range ports {
 				// By number, since a port that the template already declares keeps the template's name.
-				service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: port.name, Port: int32(*port.number), TargetPort: intstr.FromInt(*port.number)})
+				service.Spec.Ports = append(
+					service.Spec.Ports,
+					corev1.ServicePort{
+						Name:       port.name,
+						Port:       int32(*port.number),
+						TargetPort: intstr.FromInt(*port.number),
+					},
+				)
 			}
 			return []Object{{Resource: plan.Services.Resource, Object: service}}
 		},

@@ -40,7 +40,10 @@ func ssh(job *volcano.Job, flags *flag.FlagSet) plugin {
 			for _, file := range []string{"id_rsa", "id_rsa.pub", "authorized_keys", "config"} {
 				source.Items = append(source.Items, corev1.KeyToPath{Key: file, Path: ".ssh/" + file})
 			}
-			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: job.Name + "-ssh", VolumeSource: corev1.VolumeSource{Secret: source}})
+			pod.Spec.Volumes = append(
+				pod.Spec.Volumes,
+				corev1.Volume{Name: job.Name + "-ssh", VolumeSource: corev1.VolumeSource{Secret: source}},
+			)
 			all(pod).mount(corev1.VolumeMount{Name: job.Name + "-ssh", MountPath: *path, SubPath: ".ssh"})
 		},
 		secret: func() (secret *corev1.Secret, err error) {
@@ -65,7 +68,11 @@ func newKeyPair() (private, public []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}), openssh.MarshalAuthorizedKey(publicKey), nil
+	return pem.EncodeToMemory(
+			&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)},
+		), openssh.MarshalAuthorizedKey(
+			publicKey,
+		), nil
 }
 
 func sshConfig(job *volcano.Job, port int) []byte {

@@ -23,12 +23,22 @@ func svc(job *volcano.Job, flags *flag.FlagSet) plugin {
 		apply: func(pod *corev1.Pod, _ *volcano.TaskSpec, _ int) {
 			pod.Spec.Hostname = cmp.Or(pod.Spec.Hostname, pod.Name)
 			pod.Spec.Subdomain = cmp.Or(pod.Spec.Subdomain, job.Name)
-			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: hosts.Name, VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: hosts}}})
+			pod.Spec.Volumes = append(
+				pod.Spec.Volumes,
+				corev1.Volume{
+					Name: hosts.Name,
+					VolumeSource: corev1.VolumeSource{
+						ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: hosts},
+					},
+				},
+			)
 			all(pod).mount(corev1.VolumeMount{Name: hosts.Name, MountPath: "/etc/volcano"})
 			for i := 0; *injectVariables && i < len(job.Spec.Tasks); i++ {
 				_, list, count := hostKeys(job.Spec.Tasks[i].Name)
 				for _, key := range []string{list, count} {
-					all(pod).add(corev1.EnvVar{Name: key, ValueFrom: &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{LocalObjectReference: hosts, Key: key}}})
+					all(
+						pod,
+					).add(corev1.EnvVar{Name: key, ValueFrom: &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{LocalObjectReference: hosts, Key: key}}})
 				}
 			}
 		},
@@ -36,7 +46,10 @@ func svc(job *volcano.Job, flags *flag.FlagSet) plugin {
 			name := metav1.ObjectMeta{Name: job.Name}
 			peers := metav1.LabelSelector{MatchLabels: selector(job)}
 			objects := []Object{
-				{Resource: plan.ConfigMaps.Resource, Object: &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: hosts.Name}, Data: hostFiles(job)}},
+				{
+					Resource: plan.ConfigMaps.Resource,
+					Object:   &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: hosts.Name}, Data: hostFiles(job)},
+				},
 				{Resource: plan.Services.Resource, Object: &corev1.Service{ObjectMeta: name, Spec: corev1.ServiceSpec{
 					ClusterIP: corev1.ClusterIPNone, Selector: selector(job), PublishNotReadyAddresses: *publishUnready,
 				}}},
@@ -44,10 +57,19 @@ func svc(job *volcano.Job, flags *flag.FlagSet) plugin {
 			if *noPolicy {
 				return objects
 			}
-			return append(objects, Object{Resource: plan.NetworkPolicies.Resource, Object: &networkingv1.NetworkPolicy{ObjectMeta: name, Spec: networkingv1.NetworkPolicySpec{
-				PodSelector: peers, PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
-				Ingress: []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{{PodSelector: &peers}}}},
-			}}})
+			return append(
+				objects,
+				Object{
+					Resource: plan.NetworkPolicies.Resource,
+					Object: &networkingv1.NetworkPolicy{ObjectMeta: name, Spec: networkingv1.NetworkPolicySpec{
+						PodSelector: peers,
+						PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
+						Ingress: []networkingv1.NetworkPolicyIngressRule{
+							{From: []networkingv1.NetworkPolicyPeer{{PodSelector: &peers}}},
+						},
+					}},
+				},
+			)
 		},
 	}
 }
