@@ -3,7 +3,7 @@ run:
   timeout: 30m
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, gocritic, misspell, nolintlint, revive, unconvert, usestdlibvars]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, gocritic, lll, misspell, nolintlint, revive, unconvert, usestdlibvars]
   settings:
     depguard:
       rules:
@@ -42,6 +42,7 @@ linters:
     forbidigo:
       forbid:
         - {pattern: ^time\.Sleep$, msg: wait on a condition}
+    lll: {line-length: 120, tab-width: 4}
     revive:
       rules:
         - {name: exported}
@@ -53,7 +54,9 @@ linters:
         - {name: unused-parameter}
         - {name: var-naming}
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, golines]
+  settings:
+    golines: {max-len: 120, tab-len: 4, reformat-tags: false}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
