@@ -219,7 +219,10 @@ func (f Facts) describePod(pod *corev1.Pod) {
 func (s *Stage) Jobs() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	names := slices.AppendSeq(slices.Collect(maps.Keys(s.made)), maps.Keys(s.objects[plan.Jobs.Resource]))
+	names := slices.Collect(maps.Keys(s.made))
+	for _, job := range s.objects[plan.Jobs.Resource] {
+		names = append(names, job.GetName())
+	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }

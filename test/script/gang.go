@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -85,7 +86,8 @@ func (s *Stage) command(ctx context.Context, line Line) error {
 		return err
 	}
 	s.commands++
-	return s.put(ctx, plan.Commands.Resource, &bus.Command{
+	namespace := cmp.Or(found.Namespace, s.Namespace)
+	return s.in(namespace).put(ctx, plan.Commands.Resource, &bus.Command{
 		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("command-", s.commands)}, Action: line.Word(1),
 		TargetObject: metav1.NewControllerRef(found.Object, found.Resource.GroupVersionKind),
 	})

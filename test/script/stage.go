@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -22,7 +21,7 @@ import (
 // ErrBadLine means that a line is wrong in itself, and could never succeed.
 var ErrBadLine = errors.New("bad line")
 
-// Stage is a namespace in which lines are carried out.
+// Stage carries out lines. It creates objects in one namespace, unless a line names another.
 type Stage struct {
 	API       engine.API
 	Namespace string
@@ -31,8 +30,14 @@ type Stage struct {
 	// Now is the kubelets' clock.
 	Now func() time.Time
 
-	mu      sync.Mutex
-	objects map[*plan.Resource]map[string]plan.Object
+	*memory
+}
+
+// memory is what a stage has seen. Lines name objects without their namespace, so a name is used in only one.
+type memory struct {
+	mu sync.Mutex
+	// objects are sorted by name.
+	objects map[*plan.Resource][]plan.Object
 	gone    map[types.UID]bool
 	// made has every pod that was ever seen, under the name of the job that first controlled it.
 	made map[string][]*corev1.Pod
@@ -45,16 +50,14 @@ type Stage struct {
 
 // NewStage returns a stage that knows no objects yet.
 func NewStage(api engine.API, namespace string, now func() time.Time) *Stage {
-	return &Stage{
-		API:       api,
-		Namespace: namespace,
-		Now:       now,
-		objects:   map[*plan.Resource]map[string]plan.Object{},
-		gone:      map[types.UID]bool{},
-		made:      map[string][]*corev1.Pod{},
-		seen:      map[types.UID]bool{},
-		drains:    map[string][]*corev1.Pod{},
+	empty := &memory{
+		objects: map[*plan.Resource][]plan.Object{},
+		gone:    map[types.UID]bool{},
+		made:    map[string][]*corev1.Pod{},
+		seen:    map[types.UID]bool{},
+		drains:  map[string][]*corev1.Pod{},
 	}
+	return &Stage{API: api, Namespace: namespace, Now: now, memory: empty}
 }
 
 type command func(s *Stage, ctx context.Context, line Line) error
@@ -67,6 +70,7 @@ var commands = map[string]command{
 	"patch":            (*Stage).patch,
 	"patch-status":     (*Stage).patch,
 	"delete":           (*Stage).delete,
+	"damage":           (*Stage).damage,
 	"evict":            (*Stage).evict,
 	"delete-namespace": (*Stage).deleteNamespace,
 	"start":            (*Stage).start,
@@ -90,6 +94,9 @@ var commands = map[string]command{
 
 // Do carries out a line. After an error it has changed nothing, so it can be tried again.
 func (s *Stage) Do(ctx context.Context, line Line) error {
+	if line.Command == "in" {
+		return s.doIn(ctx, line)
+	}
 	run, known := commands[line.Command]
 	if !known {
 		return fmt.Errorf("%w: there is no command %q", ErrBadLine, line.Command)
@@ -101,24 +108,45 @@ func (s *Stage) Do(ctx context.Context, line Line) error {
 func (s *Stage) Observe(resource *plan.Resource, obj plan.Object, deleted bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.objects[resource] == nil {
-		s.objects[resource] = map[string]plan.Object{}
-	}
-	known := s.objects[resource][obj.GetName()]
-	switch {
-	case deleted:
-		s.gone[obj.GetUID()] = true
-		if known != nil && known.GetUID() == obj.GetUID() {
-			delete(s.objects[resource], obj.GetName())
-		}
-	case !s.gone[obj.GetUID()] && (known == nil || newer(obj, known)):
-		s.objects[resource][obj.GetName()] = obj
+	if deleted {
+		s.forget(resource, obj)
+	} else if !s.gone[obj.GetUID()] {
+		s.remember(resource, obj)
 	}
 	if pod, isPod := obj.(*corev1.Pod); isPod && !s.seen[pod.UID] {
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 			s.seen[pod.UID] = true
 			s.made[owner.Name] = append(s.made[owner.Name], pod)
 		}
+	}
+}
+
+func (m *memory) search(resource *plan.Resource, name string) (position int, found bool) {
+	return slices.BinarySearchFunc(m.objects[resource], name, func(obj plan.Object, name string) int {
+		return strings.Compare(obj.GetName(), name)
+	})
+}
+
+func (m *memory) get(resource *plan.Resource, name string) plan.Object {
+	if i, found := m.search(resource, name); found {
+		return m.objects[resource][i]
+	}
+	return nil
+}
+
+func (m *memory) remember(resource *plan.Resource, obj plan.Object) {
+	i, found := m.search(resource, obj.GetName())
+	if !found {
+		m.objects[resource] = slices.Insert(m.objects[resource], i, obj)
+	} else if newer(obj, m.objects[resource][i]) {
+		m.objects[resource][i] = obj
+	}
+}
+
+func (m *memory) forget(resource *plan.Resource, obj plan.Object) {
+	m.gone[obj.GetUID()] = true
+	if i, found := m.search(resource, obj.GetName()); found && m.objects[resource][i].GetUID() == obj.GetUID() {
+		m.objects[resource] = slices.Delete(m.objects[resource], i, i+1)
 	}
 }
 
@@ -131,15 +159,14 @@ func newer(a, b plan.Object) bool {
 func (s *Stage) Get(resource *plan.Resource, name string) plan.Object {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.objects[resource][name]
+	return s.get(resource, name)
 }
 
 // All returns the objects of a resource, by name.
 func All[T plan.Object](s *Stage, resource plan.Typed[T]) []T {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	objects := slices.Collect(maps.Values(s.objects[resource.Resource]))
-	slices.SortFunc(objects, func(a, b plan.Object) int { return strings.Compare(a.GetName(), b.GetName()) })
+	objects := s.objects[resource.Resource]
 	typed := make([]T, len(objects))
 	for i, obj := range objects {
 		typed[i] = obj.(T)
@@ -153,7 +180,7 @@ func (s *Stage) PodsOf(job string) []*corev1.Pod {
 	defer s.mu.Unlock()
 	pods := make([]*corev1.Pod, len(s.made[job]))
 	for i, first := range s.made[job] {
-		if pod := s.objects[plan.Pods.Resource][first.Name]; pod != nil && pod.GetUID() == first.UID {
+		if pod := s.get(plan.Pods.Resource, first.Name); pod != nil && pod.GetUID() == first.UID {
 			pods[i] = pod.(*corev1.Pod)
 		}
 	}

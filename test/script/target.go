@@ -69,11 +69,9 @@ func (s *Stage) Everything() (all []Found) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, resource := range named {
-		first := len(all)
 		for _, obj := range s.objects[resource] {
 			all = append(all, Found{Ref: resource.Ref(obj), Object: obj})
 		}
-		slices.SortFunc(all[first:], func(a, b Found) int { return strings.Compare(a.Name, b.Name) })
 	}
 	return all
 }

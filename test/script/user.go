@@ -75,6 +75,9 @@ func (s *Stage) put(ctx context.Context, resource *plan.Resource, obj plan.Objec
 	if !resource.ClusterScoped {
 		obj.SetNamespace(s.Namespace)
 	}
+	if other := s.Get(resource, obj.GetName()); other != nil && other.GetNamespace() != obj.GetNamespace() {
+		return fmt.Errorf("the name %s is in use in the namespace %s", other.GetName(), other.GetNamespace())
+	}
 	makeSchedulable(obj)
 	switch typed := obj.(type) {
 	case *batchv1.Job:
@@ -157,14 +160,4 @@ func (s *Stage) evict(ctx context.Context, line Line) error {
 		return err
 	}
 	return s.API.Evict(ctx, plan.Pods.Ref(pod), metav1.DeleteOptions{})
-}
-
-// deleteNamespace is "delete-namespace".
-func (s *Stage) deleteNamespace(ctx context.Context, _ Line) error {
-	_, err := s.API.Delete(
-		ctx,
-		plan.Ref{Resource: plan.Namespaces.Resource, Key: plan.Key{Name: s.Namespace}},
-		metav1.DeleteOptions{},
-	)
-	return err
 }

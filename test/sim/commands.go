@@ -31,6 +31,7 @@ var commands = map[string]func(*World, script.Line) error{
 
 	"until": (*World).untilLandable, "wait": (*World).wait, "fault": (*World).arm, "saw": (*World).saw,
 	"crash": (*World).unseat, "depose": (*World).unseat, "boot": (*World).bootLine, "defaults": (*World).setDefaults,
+	"refuse": (*World).refuse, "lift": (*World).lift,
 	"deliver": (*World).onWatch, "hold": (*World).hold, "flow": (*World).hold,
 	string(faults.DropWatch): (*World).onWatch, string(faults.ExpireWatch): (*World).onWatch,
 }

@@ -139,7 +139,13 @@ func (w *World) answer(r *request, fault faults.Name) {
 }
 
 func (w *World) apply(r *request) {
-	r.reply, r.err = r.perform()
+	denial := w.denial(r)
+	if denial == nil {
+		r.reply, r.err = r.perform()
+	} else {
+		r.err = denial
+		w.Reached["denied"]++
+	}
 	if r.err != nil {
 		w.trace("      %v", r.err)
 	}
@@ -151,7 +157,8 @@ func (w *World) apply(r *request) {
 		w.takeInChanges(r)
 	}
 	// A patch is invalid also when it meets a namesake, or adds a finalizer to a pod that has just been deleted.
-	if apierrors.IsBadRequest(r.err) || (apierrors.IsInvalid(r.err) && r.verb != "patch") {
+	malformed := apierrors.IsBadRequest(r.err) || (apierrors.IsInvalid(r.err) && r.verb != "patch")
+	if malformed && denial == nil && r.write() {
 		w.fail("invalid write", "The server refused to %s: %v", r, r.err)
 	}
 }

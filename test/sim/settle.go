@@ -56,6 +56,7 @@ func (w *World) deliverAll() (moved bool) {
 // settle stops all faults and waits, without a resync, until nothing more happens. Then it checks liveness.
 func (w *World) settle() {
 	w.armed = nil
+	w.policies = nil
 	clear(w.held)
 	for w.land(0) {
 	}

@@ -22,7 +22,7 @@ func (w *World) doChore(choice int) bool {
 	chores := slices.Concat(
 		w.garbageChores(),
 		w.namespaceChores(),
-		w.quotaChores(),
+		w.quotaChores(pods),
 		w.schedulerChores(pods),
 		w.podCollectorChores(pods),
 		w.probeChores(pods),
@@ -98,20 +98,27 @@ func awaits(obj plan.Object, finalizer string) bool {
 }
 
 func (w *World) namespaceChores() (chores []chore) {
-	if w.stage.Get(plan.Namespaces.Resource, w.stage.Namespace).GetDeletionTimestamp() == nil {
-		return nil
-	}
-	for _, o := range w.stage.Everything() {
-		if o.Namespace != "" && o.Object.GetDeletionTimestamp() == nil {
-			chores = append(chores, w.deleting(o))
+	for _, namespace := range script.All(w.stage, plan.Namespaces) {
+		if namespace.DeletionTimestamp == nil {
+			continue
+		}
+		for _, o := range w.stage.Everything() {
+			if o.Namespace == namespace.Name && o.Object.GetDeletionTimestamp() == nil {
+				chores = append(chores, w.deleting(o))
+			}
 		}
 	}
 	return chores
 }
 
-func (w *World) quotaChores() (chores []chore) {
+func (w *World) quotaChores(pods []*corev1.Pod) (chores []chore) {
 	for _, quota := range script.All(w.stage, plan.Quotas) {
-		used := int64(len(slices.DeleteFunc(script.All(w.stage, plan.Pods), script.Ended)))
+		used := int64(0)
+		for _, pod := range pods {
+			if pod.Namespace == quota.Namespace && !script.Ended(pod) {
+				used++
+			}
+		}
 		if quota.Status.Hard != nil && quota.Status.Hard.Pods().Equal(*quota.Spec.Hard.Pods()) &&
 			quota.Status.Used.Pods().Value() == used {
 			continue

@@ -15,6 +15,7 @@ import (
 type request struct {
 	verb    string
 	ref     plan.Ref
+	part    engine.Subresource
 	sender  *process
 	perform func() (plan.Object, error)
 
@@ -24,7 +25,7 @@ type request struct {
 	err                error
 }
 
-func (r *request) write() bool { return r.verb != "get" }
+func (r *request) write() bool { return r.verb != "get" && r.verb != "dry-run" }
 
 func (r *request) String() string { return r.verb + " " + nameOf(r.ref.Resource) + "/" + r.ref.Name }
 
@@ -43,8 +44,9 @@ type wire struct {
 	server  engine.API
 }
 
-func (c wire) send(verb string, ref plan.Ref, perform func() (plan.Object, error)) (plan.Object, error) {
-	r := &request{verb: verb, ref: ref, sender: c.process, perform: perform}
+func (c wire) send(r *request, perform func() (plan.Object, error)) (plan.Object, error) {
+	r.sender = c.process
+	r.perform = perform
 	if !c.process.current.yield(r) {
 		return nil, errConnectionLost
 	}
@@ -52,15 +54,19 @@ func (c wire) send(verb string, ref plan.Ref, perform func() (plan.Object, error
 }
 
 func (c wire) Get(ctx context.Context, ref plan.Ref) (plan.Object, error) {
-	return c.send("get", ref, func() (plan.Object, error) { return c.server.Get(ctx, ref) })
+	return c.send(&request{verb: "get", ref: ref}, func() (plan.Object, error) { return c.server.Get(ctx, ref) })
 }
 
 func (c wire) Create(ctx context.Context, ref plan.Ref, obj plan.Object) (plan.Object, error) {
-	return c.send("create", ref, func() (plan.Object, error) { return c.server.Create(ctx, ref, obj) })
+	return c.send(&request{verb: "create", ref: ref}, func() (plan.Object, error) {
+		return c.server.Create(ctx, ref, obj)
+	})
 }
 
 func (c wire) Update(ctx context.Context, ref plan.Ref, part engine.Subresource, obj plan.Object) (plan.Object, error) {
-	return c.send("update", ref, func() (plan.Object, error) { return c.server.Update(ctx, ref, part, obj) })
+	return c.send(&request{verb: "update", ref: ref, part: part}, func() (plan.Object, error) {
+		return c.server.Update(ctx, ref, part, obj)
+	})
 }
 
 func (c wire) Patch(
@@ -70,14 +76,20 @@ func (c wire) Patch(
 	patchType types.PatchType,
 	body []byte,
 ) (plan.Object, error) {
-	return c.send("patch", ref, func() (plan.Object, error) { return c.server.Patch(ctx, ref, part, patchType, body) })
+	return c.send(&request{verb: "patch", ref: ref, part: part}, func() (plan.Object, error) {
+		return c.server.Patch(ctx, ref, part, patchType, body)
+	})
 }
 
 func (c wire) Delete(ctx context.Context, ref plan.Ref, options metav1.DeleteOptions) (plan.Object, error) {
-	return c.send("delete", ref, func() (plan.Object, error) { return c.server.Delete(ctx, ref, options) })
+	return c.send(&request{verb: "delete", ref: ref}, func() (plan.Object, error) {
+		return c.server.Delete(ctx, ref, options)
+	})
 }
 
 func (c wire) Evict(ctx context.Context, ref plan.Ref, options metav1.DeleteOptions) error {
-	_, err := c.send("evict", ref, func() (plan.Object, error) { return nil, c.server.Evict(ctx, ref, options) })
+	_, err := c.send(&request{verb: "evict", ref: ref, part: "eviction"}, func() (plan.Object, error) {
+		return nil, c.server.Evict(ctx, ref, options)
+	})
 	return err
 }

@@ -51,8 +51,9 @@ type World struct {
 	// passes are those under way, of the leader and of deposed ones.
 	passes []*pass
 	// delayed are requests whose sender has given up or died, and that may still land.
-	delayed []*request
-	armed   []armedFault
+	delayed  []*request
+	armed    []armedFault
+	policies []policy
 	// held are the watches that deliver nothing after their list, by name, and the scheduler.
 	held map[string]bool
 	// paused keeps everything still between lines.
