@@ -11,7 +11,10 @@ import (
 const Patience = 30 * time.Second
 
 // Blocker is why a job is not getting on, in the terms of a status condition.
-type Blocker struct{ Reason, Message string }
+type Blocker struct {
+	Reason  Reason
+	Message string
+}
 
 // BlockerOf returns the first failed effect that is worth reporting: a refusal at once, and
 // anything else when it has outlasted Patience.
@@ -29,12 +32,12 @@ func Describe(failed plan.FailedEffect) Blocker {
 	message := fmt.Sprintf("Cannot %s %s: %s", failed.Verb, failed.Target, failed.Message)
 	switch {
 	case failed.Outcome == plan.Conflicted && failed.Rival != "":
-		return Blocker{Reason: "Conflict", Message: fmt.Sprintf("%s (last written by %q)", message, failed.Rival)}
+		return Blocker{Reason: Conflict, Message: fmt.Sprintf("%s (last written by %q)", message, failed.Rival)}
 	case failed.Outcome == plan.Conflicted:
-		return Blocker{Reason: "Conflict", Message: message}
+		return Blocker{Reason: Conflict, Message: message}
 	case failed.Verb == plan.Create:
-		return Blocker{Reason: "FailedCreate", Message: message}
+		return Blocker{Reason: FailedCreate, Message: message}
 	default:
-		return Blocker{Reason: "FailedWrite", Message: message}
+		return Blocker{Reason: FailedWrite, Message: message}
 	}
 }

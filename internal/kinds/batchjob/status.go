@@ -52,12 +52,12 @@ func (p *pass) setCondition(
 // on a retry, so an error whose text keeps changing would otherwise drive a loop.
 func (p *pass) showBlocker(blocker tracking.Blocker) {
 	if shown := trueCondition(p.status, Blocked); shown != nil {
-		same := shown.Reason == blocker.Reason && shown.Message == blocker.Message
+		same := shown.Reason == string(blocker.Reason) && shown.Message == blocker.Message
 		if same || p.snapshot.Now.Sub(shown.LastProbeTime.Time) < tracking.Patience {
 			return
 		}
 	}
-	p.setCondition(Blocked, corev1.ConditionTrue, blocker.Reason, blocker.Message)
+	p.setCondition(Blocked, corev1.ConditionTrue, string(blocker.Reason), blocker.Message)
 }
 
 // summarise fills in the rest of the status. The pod counts are of pods that exist, and
@@ -84,7 +84,7 @@ func (p *pass) summarise() {
 		p.showBlocker(blocker)
 	} else if why := p.waitingFor; why != nil {
 		if shown := trueCondition(p.status, Blocked); shown == nil || shown.Message != why.Message {
-			p.setCondition(Blocked, corev1.ConditionTrue, why.Reason, why.Message)
+			p.setCondition(Blocked, corev1.ConditionTrue, string(why.Reason), why.Message)
 		}
 	} else {
 		p.status.Conditions = slices.DeleteFunc(

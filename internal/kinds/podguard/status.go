@@ -62,10 +62,10 @@ func (p *pass) noteSetbacks() (untried map[string]bool) {
 		failed := p.snapshot.FailedEffects[i]
 		why := withRemedy(tracking.Describe(failed), p.spec.Namespace)
 		// Each status write brings on a retry, so an error whose text keeps changing would drive a loop.
-		if stored.Reason == why.Reason && strings.Contains(stored.Message, failed.Rival) {
+		if stored.Reason == string(why.Reason) && strings.Contains(stored.Message, failed.Rival) {
 			why.Message = stored.Message
 		}
-		p.note(effect.Target, why.Reason, why.Message)
+		p.note(effect.Target, string(why.Reason), why.Message)
 	}
 	return untried
 }

@@ -90,7 +90,7 @@ func (p *pass) state(started int32) volcano.JobState {
 		state.Phase = volcano.Running
 	}
 	why := p.blocker()
-	state.Reason = why.Reason
+	state.Reason = string(why.Reason)
 	state.Message = why.Message
 	return state
 }
@@ -98,7 +98,7 @@ func (p *pass) state(started int32) volcano.JobState {
 func (p *pass) blocker() tracking.Blocker {
 	if why, blocked := tracking.BlockerOf(p.snapshot); blocked {
 		// Each status write brings on a retry, so an error whose text keeps changing would drive a loop.
-		if shown := p.stored.Status.State; shown.Reason == why.Reason {
+		if shown := p.stored.Status.State; shown.Reason == string(why.Reason) {
 			why.Message = shown.Message
 		}
 		return why

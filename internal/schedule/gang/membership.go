@@ -210,7 +210,8 @@ func Seconds(seconds float64) int32 { return int32(min(math.Ceil(seconds), math.
 // for the release, so that they cannot take the quota that the minimum needs.
 func (m *Membership) Vacant(seat Seat) bool {
 	set := m.Set(seat.Set)
-	return set != nil && set.Seats[seat.Member] != "" && set.Wanted.Has(seat.Member) && len(set.Pods[seat.Member]) == 0 &&
+	return set != nil && set.Seats[seat.Member] != "" && set.Wanted.Has(seat.Member) &&
+		len(set.Pods[seat.Member]) == 0 &&
 		!set.Deferred &&
 		(set.Released || set.Needed.Has(seat.Member))
 }
@@ -228,7 +229,7 @@ func (m *Membership) Recalls(pod *corev1.Pod) bool {
 func (m *Membership) Blocker() (tracking.Blocker, bool) {
 	switch {
 	case m.roster != nil && m.roster.Status.Message != "" && !m.roster.AllSeated():
-		return tracking.Blocker{Reason: m.roster.Status.Reason, Message: m.roster.Status.Message}, true
+		return tracking.Blocker{Reason: tracking.Reason(m.roster.Status.Reason), Message: m.roster.Status.Message}, true
 	case m.roster == nil && m.ticket.Cause != "":
 		return tracking.Blocker{
 			Reason:  "TakenBack",
