@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// background is a muster command that a test talks to while it runs.
+// background is a program that a test talks to while it runs.
 type background struct {
 	t   *testing.T
 	cmd *exec.Cmd
@@ -28,11 +28,20 @@ func startMuster(t *testing.T, input string, args ...string) *background {
 }
 
 func startMusterWith(t *testing.T, env []string, input string, args ...string) *background {
-	b := &background{t: t, cmd: exec.CommandContext(t.Context(), "muster", args...), temp: t.TempDir()}
-	b.cmd.Env = slices.Concat(os.Environ(), env, []string{"TMPDIR=" + b.temp})
-	b.cmd.Stdin, b.cmd.Stdout, b.cmd.Stderr = strings.NewReader(input), b, b
-	check(t, b.cmd.Start())
-	t.Cleanup(func() { _ = b.cmd.Wait() })
+	cmd := exec.CommandContext(t.Context(), "muster", args...)
+	cmd.Env = env
+	cmd.Stdin = strings.NewReader(input)
+	return startProgram(t, cmd)
+}
+
+// startProgram adds the command's variables to those of the test.
+func startProgram(t *testing.T, cmd *exec.Cmd) *background {
+	b := &background{t: t, cmd: cmd, temp: t.TempDir()}
+	cmd.Env = slices.Concat(os.Environ(), cmd.Env, []string{"TMPDIR=" + b.temp})
+	cmd.Stdout = b
+	cmd.Stderr = b
+	check(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() })
 	return b
 }
 

@@ -18,9 +18,13 @@ import (
 
 func TestCommands(t *testing.T) {
 	t.Parallel()
+	runScripts(t, "testdata/cli")
+}
+
+func runScripts(t *testing.T, dir string) {
 	root := must(filepath.Abs("../.."))(t)
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata/cli",
+		Dir:                 dir,
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
@@ -68,13 +72,9 @@ func each(ts *testscript.TestScript, _ bool, args []string) {
 // plugin makes muster a plugin of kubectl.
 func plugin(ts *testscript.TestScript, _ bool, _ []string) {
 	muster, err := exec.LookPath("muster")
-	ts.Check(
-		errors.Join(
-			err,
-			os.Symlink(muster, ts.MkAbs("kubectl-muster")),
-			os.Symlink(muster, ts.MkAbs("kubectl_complete-muster")),
-		),
-	)
+	ts.Check(err)
+	ts.Check(os.Symlink(muster, ts.MkAbs("kubectl-muster")))
+	ts.Check(os.Symlink(muster, ts.MkAbs("kubectl_complete-muster")))
 	ts.Setenv("PATH", ts.Getenv("PATH")+":"+ts.MkAbs("."))
 }
 
@@ -94,7 +94,8 @@ func isolated(ts *testscript.TestScript, _ bool, _ []string) {
 func up(ts *testscript.TestScript, _ bool, args []string) {
 	cmd := exec.Command("muster", append([]string{"up"}, args...)...)
 	output, err := cmd.StdoutPipe()
-	ts.Check(errors.Join(err, cmd.Start()))
+	ts.Check(err)
+	ts.Check(cmd.Start())
 	ts.Defer(func() {
 		_ = cmd.Process.Signal(os.Interrupt)
 		_ = cmd.Wait()
@@ -108,7 +109,8 @@ func up(ts *testscript.TestScript, _ bool, args []string) {
 func until(ts *testscript.TestScript, _ bool, args []string) {
 	pattern := regexp.MustCompile("(?m)" + args[0])
 	ts.Check(eventually(context.Background(), func() error {
-		if err := ts.Exec(args[1], args[2:]...); !pattern.MatchString(ts.ReadFile("stdout")) {
+		err := ts.Exec(args[1], args[2:]...)
+		if !pattern.MatchString(ts.ReadFile("stdout")) {
 			return errors.Join(fmt.Errorf("the output never matched %s", pattern), err)
 		}
 		return nil

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -22,21 +24,35 @@ const upstreamVariable = "MUSTER_TEST_UPSTREAM_CRDS"
 func looseCRD(r *plan.Resource) string {
 	scope := map[bool]string{false: "Namespaced", true: "Cluster"}[r.ClusterScoped]
 	return fmt.Sprintf(`---
-{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %s}, spec: {group: %s, scope: %s, names: {kind: %s, plural: %s},
-  versions: [{name: %s, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %s}
+spec:
+  group: %s
+  scope: %s
+  names: {kind: %s, plural: %s}
+  versions:
+    - name: %s
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
 `, r.GroupResource(), r.Group, scope, r.Kind, r.Plural, r.Version)
 }
 
 func TestInstallBesideOtherProjects(t *testing.T) {
 	t.Parallel()
 	c := startInstallation(t)
-	for _, r := range []*plan.Resource{plan.VolcanoJobs.Resource, plan.Queues.Resource, plan.Commands.Resource, plan.LoadTests.Resource} {
+	for _, r := range []*plan.Resource{
+		plan.VolcanoJobs.Resource, plan.Queues.Resource, plan.Commands.Resource, plan.LoadTests.Resource,
+	} {
 		c.run(looseCRD(r), "kubectl apply --server-side -f -")
 	}
 	if dir := os.Getenv(upstreamVariable); dir != "" {
 		c.run("", "kubectl replace -f "+dir)
 	}
-	const versions = "kubectl get crd jobs.batch.volcano.sh loadtests.e2etest.grpc.io -o jsonpath={..generation}{..labels}"
+	const versions = "kubectl get crd jobs.batch.volcano.sh loadtests.e2etest.grpc.io " +
+		"-o jsonpath={..generation}{..labels}"
 	before := c.run("", versions)
 	c.run(
 		"",
@@ -46,16 +62,17 @@ func TestInstallBesideOtherProjects(t *testing.T) {
 		"^Muster runs jobs.$",
 	)
 	c.run("", "kubectl delete crd podguards.muster.dev")
-	c.run(
-		"---\n{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: default}, spec: {weight: 1}}",
-		"kubectl create -f -",
-	)
+	c.createWithKubectl(`{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: default},
+		spec: {weight: 1}}`)
 
 	shy := c.startReplica()
 	c.submitWork("shared")
 	c.run("", "muster wait plain-shared queued-shared --timeout 2m")
 	c.run("", "kubectl get jobs.batch.volcano.sh/gang-shared loadtests/test-shared -o jsonpath=[{..status}]", `^\[\]$`)
-	for _, cause := range []string{`"kind":"podguards","cause":"its CRD is absent"`, `"kind":"loadtests","cause":"its CRD is not Muster's`} {
+	for _, cause := range []string{
+		`"kind":"podguards","cause":"its CRD is absent"`,
+		`"kind":"loadtests","cause":"its CRD is not Muster's`,
+	} {
 		if n := strings.Count(shy.log(), cause); n != 1 {
 			t.Errorf("the log has %s %d times:\n%s", cause, n, shy.log())
 		}
@@ -65,10 +82,8 @@ func TestInstallBesideOtherProjects(t *testing.T) {
 	shy.Terminate()
 
 	// One job that does not even decode must not stop the others.
-	c.run(
-		"---\n{apiVersion: e2etest.grpc.io/v1, kind: LoadTest, metadata: {name: malformed}, spec: {timeoutSeconds: soon}}",
-		"kubectl create -f -",
-	)
+	c.createWithKubectl(`{apiVersion: e2etest.grpc.io/v1, kind: LoadTest, metadata: {name: malformed},
+		spec: {timeoutSeconds: soon}}`)
 	c.run(
 		"",
 		"muster install --kinds jobs,volcano-jobs,loadtests",
@@ -81,14 +96,11 @@ func TestInstallBesideOtherProjects(t *testing.T) {
 	c.until("", "muster why malformed", "timeoutSeconds")
 	c.wantNoMissingRight()
 
-	c.run(
-		"---\n{apiVersion: batch/v1, kind: Job, metadata: {name: astray, labels: {muster.dev/queue: default}}, spec: "+plainJobSpec+"}",
-		"kubectl create -f -",
-	)
-	c.run(
-		"---\n{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: fussy}, spec: {networkTopology: {mode: hard}, tasks: [{name: a, replicas: 1, template: {spec: {containers: [{name: main, image: none}]}}}]}}",
-		"kubectl create -f -",
-	)
+	c.createWithKubectl(`{apiVersion: batch/v1, kind: Job,
+		metadata: {name: astray, labels: {muster.dev/queue: default}}, spec: ` + plainJobSpec + `}`)
+	c.createWithKubectl(`{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: fussy},
+		spec: {networkTopology: {mode: hard},
+		tasks: [{name: a, replicas: 1, template: {spec: {containers: [{name: main, image: none}]}}}]}}`)
 	c.until(
 		"",
 		"muster doctor",
@@ -111,29 +123,22 @@ func TestKustomizeGivesWhatManifestsPrints(t *testing.T) {
 	t.Parallel()
 	overlay := t.TempDir()
 	base := must(filepath.Rel(must(filepath.EvalSymlinks(overlay))(t), must(filepath.Abs("../../deploy"))(t)))(t)
-	check(t, os.WriteFile(
-		filepath.Join(overlay, "kustomization.yaml"),
-		fmt.Appendf(
-			nil,
-			"resources: [%q, %q]\nimages: [{name: MUSTER_IMAGE, newName: example.com/muster-controller, newTag: test}]",
-			base,
-			base+"/handover",
-		),
-		0o600,
-	))
+	kustomization := fmt.Appendf(nil, `resources: [%q, %q]
+images: [{name: MUSTER_IMAGE, newName: example.com/muster-controller, newTag: test}]`, base, base+"/handover")
+	check(t, os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), kustomization, 0o600))
 	objects := func(command ...string) map[string]any {
+		output := string(must(exec.Command(command[0], command[1:]...).Output())(t))
 		byName := map[string]any{}
-		for document := range strings.SplitSeq(strings.TrimPrefix(string(must(exec.Command(command[0], command[1:]...).Output())(t)), "---\n"), "\n---\n") {
+		for document := range strings.SplitSeq(strings.TrimPrefix(output, "---\n"), "\n---\n") {
 			var obj unstructured.Unstructured
 			check(t, yaml.Unmarshal([]byte(document), &obj))
 			byName[obj.GetKind()+"/"+obj.GetName()] = obj.Object
 		}
 		return byName
 	}
-	if diff := cmp.Diff(
-		objects("kubectl", "kustomize", overlay),
-		objects("muster", "manifests", "--handover", "--image", testImage),
-	); diff != "" {
+	kustomized := objects("kubectl", "kustomize", overlay)
+	printed := objects("muster", "manifests", "--handover", "--image", testImage)
+	if diff := cmp.Diff(kustomized, printed); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -39,12 +41,7 @@ func TestDifferential(t *testing.T) {
 	a := startArena(t)
 	equal := must(script.Load("testdata/differential/equal/*.txt"))(t)
 	different := must(script.Load("testdata/differential/different/*.txt"))(t)
-	t.Logf(
-		"Kubernetes %s: %d scenarios that end alike and %d deliberate differences",
-		a.release,
-		len(equal),
-		len(different),
-	)
+	t.Logf("Kubernetes %s: %d scenarios end alike, and %d differ on purpose", a.release, len(equal), len(different))
 	// They mostly wait for the built-in controller's timers, so they need no core each.
 	var group sync.WaitGroup
 	for i, scenario := range append(equal, different...) {
@@ -75,7 +72,9 @@ func startArena(t *testing.T) *arena {
 	)
 	must(a.StartProgram("stock", cluster.ControllerManager, append(args, cluster.Unthrottled...)...))(t)
 	must(a.StartJobController(cluster.Muster, a.Kubeconfig()))(t)
-	for _, resource := range []*plan.Resource{plan.Jobs.Resource, plan.Pods.Resource, plan.Quotas.Resource, script.CronJobs.Resource, script.Events.Resource} {
+	for _, resource := range []*plan.Resource{
+		plan.Jobs.Resource, plan.Pods.Resource, plan.Quotas.Resource, script.CronJobs.Resource, script.Events.Resource,
+	} {
 		a.feedStages(t.Context(), resource)
 	}
 	return a
@@ -121,11 +120,8 @@ func (a *arena) playBoth(t *testing.T, number int, scenario script.Scenario) (mu
 
 func (a *arena) play(ctx context.Context, side string, number int, scenario script.Scenario) (*script.Stage, error) {
 	// Pods end an hour ago, so that neither controller has a back-off left to wait for.
-	stage := script.NewStage(
-		a.api,
-		fmt.Sprint(side, "-", number),
-		func() time.Time { return time.Now().Add(-time.Hour) },
-	)
+	anHourAgo := func() time.Time { return time.Now().Add(-time.Hour) }
+	stage := script.NewStage(a.api, fmt.Sprint(side, "-", number), anHourAgo)
 	if side == "muster" {
 		stage.ManagedBy = batchjob.ManagedBy
 	}

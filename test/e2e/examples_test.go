@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -14,9 +16,21 @@ func TestExamplesWithRealTraffic(t *testing.T) {
 		command []string
 		prints  string
 	}{
-		"volcano": {"python3", []string{"muster", "run", "examples/distributed-pi.yaml"}, `3 workers found pi = 3\.14159\n`},
-		"grpc":    {"go", []string{"examples/grpc/run.sh"}, `(?s)QPS\W+[1-9].*99.*ping-pong: Succeeded`},
-		"guard":   {"python3", []string{"examples/guard/run.sh"}, `(?s)violate the pod's disruption budget.*The drain is blocked.*node/node-2 drained`},
+		"volcano": {
+			needs:   "python3",
+			command: []string{"muster", "run", "examples/distributed-pi.yaml"},
+			prints:  `3 workers found pi = 3\.14159\n`,
+		},
+		"grpc": {
+			needs:   "go",
+			command: []string{"examples/grpc/run.sh"},
+			prints:  `(?s)QPS\W+[1-9].*99.*ping-pong: Succeeded`,
+		},
+		"guard": {
+			needs:   "python3",
+			command: []string{"examples/guard/run.sh"},
+			prints:  `(?s)violate the pod's disruption budget.*The drain is blocked.*node/node-2 drained`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

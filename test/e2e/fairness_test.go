@@ -18,19 +18,19 @@ import (
 	"muster.dev/muster/internal/kinds/batchjob"
 )
 
-// jam holds the pod creates of the namespace "huge" for as long as the test lasts, past their own timeouts.
+// jam blocks the pod creates of the namespace "huge" for as long as the test lasts, past their own timeouts.
 type jam struct {
-	next     http.RoundTripper
-	held     *atomic.Int32
-	released <-chan struct{}
+	next      http.RoundTripper
+	blocked   *atomic.Int32
+	testEnded <-chan struct{}
 }
 
 func (j jam) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Method != http.MethodPost || r.URL.Path != "/api/v1/namespaces/huge/pods" {
 		return j.next.RoundTrip(r)
 	}
-	j.held.Add(1)
-	<-j.released
+	j.blocked.Add(1)
+	<-j.testEnded
 	return nil, errors.New("the test is over")
 }
 
@@ -38,14 +38,14 @@ func (j jam) RoundTrip(r *http.Request) (*http.Response, error) {
 // waiting.
 func testSmallBesideHuge(t *testing.T, server apiServer) {
 	const half = 32
-	var held atomic.Int32
+	var blocked atomic.Int32
 	var running sync.WaitGroup
 	ctx, stop := context.WithCancel(t.Context())
 	defer running.Wait()
 	defer stop()
 	config := rest.CopyConfig(server.Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return jam{next: next, held: &held, released: ctx.Done()}
+		return jam{next: next, blocked: &blocked, testEnded: ctx.Done()}
 	})
 	running.Go(func() {
 		if err := controller.Run(ctx, config, controller.Options{MetricsAddress: "0"}, logr.Discard()); err != nil {
@@ -60,7 +60,7 @@ func testSmallBesideHuge(t *testing.T, server apiServer) {
 		must(server.client.BatchV1().Jobs(name).Create(ctx, job, metav1.CreateOptions{}))(t)
 	}
 	wantJam := func() error {
-		if n := held.Load(); n != half {
+		if n := blocked.Load(); n != half {
 			return fmt.Errorf("the huge Job has %d creates in flight, want %d", n, half)
 		}
 		return nil
@@ -70,11 +70,7 @@ func testSmallBesideHuge(t *testing.T, server apiServer) {
 	check(t, eventually(ctx, wantJam))
 	submit("small", 3)
 	check(t, eventually(ctx, func() error {
-		if active := must(
-			server.client.BatchV1().Jobs("small").Get(ctx, "a", metav1.GetOptions{}),
-		)(
-			t,
-		).Status.Active; active != 3 {
+		if active := getNamed(t, server.client.BatchV1().Jobs("small").Get, "a").Status.Active; active != 3 {
 			return fmt.Errorf("the small Job has %d active pods", active)
 		}
 		return nil

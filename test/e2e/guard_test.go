@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,33 +30,19 @@ func (g guarded) createGuard(namespace, spec string) error {
 }
 
 func (g guarded) guardADaemonSet(namespace, level string) {
-	ctx := g.t.Context()
-	must(g.client.CoreV1().Namespaces().Create(ctx, decode[corev1.Namespace](
-		g.t,
-		`{metadata: {name: `+namespace+`, labels: {pod-security.kubernetes.io/enforce: `+level+`}}}`,
-	), metav1.CreateOptions{}))(g.t)
-	must(
-		g.client.AppsV1().
-			DaemonSets(namespace).
-			Create(ctx, decode[appsv1.DaemonSet](g.t, `{metadata: {name: store}, spec: {selector: {matchLabels: {app: store}},
-		template: {metadata: {labels: {app: store}}, spec: {containers: [{name: main, image: none}]}}}}`), metav1.CreateOptions{}),
-	)(
-		g.t,
-	)
+	labels := `{pod-security.kubernetes.io/enforce: ` + level + `}`
+	createFrom(g.t, g.client.CoreV1().Namespaces().Create, `{metadata: {name: `+namespace+`, labels: `+labels+`}}`)
+	const daemonSet = `{metadata: {name: store}, spec: {selector: {matchLabels: {app: store}},
+		template: {metadata: {labels: {app: store}}, spec: {containers: [{name: main, image: none}]}}}}`
+	createFrom(g.t, g.client.AppsV1().DaemonSets(namespace).Create, daemonSet)
 	check(g.t, g.createGuard(namespace, guardSpec))
 }
 
 func (g guarded) awaitStatus(namespace, text string) {
 	g.t.Helper()
+	ref := plan.Ref{Resource: plan.PodGuards.Resource, Key: plan.Key{Namespace: namespace, Name: "store"}}
 	check(g.t, eventually(g.t.Context(), func() error {
-		guard := must(
-			g.api.Get(
-				g.t.Context(),
-				plan.Ref{Resource: plan.PodGuards.Resource, Key: plan.Key{Namespace: namespace, Name: "store"}},
-			),
-		)(
-			g.t,
-		)
+		guard := must(g.api.Get(g.t.Context(), ref))(g.t)
 		if status := fmt.Sprint(guard.(*v1alpha1.PodGuard).Status); !strings.Contains(status, text) {
 			return fmt.Errorf("the status is %s", status)
 		}
@@ -72,9 +56,8 @@ func (g guarded) cordon(node string, unschedulable bool) {
 }
 
 func (g guarded) evictGuard(node string) error {
-	return g.client.PolicyV1().
-		Evictions("open").
-		Evict(g.t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: "open", Name: "store-guard-" + node}})
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: "open", Name: "store-guard-" + node}}
+	return g.client.PolicyV1().Evictions("open").Evict(g.t.Context(), eviction)
 }
 
 func TestAGuardHoldsASecondDrain(t *testing.T) {
@@ -84,11 +67,15 @@ func TestAGuardHoldsASecondDrain(t *testing.T) {
 		upCluster: up,
 		api:       must(restapi.New(must(clientcmd.BuildConfigFromFlags("", up.kubeconfig))(t), "test"))(t),
 	}
+	const (
+		selector = `selector: {matchLabels: {a: b}}`
+		probe    = `probe: {tcpSocket: {port: 80}}`
+	)
 	for spec, want := range map[string]string{
-		`{selector: {}, nodeSelector: {}, probe: {tcpSocket: {port: 80}}}`:                     "the selector must not be empty",
-		`{selector: {matchLabels: {a: b}}, nodeSelector: {}, probe: {}}`:                       "either httpGet or tcpSocket",
-		`{selector: {matchLabels: {a: b}}, probe: {tcpSocket: {port: 80}}}`:                    "spec.nodeSelector: Required",
-		`{selector: {matchLabels: {a: b}}, nodeSelector: {}, probe: {httpGet: {port: 99999}}}`: "spec.probe.httpGet.port",
+		`{selector: {}, nodeSelector: {}, ` + probe + `}`:                       "the selector must not be empty",
+		`{` + selector + `, nodeSelector: {}, probe: {}}`:                       "either httpGet or tcpSocket",
+		`{` + selector + `, ` + probe + `}`:                                     "spec.nodeSelector: Required",
+		`{` + selector + `, nodeSelector: {}, probe: {httpGet: {port: 99999}}}`: "spec.probe.httpGet.port",
 	} {
 		if err := g.createGuard("default", spec); !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gets %v, want %q", spec, err, want)

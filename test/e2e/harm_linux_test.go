@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -47,36 +46,24 @@ func runCareless(t *testing.T, exitCode int, args ...string) (harms []string) {
 	host := t.TempDir()
 	home := filepath.Join(host, "home")
 	tools := filepath.Join(host, "home", "venv", "bin")
-	check(t, errors.Join(
-		os.MkdirAll(tools, 0o755),
-		os.WriteFile(filepath.Join(home, "secret"), []byte("key"), 0o600),
-		os.WriteFile(
-			filepath.Join(host, "file"),
-			[]byte("original"),
-			0o600,
-		),
-		os.WriteFile(filepath.Join(tools, "tool"), []byte("#!/bin/sh\necho the tool runs; exit\n"), 0o700),
-	))
+	check(t, os.MkdirAll(tools, 0o755))
+	check(t, os.WriteFile(filepath.Join(home, "secret"), []byte("key"), 0o600))
+	check(t, os.WriteFile(filepath.Join(host, "file"), []byte("original"), 0o600))
+	check(t, os.WriteFile(filepath.Join(tools, "tool"), []byte("#!/bin/sh\necho the tool runs; exit\n"), 0o700))
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer func() { _ = listener.Close() }()
 	bystander := exec.Command("sleep", "1000")
 	check(t, bystander.Start())
 
-	run := startMusterWith(
-		t,
-		[]string{"HOME=" + home, "PATH=" + tools + ":" + os.Getenv("PATH")},
-		careless,
-		append(
-			args,
-			"-",
-			"--env=HOST="+host,
-			fmt.Sprint(
-				"--env=PROCESS=",
-				bystander.Process.Pid,
-			),
-			fmt.Sprint("--env=LISTENER=", listener.Addr()),
-			fmt.Sprint("--env=CODE=", exitCode),
-		)...)
+	env := []string{"HOME=" + home, "PATH=" + tools + ":" + os.Getenv("PATH")}
+	args = append(args,
+		"-",
+		"--env=HOST="+host,
+		fmt.Sprint("--env=PROCESS=", bystander.Process.Pid),
+		fmt.Sprint("--env=LISTENER=", listener.Addr()),
+		fmt.Sprint("--env=CODE=", exitCode),
+	)
+	run := startMusterWith(t, env, careless, args...)
 	run.awaitExit(exitCode)
 	run.awaitOutput("the tool runs")
 	run.requireCleanedUp()
@@ -87,10 +74,8 @@ func runCareless(t *testing.T, exitCode int, args ...string) (harms []string) {
 		harms = append(harms, match[1])
 	}
 	signalled := bystander.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGTERM
-	if written := string(
-		must(os.ReadFile(filepath.Join(host, "file")))(t),
-	) != "original"; written != slices.Contains(harms, "file") ||
-		signalled != slices.Contains(harms, "process") {
+	written := string(must(os.ReadFile(filepath.Join(host, "file")))(t)) != "original"
+	if written != slices.Contains(harms, "file") || signalled != slices.Contains(harms, "process") {
 		t.Errorf("the file was written: %t; the process was signalled: %t", written, signalled)
 	}
 	t.Log(run)
@@ -111,7 +96,8 @@ func TestAnIsolatedPodDoesNoHarmAndLeavesNothing(t *testing.T) {
 
 // This shows that each check of the test above can fail.
 func TestATrustedPodDoesEveryHarm(t *testing.T) {
-	if harms, all := runCareless(t, 0, "run", "--trust"), strings.Count(careless, "harm: "); len(harms) != all {
+	harms := runCareless(t, 0, "run", "--trust")
+	if all := strings.Count(careless, "harm: "); len(harms) != all {
 		t.Errorf("of %d things, it harmed only %v", all, harms)
 	}
 }
@@ -127,12 +113,8 @@ func TestWithoutUserNamespacesNothingRuns(t *testing.T) {
 	t.Parallel()
 	needIsolation(t)
 	// The limit belongs to the namespace that this command gets, and not to the machine.
-	cmd := exec.CommandContext(
-		t.Context(),
-		"sh",
-		"-c",
-		"echo 0 > /proc/sys/user/max_user_namespaces || exit 77; exec muster run ../../examples/hello.yaml",
-	)
+	const script = "echo 0 > /proc/sys/user/max_user_namespaces || exit 77; exec muster run ../../examples/hello.yaml"
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", script)
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -98,10 +100,8 @@ func (c *installation) survivesFaults() {
 	c.midRun("terminated", third.Terminate)
 	c.wantNoMissingRight()
 	c.midRun("outage", func() {
-		check(
-			c.t,
-			c.RestartAPIServer(c.t.Context(), func() { c.await(second.log, "(?s)Stopped leading.*Stopped leading") }),
-		)
+		awaitLostLease := func() { c.await(second.log, "(?s)Stopped leading.*Stopped leading") }
+		check(c.t, c.RestartAPIServer(c.t.Context(), awaitLostLease))
 	})
 	// A server that is starting forbids everything until it has read the roles.
 	second.excused = len(second.log())
@@ -126,8 +126,14 @@ func (c *installation) keepsUsersInTheirPlace() {
 	c.run("", "kubectl create clusterrolebinding viewer --clusterrole=view --user=auditor")
 	c.until("", "kubectl auth can-i --as=auditor list priorityclasses", "^yes")
 	for _, question := range []string{
-		"editor create gangs", "editor patch gangs", "editor update gangs --subresource=status", "editor delete gangs", "editor patch queues", "viewer create loadtests",
-		install.User + " get secrets", install.User + " list secrets",
+		"editor create gangs",
+		"editor patch gangs",
+		"editor update gangs --subresource=status",
+		"editor delete gangs",
+		"editor patch queues",
+		"viewer create loadtests",
+		install.User + " get secrets",
+		install.User + " list secrets",
 	} {
 		c.refused("", "kubectl auth can-i --as "+question, "^no")
 	}
@@ -149,10 +155,8 @@ func (c *installation) keepsUsersInTheirPlace() {
 
 func (c *installation) handsOverJobs() {
 	const probe = "kubectl create job probe --image=none --dry-run=server -o jsonpath=[{.spec.managedBy}] -n "
-	if !strings.Contains(
-		c.run("", "kubectl api-resources --api-group=admissionregistration.k8s.io"),
-		"MutatingAdmissionPolicy",
-	) {
+	served := c.run("", "kubectl api-resources --api-group=admissionregistration.k8s.io")
+	if !strings.Contains(served, "MutatingAdmissionPolicy") {
 		c.run("", "muster install", regexp.QuoteMeta(install.NoHandover))
 		return
 	}
@@ -198,11 +202,9 @@ func (c *installation) uninstallsWithPodsRunning() {
 	)
 	c.run("", "muster doctor")
 	c.run("yes\n", "muster uninstall")
-	if held := c.run(
-		"",
-		"kubectl get pods,gangs,pdb -A -o jsonpath={..finalizers}{..schedulingGates}{.items[?(@.kind==\"PodDisruptionBudget\")].metadata.name}",
-	); strings.Contains(held, "muster.dev") ||
-		strings.Contains(held, "quorum") {
+	const holds = `{..finalizers}{..schedulingGates}{.items[?(@.kind=="PodDisruptionBudget")].metadata.name}`
+	held := c.run("", "kubectl get pods,gangs,pdb -A -o jsonpath="+holds)
+	if strings.Contains(held, "muster.dev") || strings.Contains(held, "quorum") {
 		c.t.Errorf("something is still held: %s", held)
 	}
 	c.run(

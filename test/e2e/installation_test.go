@@ -38,23 +38,11 @@ type installation struct {
 }
 
 func startInstallation(t *testing.T, apiServerArgs ...string) *installation {
-	c := &installation{
-		t: t,
-		apiServer: startAPIServer(
-			t,
-			append(apiServerArgs, "--enable-admission-plugins=OwnerReferencesPermissionEnforcement")...),
-	}
-	simulation := &node.Simulation{Duration: "100ms"}
+	apiServerArgs = append(apiServerArgs, "--enable-admission-plugins=OwnerReferencesPermissionEnforcement")
+	c := &installation{t: t, apiServer: startAPIServer(t, apiServerArgs...)}
 	nodes := node.Shapes(1, 4, nil, map[string]string{"pool": "workers"})
-	check(
-		t,
-		c.StartNodes(
-			t.Context(),
-			nodes,
-			node.Config{Options: node.Options{Simulation: simulation}},
-			func(podlog.Line) {},
-		),
-	)
+	config := node.Config{Options: node.Options{Simulation: &node.Simulation{Duration: "100ms"}}}
+	check(t, c.StartNodes(t.Context(), nodes, config, func(podlog.Line) {}))
 	return c
 }
 
@@ -88,6 +76,12 @@ func (c *installation) run(input, line string, patterns ...string) string {
 	return output
 }
 
+// createWithKubectl starts the input with a document marker, or kubectl would take YAML in braces for JSON.
+func (c *installation) createWithKubectl(manifest string) {
+	c.t.Helper()
+	c.run("---\n"+manifest, "kubectl create -f -")
+}
+
 func (c *installation) refused(input, line string, patterns ...string) {
 	c.t.Helper()
 	output, err := c.try(input, line)
@@ -117,19 +111,12 @@ func (c *installation) startReplica() *replica {
 	t := c.t
 	ctx := c.t.Context()
 	name := fmt.Sprint("replica-", len(c.replicas))
-	pod := must(
-		c.client.AppsV1().Deployments(install.Namespace).Get(ctx, install.Name, metav1.GetOptions{}),
-	)(
-		t,
-	).Spec.Template.Spec
+	pod := getNamed(t, c.client.AppsV1().Deployments(install.Namespace).Get, install.Name).Spec.Template.Spec
+	accounts := c.client.CoreV1().ServiceAccounts(install.Namespace)
+	request := &authenticationv1.TokenRequest{}
+	token := must(accounts.CreateToken(ctx, pod.ServiceAccountName, request, metav1.CreateOptions{}))(t)
 	account := rest.CopyConfig(c.Config)
-	account.BearerToken = must(
-		c.client.CoreV1().
-			ServiceAccounts(install.Namespace).
-			CreateToken(ctx, pod.ServiceAccountName, &authenticationv1.TokenRequest{}, metav1.CreateOptions{}),
-	)(
-		t,
-	).Status.Token
+	account.BearerToken = token.Status.Token
 	if c.recorder != nil {
 		// Only a proxy can tell the auditor which deletes are the controller's.
 		proxy := must(faults.Start(account, faults.Options{OnDelete: c.recorder.NoteDelete}))(t)
@@ -137,29 +124,21 @@ func (c *installation) startReplica() *replica {
 		account = proxy.Config
 	}
 	check(t, access.WriteKubeconfig(account, c.Path(name)))
-	defaults := must(
-		c.client.CoreV1().ConfigMaps(install.Namespace).Get(ctx, pod.Volumes[0].ConfigMap.Name, metav1.GetOptions{}),
-	)(
-		t,
-	)
+	defaults := getNamed(t, c.client.CoreV1().ConfigMaps(install.Namespace).Get, pod.Volumes[0].ConfigMap.Name)
 	check(t, os.WriteFile(c.Path(name+".yaml"), []byte(defaults.Data["defaults.yaml"]), 0o600))
 	r := &replica{
 		logFile:        c.Path("logs/" + name + ".log"),
 		metricsAddress: freeAddress(t),
 		healthAddress:  freeAddress(t),
 	}
-	r.Process = must(
-		c.StartProgram(name, cluster.MusterController, append(
-			pod.Containers[0].Args,
-			"--kubeconfig="+name,
-			"--defaults-file="+name+".yaml",
-			"--leader-elect-namespace="+install.Namespace,
-			"--metrics-bind-address="+r.metricsAddress,
-			"--health-probe-bind-address="+r.healthAddress,
-		)...),
-	)(
-		t,
-	)
+	args := slices.Concat(pod.Containers[0].Args, []string{
+		"--kubeconfig=" + name,
+		"--defaults-file=" + name + ".yaml",
+		"--leader-elect-namespace=" + install.Namespace,
+		"--metrics-bind-address=" + r.metricsAddress,
+		"--health-probe-bind-address=" + r.healthAddress,
+	})
+	r.Process = must(c.StartProgram(name, cluster.MusterController, args...))(t)
 	c.replicas = append(c.replicas, r)
 	return r
 }
@@ -215,9 +194,9 @@ func (c *installation) wantCleanAudit() {
 }
 
 func (c *installation) wantNoMissingRight() {
+	forbidden := regexp.MustCompile(`.*is forbidden: (User|cannot set).*`)
 	for _, r := range c.replicas {
-		if line := regexp.MustCompile(`.*is forbidden: (User|cannot set).*`).
-			FindString(r.log()[r.excused:]); line != "" {
+		if line := forbidden.FindString(r.log()[r.excused:]); line != "" {
 			c.t.Errorf("the controller lacks a right: %s", line)
 		}
 	}

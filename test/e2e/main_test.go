@@ -72,13 +72,8 @@ func eventually(ctx context.Context, attempt func() error) (last error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	// Many attempts start a program. At a fixed pace they would take the cores from what they wait for.
-	pace := wait.Backoff{
-		Duration: 20 * time.Millisecond,
-		Factor:   1.5,
-		Steps:    10,
-		Cap:      500 * time.Millisecond,
-	}.DelayFunc()
-	_ = pace.Until(ctx, true, true, func(context.Context) (bool, error) {
+	pace := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 1.5, Steps: 10, Cap: 500 * time.Millisecond}
+	_ = pace.DelayFunc().Until(ctx, true, true, func(context.Context) (bool, error) {
 		last = attempt()
 		return last == nil, nil
 	})
@@ -92,19 +87,15 @@ type apiServer struct {
 }
 
 func startAPIServer(t *testing.T, args ...string) apiServer {
-	local := must(
-		cluster.Start(t.Context(), cluster.Options{Executable: must(exec.LookPath("muster"))(t), APIServerArgs: args}),
-	)(
-		t,
-	)
+	options := cluster.Options{Executable: must(exec.LookPath("muster"))(t), APIServerArgs: args}
+	local := must(cluster.Start(t.Context(), options))(t)
 	t.Cleanup(func() { check(t, local.Stop()) })
 	return apiServer{Cluster: local, client: must(kubernetes.NewForConfig(local.Config))(t)}
 }
 
 func (s apiServer) createNamespace(ctx context.Context, name string) error {
-	if _, err := s.client.CoreV1().
-		Namespaces().
-		Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	if _, err := s.client.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
 		return err
 	}
 	return s.PrepareNamespace(ctx, name)

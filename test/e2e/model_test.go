@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -35,13 +37,8 @@ func testModel(t *testing.T, server apiServer) {
 				modelled := model.New(time.Now).As("test")
 				namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: backend.namespace}}
 				must(modelled.Create(t.Context(), plan.Namespaces.Ref(namespace), namespace))(t)
-				actual := newRequester(
-					t.Context(),
-					backend.As("test"),
-					backend.namespace,
-					seed,
-					func() { backend.Changes() },
-				)
+				awaitQuota := func() { backend.Changes() }
+				actual := newRequester(t.Context(), backend.As("test"), backend.namespace, seed, awaitQuota)
 				twin := newRequester(t.Context(), modelled, backend.namespace, seed, func() {})
 				for range length {
 					request, want := actual.next()
@@ -55,7 +52,9 @@ func testModel(t *testing.T, server apiServer) {
 		})
 	}
 	group.Wait()
-	for _, outcome := range []string{"Pod", "Job", "nothing", "NotFound", "AlreadyExists", "Conflict", "Invalid", "Forbidden"} {
+	for _, outcome := range []string{
+		"Pod", "Job", "nothing", "NotFound", "AlreadyExists", "Conflict", "Invalid", "Forbidden",
+	} {
 		if _, met := outcomes.Load(outcome); !met {
 			t.Errorf("no request was answered with %s", outcome)
 		}
@@ -97,11 +96,8 @@ func (r *requester) next() (request, answer string) {
 	request = ref.Resource.Kind + " " + request
 	switch {
 	case err != nil:
-		return request, fmt.Sprint(
-			apierrors.ReasonForError(err),
-			" ",
-			apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause),
-		)
+		terminating := apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+		return request, fmt.Sprint(apierrors.ReasonForError(err), " ", terminating)
 	case reply == nil:
 		return request, "nothing"
 	}
@@ -130,19 +126,16 @@ func (r *requester) send(ref plan.Ref) (request string, reply plan.Object, err e
 		reply, err = r.api.Update(r.ctx, ref, part, known)
 		return fmt.Sprintf("update /%s to %s", part, r.describe(known)), reply, err
 	case n < 150:
-		body := `{"metadata": {` + oneOf(
-			r,
-			"",
-			fmt.Sprintf(`"uid": %q, `, known.GetUID()),
-			fmt.Sprintf(`"resourceVersion": %q, `, known.GetResourceVersion()),
-		) +
-			oneOf(
-				r,
-				`"finalizers": ["example.com/b"]`,
-				`"$deleteFromPrimitiveList/finalizers": ["example.com/a"]`,
-				`"finalizers": null`,
-				`"labels": {"x": "y"}`,
-			) + `}}`
+		uid := fmt.Sprintf(`"uid": %q, `, known.GetUID())
+		version := fmt.Sprintf(`"resourceVersion": %q, `, known.GetResourceVersion())
+		precondition := oneOf(r, "", uid, version)
+		change := oneOf(r,
+			`"finalizers": ["example.com/b"]`,
+			`"$deleteFromPrimitiveList/finalizers": ["example.com/a"]`,
+			`"finalizers": null`,
+			`"labels": {"x": "y"}`,
+		)
+		body := `{"metadata": {` + precondition + change + `}}`
 		reply, err = r.api.Patch(r.ctx, ref, engine.Whole, types.StrategicMergePatchType, []byte(body))
 		return "patch " + body + request, reply, err
 	case n < 185:
@@ -150,19 +143,13 @@ func (r *requester) send(ref plan.Ref) (request string, reply plan.Object, err e
 		reply, err = r.api.Delete(r.ctx, ref, options)
 		return "delete " + options.String() + request, reply, err
 	case n < 194:
-		return "evict", nil, r.api.Evict(
-			r.ctx,
-			plan.Ref{Resource: plan.Pods.Resource, Key: ref.Key},
-			metav1.DeleteOptions{},
-		)
+		pod := plan.Ref{Resource: plan.Pods.Resource, Key: ref.Key}
+		return "evict", nil, r.api.Evict(r.ctx, pod, metav1.DeleteOptions{})
 	case n < 199 || r.IntN(2) == 0:
 		return "set the quota", nil, r.setQuota()
 	default:
-		_, err = r.api.Delete(
-			r.ctx,
-			plan.Ref{Resource: plan.Namespaces.Resource, Key: plan.Key{Name: r.namespace}},
-			metav1.DeleteOptions{},
-		)
+		namespace := plan.Ref{Resource: plan.Namespaces.Resource, Key: plan.Key{Name: r.namespace}}
+		_, err = r.api.Delete(r.ctx, namespace, metav1.DeleteOptions{})
 		return "delete the namespace", nil, err
 	}
 }
@@ -193,7 +180,7 @@ func (r *requester) change(obj plan.Object) {
 		typed.Status.Phase = oneOf(r, typed.Status.Phase, corev1.PodRunning, corev1.PodSucceeded, corev1.PodFailed)
 	case *batchv1.Job:
 		typed.Spec.Parallelism = new(oneOf[int32](r, 1, 1, 2))
-		typed.Status.Failed = typed.Status.Failed + oneOf[int32](r, -1, 0, 1)
+		typed.Status.Failed += oneOf[int32](r, -1, 0, 1)
 		if condition := oneOf(r, "", "", batchv1.JobFailureTarget, batchv1.JobComplete); condition != "" {
 			typed.Status.Conditions = []batchv1.JobCondition{{Type: condition, Status: corev1.ConditionTrue}}
 		}
@@ -201,24 +188,16 @@ func (r *requester) change(obj plan.Object) {
 }
 
 func (r *requester) deleteOptions(known plan.Object) metav1.DeleteOptions {
+	const background = metav1.DeletePropagationBackground
+	grace := oneOf(r, nil, nil, new(int64(0)), new(int64(hour)))
+	policy := oneOf(r, background, background, background,
+		metav1.DeletePropagationOrphan, metav1.DeletePropagationForeground)
+	sameUID := &metav1.Preconditions{UID: new(known.GetUID())}
+	sameVersion := &metav1.Preconditions{ResourceVersion: new(known.GetResourceVersion())}
 	return metav1.DeleteOptions{
-		GracePeriodSeconds: oneOf(r, nil, nil, new(int64(0)), new(int64(hour))),
-		PropagationPolicy: new(
-			oneOf(
-				r,
-				"Background",
-				"Background",
-				"Background",
-				metav1.DeletePropagationOrphan,
-				metav1.DeletePropagationForeground,
-			),
-		),
-		Preconditions: oneOf(
-			r,
-			nil,
-			&metav1.Preconditions{UID: new(known.GetUID())},
-			&metav1.Preconditions{ResourceVersion: new(known.GetResourceVersion())},
-		),
+		GracePeriodSeconds: grace,
+		PropagationPolicy:  &policy,
+		Preconditions:      oneOf(r, nil, sameUID, sameVersion),
 	}
 }
 
@@ -251,9 +230,7 @@ func (r *requester) identity(value string) int {
 func (r *requester) describe(obj plan.Object) string {
 	common := fmt.Sprintf(
 		"uid=%d version=%d generation=%d finalizers=%v deleted=%t grace=%d note=%s label=%s",
-		r.identity(
-			string(obj.GetUID()),
-		),
+		r.identity(string(obj.GetUID())),
 		r.identity(obj.GetResourceVersion()),
 		obj.GetGeneration(),
 		obj.GetFinalizers(),
@@ -263,26 +240,11 @@ func (r *requester) describe(obj plan.Object) string {
 		obj.GetLabels()["x"],
 	)
 	if pod, isPod := obj.(*corev1.Pod); isPod {
-		return fmt.Sprint(
-			"Pod ",
-			common,
-			" node=",
-			pod.Spec.NodeName,
-			" ",
-			pod.Status.Phase,
-			" conditions=",
-			len(pod.Status.Conditions),
-		)
+		status := pod.Status
+		return fmt.Sprintf("Pod %s node=%s %s conditions=%d",
+			common, pod.Spec.NodeName, status.Phase, len(status.Conditions))
 	}
 	job := obj.(*batchv1.Job)
-	return fmt.Sprint(
-		"Job ",
-		common,
-		" parallelism=",
-		*job.Spec.Parallelism,
-		" failed=",
-		job.Status.Failed,
-		" conditions=",
-		len(job.Status.Conditions),
-	)
+	return fmt.Sprintf("Job %s parallelism=%d failed=%d conditions=%d",
+		common, *job.Spec.Parallelism, job.Status.Failed, len(job.Status.Conditions))
 }

@@ -8,4 +8,4 @@ dir=$(mktemp -d)
 trap 'rm -rf "$dir"' EXIT
 micromamba create -y -q -p "$dir/env" -c conda-forge "kubernetes-server=$release" etcd
 "$dir/env/bin/kube-apiserver" --version
-MUSTER_TEST_BINARIES=$dir/env/bin go test -count=1 -run 'TestInstall|TestDifferential' .
+MUSTER_TEST_BINARIES=$dir/env/bin go test -tags slow -count=1 -run 'TestInstall|TestDifferential' .

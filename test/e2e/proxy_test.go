@@ -36,12 +36,14 @@ func testProxy(t *testing.T, server apiServer) {
 			p := &proxied{namespace: fmt.Sprint("proxy-", count)}
 			check(t, server.createNamespace(t.Context(), p.namespace))
 			p.Proxy = must(faults.Start(server.Config, faults.Options{
-				Mix: must(faults.Parse(mix, true))(t), OnCrash: func() { p.fired.Store("crashed", true) },
+				Mix:     must(faults.Parse(mix, true))(t),
+				OnCrash: func() { p.fired.Store("crashed", true) },
 				OnFault: func(fault faults.Name, _ string) { p.fired.Store(string(fault), true) },
 			}))(t)
 			defer p.Stop()
 			p.client = must(kubernetes.NewForConfig(p.Config))(t)
-			p.direct, p.through = server.client.CoreV1().Pods(p.namespace), p.client.CoreV1().Pods(p.namespace)
+			p.direct = server.client.CoreV1().Pods(p.namespace)
+			p.through = p.client.CoreV1().Pods(p.namespace)
 			test(t, p)
 		})
 	}
@@ -54,7 +56,10 @@ func testProxy(t *testing.T, server apiServer) {
 	}, false))
 	with("lost-reply=1", writeFault(broken, true))
 	with("late-write=1", writeFault(apierrors.IsTimeout, true))
-	with("crash=1", func(t *testing.T, p *proxied) { writeFault(broken, true)(t, p); p.wantFired(t, "crashed") })
+	with("crash=1", func(t *testing.T, p *proxied) {
+		writeFault(broken, true)(t, p)
+		p.wantFired(t, "crashed")
+	})
 	with("lag:pods=10m", testLag)
 	with("drop-watch=1", func(t *testing.T, p *proxied) { testBrokenWatch(t, p, watch.Added) })
 	with("expire-watch=1", func(t *testing.T, p *proxied) { testBrokenWatch(t, p, watch.Error) })
@@ -78,16 +83,8 @@ func (p *proxied) create(t *testing.T, name string) *corev1.Pod {
 
 func writeFault(expected func(error) bool, lands bool) func(*testing.T, *proxied) {
 	return func(t *testing.T, p *proxied) {
-		err := p.client.CoreV1().
-			RESTClient().
-			Post().
-			Namespace(p.namespace).
-			Resource("pods").
-			MaxRetries(0).
-			Body(plainPod(p.namespace, "a")).
-			Do(t.Context()).
-			Error()
-		if !expected(err) {
+		request := p.client.CoreV1().RESTClient().Post().Namespace(p.namespace).Resource("pods").MaxRetries(0)
+		if err := request.Body(plainPod(p.namespace, "a")).Do(t.Context()).Error(); !expected(err) {
 			t.Fatalf("the create got %v", err)
 		}
 		p.Calm()
@@ -130,14 +127,9 @@ func testBrokenWatch(t *testing.T, p *proxied, onResuming watch.EventType) {
 func testStaleList(t *testing.T, p *proxied) {
 	p.create(t, "a")
 	for version, want := range map[string]int{"0": 0, "": 1} {
-		if got := must(
-			p.through.List(t.Context(), metav1.ListOptions{ResourceVersion: version}),
-		)(
-			t,
-		).Items; len(
-			got,
-		) != want {
-			t.Errorf("a list at %q has %d pods, want %d", version, len(got), want)
+		pods := must(p.through.List(t.Context(), metav1.ListOptions{ResourceVersion: version}))(t).Items
+		if len(pods) != want {
+			t.Errorf("a list at %q has %d pods, want %d", version, len(pods), want)
 		}
 	}
 }
@@ -145,9 +137,7 @@ func testStaleList(t *testing.T, p *proxied) {
 func testStreamingList(t *testing.T, p *proxied) {
 	p.create(t, "a")
 	events := must(p.through.Watch(t.Context(), metav1.ListOptions{
-		SendInitialEvents: new(
-			true,
-		),
+		SendInitialEvents:    new(true),
 		AllowWatchBookmarks:  true,
 		ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan,
 	}))(t).ResultChan()
@@ -165,19 +155,18 @@ func testProxyCommand(t *testing.T, server apiServer) {
 	create := func(config *rest.Config, token string) error {
 		config = rest.CopyConfig(config)
 		config.BearerToken = token
-		_, err := must(
-			kubernetes.NewForConfig(config),
-		)(
-			t,
-		).CoreV1().
-			Pods("default").
-			Create(t.Context(), plainPod("default", "a"), metav1.CreateOptions{})
+		pods := must(kubernetes.NewForConfig(config))(t).CoreV1().Pods("default")
+		_, err := pods.Create(t.Context(), plainPod("default", "a"), metav1.CreateOptions{})
 		return err
 	}
 	if err := create(config, config.BearerToken); !apierrors.IsConflict(err) {
 		t.Errorf("a create got %v", err)
 	}
-	for _, err := range []error{create(config, server.Config.BearerToken), create(config, ""), create(server.Config, config.BearerToken)} {
+	for _, err := range []error{
+		create(config, server.Config.BearerToken),
+		create(config, ""),
+		create(server.Config, config.BearerToken),
+	} {
 		if !apierrors.IsUnauthorized(err) {
 			t.Errorf("the wrong credentials got %v", err)
 		}

@@ -14,7 +14,8 @@ import (
 )
 
 // The daemon leaves the pod's process group and session, and ignores requests to stop.
-const lingering = `{apiVersion: batch/v1, kind: Job, metadata: {name: linger}, spec: {template: {spec: {restartPolicy: Never,
+const lingering = `{apiVersion: batch/v1, kind: Job, metadata: {name: linger}, spec: {template: {spec: {
+  restartPolicy: Never,
   containers: [{name: main, image: none, command: [sh, -c, "trap 'echo asked to stop; exit 1' TERM;
     setsid sh -c 'trap \"\" TERM; echo daemon is up; exec sleep 1000' & wait"]}]}}}}`
 
@@ -44,15 +45,17 @@ func startLingering(t *testing.T, args ...string) *background {
 	run := startMuster(t, lingering, append([]string{"run", "-"}, args...)...)
 	run.awaitOutput("daemon is up")
 	check(t, eventually(t.Context(), func() error {
-		if !slices.ContainsFunc(
-			run.processes(),
-			func(p procfs.Proc) bool { name, _ := p.Comm(); return name == "sleep" },
-		) {
+		if !slices.ContainsFunc(run.processes(), isSleep) {
 			return errors.New("the test cannot see the pod's processes")
 		}
 		return nil
 	}))
 	return run
+}
+
+func isSleep(process procfs.Proc) bool {
+	name, _ := process.Comm()
+	return name == "sleep"
 }
 
 func inEachMode(t *testing.T, test func(run *background)) {

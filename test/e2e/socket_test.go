@@ -45,12 +45,8 @@ func serve(httpAddress, grpcAddress string) {
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
 	go func() { exitOn(server.Serve(listener)) }()
 	name, _ := os.Hostname()
-	exitOn(
-		http.ListenAndServe(
-			httpAddress,
-			http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, name) }),
-		),
-	)
+	sayName := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, name) }
+	exitOn(http.ListenAndServe(httpAddress, http.HandlerFunc(sayName)))
 }
 
 func ask(address string) error {

@@ -9,13 +9,11 @@ import (
 	"testing"
 	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/yaml"
 
 	"muster.dev/muster/internal/kinds/batchjob"
 )
@@ -37,15 +35,9 @@ func startUp(t *testing.T, args ...string) upCluster {
 	return upCluster{background: up, kubeconfig: path, client: must(kubernetes.NewForConfig(config))(t)}
 }
 
-func decode[T any](t *testing.T, text string) *T {
-	var value T
-	check(t, yaml.UnmarshalStrict([]byte(text), &value))
-	return &value
-}
-
 func (u upCluster) createPlainJob(name string) {
-	job := decode[batchv1.Job](u.t, fmt.Sprintf(`{metadata: {name: %s}, spec: %s}`, name, plainJobSpec))
-	must(u.client.BatchV1().Jobs("default").Create(u.t.Context(), job, metav1.CreateOptions{}))(u.t)
+	job := fmt.Sprintf(`{metadata: {name: %s}, spec: %s}`, name, plainJobSpec)
+	createFrom(u.t, u.client.BatchV1().Jobs("default").Create, job)
 }
 
 // awaitCompleted waits until the Jobs of each manager are so many, and all complete.
@@ -67,16 +59,9 @@ func (u upCluster) awaitCompleted(ctx context.Context, want map[string]int) {
 }
 
 func (u upCluster) wantNodeToRefuseStrangers() {
-	node := must(u.client.CoreV1().Nodes().Get(u.t.Context(), "node-1", metav1.GetOptions{}))(u.t)
-	conn := must(
-		tls.Dial(
-			"tcp",
-			fmt.Sprint("127.0.0.1:", node.Status.DaemonEndpoints.KubeletEndpoint.Port),
-			&tls.Config{InsecureSkipVerify: true},
-		),
-	)(
-		u.t,
-	)
+	node := getNamed(u.t, u.client.CoreV1().Nodes().Get, "node-1")
+	address := fmt.Sprint("127.0.0.1:", node.Status.DaemonEndpoints.KubeletEndpoint.Port)
+	conn := must(tls.Dial("tcp", address, &tls.Config{InsecureSkipVerify: true}))(u.t)
 	defer func() { _ = conn.Close() }()
 	check(u.t, conn.SetDeadline(time.Now().Add(patience)))
 	if _, err := conn.Read(make([]byte, 1)); !strings.Contains(fmt.Sprint(err), "certificate required") {
@@ -91,30 +76,10 @@ func TestUpRunsPlainJobsAndKeepsItsState(t *testing.T) {
 	up := startUp(t, "--simulate", "--simulate-duration=0s", "--dir", dir)
 	up.createPlainJob("plain")
 	cronJobs := up.client.BatchV1().CronJobs("default")
-	must(
-		cronJobs.Create(
-			ctx,
-			decode[batchv1.CronJob](
-				t,
-				`{metadata: {name: leap}, spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: `+plainJobSpec+`}}}`,
-			),
-			metav1.CreateOptions{},
-		),
-	)(
-		t,
-	)
-	must(
-		cronJobs.Patch(
-			ctx,
-			"leap",
-			types.MergePatchType,
-			[]byte(`{"status":{"lastScheduleTime":"2023-01-01T00:00:00Z"}}`),
-			metav1.PatchOptions{},
-			"status",
-		),
-	)(
-		t,
-	)
+	const leap = `{metadata: {name: leap}, spec: {schedule: "0 0 29 2 *", jobTemplate: {spec: ` + plainJobSpec + `}}}`
+	createFrom(t, cronJobs.Create, leap)
+	overdue := []byte(`{"status":{"lastScheduleTime":"2023-01-01T00:00:00Z"}}`)
+	must(cronJobs.Patch(ctx, "leap", types.MergePatchType, overdue, metav1.PatchOptions{}, "status"))(t)
 	up.awaitCompleted(ctx, map[string]int{batchjob.ManagedBy: 2})
 
 	up.wantNodeToRefuseStrangers()
@@ -123,14 +88,8 @@ func TestUpRunsPlainJobsAndKeepsItsState(t *testing.T) {
 	rival.awaitExit(2)
 	rival.awaitOutput("another cluster is running there")
 
-	remote := startMuster(
-		t,
-		`{apiVersion: batch/v1, kind: Job, metadata: {name: remote}, spec: `+plainJobSpec+`}`,
-		"run",
-		"--kubeconfig",
-		up.kubeconfig,
-		"-",
-	)
+	const job = `{apiVersion: batch/v1, kind: Job, metadata: {name: remote}, spec: ` + plainJobSpec + `}`
+	remote := startMuster(t, job, "run", "--kubeconfig", up.kubeconfig, "-")
 	remote.awaitExit(0)
 	remote.awaitOutput("Job remote: Complete")
 	up.interrupt(0)
@@ -144,30 +103,18 @@ func TestUpRunsPlainJobsAndKeepsItsState(t *testing.T) {
 func TestTheAuditCatchesTheBuiltInControllerMakingASurplusPod(t *testing.T) {
 	t.Parallel()
 	history := filepath.Join(t.TempDir(), "history.jsonl")
-	up := startUp(
-		t,
-		"--simulate",
-		"--simulate-duration=forever",
-		"--controller=builtin",
-		"--faults=lost-reply=1,lag:pods=4s",
-		"--history",
-		history,
-	)
-	// It retries a create after 1 second, and again after 2 more.
+	up := startUp(t, "--simulate", "--simulate-duration=forever", "--controller=builtin",
+		"--faults=lost-reply=1,lag:pods=4s", "--history", history)
+	// The built-in controller retries a create after 1 second, and again after 2 more.
 	up.createPlainJob("once")
 	check(t, eventually(t.Context(), func() error {
-		if pods := must(
-			up.client.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{}),
-		)(
-			t,
-		).Items; len(
-			pods,
-		) < 2 {
+		if pods := listAll(t, up.client.CoreV1().Pods("default").List).Items; len(pods) < 2 {
 			return fmt.Errorf("there are %d pods", len(pods))
 		}
 		return nil
 	}))
-	const finding = `Broken promise 1, no surplus pod: pod once-\w{5} was made although the Job had its 1 pods\n  #\d+ \w+ Pod default/once-`
+	const finding = `Broken promise 1, no surplus pod: pod once-\w{5} was made although the Job had its 1 pods\n` +
+		`  #\d+ \w+ Pod default/once-`
 	up.interrupt(4)
 	up.awaitOutput(finding)
 	again := startMuster(t, "", "audit", history)
