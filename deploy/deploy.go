@@ -10,6 +10,7 @@ import (
 )
 
 //go:generate go run ./generate
+//go:generate go run ./generate/rights -o controller/roles.yaml
 
 //go:embed crds controller handover
 var files embed.FS

@@ -1,2 +1,2 @@
 # In the order of installation.
-resources: [namespace.yaml, rights.yaml, users.yaml, deployment.yaml]
+resources: [namespace.yaml, roles.yaml, rights.yaml, users.yaml, deployment.yaml]

@@ -3,38 +3,64 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
+
+	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds"
 )
 
-// wanted has the CRDs to keep, each with what is to be added to its schema.
-var wanted = map[string]func(*schema){
-	"gangs.muster.dev":             func(*schema) {},
-	"podguards.muster.dev":         func(s *schema) { at(s, "spec.degradedAfter", duration) },
-	"queues.scheduling.volcano.sh": func(*schema) {},
-	"commands.bus.volcano.sh":      func(*schema) {},
-	"loadtests.e2etest.grpc.io":    func(*schema) {},
-	"jobs.batch.volcano.sh":        addJobRules,
+// amendments has what is added to the schemas of some CRDs.
+var amendments = map[*plan.Resource]func(*schema){
+	plan.PodGuards.Resource:   func(s *schema) { at(s, "spec.degradedAfter", duration) },
+	plan.VolcanoJobs.Resource: addJobRules,
 }
 
 func main() {
-	// With descriptions, those with pods in them are too large for kubectl apply. Without embedded metadata, pods lose
-	// their labels.
-	for _, args := range [][]string{
-		{"crd", "paths=muster.dev/muster/api/v1alpha1"},
-		{"crd:maxDescLen=0,generateEmbeddedObjectMeta=true",
-			"paths=muster.dev/muster/api/loadtest/v1", "paths=volcano.sh/apis/pkg/apis/batch/v1alpha1", "paths=volcano.sh/apis/pkg/apis/bus/v1alpha1", "paths=volcano.sh/apis/pkg/apis/scheduling/v1beta1"},
-	} {
-		if err := generate(args); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
+	if err := generateAll(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+// generateAll writes the CRD of each custom resource that the kinds need, and the kustomization that lists them.
+func generateAll() error {
+	own := []string{"crd"}
+	// With descriptions, the CRDs that embed pods are too large for kubectl apply. Without embedded metadata, those
+	// pods lose their labels.
+	foreign := []string{"crd:maxDescLen=0,generateEmbeddedObjectMeta=true"}
+	kustomization := "resources:\n"
+	for _, resource := range kinds.All.Custom() {
+		source := "paths=" + reflect.TypeOf(resource.New()).Elem().PkgPath()
+		if resource.Group == v1alpha1.GroupVersion.Group {
+			own = append(own, source)
+		} else {
+			foreign = append(foreign, source)
+		}
+		kustomization += "  - " + resource.GroupResource().String() + ".yaml\n"
+	}
+	if err := errors.Join(generate(own), generate(foreign)); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join("crds", "kustomization.yaml"), []byte(kustomization), 0o644)
+}
+
+// resourceOf returns nil for a CRD that no kind needs.
+func resourceOf(crd apiextensions.CustomResourceDefinition) *plan.Resource {
+	for _, resource := range kinds.All.Custom() {
+		if resource.GroupResource().String() == crd.Name {
+			return resource
 		}
 	}
+	return nil
 }
 
 func generate(args []string) error {
@@ -51,12 +77,16 @@ func generate(args []string) error {
 		if err := yaml.Unmarshal(document, &crd); err != nil {
 			return err
 		}
-		if amend, keep := wanted[crd.Name]; keep {
-			admitOnlyDecodable(crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
+		resource := resourceOf(crd)
+		if resource == nil {
+			continue
+		}
+		admitOnlyDecodable(crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
+		if amend := amendments[resource]; amend != nil {
 			amend(crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
-			if err := save(crd); err != nil {
-				return err
-			}
+		}
+		if err := save(crd); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/dynamic"
 
-	"muster.dev/muster/internal/client/inventory"
+	"muster.dev/muster/internal/client/jobs"
 )
 
 func newSuspendCommand() *cobra.Command {
-	return newChangeCommand("suspended", inventory.Job.Suspend, &cobra.Command{
+	return newChangeCommand("suspended", jobs.Job.Suspend, &cobra.Command{
 		Use:     "suspend [TYPE/]NAME...",
 		Short:   "Stop a job's pods and free its room, until it is resumed",
 		Long:    "Suspend sets spec.suspend on a Job, and aborts a Volcano Job. A LoadTest cannot be suspended.",
@@ -21,7 +21,7 @@ func newSuspendCommand() *cobra.Command {
 }
 
 func newResumeCommand() *cobra.Command {
-	return newChangeCommand("resumed", inventory.Job.Resume, &cobra.Command{
+	return newChangeCommand("resumed", jobs.Job.Resume, &cobra.Command{
 		Use:     "resume [TYPE/]NAME...",
 		Short:   "Let a suspended job go on",
 		Example: "  muster resume -l team=vision",
@@ -29,7 +29,7 @@ func newResumeCommand() *cobra.Command {
 }
 
 func newDeleteCommand() *cobra.Command {
-	return newChangeCommand("deleted", inventory.Job.Delete, &cobra.Command{
+	return newChangeCommand("deleted", jobs.Job.Delete, &cobra.Command{
 		Use:        "delete [TYPE/]NAME...",
 		SuggestFor: []string{"cancel", "kill", "rm"},
 		Short:      "Delete jobs and their pods",
@@ -40,21 +40,21 @@ func newDeleteCommand() *cobra.Command {
 // newChangeCommand completes a command that changes each chosen job, whatever becomes of the others.
 func newChangeCommand(
 	done string,
-	change func(inventory.Job, context.Context, dynamic.Interface) error,
+	change func(jobs.Job, context.Context, dynamic.Interface) error,
 	cmd *cobra.Command,
 ) *cobra.Command {
 	var f jobFlags
 	f.addForAction(cmd)
 	cmd.RunE = coded(func(cmd *cobra.Command, args []string) error {
-		client, jobs, err := f.find(cmd, args)
-		if err == nil && len(jobs) == 0 {
+		client, found, err := f.find(cmd, args)
+		if err == nil && len(found) == 0 {
 			sayTo(cmd.ErrOrStderr())("%s", f.nothingFound())
 		}
-		for _, job := range jobs {
+		for _, job := range found {
 			switch failure := change(job, cmd.Context(), client.Dynamic); {
 			case failure == nil:
 				sayTo(cmd.OutOrStdout())("%s %s", job.Title(), done)
-			case len(args) == 0 && errors.Is(failure, inventory.ErrFinished):
+			case len(args) == 0 && errors.Is(failure, jobs.ErrFinished):
 			default:
 				err = errors.Join(err, fmt.Errorf("%s: %w", job.Title(), failure))
 			}

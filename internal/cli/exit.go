@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"muster.dev/muster/internal/client/inventory"
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/local/cluster"
 )
 
@@ -48,7 +48,7 @@ func coded(run func(cmd *cobra.Command, args []string) error) func(*cobra.Comman
 			return err
 		}
 		_, badFolder := errors.AsType[cluster.FolderError](err)
-		if _, missed := errors.AsType[inventory.Miss](err); missed || badFolder {
+		if _, missed := errors.AsType[jobs.UsageError](err); missed || badFolder {
 			return exitError{code: exitUsage, cause: err}
 		}
 		return exitError{code: exitInternal, cause: err}

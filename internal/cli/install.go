@@ -23,9 +23,8 @@ var errNoImage = usageError(
 
 func (f *settingsFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.Image, "image", "", "the controller's image")
-	cmd.Flags().Var(&f.Kinds, "kinds", kinds.Usage)
-	cmd.Flags().
-		StringVar(&f.defaultsFile, "defaults-file", "", "images and pools of LoadTests, in the format of gRPC's controller")
+	cmd.Flags().Var(&f.Kinds, "kinds", kinds.All.Usage())
+	cmd.Flags().StringVar(&f.defaultsFile, "defaults-file", "", kinds.All.DefaultsUsage())
 }
 
 func (f *settingsFlags) read(cmd *cobra.Command) error {

@@ -8,9 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"muster.dev/muster/internal/client/inventory"
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/submit"
-	"muster.dev/muster/internal/client/workload"
 )
 
 // jobFlags choose jobs on an existing cluster.
@@ -50,7 +49,7 @@ func (f *jobFlags) addForAction(cmd *cobra.Command) {
 }
 
 // find returns the jobs that the arguments name, or else all that the flags select.
-func (f *jobFlags) find(cmd *cobra.Command, args []string) (client *submit.Client, jobs []inventory.Job, err error) {
+func (f *jobFlags) find(cmd *cobra.Command, args []string) (client *submit.Client, found []jobs.Job, err error) {
 	if _, err := labels.Parse(f.selector); err != nil {
 		return nil, nil, usageError("--selector: %w", err)
 	}
@@ -67,31 +66,31 @@ func (f *jobFlags) find(cmd *cobra.Command, args []string) (client *submit.Clien
 		f.namespace = ""
 	}
 	if len(args) == 0 {
-		jobs, err = inventory.List(
+		found, err = jobs.List(
 			cmd.Context(),
 			client.Dynamic,
-			inventory.Query{Namespace: f.namespace, Selector: f.selector},
+			jobs.Query{Namespace: f.namespace, Selector: f.selector},
 		)
 	}
 	for _, reference := range args {
-		job, err := inventory.Find(cmd.Context(), client.Dynamic, f.namespace, reference)
+		job, err := jobs.Find(cmd.Context(), client.Dynamic, f.namespace, reference)
 		if err != nil {
 			return nil, nil, err
 		}
-		if !slices.ContainsFunc(jobs, func(j inventory.Job) bool { return j.GetUID() == job.GetUID() }) {
-			jobs = append(jobs, job)
+		if !slices.ContainsFunc(found, func(j jobs.Job) bool { return j.GetUID() == job.GetUID() }) {
+			found = append(found, job)
 		}
 	}
-	return client, jobs, err
+	return client, found, err
 }
 
 // findSome is find for a command that has no meaning without a job.
-func (f *jobFlags) findSome(cmd *cobra.Command, args []string) (*submit.Client, []inventory.Job, error) {
-	client, jobs, err := f.find(cmd, args)
-	if err == nil && len(jobs) == 0 {
+func (f *jobFlags) findSome(cmd *cobra.Command, args []string) (*submit.Client, []jobs.Job, error) {
+	client, found, err := f.find(cmd, args)
+	if err == nil && len(found) == 0 {
 		err = usageError("%s", f.nothingFound())
 	}
-	return client, jobs, err
+	return client, found, err
 }
 
 func (f *jobFlags) nothingFound() string {
@@ -107,10 +106,10 @@ func (f *jobFlags) nothingFound() string {
 
 func (f *jobFlags) complete(cmd *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
 	word, _, hasType := strings.Cut(typed, "/")
-	_, jobs, _ := f.find(cmd, nil)
-	for _, job := range jobs {
+	_, found, _ := f.find(cmd, nil)
+	for _, job := range found {
 		name := job.GetName()
-		if hasType && workload.KindNamed(word) == job.Kind {
+		if hasType && jobs.KindNamed(word) == job.Kind {
 			name = word + "/" + name
 		}
 		if strings.HasPrefix(name, typed) {

@@ -9,8 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"muster.dev/muster/internal/client/inventory"
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/client/jobs"
+	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 func newListCommand() *cobra.Command {
@@ -20,23 +21,23 @@ func newListCommand() *cobra.Command {
 		Use:        "list [[TYPE/]NAME...]",
 		Aliases:    []string{"ls"},
 		SuggestFor: []string{"get", "ps"},
-		Short:      "List Jobs, Volcano Jobs and LoadTests",
+		Short:      "List " + kinds.All.Jobs().Titles(),
 		Example: `  muster list
   muster list -A -l team=vision -o wide`,
 		RunE: coded(func(cmd *cobra.Command, args []string) error {
-			_, jobs, err := f.find(cmd, args)
+			_, found, err := f.find(cmd, args)
 			if err != nil {
 				return err
 			}
-			if len(jobs) == 0 && !output.structured() {
+			if len(found) == 0 && !output.structured() {
 				sayTo(cmd.ErrOrStderr())("%s", f.nothingFound())
 				return nil
 			}
 			var objects []*unstructured.Unstructured
-			for _, job := range jobs {
+			for _, job := range found {
 				objects = append(objects, job.Unstructured)
 			}
-			return output.print(cmd.OutOrStdout(), listOf(objects), jobTable(jobs, f.allNamespaces, output.name))
+			return output.print(cmd.OutOrStdout(), listOf(objects), jobTable(found, f.allNamespaces, output.name))
 		}),
 	}
 	f.addForMany(cmd)
@@ -44,11 +45,11 @@ func newListCommand() *cobra.Command {
 	return cmd
 }
 
-func jobTable(jobs []inventory.Job, withNamespace bool, output string) table {
+func jobTable(found []jobs.Job, withNamespace bool, output string) table {
 	rows := table{
 		{"NAMESPACE", "NAME", "STATE", "SUCCEEDED", "FAILED", "ACTIVE", "QUEUE", "DURATION", "AGE", "MANAGED", "CAUSE"},
 	}
-	for _, job := range jobs {
+	for _, job := range found {
 		s := job.State
 		created := job.GetCreationTimestamp().Time
 		succeeded := s.Successes()
@@ -60,7 +61,7 @@ func jobTable(jobs []inventory.Job, withNamespace bool, output string) table {
 		rows = append(rows, []string{
 			job.GetNamespace(),
 			job.Title(),
-			string(s.Stage()),
+			string(s.Category()),
 			succeeded,
 			failed,
 			fmt.Sprint(s.Active),
@@ -69,7 +70,7 @@ func jobTable(jobs []inventory.Job, withNamespace bool, output string) table {
 				cmp.Or(s.Ended, time.Now()).Sub(created),
 			),
 			age(created),
-			fmt.Sprint(workload.Managed(job.Typed)),
+			fmt.Sprint(job.Managed()),
 			causeOf(job),
 		})
 	}
@@ -92,10 +93,10 @@ func jobTable(jobs []inventory.Job, withNamespace bool, output string) table {
 }
 
 // causeOf goes by the job alone. 'muster why' reads its pods too.
-func causeOf(job inventory.Job) string {
+func causeOf(job jobs.Job) string {
 	switch s, now := job.State, time.Now(); {
-	case s.Hold != "" || s.Outcome != workload.Unfinished:
-		return cmp.Or(s.Hold, s.Message)
+	case s.Blocker.Message != "" || s.Outcome != workload.Unfinished:
+		return cmp.Or(s.Blocker.Message, s.Message)
 	case job.Kind.RetryAt(job.Typed, now).After(now):
 		return "it is backing off after a failure"
 	case s.Unready:

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"muster.dev/muster/internal/client/follow"
-	"muster.dev/muster/internal/client/inventory"
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/podlog"
 )
@@ -23,7 +23,7 @@ func newLogsCommand() *cobra.Command {
 		Example: `  muster logs train --tail 20
   muster logs -f vcjob/train`,
 		RunE: coded(func(cmd *cobra.Command, args []string) error {
-			client, jobs, err := f.findSome(cmd, args)
+			client, found, err := f.findSome(cmd, args)
 			if err != nil {
 				return err
 			}
@@ -33,10 +33,10 @@ func newLogsCommand() *cobra.Command {
 				options.Tail = &tail
 			}
 			if !following {
-				return printLogs(cmd.Context(), client, jobs, options.Tail, display)
+				return printLogs(cmd.Context(), client, found, options.Tail, display)
 			}
 			follower := follow.New(client, display, options)
-			if err := follower.Attach(cmd.Context(), jobs); err != nil {
+			if err := follower.Attach(cmd.Context(), found); err != nil {
 				return err
 			}
 			if err := follower.Wait(cmd.Context()); err != nil {
@@ -57,11 +57,11 @@ func newLogsCommand() *cobra.Command {
 func printLogs(
 	ctx context.Context,
 	client *submit.Client,
-	jobs []inventory.Job,
+	found []jobs.Job,
 	tail *int64,
 	display *follow.Display,
 ) (failures error) {
-	for _, job := range jobs {
+	for _, job := range found {
 		pods, err := job.Pods(ctx, client.API)
 		if err != nil {
 			return err

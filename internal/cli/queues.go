@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"muster.dev/muster/internal/client/inventory"
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/schedule/fit"
 )
 
@@ -27,20 +27,20 @@ func newQueuesCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			queues, err := inventory.Queues(cmd.Context(), client.API)
+			queues, err := jobs.Queues(cmd.Context(), client.API)
 			if apierrors.IsNotFound(err) {
 				return usageError("this cluster has no queues; 'muster install' adds them")
 			} else if err != nil {
 				return err
 			}
 			for _, name := range names {
-				if !slices.ContainsFunc(queues, func(q *inventory.Queue) bool { return q.Name == name }) {
+				if !slices.ContainsFunc(queues, func(q *jobs.Queue) bool { return q.Name == name }) {
 					return usageError("there is no queue %s", name)
 				}
 			}
 			queues = slices.DeleteFunc(
-				append([]*inventory.Queue{}, queues...),
-				func(q *inventory.Queue) bool { return len(names) > 0 && !slices.Contains(names, q.Name) },
+				append([]*jobs.Queue{}, queues...),
+				func(q *jobs.Queue) bool { return len(names) > 0 && !slices.Contains(names, q.Name) },
 			)
 			return output.print(
 				cmd.OutOrStdout(),
@@ -55,7 +55,7 @@ func newQueuesCommand() *cobra.Command {
 	return cmd
 }
 
-func queueTables(queues []*inventory.Queue, namespace string, wide bool) []table {
+func queueTables(queues []*jobs.Queue, namespace string, wide bool) []table {
 	use := table{{"QUEUE", "STATE", "RUNNING", "WAITING", "USED/LIMIT", "PRIORITY", "WEIGHT"}}
 	line := table{{"QUEUE", "PLACE", "NAMESPACE", "JOB", "PODS", "AGE", "CAUSE"}}
 	for _, q := range queues {
@@ -99,7 +99,7 @@ func queueTables(queues []*inventory.Queue, namespace string, wide bool) []table
 	return []table{use, line}
 }
 
-func usage(q *inventory.Queue) string {
+func usage(q *jobs.Queue) string {
 	used := fit.AmountsOf(q.Used)
 	limit := fit.AmountsOf(q.Limit)
 	var parts []string

@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"muster.dev/muster/internal/client/follow"
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/client/preflight"
 	"muster.dev/muster/internal/client/submit"
-	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/local/node"
 	"muster.dev/muster/internal/podlog"
@@ -63,7 +63,7 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 		r.local.jobController() == cluster.Muster,
 	)
 	for _, item := range items {
-		if workload.QueueOf(item.Object) != "" && r.local.jobController() == cluster.Builtin {
+		if jobs.QueueOf(item.Object) != "" && r.local.jobController() == cluster.Builtin {
 			r.obstacles = append(
 				r.obstacles,
 				item.Obstacle("", "the built-in controller runs no gangs", "Leave out --controller."),

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/submit"
-	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/local/node"
 )
 
@@ -18,7 +18,7 @@ func (r *run) nodesFor(items []submit.Item) []node.Shape {
 	}
 	fitter := node.Fitter{Nodes: nodes, Base: r.local.shapes(1)[0]}
 	for _, item := range items {
-		for _, set := range workload.PodSetsOf(item.Object) {
+		for _, set := range jobs.PodSetsOf(item.Object) {
 			fitting := fitter.Fit(set.Template.Spec, set.Count)
 			if len(fitting.Nodes) > 0 {
 				r.display.Notice(

@@ -10,7 +10,7 @@ import (
 
 	"muster.dev/muster/internal/client/follow"
 	"muster.dev/muster/internal/client/junit"
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 // conclude reports on the jobs, and returns the run's result.

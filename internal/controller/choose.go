@@ -2,7 +2,7 @@ package controller
 
 import (
 	"context"
-	"slices"
+	"maps"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -10,7 +10,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"muster.dev/muster/internal/core/engine"
-	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/kinds"
 )
@@ -26,37 +25,43 @@ func runKinds(ctx context.Context, config *rest.Config, options Options, log log
 		return err
 	}
 	for {
-		choice := kinds.Choice{Asked: options.Kinds}
-		if wait.PollUntilContextCancel(ctx, retryPeriod, true, func(ctx context.Context) (_ bool, err error) {
-			choice.Presence, err = api.Survey(ctx)
-			if err != nil && ctx.Err() == nil {
-				log.Error(err, "Looking for CRDs failed and will be repeated")
-			}
-			return err == nil, nil
-		}) != nil || ctx.Err() != nil {
+		survey := awaitSurvey(ctx, api, log)
+		if ctx.Err() != nil {
 			return nil
 		}
-		for _, name := range kinds.Names {
-			if why := choice.WhyNot(name); why != "" {
-				log.Info("Skipping a kind", "kind", name, "cause", why)
+		choice := kinds.Choice{Asked: options.Kinds, Presence: survey.Presence}
+		for _, definition := range kinds.All {
+			if why := choice.WhyNot(definition); why != "" {
+				log.Info("Skipping a kind", "kind", definition.Name, "cause", why)
 			}
 		}
-		runLoop(whileCRDsStay(ctx, api, choice, log), api, choice.Kinds(options.LoadTests), log)
+		runLoop(whileCRDsStay(ctx, api, survey, log), api, choice.Reconcilers(options.Defaults), log)
 	}
 }
 
-func whileCRDsStay(ctx context.Context, api *restapi.API, choice kinds.Choice, log logr.Logger) context.Context {
+// awaitSurvey asks for the cluster's CRDs until it has an answer, or ctx ends.
+func awaitSurvey(ctx context.Context, api *restapi.API, log logr.Logger) (survey restapi.Survey) {
+	_ = wait.PollUntilContextCancel(ctx, retryPeriod, true, func(ctx context.Context) (bool, error) {
+		var err error
+		survey, err = api.Survey(ctx, kinds.All.Custom())
+		if err != nil && ctx.Err() == nil {
+			log.Error(err, "Looking for CRDs failed and will be repeated")
+		}
+		return err == nil, nil
+	})
+	return survey
+}
+
+// whileCRDsStay returns a context that ends when the cluster's CRDs no longer match a survey.
+func whileCRDsStay(ctx context.Context, api *restapi.API, known restapi.Survey, log logr.Logger) context.Context {
 	ctx, cancel := context.WithCancel(ctx)
+	changed := func(ctx context.Context) (bool, error) {
+		current, err := api.Survey(ctx, kinds.All.Custom())
+		return err == nil && !maps.Equal(current, known), nil
+	}
 	go func() {
 		defer cancel()
-		if wait.PollUntilContextCancel(ctx, surveyInterval, false, func(ctx context.Context) (bool, error) {
-			presence, err := api.Survey(ctx)
-			return err == nil &&
-				slices.ContainsFunc(
-					plan.Custom,
-					func(r *plan.Resource) bool { return presence(r) != choice.Presence(r) },
-				), nil
-		}) == nil {
+		if err := wait.PollUntilContextCancel(ctx, surveyInterval, false, changed); err == nil {
 			log.Info("Starting again, because the cluster's CRDs have changed")
 		}
 	}()

@@ -2,10 +2,13 @@ package controller
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -14,73 +17,74 @@ import (
 	"muster.dev/muster/internal/version"
 )
 
+// commandFlags are the flags of muster-controller.
+type commandFlags struct {
+	Options
+	kubeconfig   string
+	defaultsFile string
+	verbosity    int
+}
+
 // NewCommand returns the muster-controller command.
 func NewCommand() *cobra.Command {
-	var options Options
-	var verbosity int
-	var defaultsFile string
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	var f commandFlags
 	cmd := &cobra.Command{
 		Use:          "muster-controller",
-		Short:        "Run Jobs, Volcano Jobs, LoadTests and PodGuards on a cluster",
+		Short:        "Run " + kinds.All.Titles() + " on a cluster",
 		Version:      version.Muster(),
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			options.LoadTests, _, err = ReadDefaults(defaultsFile)
-			if err != nil {
-				return err
-			}
-			log := logr.FromSlogHandler(
-				slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-verbosity)}),
-			)
-			klog.SetLogger(log)
-			ctrllog.SetLogger(log)
-			kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
-			config, err := kubeconfig.ClientConfig()
-			if err == nil && options.LeaseNamespace == "" {
-				options.LeaseNamespace, _, err = kubeconfig.Namespace()
-			}
-			if err != nil {
-				return fmt.Errorf("find the cluster: %w", err)
-			}
-			return Run(cmd.Context(), config, options, log)
-		},
+		RunE:         f.run,
 	}
-	flags := cmd.Flags()
-	flags.StringVar(
-		&rules.ExplicitPath,
-		"kubeconfig",
-		"",
-		"kubeconfig file (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)",
-	)
-	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding the lease")
-	flags.StringVar(
-		&options.LeaseNamespace,
-		"leader-elect-namespace",
-		"",
-		"namespace of the lease (default: the controller's own)",
-	)
-	flags.StringVar(
-		&options.MetricsAddress,
-		"metrics-bind-address",
-		"127.0.0.1:8080",
-		"address of /metrics, or 0 for none",
-	)
-	flags.StringVar(
-		&options.HealthAddress,
-		"health-probe-bind-address",
-		"127.0.0.1:8081",
-		"address of /healthz and /readyz, or 0 for none",
-	)
-	flags.StringVar(&options.ProfileAddress, "pprof-bind-address", "0", "address of /debug/pprof, or 0 for none")
-	flags.Var((*kinds.List)(&options.Kinds), "kinds", kinds.Usage)
-	flags.StringVar(
-		&defaultsFile,
-		"defaults-file",
-		"",
-		"images and pools of LoadTests, in the format of gRPC's controller",
-	)
-	flags.IntVarP(&verbosity, "verbosity", "v", 0, "log detail; 1 shows conflicts")
+	f.addTo(cmd.Flags())
 	return cmd
+}
+
+func (f *commandFlags) addTo(set *pflag.FlagSet) {
+	set.StringVar(&f.kubeconfig, "kubeconfig", "",
+		"kubeconfig file (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)")
+	set.BoolVar(&f.LeaderElect, "leader-elect", true, "act only while holding the lease")
+	set.StringVar(&f.LeaseNamespace, "leader-elect-namespace", "",
+		"namespace of the lease (default: the controller's own)")
+	set.StringVar(&f.MetricsAddress, "metrics-bind-address", "127.0.0.1:8080", "address of /metrics, or 0 for none")
+	set.StringVar(&f.HealthAddress, "health-probe-bind-address", "127.0.0.1:8081",
+		"address of /healthz and /readyz, or 0 for none")
+	set.StringVar(&f.ProfileAddress, "pprof-bind-address", "0", "address of /debug/pprof, or 0 for none")
+	set.Var(&f.Kinds, "kinds", kinds.All.Usage())
+	set.StringVar(&f.defaultsFile, "defaults-file", "", kinds.All.DefaultsUsage())
+	set.IntVarP(&f.verbosity, "verbosity", "v", 0, "log detail; 1 shows conflicts")
+}
+
+func (f *commandFlags) run(cmd *cobra.Command, _ []string) (err error) {
+	f.Defaults, _, err = ReadDefaults(f.defaultsFile)
+	if err != nil {
+		return err
+	}
+	log := startLogging(cmd.ErrOrStderr(), f.verbosity)
+	config, err := f.findCluster()
+	if err != nil {
+		return fmt.Errorf("find the cluster: %w", err)
+	}
+	return Run(cmd.Context(), config, f.Options, log)
+}
+
+// findCluster also fills in the namespace of the lease, if no flag gave it.
+func (f *commandFlags) findCluster() (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+	config, err := kubeconfig.ClientConfig()
+	if err == nil && f.LeaseNamespace == "" {
+		f.LeaseNamespace, _, err = kubeconfig.Namespace()
+	}
+	return config, err
+}
+
+// startLogging returns a logger of JSON lines, and makes Kubernetes' libraries use it too.
+func startLogging(w io.Writer, verbosity int) logr.Logger {
+	handler := slog.NewJSONHandler(w, &slog.HandlerOptions{Level: slog.Level(-verbosity)})
+	log := logr.FromSlogHandler(handler)
+	klog.SetLogger(log)
+	ctrllog.SetLogger(log)
+	return log
 }

@@ -13,9 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"muster.dev/muster/internal/core/engine"
-	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/kinds"
-	"muster.dev/muster/internal/kinds/loadtest"
 )
 
 // Options configure a controller.
@@ -25,8 +23,8 @@ type Options struct {
 	// The addresses are "0" for off.
 	MetricsAddress, HealthAddress, ProfileAddress string
 	// Kinds is empty for all that no other controller may be running.
-	Kinds     []kinds.Name
-	LoadTests loadtest.Defaults
+	Kinds    kinds.Names
+	Defaults kinds.Defaults
 }
 
 // Run runs the controller until ctx ends.
@@ -39,7 +37,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 	config.QPS = -1
 	config.UserAgent = engine.FieldManager
 	mgr, err := manager.New(config, manager.Options{
-		Scheme:                 restapi.Scheme,
+		Scheme:                 kinds.All.Scheme(),
 		Logger:                 log,
 		Metrics:                server.Options{BindAddress: options.MetricsAddress},
 		PprofBindAddress:       options.ProfileAddress,

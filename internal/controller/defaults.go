@@ -5,11 +5,11 @@ import (
 	"os"
 
 	"muster.dev/muster/internal/client/manifest"
-	"muster.dev/muster/internal/kinds/loadtest"
+	"muster.dev/muster/internal/kinds"
 )
 
 // ReadDefaults reads the value of --defaults-file, which may be empty. It also returns the file as plain text.
-func ReadDefaults(path string) (defaults loadtest.Defaults, text []byte, err error) {
+func ReadDefaults(path string) (defaults kinds.Defaults, text []byte, err error) {
 	if path == "" {
 		return defaults, nil, nil
 	}
@@ -18,7 +18,7 @@ func ReadDefaults(path string) (defaults loadtest.Defaults, text []byte, err err
 		text, err = manifest.Text(text)
 	}
 	if err == nil {
-		defaults, err = loadtest.ParseDefaults(text)
+		defaults, err = kinds.All.ParseDefaults(text)
 	}
 	if err != nil {
 		err = fmt.Errorf("--defaults-file %s: %w", path, err)

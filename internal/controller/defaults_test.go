@@ -19,10 +19,8 @@ func TestADefaultsFileFromPowerShellReadsLikeAPlainOne(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if defaults, text, err := ReadDefaults(
-		path,
-	); err != nil || defaults.DriverImage != "driver" ||
-		string(text) != "driverImage: driver\n" {
-		t.Errorf("got %+v, %q, %v", defaults, text, err)
+	_, text, err := ReadDefaults(path)
+	if err != nil || string(text) != "driverImage: driver\n" {
+		t.Errorf("got %q, %v", text, err)
 	}
 }

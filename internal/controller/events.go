@@ -13,6 +13,7 @@ import (
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/kinds"
 )
 
 // These are the limits of client-go's recorder.
@@ -34,7 +35,7 @@ func startEvents(ctx context.Context, api *restapi.API) func(plan.Event) {
 	broadcaster.StartRecordingToSink(
 		&corev1client.EventSinkImpl{Interface: corev1client.New(api.Client(plan.Pods.Resource)).Events("")},
 	)
-	recorder := broadcaster.NewRecorder(restapi.Scheme, corev1.EventSource{Component: engine.FieldManager})
+	recorder := broadcaster.NewRecorder(kinds.All.Scheme(), corev1.EventSource{Component: engine.FieldManager})
 	limiters := lru.New(rememberedTopics)
 	return func(e plan.Event) {
 		key := topic{about: e.About.GetUID(), reason: e.Reason}

@@ -7,33 +7,25 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 var (
-	leaderGauge = prometheus.NewDesc("muster_leader", "1 while this replica runs jobs.", nil, nil)
-	jobsGauge   = prometheus.NewDesc(
-		"muster_jobs",
-		"Jobs by state: Waiting, Running, Suspended, Succeeded or Failed.",
-		[]string{"kind", "queue", "state"},
-		nil,
-	)
-	waitingGauge = prometheus.NewDesc(
-		"muster_oldest_waiting_job_seconds",
-		"Age of the oldest job that is Waiting.",
-		[]string{"queue"},
-		nil,
-	)
-	lagGauge = prometheus.NewDesc(
-		"muster_view_lag_seconds",
-		"How long the watch has yet to show a write of Muster's.",
-		[]string{"resource"},
-		nil,
-	)
+	leaderGauge = gauge("muster_leader", "1 while this replica runs jobs.")
+	jobsGauge   = gauge("muster_jobs", "Jobs by state: Waiting, Running, Suspended, Succeeded or Failed.",
+		"kind", "queue", "state")
+	waitingGauge = gauge("muster_oldest_waiting_job_seconds", "Age of the oldest job that is Waiting.", "queue")
+	lagGauge     = gauge("muster_view_lag_seconds", "How long the watch has yet to show a write of Muster's.",
+		"resource")
 )
 
-// stateCollector reads the view at each scrape, so a replica that does not lead reports no jobs.
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}
+
+// stateCollector reads the engine's view at each scrape, so a replica that does not lead reports no jobs.
 type stateCollector struct{ atomic.Pointer[engine.Engine] }
 
 var state = &stateCollector{}
@@ -41,45 +33,60 @@ var state = &stateCollector{}
 func init() { metrics.Registry.MustRegister(state) }
 
 func (*stateCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, gauge := range []*prometheus.Desc{leaderGauge, jobsGauge, waitingGauge, lagGauge} {
-		out <- gauge
+	for _, desc := range []*prometheus.Desc{leaderGauge, jobsGauge, waitingGauge, lagGauge} {
+		out <- desc
 	}
 }
 
 func (c *stateCollector) Collect(out chan<- prometheus.Metric) {
-	set := func(gauge *prometheus.Desc, value float64, labels ...string) {
-		out <- prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, value, labels...)
+	set := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
-	e := c.Load()
-	if e == nil {
+	running := c.Load()
+	if running == nil {
 		set(leaderGauge, 0)
 		return
 	}
 	set(leaderGauge, 1)
-	counts := map[[3]string]float64{}
-	oldest := map[string]time.Duration{}
-	for _, resource := range e.Resources() {
-		set(lagGauge, e.Lag(resource).Seconds(), resource.GroupResource().String())
-		kind := workload.KindOf(resource.GroupVersionKind)
+	for _, resource := range running.Resources() {
+		set(lagGauge, running.Lag(resource).Seconds(), resource.GroupResource().String())
+	}
+	counts, longestWaits := countJobs(running)
+	for group, count := range counts {
+		set(jobsGauge, float64(count), group.kind, group.queue, string(group.category))
+	}
+	for queue, age := range longestWaits {
+		set(waitingGauge, age.Seconds(), queue)
+	}
+}
+
+// jobGroup has the labels of muster_jobs.
+type jobGroup struct {
+	kind     string
+	queue    string
+	category workload.Category
+}
+
+// countJobs also returns, for each queue, the age of its oldest waiting job.
+func countJobs(running *engine.Engine) (map[jobGroup]int, map[string]time.Duration) {
+	counts := map[jobGroup]int{}
+	longestWaits := map[string]time.Duration{}
+	for _, resource := range running.Resources() {
+		kind := kinds.All.JobOf(resource.GroupVersionKind)
 		if kind == nil {
 			continue
 		}
-		for _, job := range e.All(resource) {
-			if !workload.Managed(job) {
+		for _, job := range running.All(resource) {
+			if !kind.Managed(job) {
 				continue
 			}
-			queue := kind.Queue(job)
-			stage := kind.State(job).Stage()
-			counts[[3]string{kind.Names[0], queue, string(stage)}]++
-			if stage == workload.Waiting {
-				oldest[queue] = max(oldest[queue], time.Since(job.GetCreationTimestamp().Time))
+			group := jobGroup{kind: kind.Names[0], queue: kind.Queue(job), category: kind.State(job).Category()}
+			counts[group]++
+			if group.category == workload.Waiting {
+				age := time.Since(job.GetCreationTimestamp().Time)
+				longestWaits[group.queue] = max(longestWaits[group.queue], age)
 			}
 		}
 	}
-	for labels, count := range counts {
-		set(jobsGauge, count, labels[:]...)
-	}
-	for queue, age := range oldest {
-		set(waitingGauge, age.Seconds(), queue)
-	}
+	return counts, longestWaits
 }

@@ -1,108 +1,85 @@
-// Package kinds lists what Muster runs, for the controller and the simulator alike.
+// Package kinds lists the kinds that Muster runs, and works out all that follows from that list.
 package kinds
 
 import (
+	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
 	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/batchjob"
+	"muster.dev/muster/internal/kinds/kind"
 	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/internal/kinds/podguard"
 	"muster.dev/muster/internal/kinds/volcanojob"
-	"muster.dev/muster/internal/schedule/admission"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
-// Name is a kind as users choose it.
-type Name string
-
-// The kinds to choose from.
-const (
-	Jobs        Name = "jobs"
-	VolcanoJobs Name = "volcano-jobs"
-	LoadTests   Name = "loadtests"
-	PodGuards   Name = "podguards"
-)
-
-// Names lists them all.
-var Names = []Name{Jobs, VolcanoJobs, LoadTests, PodGuards}
-
-// Resource returns the objects that a kind runs.
-func (n Name) Resource() *plan.Resource {
-	return map[Name]*plan.Resource{Jobs: plan.Jobs.Resource, VolcanoJobs: plan.VolcanoJobs.Resource, LoadTests: plan.LoadTests.Resource, PodGuards: plan.PodGuards.Resource}[n]
+// All is the list of kinds. A new kind needs a line here, and nothing else outside its own folder.
+var All = Set{
+	batchjob.Definition,
+	volcanojob.Definition,
+	loadtest.Definition,
+	podguard.Definition,
 }
 
-// NameOf returns the kind that runs a resource.
-func NameOf(resource *plan.Resource) Name {
-	return Names[slices.IndexFunc(Names, func(n Name) bool { return n.Resource() == resource })]
-}
+// Set is a list of kinds, in the order in which users see them.
+type Set []*kind.Definition
 
-// Presence is how a cluster has a resource.
-type Presence int
-
-// The presences of a resource.
-const (
-	Absent Presence = iota
-	// Foreign means that another project has installed the CRD, and its controller may be running.
-	Foreign
-	Present
-)
-
-// Choice is which kinds to run.
-type Choice struct {
-	// Asked is empty for all kinds that no other controller may be running.
-	Asked    []Name
-	Presence func(*plan.Resource) Presence
-}
-
-func (c Choice) hasGangs() bool {
-	return c.Presence(plan.Gangs.Resource) != Absent && c.Presence(plan.Queues.Resource) != Absent &&
-		c.Presence(plan.Commands.Resource) != Absent
-}
-
-// WhyNot returns "" for a kind that runs.
-func (c Choice) WhyNot(name Name) string {
-	// These have no spec.managedBy by which two controllers could share them.
-	shared := name == VolcanoJobs || name == LoadTests
-	switch presence := c.Presence(name.Resource()); {
-	case len(c.Asked) > 0 && !slices.Contains(c.Asked, name):
-		return "it is not in --kinds"
-	case presence == Absent:
-		return "its CRD is absent"
-	case shared && !c.hasGangs():
-		return "the CRDs of gangs, queues or Commands are absent"
-	case shared && presence == Foreign && len(c.Asked) == 0:
-		return "its CRD is not Muster's, so another controller may be running it; stop that one and name the kind in --kinds"
-	default:
-		return ""
-	}
-}
-
-// Kinds returns the chosen kinds, and those that they rely on.
-func (c Choice) Kinds(defaults loadtest.Defaults) []plan.Reconciler {
-	orphans := &tracking.Orphans{}
-	kinds := []plan.Reconciler{orphans}
-	implementations := map[Name][]plan.Reconciler{
-		Jobs:        {batchjob.Kind{Gangs: c.hasGangs()}, batchjob.Leftovers},
-		VolcanoJobs: {volcanojob.Kind{}, volcanojob.Leftovers},
-		LoadTests:   {&loadtest.Kind{Defaults: defaults}, loadtest.Leftovers},
-		PodGuards:   {podguard.Kind{}},
-	}
-	for _, name := range Names {
-		if c.WhyNot(name) != "" {
-			continue
-		}
-		kinds = append(kinds, implementations[name]...)
-		if name != PodGuards {
-			orphans.Jobs = append(orphans.Jobs, name.Resource())
+// Of returns the kind whose objects have a type, or nil.
+func (s Set) Of(gvk schema.GroupVersionKind) *kind.Definition {
+	for _, definition := range s {
+		if definition.Resource.GroupVersionKind == gvk {
+			return definition
 		}
 	}
-	if !c.hasGangs() {
-		return kinds
+	return nil
+}
+
+// JobOf returns nil unless objects of a type are jobs.
+func (s Set) JobOf(gvk schema.GroupVersionKind) *workload.Kind {
+	if definition := s.Of(gvk); definition != nil {
+		return definition.Job
 	}
-	// Beside a running Volcano, its queues are only read.
-	if c.Presence(plan.Queues.Resource) == Present || c.WhyNot(VolcanoJobs) == "" {
-		kinds = append(kinds, admission.Queues{})
+	return nil
+}
+
+// Jobs returns the kinds that are jobs.
+func (s Set) Jobs() Set {
+	return slices.DeleteFunc(slices.Clone(s), func(d *kind.Definition) bool { return d.Job == nil })
+}
+
+// Watched returns every resource that the controller may watch, ordered by name.
+func (s Set) Watched() (resources []*plan.Resource) {
+	everything := Choice{Presence: func(*plan.Resource) plan.Presence { return plan.Present }}
+	for _, reconciler := range everything.reconcilers(s, Defaults{}) {
+		for _, watch := range reconciler.Watches() {
+			resources = append(resources, watch.Resource)
+		}
 	}
-	return append(kinds, admission.Admission{}, admission.GangController{})
+	slices.SortFunc(resources, func(a, b *plan.Resource) int {
+		return cmp.Compare(a.GroupResource().String(), b.GroupResource().String())
+	})
+	return slices.Compact(resources)
+}
+
+// Custom returns the resources that need a CRD, ordered by the name of the CRD.
+func (s Set) Custom() []*plan.Resource {
+	return slices.DeleteFunc(s.Watched(), func(r *plan.Resource) bool { return !r.IsCustom() })
+}
+
+// Scheme returns a scheme with the type of every resource that the controller may watch.
+func (s Set) Scheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	for _, resource := range s.Watched() {
+		if resource.IsCustom() {
+			utilruntime.Must(resource.AddToScheme(scheme))
+		} else {
+			scheme.AddKnownTypeWithName(resource.GroupVersionKind, resource.New())
+		}
+	}
+	return scheme
 }

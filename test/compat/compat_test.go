@@ -2,6 +2,7 @@
 package compat
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -140,7 +141,11 @@ func addFromSource(t *testing.T, surface sets.Set[string]) {
 
 // packageOf leaves out the folder that only groups packages, since a move between those changes nothing that is stored.
 func packageOf(path string) string {
-	return grouping.ReplaceAllString(filepath.Dir(path), "")
+	name := grouping.ReplaceAllString(filepath.Dir(path), "")
+	return cmp.Or(formerNames[name], name)
 }
+
+// formerNames has the names under which the record knows packages that have been renamed.
+var formerNames = map[string]string{"jobs": "inventory"}
 
 var grouping = regexp.MustCompile(`^(core|schedule|verify|client)/`)

@@ -72,7 +72,7 @@ func newRealBackend(t *testing.T, server apiServer, namespace string) *realBacke
 }
 
 // Serves leaves out gangs, since their nodes and queues belong to no namespace.
-func (*realBackend) Serves(r *plan.Resource) bool { return !slices.Contains(plan.Custom, r) }
+func (*realBackend) Serves(r *plan.Resource) bool { return !r.IsCustom() }
 
 func (b *realBackend) As(manager string) engine.API { return must(restapi.New(b.Config, manager))(b.t) }
 

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"muster.dev/muster/internal/core/engine"
-	"muster.dev/muster/internal/kinds/loadtest"
+	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/test/script"
 )
 
@@ -26,7 +26,7 @@ func (e *explorer) loadTestLine(name string) string {
 
 // setDefaults is "defaults {fields}", which the next controller to start reads.
 func (w *World) setDefaults(line script.Line) (err error) {
-	w.defaults, err = loadtest.ParseDefaults([]byte(line.Body))
+	w.defaults, err = kinds.All.ParseDefaults([]byte(line.Body))
 	return err
 }
 

@@ -28,16 +28,16 @@ type process struct {
 // boot starts a controller. A list that allows it is served from a cache that is stale by so many writes.
 func (w *World) boot(staleBy int) {
 	p := &process{timers: map[engine.Task]time.Time{}}
-	choice := kinds.Choice{Presence: func(resource *plan.Resource) kinds.Presence {
+	choice := kinds.Choice{Presence: func(resource *plan.Resource) plan.Presence {
 		if w.server.Serves(resource) {
-			return kinds.Present
+			return plan.Present
 		}
-		return kinds.Absent
+		return plan.Absent
 	}}
 	w.boots++
 	p.engine = engine.New(engine.Config{
 		API:         wire{process: p, server: w.server.As(engine.FieldManager)},
-		Reconcilers: choice.Kinds(w.defaults),
+		Reconcilers: choice.Reconcilers(w.defaults),
 		Leader:      fmt.Sprint("leader-", w.boots),
 		Now:         w.clock,
 		Wake:        p.wake,

@@ -14,8 +14,8 @@ import (
 
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/batchjob"
-	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/internal/verify/audit"
 	"muster.dev/muster/test/model"
 	"muster.dev/muster/test/script"
@@ -59,7 +59,7 @@ type World struct {
 	// paused keeps everything still between lines.
 	paused bool
 	// defaults are those of the next controller to start.
-	defaults loadtest.Defaults
+	defaults kinds.Defaults
 }
 
 // Failure is a broken promise, or another thing that the controller must never do.

@@ -104,16 +104,17 @@ func (e *examination) installation(ctx context.Context) (err error) {
 }
 
 func (e *examination) apis(ctx context.Context) (err error) {
-	e.choice.Presence, err = e.API.Survey(ctx)
+	survey, err := e.API.Survey(ctx, kinds.All.Custom())
 	if err != nil {
 		return err
 	}
-	var on kinds.List
-	for _, name := range kinds.Names {
-		if why := e.choice.WhyNot(name); why != "" {
-			e.found(Warning, "%s are off: %s", name, why)
+	e.choice.Presence = survey.Presence
+	var on kinds.Names
+	for _, definition := range kinds.All {
+		if why := e.choice.WhyNot(definition); why != "" {
+			e.found(Warning, "%s are off: %s", definition.Name, why)
 		} else {
-			on = append(on, name)
+			on = append(on, definition.Name)
 		}
 	}
 	if len(on) > 0 {

@@ -8,37 +8,37 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"muster.dev/muster/internal/client/inventory"
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/schedule/admission"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
 func (e *examination) jobs(ctx context.Context) error {
-	jobs, err := inventory.List(ctx, e.Dynamic, inventory.Query{})
+	found, err := jobs.List(ctx, e.Dynamic, jobs.Query{})
 	if err != nil || e.choice.Presence == nil {
 		return err
 	}
-	jobs = slices.DeleteFunc(jobs, func(j inventory.Job) bool { return j.State.Outcome != workload.Unfinished })
+	found = slices.DeleteFunc(found, func(j jobs.Job) bool { return j.State.Outcome != workload.Unfinished })
 	before := len(e.findings)
-	for _, job := range jobs {
+	for _, job := range found {
 		e.examineJob(job)
 	}
 	if len(e.findings) == before {
-		e.found(OK, "all %d unfinished jobs are served as written", len(jobs))
+		e.found(OK, "all %d unfinished jobs are served as written", len(found))
 	}
 	return nil
 }
 
-func (e *examination) examineJob(job inventory.Job) {
+func (e *examination) examineJob(job jobs.Job) {
 	title := job.Title() + " in " + job.GetNamespace()
 	resource := job.Kind.Resource
-	off := e.choice.WhyNot(kinds.NameOf(resource))
+	off := e.choice.WhyNot(kinds.All.Of(resource.GroupVersionKind))
 	// Under another project's CRD, that project's controller may be serving it.
-	ours := workload.Managed(job.Typed) && (off == "" || e.choice.Presence(resource) == kinds.Present)
+	ours := job.Managed() && (off == "" || e.choice.Presence(resource) == plan.Present)
 	switch age := time.Since(job.GetCreationTimestamp().Time); {
 	case ours && off != "":
 		e.found(Problem, "no controller serves %s: its kind is off", title)
@@ -47,7 +47,7 @@ func (e *examination) examineJob(job inventory.Job) {
 	case job.State.Unclaimed() && age > workload.UnclaimedPatience:
 		e.found(Problem, "no controller has taken up %s in %s", title, age.Round(time.Second))
 	}
-	if _, queued := job.GetLabels()[gang.QueueLabel]; queued && !workload.Managed(job.Typed) {
+	if _, queued := job.GetLabels()[gang.QueueLabel]; queued && !job.Managed() {
 		e.found(
 			Warning,
 			"%s has the label %s but is not Muster's, so it goes around the queue; create it again with spec.managedBy",
@@ -55,7 +55,7 @@ func (e *examination) examineJob(job inventory.Job) {
 			gang.QueueLabel,
 		)
 	}
-	for _, problem := range workload.ProblemsOf(job.Unstructured) {
+	for _, problem := range jobs.ProblemsOf(job.Unstructured) {
 		e.found(Warning, "%s: %s: %s", title, problem.Field, problem.Text)
 	}
 	if why := plan.Unreadable(job.Typed); why != "" {

@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"muster.dev/muster/internal/client/inventory"
+	"muster.dev/muster/internal/client/jobs"
 )
 
 // Attach follows jobs that exist already, until ctx ends. It must come before Add.
-func (f *Follower) Attach(ctx context.Context, found []inventory.Job) error {
+func (f *Follower) Attach(ctx context.Context, found []jobs.Job) error {
 	for _, existing := range found {
 		job := newJob(existing.Kind, existing.Unstructured)
 		job.submitted = existing.GetCreationTimestamp().Time

@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"muster.dev/muster/internal/client/junit"
-	"muster.dev/muster/internal/client/workload"
-	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 // Cases describes jobs for a JUnit report. Call it once all pods' output has arrived.
@@ -16,11 +15,10 @@ func (d *Display) Cases(jobs []*Job, now time.Time) []junit.Case {
 	cases := make([]junit.Case, len(jobs))
 	for i, j := range jobs {
 		name := cmp.Or(j.Object.GetName(), j.Object.GetGenerateName())
-		isLoadTest := j.kind.Resource == plan.LoadTests.Resource
 		c := junit.Case{
 			Suite: j.Lane,
 			Class: j.Object.GroupVersionKind().GroupKind().String(),
-			Name:  name,
+			Name:  cmp.Or(j.kind.Scenario(j.Object.GetAnnotations()), name),
 			Took:  j.took(now),
 			Message: cmp.Or(
 				j.State.Message,
@@ -31,13 +29,10 @@ func (d *Display) Cases(jobs []*Job, now time.Time) []junit.Case {
 			Properties: d.properties(j),
 		}
 		c.Properties["name"] = name
-		if isLoadTest {
-			c.Name = cmp.Or(junit.ScenarioName(j.Object.GetAnnotations()["scenario"]), name)
-		}
 		switch outcome := j.State.Outcome; {
 		case !j.Submitted():
 			c.Result = junit.Skipped
-		case outcome == workload.Failed && !isLoadTest:
+		case outcome == workload.Failed && !j.kind.FailuresAreErrors:
 			c.Result = junit.Failed
 		case outcome != workload.Succeeded:
 			c.Result = junit.Errored

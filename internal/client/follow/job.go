@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/internal/client/why"
-	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/podlog"
 )
 

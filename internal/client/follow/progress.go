@@ -6,8 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/why"
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/terminal"
 )
 
@@ -101,7 +102,7 @@ func (j *Job) summary(d *Display, now time.Time) []string {
 		lines = append(lines, terminal.Plain(s.Message))
 	}
 	lines = append(lines, s.Notes...)
-	if suspect := why.Culprit(s, workload.QueueOf(j.Object) != "", j.failures); suspect != nil {
+	if suspect := why.Culprit(s, jobs.QueueOf(j.Object) != "", j.failures); suspect != nil {
 		lines = append(lines, terminal.Plain(suspect.String()))
 		for _, line := range d.tails.Of(suspect.Pod.UID, suspect.Source().Container) {
 			lines = append(lines, "| "+line)

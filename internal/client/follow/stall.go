@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"muster.dev/muster/internal/client/why"
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 // nearDeadline is how long a run waits for a stalled job to fail by its own deadline.
@@ -21,7 +21,7 @@ func (j *Job) cause(now time.Time) (cause string, idle bool) {
 	if j.State.Unclaimed() && now.Sub(j.submitted) > workload.UnclaimedPatience {
 		return "no controller has taken it up; is Muster's controller running on this cluster?", true
 	}
-	cause = j.State.Hold
+	cause = j.State.Blocker.Message
 	idle = true
 	if j.crashes >= why.CrashesInALoop && j.State.Failed == j.countedBefore && j.State.Deadline.IsZero() {
 		cause = fmt.Sprintf(

@@ -14,8 +14,8 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
-	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 // watchKey is one watch: of a kind of job, or of pods if kind is nil. Watches are by

@@ -6,10 +6,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"muster.dev/muster/internal/client/inventory"
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 // Forewarn says what Uninstall would cut short.
@@ -38,27 +38,27 @@ func (c Cluster) Forewarn(ctx context.Context, purge bool) error {
 }
 
 func (c Cluster) unfinishedJobs(ctx context.Context) (lines []string, err error) {
-	var choice kinds.Choice
-	choice.Presence, err = c.API.Survey(ctx)
+	survey, err := c.API.Survey(ctx, kinds.All.Custom())
 	if err != nil {
 		return nil, err
 	}
+	choice := kinds.Choice{Presence: survey.Presence}
 	if installed, err := c.Installed(ctx); err != nil {
 		return nil, err
 	} else if installed != nil {
 		choice.Asked = installed.Kinds
 	}
-	jobs, err := inventory.List(ctx, c.Dynamic, inventory.Query{})
-	for _, job := range jobs {
-		if job.State.Outcome == workload.Unfinished && workload.Managed(job.Typed) &&
-			choice.WhyNot(kinds.NameOf(job.Kind.Resource)) == "" {
+	found, err := jobs.List(ctx, c.Dynamic, jobs.Query{})
+	for _, job := range found {
+		if job.State.Outcome == workload.Unfinished && job.Managed() &&
+			choice.WhyNot(kinds.All.Of(job.Kind.Resource.GroupVersionKind)) == "" {
 			lines = append(
 				lines,
 				fmt.Sprintf(
 					"%s in %s: %s, %d pods active",
 					job.Title(),
 					job.GetNamespace(),
-					job.State.Stage(),
+					job.State.Category(),
 					job.State.Active,
 				),
 			)

@@ -3,6 +3,8 @@ package install
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,7 +64,7 @@ func unlessNotFound(err error) error {
 
 // Install applies everything but CRDs that are another project's.
 func (c Cluster) Install(ctx context.Context, s Settings) error {
-	presence, err := c.installCRDs(ctx)
+	survey, err := c.installCRDs(ctx)
 	if err != nil {
 		return err
 	}
@@ -72,12 +74,12 @@ func (c Cluster) Install(ctx context.Context, s Settings) error {
 			return err
 		}
 	}
-	choice := kinds.Choice{Asked: s.Kinds, Presence: presence}
-	for _, name := range kinds.Names {
-		if why := choice.WhyNot(name); why != "" {
-			c.Say("Muster does not run %s: %s.", name, why)
+	choice := kinds.Choice{Asked: s.Kinds, Presence: survey.Presence}
+	for _, definition := range kinds.All {
+		if why := choice.WhyNot(definition); why != "" {
+			c.Say("Muster does not run %s: %s.", definition.Name, why)
 		} else {
-			c.Say("Muster runs %s.", name)
+			c.Say("Muster runs %s.", definition.Name)
 		}
 	}
 	if len(handover) == 0 {
@@ -101,12 +103,12 @@ func (c Cluster) Handover() []*unstructured.Unstructured {
 }
 
 // installCRDs returns when they are served, since the controller looks for them as it starts.
-func (c Cluster) installCRDs(ctx context.Context) (presence func(*plan.Resource) kinds.Presence, err error) {
+func (c Cluster) installCRDs(ctx context.Context) (survey restapi.Survey, err error) {
 	for _, crd := range Parse(deploy.CRDs()) {
 		switch existing, err := c.get(ctx, crd); {
 		case err != nil:
 			return nil, err
-		case existing != nil && !ours(existing):
+		case existing != nil && !restapi.InstalledByMuster(existing):
 			c.Say("%s is another project's, and stays as it is", title(crd))
 		default:
 			if err := c.apply(ctx, crd); err != nil {
@@ -114,19 +116,11 @@ func (c Cluster) installCRDs(ctx context.Context) (presence func(*plan.Resource)
 			}
 		}
 	}
-	err = await(ctx, "the CRDs to be served", func(ctx context.Context) (served bool, err error) {
-		presence, err = c.API.Survey(ctx)
-		served = err == nil
-		for _, resource := range plan.Custom {
-			served = served && presence(resource) != kinds.Absent
-		}
-		return served, err
+	err = await(ctx, "the CRDs to be served", func(ctx context.Context) (_ bool, err error) {
+		survey, err = c.API.Survey(ctx, kinds.All.Custom())
+		return !slices.Contains(slices.Collect(maps.Values(survey)), plan.Absent), err
 	})
-	return presence, err
-}
-
-func ours(crd *unstructured.Unstructured) bool {
-	return crd.GetLabels()[restapi.ManagedByLabel] == "muster"
+	return survey, err
 }
 
 func title(obj *unstructured.Unstructured) string {

@@ -32,7 +32,7 @@ const (
 // Settings are what differs between installations.
 type Settings struct {
 	Image string
-	Kinds kinds.List
+	Kinds kinds.Names
 	// LoadTestDefaults is the text of the defaults file.
 	LoadTestDefaults string
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"muster.dev/muster/deploy"
+	"muster.dev/muster/internal/core/restapi"
 )
 
 // Uninstall stops the controller, and then lets go of all that it held. It is safe to repeat.
@@ -36,7 +37,7 @@ func (c Cluster) Uninstall(ctx context.Context, purge bool) error {
 	}
 	for _, crd := range Parse(deploy.CRDs()) {
 		existing, err := c.get(ctx, crd)
-		if existing != nil && ours(existing) {
+		if existing != nil && restapi.InstalledByMuster(existing) {
 			err = c.delete(ctx, crd)
 		}
 		if err != nil {

@@ -7,9 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 )
 
 // Result is how a case ended.
@@ -116,18 +114,4 @@ func encode(c Case) testCase {
 		*field = &problem{Message: c.Message, Detail: c.Detail}
 	}
 	return encoded
-}
-
-// ScenarioName turns a LoadTest's scenario into the name that upstream's runner gives its case.
-func ScenarioName(scenario string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '_' || r == '-' || unicode.IsSpace(r):
-			return '-'
-		case unicode.IsLetter(r) || unicode.IsNumber(r):
-			return unicode.ToLower(r)
-		default:
-			return -1
-		}
-	}, scenario)
 }

@@ -9,17 +9,18 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/submit"
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 // checkRules reports what the controller would, beyond the object's schema.
 func (c *check) checkRules(item submit.Item) {
-	for _, problem := range workload.ProblemsOf(item.Object) {
-		switch {
-		case problem.Fatal:
+	for _, problem := range jobs.ProblemsOf(item.Object) {
+		switch problem.Effect {
+		case workload.Fails:
 			c.refuse(item.Obstacle(problem.Field, problem.Text, "Correct the field."))
-		case problem.Waits:
+		case workload.Waits:
 			c.Warnings = append(
 				c.Warnings,
 				item.Obstacle(problem.Field, problem.Text, "The job will wait, and not run without it."),

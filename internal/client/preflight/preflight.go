@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/client/submit"
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/local/node"
 	"muster.dev/muster/internal/local/sandbox"
 )
@@ -44,7 +45,7 @@ func Run(ctx context.Context, target Target, items []submit.Item) (Findings, err
 			return Findings{}, fmt.Errorf("check %s: %w", item.Source.Title(), err)
 		}
 		c.checkRules(item)
-		for _, set := range workload.PodSetsOf(item.Object) {
+		for _, set := range jobs.PodSetsOf(item.Object) {
 			if err := c.checkReferences(ctx, item, set); err != nil {
 				return Findings{}, fmt.Errorf("check %s: %w", item.Source.Title(), err)
 			}

@@ -14,7 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"muster.dev/muster/internal/client/submit"
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/local/node"
 )
 

@@ -17,6 +17,7 @@ import (
 
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds"
 )
 
 var unknownField = regexp.MustCompile(`unknown field "([^"]*)"`)
@@ -104,7 +105,7 @@ func (c *check) explainUnknownKind(item submit.Item) {
 		return
 	}
 	problem := fmt.Sprintf("the cluster serves no %s in %s", gvk.Kind, item.Source.GetAPIVersion())
-	if slices.ContainsFunc(plan.Custom, func(r *plan.Resource) bool { return r.GroupVersionKind == gvk }) {
+	if slices.ContainsFunc(kinds.All.Custom(), func(r *plan.Resource) bool { return r.GroupVersionKind == gvk }) {
 		c.refuse(item.Source.Obstacle("kind", problem, "Run 'muster install', which adds it."))
 		return
 	}

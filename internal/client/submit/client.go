@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
 
-	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/kinds"
 )
 
 const fieldManager = "muster-run"
@@ -85,7 +85,7 @@ func (c *Client) Put(
 	}
 	options.FieldManager = fieldManager
 	stored, err = resource.Create(ctx, obj, options)
-	if !apierrors.IsAlreadyExists(err) || workload.KindOf(obj.GroupVersionKind()) != nil {
+	if !apierrors.IsAlreadyExists(err) || kinds.All.JobOf(obj.GroupVersionKind()) != nil {
 		return stored, err == nil, err
 	}
 	stored, err = resource.Apply(

@@ -6,8 +6,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/manifest"
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 // Item is an object of the input, ready to be created.
@@ -34,11 +36,11 @@ func Prepare(objects []manifest.Object, namespace string, managed bool) []Item {
 		obj.SetNamespace(cmp.Or(obj.GetNamespace(), namespace))
 		dropStoredState(obj.Unstructured)
 		item := Item{Source: obj, Object: obj.Unstructured}
-		if job := workload.JobFromCronJob(obj.Unstructured); job != nil {
+		if job := jobs.FromCronJob(obj.Unstructured); job != nil {
 			item.Object = job
 			item.FieldPrefix = "spec.jobTemplate."
 		}
-		item.Kind = workload.KindOf(item.Object.GroupVersionKind())
+		item.Kind = kinds.All.JobOf(item.Object.GroupVersionKind())
 		if item.Kind != nil {
 			item.Kind.Prepare(item.Object, managed)
 		}
@@ -64,7 +66,7 @@ func (i Item) rank() int {
 	switch {
 	case i.Kind != nil:
 		return 3
-	case len(workload.PodSetsOf(i.Object)) > 0:
+	case len(jobs.PodSetsOf(i.Object)) > 0:
 		return 2
 	case i.Object.GetKind() == "Namespace", i.Object.GetKind() == "CustomResourceDefinition":
 		return 0

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/plan"
 )
 
@@ -19,7 +19,7 @@ func NeedCRDs(items []Item) bool {
 	return slices.ContainsFunc(items, func(item Item) bool {
 		group := item.Object.GroupVersionKind().Group
 		return strings.HasSuffix(group, "volcano.sh") || group == plan.Gangs.Group ||
-			workload.QueueOf(item.Object) != ""
+			jobs.QueueOf(item.Object) != ""
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/client/jobs"
 )
 
 const reachTimeout = 15 * time.Second
@@ -42,7 +42,7 @@ func (s *Submission) Submit(ctx context.Context, item Item) (*unstructured.Unstr
 			return nil, err
 		}
 	}
-	if queue := workload.QueueOf(item.Object); queue != "" && s.MakeQueues {
+	if queue := jobs.QueueOf(item.Object); queue != "" && s.MakeQueues {
 		if err := s.ensureQueue(ctx, queue); err != nil {
 			return nil, err
 		}

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/terminal"
 	"muster.dev/muster/internal/verify/audit"
 )
@@ -18,12 +18,12 @@ type job struct {
 	bar
 
 	index   int
-	retries int32
+	retries int
 	// gangs has the state of each of its Gangs, by name.
 	gangs map[string]v1alpha1.GangStatus
 }
 
-func isJob(w *audit.Write) bool { return workload.KindOf(w.Resource.GroupVersionKind) != nil }
+func isJob(w *audit.Write) bool { return kinds.All.JobOf(w.Resource.GroupVersionKind) != nil }
 
 func titleOf(obj metav1.Object, name string) string {
 	if obj.GetNamespace() != metav1.NamespaceDefault {
@@ -36,7 +36,7 @@ func (t *timeline) observeJob(w *audit.Write) {
 	if !isJob(w) {
 		return
 	}
-	kind := workload.KindOf(w.Resource.GroupVersionKind)
+	kind := kinds.All.JobOf(w.Resource.GroupVersionKind)
 	at := t.at(w.At)
 	j := t.jobs[w.Object.GetUID()]
 	if j == nil {
@@ -49,10 +49,10 @@ func (t *timeline) observeJob(w *audit.Write) {
 		t.jobs[w.Object.GetUID()] = j
 	}
 	state := kind.State(w.Object)
-	j.Facts = facts(state.Counts(), state.Reason, cmp.Or(state.Message, state.Hold), strings.Join(state.Notes, "; "))
-	if v, is := w.Object.(*volcano.Job); is && v.Status.RetryCount > j.retries {
-		j.retries = v.Status.RetryCount
-		j.mark(at, restart, "Retry %d: %s", j.retries, v.Status.State.Message)
+	j.Facts = facts(state.Counts(), state.Reason, cmp.Or(state.Message, state.Blocker.Message), strings.Join(state.Notes, "; "))
+	if state.Retries > j.retries {
+		j.retries = state.Retries
+		j.mark(at, restart, "Retry %d: %s", j.retries, state.RetryCause)
 	}
 	switch {
 	case state.Outcome == workload.Succeeded:

@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/podlog"
 )
 

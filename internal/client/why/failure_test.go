@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 func TestTheCulpritIsThePodThatTheJobNames(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/client/inventory"
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/submit"
-	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/podlog"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
@@ -23,11 +23,11 @@ import (
 // Facts are what an answer rests on. Those that the user may not read are missing.
 type Facts struct {
 	Now  time.Time
-	Job  inventory.Job
+	Job  jobs.Job
 	Pods []*corev1.Pod
 	// Gang is the job's open one, and Queue is set while that waits.
 	Gang  *v1alpha1.Gang
-	Queue *inventory.Queue
+	Queue *jobs.Queue
 	// Room is set if a pod or the gang has none.
 	Room *fit.Room
 	// Failure is the one that explains most, and Log is its container's last lines.
@@ -38,7 +38,7 @@ type Facts struct {
 }
 
 // Gather reads the facts about a job.
-func Gather(ctx context.Context, client *submit.Client, job inventory.Job) (f Facts, err error) {
+func Gather(ctx context.Context, client *submit.Client, job jobs.Job) (f Facts, err error) {
 	f = Facts{Now: time.Now(), Job: job}
 	f.Pods, err = job.Pods(ctx, client.API)
 	if err != nil || job.State.Outcome == workload.Succeeded {
@@ -68,9 +68,9 @@ func (f *Facts) readQueue(ctx context.Context, client *submit.Client) error {
 		}
 	}
 	if f.Gang != nil && f.Gang.Status.PlacedAt == nil {
-		var queues []*inventory.Queue
-		queues, err = inventory.Queues(ctx, client.API)
-		if i := slices.IndexFunc(queues, func(q *inventory.Queue) bool { return q.Name == f.Gang.Spec.Queue }); i >= 0 {
+		var queues []*jobs.Queue
+		queues, err = jobs.Queues(ctx, client.API)
+		if i := slices.IndexFunc(queues, func(q *jobs.Queue) bool { return q.Name == f.Gang.Spec.Queue }); i >= 0 {
 			f.Queue = queues[i]
 		}
 	}

@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/local/node"
 )
 
@@ -30,7 +30,7 @@ func PodCause(job workload.State, pod *corev1.Pod, now time.Time) string {
 	case unschedulable(pod):
 		return fmt.Sprintf("pod %s fits no node: %s", pod.Name, scheduled.Message)
 	case tracking.Gated(pod):
-		return job.Hold
+		return job.Blocker.Message
 	case len(pod.Spec.SchedulingGates) > 0:
 		return fmt.Sprintf("pod %s has the scheduling gate %s", pod.Name, pod.Spec.SchedulingGates[0].Name)
 	case untouched && pod.Spec.NodeName != "":

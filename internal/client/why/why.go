@@ -11,20 +11,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"muster.dev/muster/internal/client/inventory"
-	"muster.dev/muster/internal/client/workload"
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/terminal"
 )
 
 // Answer is the explanation of a job.
 type Answer struct {
-	Namespace string         `json:"namespace"`
-	Job       string         `json:"job"`
-	State     workload.Stage `json:"state"`
-	Summary   string         `json:"summary"`
-	Causes    []string       `json:"causes,omitempty"`
+	Namespace string            `json:"namespace"`
+	Job       string            `json:"job"`
+	State     workload.Category `json:"state"`
+	Summary   string            `json:"summary"`
+	Causes    []string          `json:"causes,omitempty"`
 	// Log belongs to the last cause.
 	Log    []string `json:"log,omitempty"`
 	Advice []string `json:"advice,omitempty"`
@@ -56,7 +56,7 @@ func Explain(f Facts) Answer {
 	e.Answer = Answer{
 		Namespace: f.Job.GetNamespace(),
 		Job:       f.Job.Title(),
-		State:     e.state.Stage(),
+		State:     e.state.Category(),
 		Summary:   e.summary(),
 		Unread:    f.Unread,
 	}
@@ -89,9 +89,9 @@ func (e *explaining) summary() string {
 	s := e.state
 	job := e.Facts.Job
 	took := duration.HumanDuration(cmp.Or(s.Ended, e.Now).Sub(job.GetCreationTimestamp().Time))
-	text := fmt.Sprintf("%s is %s, %s after it was submitted", job.Title(), strings.ToLower(string(s.Stage())), took)
+	text := fmt.Sprintf("%s is %s, %s after it was submitted", job.Title(), strings.ToLower(string(s.Category())), took)
 	if s.Outcome != workload.Unfinished {
-		text = fmt.Sprintf("%s %s after %s", job.Title(), strings.ToLower(string(s.Stage())), took)
+		text = fmt.Sprintf("%s %s after %s", job.Title(), strings.ToLower(string(s.Category())), took)
 	}
 	if s.Outcome == workload.Failed && s.Reason != "" {
 		text += " (" + terminal.Plain(s.Reason) + ")"
@@ -107,7 +107,7 @@ func (e *explaining) hold() {
 	switch s := e.state; {
 	case s.Suspended:
 		e.because(
-			cmp.Or(s.Hold, "it is being suspended"),
+			cmp.Or(s.Blocker.Message, "it is being suspended"),
 			"run 'muster resume "+e.Facts.Job.Reference()+"' when it is to go on",
 		)
 	case e.Gang != nil && e.Gang.Status.Message != "":
@@ -116,16 +116,16 @@ func (e *explaining) hold() {
 		if !e.gangNeverFits() {
 			e.because("", adviceOn(e.Gang.Status.Reason))
 		}
-	case strings.Contains(s.Hold, "must specify"):
-		e.because(s.Hold, "give every container the requests and limits that the quota names")
-	case strings.Contains(s.Hold, "quota"):
-		e.because(s.Hold, adviceOn("Quota"))
+	case strings.Contains(s.Blocker.Message, "must specify"):
+		e.because(s.Blocker.Message, "give every container the requests and limits that the quota names")
+	case strings.Contains(s.Blocker.Message, "quota"):
+		e.because(s.Blocker.Message, adviceOn("Quota"))
 	case s.Unclaimed() && e.Now.Sub(e.Facts.Job.GetCreationTimestamp().Time) > workload.UnclaimedPatience:
 		e.because("no controller has taken it up", "run 'muster doctor'")
 	case s.Unclaimed():
 		e.because("its controller has yet to look at it", "")
 	default:
-		e.because(s.Hold, "")
+		e.because(s.Blocker.Message, "")
 	}
 }
 
@@ -134,7 +134,7 @@ func (e *explaining) place() {
 		return
 	}
 	line := e.Queue.Waiting
-	if i := slices.IndexFunc(line, func(w inventory.Waiter) bool { return w.UID == e.Facts.Job.GetUID() }); i >= 0 {
+	if i := slices.IndexFunc(line, func(w jobs.Waiter) bool { return w.UID == e.Facts.Job.GetUID() }); i >= 0 {
 		e.because(
 			fmt.Sprintf(
 				"it is number %d of %d waiting in the queue %s, which runs %d",
@@ -152,7 +152,7 @@ func (e *explaining) place() {
 func (e *explaining) pods() {
 	stuck := slices.DeleteFunc(slices.Clone(e.Pods), func(pod *corev1.Pod) bool {
 		cause := PodCause(e.state, pod, e.Now)
-		return tracking.Ended(pod) || cause == "" || cause == e.state.Hold
+		return tracking.Ended(pod) || cause == "" || cause == e.state.Blocker.Message
 	})
 	if len(stuck) == 0 {
 		return

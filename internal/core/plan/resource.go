@@ -27,6 +27,8 @@ type Resource struct {
 	Plural        string
 	New           func() Object
 	ClusterScoped bool
+	// AddToScheme registers the types of a resource that a CRD defines. It is nil for a built-in resource.
+	AddToScheme func(*runtime.Scheme) error
 	// LabelSelector limits what is watched.
 	LabelSelector string
 	// Trim, if set, drops the fields that no kind reads, before an object goes into the view.

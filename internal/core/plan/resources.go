@@ -50,23 +50,16 @@ var (
 
 // The resources that CRDs define.
 var (
-	Gangs       = Declare[v1alpha1.Gang](v1alpha1.GroupVersion.WithKind("Gang"), "gangs")
-	PodGuards   = Declare[v1alpha1.PodGuard](v1alpha1.GroupVersion.WithKind("PodGuard"), "podguards")
-	VolcanoJobs = Declare[volcano.Job](volcano.SchemeGroupVersion.WithKind("Job"), "jobs")
-	LoadTests   = Declare[grpcv1.LoadTest](grpcv1.GroupVersion.WithKind("LoadTest"), "loadtests")
-	Commands    = Declare[bus.Command](bus.SchemeGroupVersion.WithKind("Command"), "commands")
-	Queues      = Declare[scheduling.Queue](scheduling.SchemeGroupVersion.WithKind("Queue"), "queues").clusterScoped()
+	Gangs     = Declare[v1alpha1.Gang](v1alpha1.GroupVersion.WithKind("Gang"), "gangs").Custom(v1alpha1.AddToScheme)
+	PodGuards = Declare[v1alpha1.PodGuard](v1alpha1.GroupVersion.WithKind("PodGuard"), "podguards").
+			Custom(v1alpha1.AddToScheme)
+	VolcanoJobs = Declare[volcano.Job](volcano.SchemeGroupVersion.WithKind("Job"), "jobs").Custom(volcano.AddToScheme)
+	LoadTests   = Declare[grpcv1.LoadTest](grpcv1.GroupVersion.WithKind("LoadTest"), "loadtests").
+			Custom(grpcv1.AddToScheme)
+	Commands = Declare[bus.Command](bus.SchemeGroupVersion.WithKind("Command"), "commands").Custom(bus.AddToScheme)
+	Queues   = Declare[scheduling.Queue](scheduling.SchemeGroupVersion.WithKind("Queue"), "queues").
+			Custom(scheduling.AddToScheme).clusterScoped()
 )
-
-// Custom lists the resources that CRDs define.
-var Custom = []*Resource{
-	Gangs.Resource,
-	PodGuards.Resource,
-	VolcanoJobs.Resource,
-	LoadTests.Resource,
-	Commands.Resource,
-	Queues.Resource,
-}
 
 func (t Typed[T]) clusterScoped() Typed[T] {
 	t.ClusterScoped = true

@@ -10,67 +10,75 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/kinds"
 )
 
-// ManagedByLabel has the value "muster" on what Muster has installed.
-const ManagedByLabel = "app.kubernetes.io/managed-by"
+// InstalledByMuster reports whether an object has the label that Muster puts on the CRDs which it installs.
+func InstalledByMuster(crd metav1.Object) bool {
+	return crd.GetLabels()["app.kubernetes.io/managed-by"] == "muster"
+}
+
+// Survey is how a cluster has each of some custom resources.
+type Survey map[*plan.Resource]plan.Presence
+
+// Presence counts a resource that was not surveyed as built in.
+func (s Survey) Presence(resource *plan.Resource) plan.Presence {
+	if presence, surveyed := s[resource]; surveyed {
+		return presence
+	}
+	return plan.Present
+}
 
 // Survey finds out which of the custom resources the cluster has, and whose they are.
-func (a *API) Survey(ctx context.Context) (func(*plan.Resource) kinds.Presence, error) {
-	found := map[*plan.Resource]kinds.Presence{}
-	for _, resource := range plan.Custom {
+func (a *API) Survey(ctx context.Context, custom []*plan.Resource) (Survey, error) {
+	survey := Survey{}
+	for _, resource := range custom {
 		presence, err := a.presence(ctx, resource)
 		if err != nil {
 			return nil, fmt.Errorf("ask the cluster about %s: %w", resource.GroupResource(), err)
 		}
-		found[resource] = presence
+		survey[resource] = presence
 	}
-	return func(resource *plan.Resource) kinds.Presence {
-		if presence, custom := found[resource]; custom {
-			return presence
-		}
-		return kinds.Present
-	}, nil
+	return survey, nil
 }
 
-func (a *API) presence(ctx context.Context, resource *plan.Resource) (kinds.Presence, error) {
-	if served, err := a.Serves(ctx, resource); !served {
-		return kinds.Absent, err
+func (a *API) presence(ctx context.Context, resource *plan.Resource) (plan.Presence, error) {
+	served, err := a.Serves(ctx, resource)
+	if !served {
+		return plan.Absent, err
 	}
-	var crd metav1.PartialObjectMetadata
-	data, err := a.Client(resource).
-		Get().
+	data, err := a.Client(resource).Get().
 		AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", resource.GroupResource().String()).
 		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").
 		Timeout(requestTimeout).
 		DoRaw(ctx)
-	if err == nil {
-		err = json.Unmarshal(data, &crd)
+	if apierrors.IsForbidden(err) {
+		// A CRD that cannot be read may be another project's, so it is safer to leave it alone.
+		return plan.Foreign, nil
 	}
-	switch {
-	case crd.Labels[ManagedByLabel] == "muster":
-		return kinds.Present, nil
-	case apierrors.IsForbidden(err):
-		return kinds.Foreign, nil
-	default:
-		return kinds.Foreign, err
+	if err != nil {
+		return plan.Foreign, err
 	}
+	var crd metav1.PartialObjectMetadata
+	if err := json.Unmarshal(data, &crd); err != nil {
+		return plan.Foreign, err
+	}
+	if InstalledByMuster(&crd) {
+		return plan.Present, nil
+	}
+	return plan.Foreign, nil
 }
 
 // Serves reports whether the cluster has a resource.
 func (a *API) Serves(ctx context.Context, resource *plan.Resource) (bool, error) {
 	var list metav1.APIResourceList
-	path := "/apis/" + resource.GroupVersion().String()
-	if resource.Group == "" {
-		path = "/api/" + resource.Version
-	}
-	err := a.Client(resource).Get().AbsPath(path).Timeout(requestTimeout).Do(ctx).Into(&list)
+	err := a.Client(resource).Get().
+		AbsPath(apiPath(resource), resource.GroupVersion().String()).
+		Timeout(requestTimeout).
+		Do(ctx).
+		Into(&list)
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
-	return slices.ContainsFunc(
-		list.APIResources,
-		func(r metav1.APIResource) bool { return r.Name == resource.Plural },
-	), err
+	isWanted := func(r metav1.APIResource) bool { return r.Name == resource.Plural }
+	return slices.ContainsFunc(list.APIResources, isWanted), err
 }

@@ -1,4 +1,4 @@
-package inventory
+package jobs
 
 import (
 	"cmp"
@@ -13,9 +13,9 @@ import (
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/client/workload"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/schedule/admission"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
@@ -115,7 +115,7 @@ func lineUp(stored []*scheduling.Queue, gangs []*v1alpha1.Gang, priorities map[s
 }
 
 func titleOf(job *metav1.OwnerReference) string {
-	if kind := workload.KindOf(schema.FromAPIVersionAndKind(job.APIVersion, job.Kind)); kind != nil {
+	if kind := kinds.All.JobOf(schema.FromAPIVersionAndKind(job.APIVersion, job.Kind)); kind != nil {
 		return kind.Title(job.Name)
 	}
 	return job.Name

@@ -1,0 +1,93 @@
+package jobs
+
+import (
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/workload"
+	"muster.dev/muster/internal/schedule/admission"
+)
+
+// decode returns a nil kind for an object that is no job, or is malformed. The API server names that fault better.
+func decode(obj *unstructured.Unstructured) (*workload.Kind, plan.Object) {
+	kind := kinds.All.JobOf(obj.GroupVersionKind())
+	if kind == nil {
+		return nil, nil
+	}
+	typed, err := kind.Decode(obj)
+	if err != nil {
+		return nil, nil
+	}
+	return kind, typed
+}
+
+// QueueOf returns "" unless the object is a job in a queue.
+func QueueOf(obj *unstructured.Unstructured) string {
+	if kind, job := decode(obj); kind != nil {
+		return kind.Queue(job)
+	}
+	return ""
+}
+
+// ProblemsOf returns the fields of a job or a queue that Muster does not take as they are written.
+func ProblemsOf(obj *unstructured.Unstructured) (problems []workload.Problem) {
+	if kind, job := decode(obj); kind != nil {
+		return kind.Problems(job)
+	}
+	if obj.GroupVersionKind() != plan.Queues.GroupVersionKind {
+		return nil
+	}
+	var queue scheduling.Queue
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &queue); err != nil {
+		return nil
+	}
+	for _, field := range admission.IgnoredFields(&queue) {
+		problems = append(problems, workload.Problem{Field: field, Text: "Muster does not honour this"})
+	}
+	return problems
+}
+
+// PodSetsOf returns the pods that an object of the input would run on a local cluster.
+func PodSetsOf(obj *unstructured.Unstructured) []workload.PodSet {
+	if kind, job := decode(obj); kind != nil {
+		return kind.PodSets(job)
+	}
+	switch obj.GroupVersionKind().GroupKind() {
+	case schema.GroupKind{Kind: "Pod"}:
+		return onePodOf("", obj.Object)
+	case schema.GroupKind{Group: "apps", Kind: "DaemonSet"}:
+		template, _, _ := unstructured.NestedMap(obj.Object, "spec", "template")
+		return onePodOf("spec.template.", template)
+	default:
+		return nil
+	}
+}
+
+func onePodOf(field string, template map[string]any) []workload.PodSet {
+	set := workload.PodSet{Field: field, Count: 1}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(template, &set.Template); err != nil {
+		return nil
+	}
+	return []workload.PodSet{set}
+}
+
+// FromCronJob returns the Job that a batch/v1 CronJob would start now, or nil for any other object.
+func FromCronJob(obj *unstructured.Unstructured) *unstructured.Unstructured {
+	if obj.GroupVersionKind() != batchv1.SchemeGroupVersion.WithKind("CronJob") {
+		return nil
+	}
+	template, _, _ := unstructured.NestedMap(obj.Object, "spec", "jobTemplate")
+	job := &unstructured.Unstructured{Object: template}
+	job.SetGroupVersionKind(plan.Jobs.GroupVersionKind)
+	job.SetNamespace(obj.GetNamespace())
+	job.SetName("")
+	job.SetGenerateName(strings.TrimSuffix(obj.GetName()+obj.GetGenerateName(), "-") + "-")
+	return job
+}

@@ -1,0 +1,109 @@
+package workload
+
+import (
+	"fmt"
+	"time"
+
+	"muster.dev/muster/internal/core/tracking"
+)
+
+// UnclaimedPatience is how long a job may go without any status before the commands point that out.
+const UnclaimedPatience = 10 * time.Second
+
+// Outcome is how a job ended.
+type Outcome int
+
+// The outcomes of a job.
+const (
+	Unfinished Outcome = iota
+	Succeeded
+	Failed
+)
+
+// State is where a job stands.
+type State struct {
+	Outcome Outcome
+	// Phase is the kind's own word for the state. It is empty until a controller has seen the job.
+	Phase string
+	// Reason and Message explain the outcome.
+	Reason, Message string
+	// Blocker is why the job starts no more pods. It has a message but no reason if the job's spec asks for none.
+	Blocker   tracking.Blocker
+	Suspended bool
+
+	Active, Succeeded, Failed int
+	// Uncounted is set for a kind that does not count the outcomes of pods.
+	Uncounted bool
+	// Wanted is the number of successes that complete the job, or 0 if no number is fixed.
+	Wanted int
+	// Unready is set if the job has active pods, and none of them is ready.
+	Unready bool
+
+	// Retries counts the restarts of the job as a whole, and RetryCause explains one that is under way.
+	Retries    int
+	RetryCause string
+	// ToleratesRestarts is set if containers that keep restarting would never end the job.
+	ToleratesRestarts bool
+
+	// Deadline is zero if the job has none.
+	Deadline time.Time
+	// Ended is zero until the job has finished.
+	Ended time.Time
+	// Notes are further facts for a summary.
+	Notes []string
+}
+
+// Finished reports whether the job has an outcome.
+func (s State) Finished() bool { return s.Outcome != Unfinished }
+
+// Blocked reports whether the job gives a cause for starting no more pods.
+func (s State) Blocked() bool { return s.Blocker.Message != "" }
+
+// Unclaimed reports whether no controller has written to the job.
+func (s State) Unclaimed() bool { return s.Phase == "" && !s.Blocked() }
+
+// Category is a state in words that are the same for every kind.
+type Category string
+
+// The categories of a job that has not finished.
+const (
+	Waiting   Category = "Waiting"
+	Running   Category = "Running"
+	Suspended Category = "Suspended"
+)
+
+// Category is Succeeded or Failed for a job that has finished.
+func (s State) Category() Category {
+	switch {
+	case s.Outcome == Succeeded:
+		return "Succeeded"
+	case s.Outcome == Failed:
+		return "Failed"
+	case s.Suspended:
+		return Suspended
+	case s.Active > 0 && s.Phase != "Pending" && !s.Unready:
+		return Running
+	default:
+		return Waiting
+	}
+}
+
+// Successes is "3/10", or "3" if the job wants no fixed number.
+func (s State) Successes() string {
+	if s.Wanted == 0 {
+		return fmt.Sprint(s.Succeeded)
+	}
+	return fmt.Sprintf("%d/%d", s.Succeeded, s.Wanted)
+}
+
+// Counts sums up the job's pods.
+func (s State) Counts() string {
+	if s.Uncounted {
+		return s.Phase
+	}
+	text := fmt.Sprintf("%s succeeded, %d failed", s.Successes(), s.Failed)
+	if s.Active > 0 {
+		text += fmt.Sprintf(", %d active", s.Active)
+	}
+	return text
+}
