@@ -2,13 +2,20 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 
+	grpcv1 "muster.dev/muster/api/loadtest/v1"
+	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/local/node"
 	"muster.dev/muster/internal/podlog"
 )
+
+// simulatedServers select the pods that never end by themselves: a LoadTest's workers serve until its driver is done.
+var simulatedServers = []string{fmt.Sprintf("%s in (%s,%s)", grpcv1.RoleLabel, grpcv1.ServerRole, grpcv1.ClientRole)}
 
 // startControlPlane starts etcd and the API server. logs may be nil.
 func startControlPlane(ctx context.Context, dir string, logs io.Writer) (*cluster.Cluster, error) {
@@ -16,7 +23,16 @@ func startControlPlane(ctx context.Context, dir string, logs io.Writer) (*cluste
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Start(ctx, cluster.Options{Executable: executable, Dir: dir, Logs: logs})
+	defaults, err := json.Marshal(loadtest.WithoutImages)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.Start(ctx, cluster.Options{
+		Executable:      executable,
+		Dir:             dir,
+		Logs:            logs,
+		ControllerFiles: map[string][]byte{"defaults-file": defaults},
+	})
 }
 
 // startWorkers starts all that makes a control plane run jobs. It returns a trial if the flags ask for one.

@@ -10,16 +10,16 @@ import (
 
 	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/local/cluster"
-	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/local/profile"
 	"muster.dev/muster/internal/local/sandbox"
 )
 
 // podFlags say how a local cluster runs pods.
 type podFlags struct {
-	pods node.Options
+	pods profile.Options
 
 	simulate    bool
-	simulation  node.Simulation
+	simulation  profile.Simulation
 	network     string
 	mounts, env []string
 }
@@ -68,7 +68,7 @@ func (f *podFlags) parse() error {
 	switch {
 	case f.network != "isolated" && f.network != "host":
 		return usageError("--network is %q; it must be isolated or host", f.network)
-	case !f.simulate && f.simulation != (node.Simulation{}):
+	case !f.simulate && f.simulation.Duration+f.simulation.ExitCodes != "":
 		return usageError("--simulate-duration and --simulate-exit-codes need --simulate")
 	case f.pods.Trusted && len(f.mounts) > 0:
 		return usageError("--mount needs isolation; with --trust, pods see this machine's files where they are")
@@ -79,6 +79,7 @@ func (f *podFlags) parse() error {
 	f.pods.HostNetwork = f.network == "host"
 	f.pods.Env = map[string]string{}
 	if f.simulate {
+		f.simulation.Servers = simulatedServers
 		f.pods.Simulation = &f.simulation
 	}
 	for _, text := range f.env {
@@ -101,11 +102,11 @@ func (f *podFlags) parse() error {
 	return nil
 }
 
-func parseMount(text string) (sandbox.Mount, error) {
+func parseMount(text string) (profile.Mount, error) {
 	paths, readOnly := strings.CutSuffix(strings.TrimSuffix(text, ":rw"), ":ro")
 	colon := strings.LastIndex(paths, ":/")
 	if colon < 1 || filepath.Clean(paths[colon+1:]) == "/" {
-		return sandbox.Mount{}, usageError(
+		return profile.Mount{}, usageError(
 			"--mount is %q; it must be SRC:DST or SRC:DST:ro, with an absolute DST other than /",
 			text,
 		)
@@ -115,9 +116,9 @@ func parseMount(text string) (sandbox.Mount, error) {
 		source, err = filepath.EvalSymlinks(source)
 	}
 	if err != nil {
-		return sandbox.Mount{}, usageError("--mount: %w", err)
+		return profile.Mount{}, usageError("--mount: %w", err)
 	}
-	return sandbox.Mount{
+	return profile.Mount{
 		Source:   source,
 		Target:   filepath.Clean(paths[colon+1:]),
 		ReadOnly: readOnly,

@@ -16,7 +16,7 @@ import (
 	"muster.dev/muster/internal/client/preflight"
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/local/cluster"
-	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/local/profile"
 	"muster.dev/muster/internal/podlog"
 )
 
@@ -93,7 +93,7 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	}
 	if err := r.preflight(
 		ctx,
-		preflight.Target{Client: client, Local: true, Options: r.local.pods, Host: node.HostView(local.Path(""))},
+		preflight.Target{Client: client, Local: true, Options: r.local.pods, Host: profile.ViewOfHost(local.Path(""))},
 		items,
 	); err != nil {
 		return err

@@ -22,6 +22,7 @@ import (
 	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/local/profile"
 	"muster.dev/muster/internal/podlog"
 	"muster.dev/muster/internal/verify/audit"
 	"muster.dev/muster/internal/verify/faults"
@@ -41,7 +42,7 @@ func startInstallation(t *testing.T, apiServerArgs ...string) *installation {
 	apiServerArgs = append(apiServerArgs, "--enable-admission-plugins=OwnerReferencesPermissionEnforcement")
 	c := &installation{t: t, apiServer: startAPIServer(t, apiServerArgs...)}
 	nodes := node.Shapes(1, 4, nil, map[string]string{"pool": "workers"})
-	config := node.Config{Options: node.Options{Simulation: &node.Simulation{Duration: "100ms"}}}
+	config := node.Config{Options: profile.Options{Simulation: &profile.Simulation{Duration: "100ms"}}}
 	check(t, c.StartNodes(t.Context(), nodes, config, func(podlog.Line) {}))
 	return c
 }

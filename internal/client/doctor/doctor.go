@@ -13,7 +13,7 @@ import (
 
 	"muster.dev/muster/internal/client/install"
 	"muster.dev/muster/internal/kinds"
-	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/local/profile"
 )
 
 // Level is how much a finding matters.
@@ -87,7 +87,7 @@ func (e *examination) version(context.Context) error {
 func (e *examination) installation(ctx context.Context) (err error) {
 	_, notLocal := e.Typed.AdmissionregistrationV1().
 		MutatingAdmissionPolicyBindings().
-		Get(ctx, cluster.HandoverPolicy, metav1.GetOptions{})
+		Get(ctx, profile.HandoverPolicy, metav1.GetOptions{})
 	e.local = notLocal == nil
 	e.installed, err = e.Installed(ctx)
 	switch {

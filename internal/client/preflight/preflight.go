@@ -10,8 +10,7 @@ import (
 	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/kinds/workload"
-	"muster.dev/muster/internal/local/node"
-	"muster.dev/muster/internal/local/sandbox"
+	"muster.dev/muster/internal/local/profile"
 )
 
 // Target is where the pods would run.
@@ -19,8 +18,8 @@ type Target struct {
 	Client *submit.Client
 	Local  bool
 	// Options and Host are those of a local cluster.
-	node.Options
-	Host sandbox.HostView
+	profile.Options
+	Host profile.HostView
 }
 
 // Findings are the results of a preflight.

@@ -15,7 +15,7 @@ import (
 
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/kinds/workload"
-	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/local/profile"
 )
 
 // reference is an object, or a key in it, without which a pod cannot start.
@@ -80,7 +80,7 @@ func admissionReferences(set workload.PodSet) (refs references) {
 func dataReferences(set workload.PodSet) (refs references) {
 	for i, volume := range set.Template.Spec.Volumes {
 		field := fmt.Sprintf("%sspec.volumes[%d]", set.Field, i)
-		for _, source := range ptr.Deref(node.Projection(volume), corev1.ProjectedVolumeSource{}).Sources {
+		for _, source := range ptr.Deref(profile.Projection(volume), corev1.ProjectedVolumeSource{}).Sources {
 			if ref := source.ConfigMap; ref != nil && ref.Name != set.Made {
 				refs.require(field, "ConfigMap", ref.Name, "", ref.Optional)
 			}

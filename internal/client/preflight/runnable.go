@@ -13,8 +13,7 @@ import (
 
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/kinds/workload"
-	"muster.dev/muster/internal/local/node"
-	"muster.dev/muster/internal/local/sandbox"
+	"muster.dev/muster/internal/local/profile"
 )
 
 // checkRunnable checks what is particular to local nodes, which have no images.
@@ -47,7 +46,7 @@ func (c *check) checkRunnable(item submit.Item, set workload.PodSet) {
 
 func (c *check) checkCommand(item submit.Item, field string, set workload.PodSet, container *corev1.Container) {
 	field += ".command"
-	if node.Idles(container) {
+	if profile.Idles(container) {
 		return
 	}
 	if len(container.Command) == 0 {
@@ -79,7 +78,7 @@ func (c *check) checkCommand(item submit.Item, field string, set workload.PodSet
 	if c.Isolated() && c.mayBeMounted(set, container, program, path) {
 		return
 	}
-	switch found, err := node.LookPath(program, path, container.WorkingDir); {
+	switch found, err := profile.LookPath(program, path, container.WorkingDir); {
 	case err != nil && strings.Contains(program, "/"):
 		c.refuse(item.Obstacle(field, fmt.Sprintf("this machine has no program %q", program), installRemedy))
 	case err != nil:
@@ -120,7 +119,7 @@ func (c *check) mayBeMounted(set workload.PodSet, container *corev1.Container, p
 	return slices.ContainsFunc(places, func(place string) bool {
 		return slices.ContainsFunc(
 			targets,
-			func(target string) bool { return sandbox.Within(filepath.Clean(place), target) },
+			func(target string) bool { return profile.Within(filepath.Clean(place), target) },
 		)
 	})
 }
@@ -151,11 +150,11 @@ func (c *check) warnOfGaps(item submit.Item, field string, container *corev1.Con
 	}
 	if slices.ContainsFunc(
 		[]*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe},
-		node.AimsAtLoopback,
+		profile.AimsAtLoopback,
 	) {
 		warn(
 			"",
-			node.ErrLoopbackProbe.Error(),
+			profile.ErrLoopbackProbe.Error(),
 			"It is not run, and if it is the readiness probe, the pod is never Ready.",
 		)
 	}

@@ -68,7 +68,7 @@ func (i Item) rank() int {
 		return 3
 	case len(jobs.PodSetsOf(i.Object)) > 0:
 		return 2
-	case i.Object.GetKind() == "Namespace", i.Object.GetKind() == "CustomResourceDefinition":
+	case slices.Contains([]string{"Namespace", "CustomResourceDefinition", "StorageClass"}, i.Object.GetKind()):
 		return 0
 	default:
 		return 1

@@ -9,7 +9,7 @@ import (
 
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
-	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/local/profile"
 )
 
 // CrashesInALoop is how many failures in a row, with nothing to end them, make a crash loop.
@@ -51,9 +51,9 @@ func containerCause(job workload.State, pod *corev1.Pod, status corev1.Container
 	switch {
 	case waiting == nil:
 		return ""
-	case slices.Contains([]string{node.ReasonConfigError, "ImagePullBackOff", "InvalidImageName"}, waiting.Reason):
+	case slices.Contains([]string{profile.ReasonConfigError, "ImagePullBackOff", "InvalidImageName"}, waiting.Reason):
 		return "cannot start: " + waiting.Message
-	case waiting.Reason != node.ReasonCrashLoop || status.RestartCount+1 < CrashesInALoop:
+	case waiting.Reason != profile.ReasonCrashLoop || status.RestartCount+1 < CrashesInALoop:
 		return ""
 	}
 	// A Job's limit counts restarts only under OnFailure, but a container can have a policy of its own.

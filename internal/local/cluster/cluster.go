@@ -31,6 +31,8 @@ type Options struct {
 	Logs io.Writer
 	// APIServerArgs are added to its own.
 	APIServerArgs []string
+	// ControllerFiles are the files that Muster's controller reads, each under the name of the flag for it.
+	ControllerFiles map[string][]byte
 }
 
 // Cluster is a running API server, and whatever has been started on it.

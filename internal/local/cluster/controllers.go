@@ -1,13 +1,9 @@
 package cluster
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
-
-	"muster.dev/muster/internal/kinds/loadtest"
 )
 
 // JobController is who runs the Jobs of a local cluster.
@@ -80,18 +76,23 @@ leaderElection: {leaderElect: false}
 // own, on the server that kubeconfig names.
 func (c *Cluster) StartJobController(which JobController, kubeconfig string) (*Process, error) {
 	if which == Builtin {
-		return c.StartProgram(
-			"job-controller",
-			ControllerManager,
-			append(ControllerManagerArgs(kubeconfig, "job-controller"), Unthrottled...)...)
+		args := append(ControllerManagerArgs(kubeconfig, "job-controller"), Unthrottled...)
+		return c.StartProgram("job-controller", ControllerManager, args...)
 	}
-	const defaultsFile = "loadtest-defaults.json"
-	defaults, err := json.Marshal(loadtest.WithoutImages)
-	if err := errors.Join(err, os.WriteFile(c.folder.path(defaultsFile), defaults, 0o600)); err != nil {
-		return nil, err
+	args := []string{
+		"--kubeconfig=" + kubeconfig,
+		"--leader-elect=false",
+		"--metrics-bind-address=0",
+		"--health-probe-bind-address=0",
 	}
-	return c.StartProgram(string(MusterController), MusterController, "--defaults-file="+defaultsFile,
-		"--kubeconfig="+kubeconfig, "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0")
+	for flag, content := range c.options.ControllerFiles {
+		file := "controller-" + flag
+		if err := os.WriteFile(c.folder.path(file), content, 0o600); err != nil {
+			return nil, err
+		}
+		args = append(args, "--"+flag+"="+file)
+	}
+	return c.StartProgram(string(MusterController), MusterController, args...)
 }
 
 // StartProgram starts a component that logs under name, and that stops with the cluster.

@@ -13,10 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"muster.dev/muster/deploy"
+	"muster.dev/muster/internal/local/profile"
 )
-
-// HandoverPolicy hands Muster the Jobs of all namespaces.
-const HandoverPolicy = "muster-local-jobs"
 
 // HandJobsToMuster sets whether new Jobs without a spec.managedBy get Muster's, and
 // returns once that is in force.
@@ -24,7 +22,7 @@ func (c *Cluster) HandJobsToMuster(ctx context.Context, hand bool) error {
 	ctx, cancel := c.WhileRunning(ctx)
 	defer cancel()
 	if err := c.setHandoverPolicy(ctx, hand); err != nil {
-		return fmt.Errorf("set the admission policy %s: %w", HandoverPolicy, err)
+		return fmt.Errorf("set the admission policy %s: %w", profile.HandoverPolicy, err)
 	}
 	probe := &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"},
@@ -45,11 +43,11 @@ func (c *Cluster) HandJobsToMuster(ctx context.Context, hand bool) error {
 
 func (c *Cluster) setHandoverPolicy(ctx context.Context, hand bool) error {
 	api := c.client.AdmissionregistrationV1()
-	name := metav1.ObjectMeta{Name: HandoverPolicy}
+	name := metav1.ObjectMeta{Name: profile.HandoverPolicy}
 	if !hand {
 		return unless(
 			apierrors.IsNotFound,
-			api.MutatingAdmissionPolicyBindings().Delete(ctx, HandoverPolicy, metav1.DeleteOptions{}),
+			api.MutatingAdmissionPolicyBindings().Delete(ctx, profile.HandoverPolicy, metav1.DeleteOptions{}),
 		)
 	}
 	var policy admissionv1.MutatingAdmissionPolicy
@@ -59,7 +57,7 @@ func (c *Cluster) setHandoverPolicy(ctx context.Context, hand bool) error {
 	policy.ObjectMeta = name
 	_, policyErr := api.MutatingAdmissionPolicies().Create(ctx, &policy, metav1.CreateOptions{})
 	_, bindingErr := api.MutatingAdmissionPolicyBindings().Create(ctx, &admissionv1.MutatingAdmissionPolicyBinding{
-		ObjectMeta: name, Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: HandoverPolicy},
+		ObjectMeta: name, Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: profile.HandoverPolicy},
 	}, metav1.CreateOptions{})
 	return errors.Join(unless(apierrors.IsAlreadyExists, policyErr), unless(apierrors.IsAlreadyExists, bindingErr))
 }

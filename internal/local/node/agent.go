@@ -30,6 +30,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 
+	"muster.dev/muster/internal/local/profile"
 	"muster.dev/muster/internal/podlog"
 )
 
@@ -40,7 +41,7 @@ const (
 
 // Config is what the node process is told.
 type Config struct {
-	Options
+	profile.Options
 	Kubeconfig string
 	// Dir is the cluster's folder.
 	Dir   string
@@ -153,6 +154,8 @@ func (a *agent) watch(ctx context.Context) error {
 	_, configMapsErr := core.ConfigMaps().Informer().AddEventHandler(onData)
 	_, secretsErr := core.Secrets().Informer().AddEventHandler(onData)
 	factory.Start(ctx.Done())
+	// A pod's node decides whether to admit it, so the nodes must be known first.
+	cache.WaitFor(ctx, "", core.Nodes().Informer().HasSyncedChecker())
 	if host, is := a.runtime.(*hostRuntime); is && host.network != nil {
 		go func() { klog.ErrorS(dns.ActivateAndServe(nil, host.network.DNS, a), "Serving names has stopped") }()
 	}
@@ -206,9 +209,19 @@ func (a *agent) observe(ctx context.Context, pod *corev1.Pod) {
 	} else if !a.closed && slices.Contains(a.config.Names, pod.Spec.NodeName) {
 		worker := newPodWorker(pod, a.events)
 		a.workers[pod.UID] = worker
-		a.running.Go(func() { worker.run(a.runtime) })
+		refusal := a.admissionError(pod.Spec.NodeName)
+		a.running.Go(func() { worker.run(a.runtime, refusal) })
 		go worker.report(ctx, a.client)
 	}
+}
+
+// admissionError returns why a node refuses new pods, or "".
+func (a *agent) admissionError(name string) string {
+	node, err := a.nodes.Get(name)
+	if err != nil {
+		return ""
+	}
+	return node.Annotations[profile.AdmissionErrorAnnotation]
 }
 
 func (a *agent) forget(obj any) {

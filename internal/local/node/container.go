@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/internal/local/profile"
 	"muster.dev/muster/internal/local/sandbox"
 	"muster.dev/muster/internal/podlog"
 )
@@ -55,7 +56,7 @@ func (c *hostContainer) spawn(cmd command) (group *processGroup, err error) {
 		cmd.env = append(cmd.env, name+"="+c.env[name])
 	}
 	start := func() (err error) {
-		cmd.path, err = LookPath(cmd.argv[0], c.env["PATH"], cmd.dir)
+		cmd.path, err = profile.LookPath(cmd.argv[0], c.env["PATH"], cmd.dir)
 		if err == nil {
 			group, err = c.pod.processes.start(cmd)
 		}

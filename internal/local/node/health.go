@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/internal/local/profile"
 )
 
 // await sees one run of a container to its end, with its hooks and probes.
@@ -114,9 +116,9 @@ func (w *podWorker) noteReadiness(container string, failure error) bool {
 
 // supported reports whether there is a probe to run.
 func (w *podWorker) supported(probe *corev1.Probe) bool {
-	if AimsAtLoopback(probe) {
-		w.warn("Unsupported", ErrLoopbackProbe.Error())
-		w.edit(func(s *podState) { s.unsupported = ErrLoopbackProbe.Error() })
+	if profile.AimsAtLoopback(probe) {
+		w.warn("Unsupported", profile.ErrLoopbackProbe.Error())
+		w.edit(func(s *podState) { s.unsupported = profile.ErrLoopbackProbe.Error() })
 		return false
 	}
 	return probe != nil

@@ -6,12 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
+	"muster.dev/muster/internal/local/profile"
 	"muster.dev/muster/internal/local/sandbox"
 	"muster.dev/muster/internal/podlog"
 )
@@ -23,7 +23,7 @@ type hostRuntime struct {
 	output    func(podlog.Line)
 	logs      *logStore
 	processes *processes
-	view      sandbox.HostView
+	view      profile.HostView
 	// network is nil if pods are on the host's.
 	network *sandbox.Network
 }
@@ -34,7 +34,7 @@ func newHostRuntime(
 	logs *logStore,
 	output func(podlog.Line),
 ) (h *hostRuntime, err error) {
-	h = &hostRuntime{Config: config, client: client, logs: logs, output: output, view: HostView(config.Dir)}
+	h = &hostRuntime{Config: config, client: client, logs: logs, output: output, view: profile.ViewOfHost(config.Dir)}
 	h.processes, err = newProcesses(config.Isolated())
 	if err == nil && config.Isolated() && !config.HostNetwork {
 		h.network, err = sandbox.NewNetwork()
@@ -95,7 +95,7 @@ func (p *hostPod) start(
 	if err != nil {
 		return nil, err
 	}
-	c := &hostContainer{pod: p, spec: container, env: inherited(), exit: make(chan exit, 1)}
+	c := &hostContainer{pod: p, spec: container, env: profile.HostVariables(), exit: make(chan exit, 1)}
 	c.env["HOSTNAME"] = hostname(pod)
 	if p.sandbox == nil {
 		c.env["HOME"] = p.dir
@@ -111,14 +111,8 @@ func (p *hostPod) start(
 	return c, c.start(argv, declared, podlog.SourceOf(pod, container.Name))
 }
 
-// Idles reports whether a container only runs Kubernetes' pause program, as a guard does.
-func Idles(container *corev1.Container) bool {
-	name, _, _ := strings.Cut(filepath.Base(container.Image), ":")
-	return name == "pause" && len(container.Command) == 0
-}
-
 func commandLine(container *corev1.Container, declared variables) (argv []string, err error) {
-	if Idles(container) {
+	if profile.Idles(container) {
 		return []string{"/bin/sh", "-c", "trap 'exit 0' TERM; while :; do sleep 3600 & wait; done"}, nil
 	}
 	if len(container.Command) == 0 {

@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/internal/local/profile"
 	"muster.dev/muster/internal/local/sandbox"
 )
 
@@ -33,11 +34,11 @@ func (c *hostContainer) isolate(ctx context.Context, current currentPod, declare
 	if err := errors.Join(os.MkdirAll(sharedMemory, 0o777), os.WriteFile(c.messageFile, nil, 0o666)); err != nil {
 		return err
 	}
-	mounts := []sandbox.Mount{
+	mounts := []profile.Mount{
 		{Source: sharedMemory, Target: "/dev/shm"},
 		{Source: c.messageFile, Target: c.spec.TerminationMessagePath},
 	}
-	for _, m := range slices.DeleteFunc(slices.Clone(c.spec.VolumeMounts), p.replaces) {
+	for _, m := range slices.DeleteFunc(slices.Clone(c.spec.VolumeMounts), p.Replaces) {
 		mount, err := p.volumes.mount(ctx, current, m, declared)
 		if err != nil {
 			return configError{error: fmt.Errorf("volume %s: %w", m.Name, err)}

@@ -22,20 +22,6 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// ErrLoopbackProbe is the result of a probe that is aimed at its node.
-var ErrLoopbackProbe = errors.New(
-	"a probe of the node's loopback is unsupported, because local nodes have none of their own",
-)
-
-// AimsAtLoopback reports whether a probe, which may be nil, is one of those.
-func AimsAtLoopback(p *corev1.Probe) bool {
-	if p == nil {
-		return false
-	}
-	host := ptr.Deref(p.HTTPGet, corev1.HTTPGetAction{}).Host + ptr.Deref(p.TCPSocket, corev1.TCPSocketAction{}).Host
-	return host == "localhost" || net.ParseIP(host).IsLoopback()
-}
-
 // prober checks one run of a container.
 type prober struct {
 	realContainer

@@ -1,19 +1,25 @@
 package node
 
 import (
+	"cmp"
 	"context"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+
+	"muster.dev/muster/internal/local/profile"
 )
 
 // simulator is the runtime that executes nothing.
 type simulator struct {
-	simulation Simulation
+	simulation profile.Simulation
 	mu         sync.Mutex
 	attempts   map[work]int
 }
@@ -25,7 +31,7 @@ type work struct {
 	container string
 }
 
-func newSimulator(simulation Simulation) *simulator {
+func newSimulator(simulation profile.Simulation) *simulator {
 	return &simulator{simulation: simulation, attempts: map[work]int{}}
 }
 
@@ -48,8 +54,8 @@ func (s *simulator) start(
 	slot := slotOf(pod)
 	attempt := s.countAttempt(pod, slot, container.Name)
 	running := &simulatedContainer{exit: make(chan exit, 1)}
-	if duration := script.durations.at(slot.index, attempt); duration != untilStopped {
-		code := script.exitCodes.at(slot.index, attempt)
+	if duration := script.Duration(slot.index, attempt); duration != profile.UntilStopped {
+		code := script.ExitCode(slot.index, attempt)
 		running.timer = time.AfterFunc(duration, func() { running.end(code) })
 	}
 	return running, nil
@@ -85,4 +91,19 @@ func (c *simulatedContainer) signal(signal syscall.Signal) {
 		c.timer.Stop()
 	}
 	c.end(killedBy(signal))
+}
+
+// slot is the piece of its job's work that a pod does. All pods without an index share one.
+type slot struct {
+	task  string
+	index int
+}
+
+func slotOf(pod *corev1.Pod) slot {
+	text := cmp.Or(pod.Annotations[batchv1.JobCompletionIndexAnnotation], pod.Annotations[volcano.TaskIndex])
+	index, err := strconv.Atoi(text)
+	if err != nil {
+		index = -1
+	}
+	return slot{task: pod.Annotations[volcano.TaskSpecKey], index: index}
 }

@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+
+	"muster.dev/muster/internal/local/profile"
 )
 
 // podState is what the node knows of a pod, from which the pod's status follows.
@@ -24,7 +26,10 @@ type podState struct {
 	reason, message string
 }
 
-const reasonShutdown = "NodeShutdown"
+const (
+	reasonShutdown = "NodeShutdown"
+	reasonRefused  = "UnexpectedAdmissionError"
+)
 
 func newPodState(pod *corev1.Pod) podState {
 	s := podState{started: now(), containers: map[string]corev1.ContainerStatus{}}
@@ -111,11 +116,24 @@ func (s *podState) loseToShutdown(pod *corev1.Pod) {
 	s.finish(false, pod.Generation)
 }
 
+func (s *podState) refuse(pod *corev1.Pod, cause string) {
+	s.reason = reasonRefused
+	s.message = "Pod was rejected: " + cause
+	s.finish(false, pod.Generation)
+}
+
 // status lays the state over the pod's stored status, whose other fields have other writers.
 func (s *podState) status(pod *corev1.Pod) corev1.PodStatus {
 	status := *pod.Status.DeepCopy()
 	status.StartTime = &s.started
 	status.ObservedGeneration = pod.Generation
+	if s.reason == reasonRefused {
+		// A kubelet reports no containers for a pod that it has not admitted.
+		status.Phase = s.final
+		status.Reason = s.reason
+		status.Message = s.message
+		return status
+	}
 	status.HostIP = loopback
 	status.HostIPs = []corev1.HostIP{{IP: loopback}}
 	if s.address != "" {
@@ -160,7 +178,7 @@ func (s *podState) containersReady(pod *corev1.Pod) bool {
 	return !slices.ContainsFunc(
 		slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers),
 		func(c corev1.Container) bool {
-			return !isPlainInit(pod, &c) && !s.containers[c.Name].Ready
+			return !profile.IsPlainInit(pod, &c) && !s.containers[c.Name].Ready
 		},
 	)
 }

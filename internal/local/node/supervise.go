@@ -9,12 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
-)
 
-// The waiting reasons of a container that is not getting anywhere.
-const (
-	ReasonCrashLoop   = "CrashLoopBackOff"
-	ReasonConfigError = "CreateContainerConfigError"
+	"muster.dev/muster/internal/local/profile"
 )
 
 const (
@@ -31,7 +27,7 @@ func (w *podWorker) supervise(ctx context.Context, container *corev1.Container, 
 	for ctx.Err() == nil {
 		exit, err := w.runOnce(ctx, container, started)
 		if err != nil {
-			w.edit(func(s *podState) { s.wait(container.Name, ReasonConfigError, err.Error()) })
+			w.edit(func(s *podState) { s.wait(container.Name, profile.ReasonConfigError, err.Error()) })
 			sleep(ctx, configRetryDelay)
 			continue
 		}
@@ -42,7 +38,7 @@ func (w *podWorker) supervise(ctx context.Context, container *corev1.Container, 
 		w.edit(func(s *podState) {
 			s.exit(container.Name, exit)
 			if restart && delay > 0 {
-				s.wait(container.Name, ReasonCrashLoop, fmt.Sprintf("restarting in %s", delay))
+				s.wait(container.Name, profile.ReasonCrashLoop, fmt.Sprintf("restarting in %s", delay))
 			}
 		})
 		if !restart {
@@ -55,19 +51,10 @@ func (w *podWorker) supervise(ctx context.Context, container *corev1.Container, 
 }
 
 func shouldRestart(pod *corev1.Pod, container *corev1.Container, exitCode int32) bool {
-	if exitCode == 0 && isPlainInit(pod, container) {
+	if exitCode == 0 && profile.IsPlainInit(pod, container) {
 		return false
 	}
 	return podutil.ContainerShouldRestart(*container, pod.Spec, exitCode)
-}
-
-func isPlainInit(pod *corev1.Pod, container *corev1.Container) bool {
-	for i := range pod.Spec.InitContainers {
-		if pod.Spec.InitContainers[i].Name == container.Name {
-			return !podutil.IsRestartableInitContainer(container)
-		}
-	}
-	return false
 }
 
 // runOnce returns an error only if the container should keep waiting.

@@ -19,7 +19,7 @@ import (
 	volumeutil "k8s.io/kubernetes/pkg/volume/util"
 	"k8s.io/utils/ptr"
 
-	"muster.dev/muster/internal/local/sandbox"
+	"muster.dev/muster/internal/local/profile"
 )
 
 // volumes are the folders of one pod's volumes.
@@ -32,69 +32,28 @@ type volumes struct {
 	written map[string]bool
 }
 
-// provided reports whether local nodes have volumes of this sort.
-func provided(v corev1.Volume) bool {
-	return v.EmptyDir != nil || v.PersistentVolumeClaim != nil || v.Ephemeral != nil || Projection(v) != nil ||
-		v.VolumeSource == corev1.VolumeSource{}
-}
-
-// Projection returns any volume whose files come from the API as a projected one, and nil for the others.
-func Projection(v corev1.Volume) *corev1.ProjectedVolumeSource {
-	one := func(mode *int32, source corev1.VolumeProjection) *corev1.ProjectedVolumeSource {
-		return &corev1.ProjectedVolumeSource{DefaultMode: mode, Sources: []corev1.VolumeProjection{source}}
-	}
-	switch c, s, d := v.ConfigMap, v.Secret, v.DownwardAPI; {
-	case c != nil:
-		return one(
-			c.DefaultMode,
-			corev1.VolumeProjection{
-				ConfigMap: &corev1.ConfigMapProjection{
-					LocalObjectReference: c.LocalObjectReference,
-					Items:                c.Items,
-					Optional:             c.Optional,
-				},
-			},
-		)
-	case s != nil:
-		return one(
-			s.DefaultMode,
-			corev1.VolumeProjection{
-				Secret: &corev1.SecretProjection{
-					LocalObjectReference: corev1.LocalObjectReference{Name: s.SecretName},
-					Items:                s.Items,
-					Optional:             s.Optional,
-				},
-			},
-		)
-	case d != nil:
-		return one(d.DefaultMode, corev1.VolumeProjection{DownwardAPI: &corev1.DownwardAPIProjection{Items: d.Items}})
-	default:
-		return v.Projected
-	}
-}
-
 func (v *volumes) mount(
 	ctx context.Context,
 	current currentPod,
 	m corev1.VolumeMount,
 	env variables,
-) (sandbox.Mount, error) {
+) (profile.Mount, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	pod := current()
 	volume := pod.Spec.Volumes[slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.Name })]
 	dir, err := v.prepare(ctx, pod, volume)
 	if err != nil {
-		return sandbox.Mount{}, err
+		return profile.Mount{}, err
 	}
 	// An earlier container may have left a link to the host in the volume.
 	source, err := securejoin.SecureJoin(dir, m.SubPath+env.expand(m.SubPathExpr))
 	if _, missing := os.Stat(source); err == nil && missing != nil {
 		err = os.MkdirAll(source, 0o777)
 	}
-	readOnly := m.ReadOnly || Projection(volume) != nil ||
+	readOnly := m.ReadOnly || profile.Projection(volume) != nil ||
 		(volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ReadOnly)
-	return sandbox.Mount{Source: source, Target: filepath.Join("/", m.MountPath), ReadOnly: readOnly}, err
+	return profile.Mount{Source: source, Target: filepath.Join("/", m.MountPath), ReadOnly: readOnly}, err
 }
 
 func (v *volumes) prepare(ctx context.Context, pod *corev1.Pod, volume corev1.Volume) (dir string, err error) {
@@ -108,7 +67,7 @@ func (v *volumes) prepare(ctx context.Context, pod *corev1.Pod, volume corev1.Vo
 		}
 		dir = filepath.Join(v.claimsDir, string(claim.UID))
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil || Projection(volume) == nil {
+	if err := os.MkdirAll(dir, 0o777); err != nil || profile.Projection(volume) == nil {
 		return dir, err
 	}
 	if v.written == nil {
@@ -141,7 +100,7 @@ type files = map[string]volumeutil.FileProjection
 
 func (v *volumes) write(ctx context.Context, pod *corev1.Pod, volume corev1.Volume) error {
 	all := files{}
-	projection := Projection(volume)
+	projection := profile.Projection(volume)
 	for _, source := range projection.Sources {
 		// Pods cannot reach the API server, so its certificate is left out as its tokens are.
 		if source.ConfigMap != nil && strings.HasPrefix(volume.Name, "kube-api-access-") {

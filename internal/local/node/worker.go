@@ -13,6 +13,8 @@ import (
 	"k8s.io/client-go/tools/record"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/internal/local/profile"
 )
 
 const (
@@ -131,7 +133,8 @@ func (w *podWorker) edit(change func(*podState)) {
 	}
 }
 
-func (w *podWorker) run(runtime containerRuntime) {
+// run fails a new pod without starting it if there is a refusal.
+func (w *podWorker) run(runtime containerRuntime, refusal string) {
 	defer w.kill()
 	pod := w.current()
 	switch {
@@ -139,6 +142,8 @@ func (w *podWorker) run(runtime containerRuntime) {
 		w.edit(func(s *podState) { s.final = pod.Status.Phase })
 	case pod.Status.StartTime != nil && pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
 		w.edit(func(s *podState) { s.loseToShutdown(pod) })
+	case pod.Status.StartTime == nil && refusal != "":
+		w.edit(func(s *podState) { s.refuse(pod, refusal) })
 	default:
 		succeeded := false
 		if w.open(runtime, pod) {
@@ -157,7 +162,7 @@ func (w *podWorker) open(runtime containerRuntime, pod *corev1.Pod) bool {
 			if err != nil {
 				s.wait(
 					slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)[0].Name,
-					ReasonConfigError,
+					profile.ReasonConfigError,
 					err.Error(),
 				)
 			} else {

@@ -15,6 +15,8 @@ import (
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
+
+	"muster.dev/muster/internal/local/profile"
 )
 
 var (
@@ -57,7 +59,7 @@ type rootBuilder struct {
 func buildRoot(spec Spec) (string, error) {
 	b := &rootBuilder{Spec: spec, root: filepath.Join(spec.Dir, "root"), layers: filepath.Join(spec.Dir, "layers")}
 	b.needed = slices.Collect(maps.Keys(spec.Files))
-	for _, m := range append(slices.Clone(spec.Mounts), Mount{Target: spec.WorkDir}) {
+	for _, m := range append(slices.Clone(spec.Mounts), profile.Mount{Target: spec.WorkDir}) {
 		path, _ := securejoin.SecureJoin("/", m.Target)
 		b.needed = append(b.needed, path)
 	}
@@ -104,7 +106,7 @@ func (b *rootBuilder) makeSkeleton() error {
 	}
 	// A read-only device still works, and keeps its mode.
 	for _, path := range append(slices.Clone(devices), "/sys") {
-		errs = append(errs, b.attach(Mount{Source: path, Target: path, ReadOnly: true, Foreign: true}))
+		errs = append(errs, b.attach(profile.Mount{Source: path, Target: path, ReadOnly: true, Foreign: true}))
 	}
 	return errors.Join(append(errs, os.Chmod(b.root+"/tmp", 0o777|os.ModeSticky), b.writeFiles(b.root, "/"),
 		mount("devpts", b.root+"/dev/pts", "devpts", 0, "newinstance,ptmxmode=0666"))...)
@@ -113,7 +115,7 @@ func (b *rootBuilder) makeSkeleton() error {
 // writeFiles writes the files below dir into the folder that stands for it.
 func (b *rootBuilder) writeFiles(folder, dir string) (err error) {
 	for path, content := range b.Files {
-		if Within(path, dir) {
+		if profile.Within(path, dir) {
 			path = filepath.Join(folder, strings.TrimPrefix(path, dir))
 			err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
 		}
@@ -122,11 +124,11 @@ func (b *rootBuilder) writeFiles(folder, dir string) (err error) {
 }
 
 func (b *rootBuilder) showSystem() error {
-	for _, dir := range systemDirs {
+	for _, dir := range profile.SystemDirs {
 		if err := b.show(dir); err != nil {
 			return err
 		}
-		if err := b.hide(dir, dir, b.Host.hidden()); err != nil {
+		if err := b.hide(dir, dir, b.Host.Hidden()); err != nil {
 			return err
 		}
 	}
@@ -150,7 +152,7 @@ func (b *rootBuilder) show(path string) error {
 	case filepath.Dir(path) == "/" && !slices.ContainsFunc(mounts, func(m *mountinfo.Info) bool { return strings.HasPrefix(m.Mountpoint, path+"/") }):
 		return b.overlay(path)
 	case !info.IsDir() || !slices.ContainsFunc(b.needed, func(needed string) bool { return strings.HasPrefix(needed, path+"/") }):
-		return b.attach(Mount{Source: path, Target: path, ReadOnly: true, Foreign: true})
+		return b.attach(profile.Mount{Source: path, Target: path, ReadOnly: true, Foreign: true})
 	}
 	entries, _ := os.ReadDir(path)
 	err = os.MkdirAll(b.root+path, 0o755)
@@ -193,7 +195,7 @@ func (b *rootBuilder) overlay(dir string) error {
 // hide covers those of the paths that a mount of source has brought along.
 func (b *rootBuilder) hide(source, target string, paths []string) error {
 	for _, path := range paths {
-		if shown := filepath.Join(target, strings.TrimPrefix(path, source)); Within(path, source) && path != "" {
+		if shown := filepath.Join(target, strings.TrimPrefix(path, source)); profile.Within(path, source) && path != "" {
 			shown, _ = securejoin.SecureJoin(b.root, shown)
 			if exists(shown) {
 				if err := mount("tmpfs", shown, "tmpfs", 0, ""); err != nil {
@@ -206,21 +208,24 @@ func (b *rootBuilder) hide(source, target string, paths []string) error {
 }
 
 func (b *rootBuilder) mountAll() error {
-	var mounts []Mount
+	var mounts []profile.Mount
 	for _, path := range slices.DeleteFunc(slices.Clone(b.Host.Toolchains), b.shadowed) {
-		mounts = append(mounts, Mount{Source: path, Target: path, ReadOnly: true, Foreign: true})
+		mounts = append(mounts, profile.Mount{Source: path, Target: path, ReadOnly: true, Foreign: true})
 	}
 	mounts = append(mounts, b.Mounts...)
 	slices.SortStableFunc(
 		mounts,
-		func(a, b Mount) int { return cmp.Compare(len(filepath.Clean(a.Target)), len(filepath.Clean(b.Target))) },
+		func(a, b profile.Mount) int {
+			return cmp.Compare(len(filepath.Clean(a.Target)), len(filepath.Clean(b.Target)))
+		},
 	)
 	for _, m := range mounts {
 		if err := b.attach(m); err != nil {
 			return fmt.Errorf("mount %s: %w", m.Target, err)
 		}
 		if m.Foreign {
-			if err := b.hide(resolved(m.Source), m.Target, []string{b.Host.Private}); err != nil {
+			source, _ := filepath.EvalSymlinks(m.Source)
+			if err := b.hide(source, m.Target, []string{b.Host.Private}); err != nil {
 				return err
 			}
 		}
@@ -229,7 +234,7 @@ func (b *rootBuilder) mountAll() error {
 	err = errors.Join(err, os.MkdirAll(dir, 0o755))
 	// Only now, since other mounts may have needed a place within.
 	for i, m := range mounts {
-		covered := slices.ContainsFunc(mounts[i+1:], func(later Mount) bool { return later.Target == m.Target })
+		covered := slices.ContainsFunc(mounts[i+1:], func(later profile.Mount) bool { return later.Target == m.Target })
 		if target, _ := securejoin.SecureJoin(b.root, m.Target); m.ReadOnly && !m.Foreign && !covered {
 			err = errors.Join(err, makeReadOnly(target, 0))
 		}
@@ -240,10 +245,10 @@ func (b *rootBuilder) mountAll() error {
 // shadowed reports whether a toolchain has gone, or would need a mount point in a folder of the user's.
 func (b *rootBuilder) shadowed(toolchain string) bool {
 	return !exists(toolchain) ||
-		slices.ContainsFunc(b.Mounts, func(m Mount) bool { return m.Foreign && Within(toolchain, m.Target) })
+		slices.ContainsFunc(b.Mounts, func(m profile.Mount) bool { return m.Foreign && profile.Within(toolchain, m.Target) })
 }
 
-func (b *rootBuilder) attach(m Mount) error {
+func (b *rootBuilder) attach(m profile.Mount) error {
 	info, err := os.Stat(m.Source)
 	if err != nil {
 		return err
@@ -264,4 +269,9 @@ func (b *rootBuilder) attach(m Mount) error {
 		err = makeReadOnly(target, unix.AT_RECURSIVE)
 	}
 	return err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

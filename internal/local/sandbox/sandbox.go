@@ -5,17 +5,8 @@
 package sandbox
 
 import (
-	"path/filepath"
-	"strings"
+	"muster.dev/muster/internal/local/profile"
 )
-
-// Mount shows a file or folder of the host in a container.
-type Mount struct {
-	Source, Target string
-	ReadOnly       bool
-	// Foreign is set unless the source is Muster's own, in which it may make mount points.
-	Foreign bool
-}
 
 // Spec describes a container.
 type Spec struct {
@@ -25,12 +16,6 @@ type Spec struct {
 	// Files are laid over the host's, by path.
 	Files   map[string]string
 	WorkDir string
-	Mounts  []Mount
-	Host    HostView
-}
-
-// Within reports whether a clean path is dir or below it.
-func Within(path, dir string) bool {
-	return path == dir ||
-		strings.HasPrefix(path, strings.TrimSuffix(dir, string(filepath.Separator))+string(filepath.Separator))
+	Mounts  []profile.Mount
+	Host    profile.HostView
 }

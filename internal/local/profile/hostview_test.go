@@ -1,4 +1,4 @@
-package sandbox
+package profile
 
 import (
 	"os"
@@ -44,7 +44,7 @@ func TestToolchainsAreShownWithoutWhatLiesBesideThem(t *testing.T) {
 		"~",
 		home,
 	)
-	view := NewHostView(path, nil, home, "/usr/local/cluster")
+	view := newHostView(path, nil, home, "/usr/local/cluster")
 	for name, want := range files {
 		if got := view.Shows(filepath.Join(home, name)); got != want {
 			t.Errorf("%s is shown: %t, want %t", name, got, want)

@@ -1,4 +1,4 @@
-package node
+package profile
 
 import (
 	"strings"
@@ -25,7 +25,7 @@ func TestTheMostParticularScheduleWins(t *testing.T) {
 }
 
 func TestBadSchedulesNameTheirSource(t *testing.T) {
-	for simulation, want := range map[Simulation]string{
+	for simulation, want := range map[*Simulation]string{
 		{ExitCodes: "256"}:   `--simulate-exit-codes: "256"`,
 		{ExitCodes: "5-3=1"}: `--simulate-exit-codes: "5-3"`,
 		{Duration: "-1s"}:    `--simulate-duration: "-1s"`,

@@ -1,4 +1,4 @@
-package sandbox
+package profile
 
 import (
 	"os"
@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// systemDirs are all that containers see of the host, but for toolchains.
-var systemDirs = []string{"/bin", "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/nix", "/opt", "/sbin", "/usr"}
+// SystemDirs are all that containers see of the host, but for toolchains.
+var SystemDirs = []string{"/bin", "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/nix", "/opt", "/sbin", "/usr"}
 
-// installationMarks tell a folder that holds nothing but a toolchain: a virtualenv, conda, a version manager, Go, a
-// JDK, Homebrew.
+// installationMarks identify a folder that holds nothing but a toolchain: a virtualenv, conda,
+// a version manager, Go, a JDK, Homebrew.
 var installationMarks = []string{"pyvenv.cfg", "conda-meta", "shims", "pkg/tool", "lib/modules", "Cellar"}
 
 // HostView is the part of the host's files that containers see.
@@ -22,8 +22,8 @@ type HostView struct {
 	Home, Private string
 }
 
-// NewHostView finds what the programs in the folders of a PATH need, and shows the further folders too.
-func NewHostView(path string, further []string, home, private string) HostView {
+// newHostView finds what the programs in the folders of a PATH need, and shows the further folders too.
+func newHostView(path string, further []string, home, private string) HostView {
 	v := HostView{Home: resolved(home), Private: resolved(private)}
 	seen := map[string]bool{}
 	for _, dir := range filepath.SplitList(path) {
@@ -56,32 +56,35 @@ func exists(path string) bool {
 func (v HostView) Shows(path string) bool {
 	holds := func(dir string) bool { return Within(path, dir) }
 	return slices.ContainsFunc(v.Toolchains, holds) ||
-		(slices.ContainsFunc(systemDirs, holds) && !slices.ContainsFunc(v.hidden(), holds))
+		(slices.ContainsFunc(SystemDirs, holds) && !slices.ContainsFunc(v.Hidden(), holds))
 }
 
-// hidden leaves out the home of a system account, such as / or /usr/sbin.
-func (v HostView) hidden() []string {
+// Hidden returns the folders that containers do not see even within a system folder.
+// The home of a system account, such as / or /usr/sbin, is not among them.
+func (v HostView) Hidden() []string {
 	if strings.Count(v.Home, "/") < 2 || strings.HasSuffix(v.Home, "bin") {
 		return []string{v.Private}
 	}
 	return []string{v.Private, v.Home}
 }
 
-// add never shows a folder that has more in it than programs.
-func (v *HostView) add(dir string) (added bool) {
+// showable reports whether a folder exists, and is not so broad that it has more in it than programs.
+func (v HostView) showable(dir string) bool {
 	target := resolved(dir)
-	broad := Within(v.Home, target) || Within(v.Private, target) || Within(target, v.Private) ||
-		Within(resolved(os.TempDir()), target) ||
-		target == "/tmp"
-	if broad || !filepath.IsAbs(dir) || !exists(dir) {
-		return false
+	holds := func(path string) bool { return Within(path, target) }
+	broad := slices.ContainsFunc([]string{v.Home, v.Private, resolved(os.TempDir()), "/tmp"}, holds)
+	return !broad && !Within(target, v.Private) && filepath.IsAbs(dir) && exists(dir)
+}
+
+func (v *HostView) add(dir string) {
+	if !v.showable(dir) {
+		return
 	}
-	for _, path := range []string{dir, target} {
+	for _, path := range []string{dir, resolved(dir)} {
 		if !v.Shows(path) {
 			v.Toolchains = append(v.Toolchains, path)
 		}
 	}
-	return true
 }
 
 func (v *HostView) addPrograms(dir string, seen map[string]bool) {
@@ -89,9 +92,10 @@ func (v *HostView) addPrograms(dir string, seen map[string]bool) {
 		return
 	}
 	seen[dir] = true
-	if !v.add(dir) {
+	if !v.showable(dir) {
 		return
 	}
+	v.add(dir)
 	prefix := filepath.Dir(dir)
 	if slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(prefix, mark)) }) {
 		v.add(prefix)

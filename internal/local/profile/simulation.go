@@ -1,7 +1,6 @@
-package node
+package profile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,14 +8,16 @@ import (
 	"strings"
 	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
-	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
-	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/internal/core/intset"
 )
+
+// AdmissionErrorAnnotation makes a node refuse every new pod, as a kubelet with a broken device plugin does.
+// Its value is the cause that the pod's status gives.
+const AdmissionErrorAnnotation = "muster.dev/simulate-admission-error"
 
 // These pod annotations override a Simulation. With ".NAME" appended, they address one container.
 const (
@@ -24,12 +25,17 @@ const (
 	ExitCodesAnnotation = "muster.dev/simulate-exit-codes"
 )
 
-const untilStopped time.Duration = -1
+// UntilStopped is the duration of a container that does not end by itself.
+const UntilStopped time.Duration = -1
 
-// Simulation says how containers end when nothing is executed. Both fields are schedules:
-// rules separated by ";", each a list of values by attempt, optionally after "INDEXES=".
-// In "0;3-5=1,1,0" indexes 3 to 5 fail twice, and all others succeed.
-type Simulation struct{ Duration, ExitCodes string }
+// Simulation says how containers end when nothing is executed.
+type Simulation struct {
+	// Duration and ExitCodes are schedules: rules separated by ";", each a list of values by attempt,
+	// optionally after "INDEXES=". In "0;3-5=1,1,0" indexes 3 to 5 fail twice, and all others succeed.
+	Duration, ExitCodes string
+	// Servers are label selectors for the pods that run until their job stops them.
+	Servers []string
+}
 
 // Script is how one container ends.
 type Script struct {
@@ -37,48 +43,53 @@ type Script struct {
 	exitCodes schedule[int32]
 }
 
+// Duration returns how long an attempt at an index runs.
+func (s Script) Duration(index, attempt int) time.Duration { return s.durations.at(index, attempt) }
+
+// ExitCode returns how an attempt at an index ends.
+func (s Script) ExitCode(index, attempt int) int32 { return s.exitCodes.at(index, attempt) }
+
 // Validate checks both schedules.
 func (s Simulation) Validate() error {
 	_, err := s.ScriptFor(&corev1.Pod{}, &corev1.Container{})
 	return err
 }
 
-// ScriptFor returns a container's script. The flags and the pod-wide annotations are about
-// the containers that do a job's work. Init containers succeed at once, and containers
-// that always restart or serve a LoadTest run until stopped, unless an annotation says otherwise.
+// ScriptFor returns a container's script. The flags and the pod-wide annotations are about the containers
+// that do a job's work. Init containers succeed at once, and sidecars and servers run until stopped,
+// unless an annotation says otherwise.
 func (s Simulation) ScriptFor(pod *corev1.Pod, container *corev1.Container) (Script, error) {
-	script := Script{durations: schedule[time.Duration]{fallback: time.Second}}
+	var script Script
+	var errs []error
 	suffixes := []string{"", "." + container.Name}
 	switch {
-	case isPlainInit(pod, container):
-		s = Simulation{}
+	case IsPlainInit(pod, container):
 		suffixes = suffixes[1:]
-		script.durations.fallback = 0
 	case podutil.IsRestartableInitContainer(container):
-		s = Simulation{}
 		suffixes = suffixes[1:]
-		script.durations.fallback = untilStopped
-	case pod.Spec.RestartPolicy == corev1.RestartPolicyAlways,
-		slices.Contains([]string{grpcv1.ServerRole, grpcv1.ClientRole}, pod.Labels[grpcv1.RoleLabel]):
-		s = Simulation{}
-		script.durations.fallback = untilStopped
-	}
-	errs := []error{
-		script.durations.add("--simulate-duration", s.Duration, parseDuration),
-		script.exitCodes.add("--simulate-exit-codes", s.ExitCodes, parseExitCode),
+		script.durations.fallback = UntilStopped
+	case s.serves(pod):
+		script.durations.fallback = UntilStopped
+	default:
+		script.durations.fallback = time.Second
+		errs = append(errs, script.durations.add("--simulate-duration", s.Duration, parseDuration))
+		errs = append(errs, script.exitCodes.add("--simulate-exit-codes", s.ExitCodes, parseExitCode))
 	}
 	for _, suffix := range suffixes {
-		errs = append(
-			errs,
-			script.durations.add(DurationAnnotation+suffix, pod.Annotations[DurationAnnotation+suffix], parseDuration),
-			script.exitCodes.add(
-				ExitCodesAnnotation+suffix,
-				pod.Annotations[ExitCodesAnnotation+suffix],
-				parseExitCode,
-			),
-		)
+		durations := DurationAnnotation + suffix
+		exitCodes := ExitCodesAnnotation + suffix
+		errs = append(errs, script.durations.add(durations, pod.Annotations[durations], parseDuration))
+		errs = append(errs, script.exitCodes.add(exitCodes, pod.Annotations[exitCodes], parseExitCode))
 	}
 	return script, errors.Join(errs...)
+}
+
+func (s Simulation) serves(pod *corev1.Pod) bool {
+	selects := func(text string) bool {
+		selector, err := labels.Parse(text)
+		return err == nil && selector.Matches(labels.Set(pod.Labels))
+	}
+	return pod.Spec.RestartPolicy == corev1.RestartPolicyAlways || slices.ContainsFunc(s.Servers, selects)
 }
 
 type schedule[T any] struct {
@@ -144,7 +155,7 @@ func (s *schedule[T]) at(index, attempt int) T {
 
 func parseDuration(text string) (time.Duration, error) {
 	if text == "forever" {
-		return untilStopped, nil
+		return UntilStopped, nil
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d < 0 {
@@ -159,20 +170,4 @@ func parseExitCode(text string) (int32, error) {
 		return 0, fmt.Errorf("%q is not an exit code from 0 to 255", text)
 	}
 	return int32(code), nil
-}
-
-// slot is the piece of its job's work that a pod does. All pods without an index share one.
-type slot struct {
-	task  string
-	index int
-}
-
-func slotOf(pod *corev1.Pod) slot {
-	index, err := strconv.Atoi(
-		cmp.Or(pod.Annotations[batchv1.JobCompletionIndexAnnotation], pod.Annotations[volcano.TaskIndex]),
-	)
-	if err != nil {
-		index = -1
-	}
-	return slot{task: pod.Annotations[volcano.TaskSpecKey], index: index}
 }

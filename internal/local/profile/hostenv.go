@@ -1,4 +1,4 @@
-package node
+package profile
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 )
 
 // shimRoots are the version managers whose shims look for their installation under HOME,
-// which a pod does not share. Those of pyenv, rbenv and their kin know their own way.
+// which a pod does not share. Those of pyenv, rbenv and the like find it by themselves.
 var shimRoots = []struct{ pathSuffix, variable, root string }{
 	{pathSuffix: "/.asdf/shims", variable: "ASDF_DATA_DIR", root: ".."},
 	{pathSuffix: "/mise/shims", variable: "MISE_DATA_DIR", root: ".."},
@@ -17,9 +17,9 @@ var shimRoots = []struct{ pathSuffix, variable, root string }{
 	{pathSuffix: "/.cargo/bin", variable: "RUSTUP_HOME", root: "../../.rustup"},
 }
 
-// inherited is what a pod gets from the user: PATH, and what it takes to make PATH work.
-func inherited() variables {
-	env := variables{"PATH": os.Getenv("PATH")}
+// HostVariables are what a container without an image gets from the user: PATH, and what makes PATH work.
+func HostVariables() map[string]string {
+	env := map[string]string{"PATH": os.Getenv("PATH")}
 	for _, dir := range filepath.SplitList(env["PATH"]) {
 		for _, shim := range shimRoots {
 			if strings.HasSuffix(dir, shim.pathSuffix) {
@@ -28,6 +28,16 @@ func inherited() variables {
 		}
 	}
 	return env
+}
+
+// ViewOfHost returns what isolated pods see of this machine, on which private is the cluster's folder.
+func ViewOfHost(private string) HostView {
+	env := HostVariables()
+	var roots []string
+	for _, shim := range shimRoots {
+		roots = append(roots, env[shim.variable])
+	}
+	return newHostView(env["PATH"], roots, os.Getenv("HOME"), private)
 }
 
 // LookPath finds a program as a container would that has this PATH and working directory.
