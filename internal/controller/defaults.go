@@ -2,10 +2,9 @@ package controller
 
 import (
 	"fmt"
-	"os"
 
-	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/yamlfile"
 )
 
 // ReadDefaults reads the value of --defaults-file, which may be empty. It also returns the file as plain text.
@@ -13,15 +12,13 @@ func ReadDefaults(path string) (defaults kinds.Defaults, text []byte, err error)
 	if path == "" {
 		return defaults, nil, nil
 	}
-	text, err = os.ReadFile(path)
-	if err == nil {
-		text, err = manifest.Text(text)
-	}
+	text, err = yamlfile.Read(path)
 	if err == nil {
 		defaults, err = kinds.All.ParseDefaults(text)
 	}
 	if err != nil {
-		err = fmt.Errorf("--defaults-file %s: %w", path, err)
+		// The decoder may quote a value of any length.
+		return defaults, nil, fmt.Errorf("--defaults-file %s: %.300s", path, err.Error())
 	}
-	return defaults, text, err
+	return defaults, text, nil
 }

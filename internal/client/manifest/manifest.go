@@ -31,13 +31,11 @@ type Object struct {
 }
 
 // Title names the object for a person.
-func (o Object) Title() string { return o.GetKind() + " " + o.GetName() + o.generated() }
-
-func (o Object) generated() string {
-	if o.GetName() != "" || o.GetGenerateName() == "" {
-		return ""
+func (o Object) Title() string {
+	if o.GetName() == "" && o.GetGenerateName() != "" {
+		return o.GetKind() + " " + o.GetGenerateName() + "*"
 	}
-	return o.GetGenerateName() + "*"
+	return o.GetKind() + " " + o.GetName()
 }
 
 // Obstacle is a reason why the input cannot be run.

@@ -10,74 +10,66 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"muster.dev/muster/internal/yamlfile"
 )
 
-// MaxInput is the most that all the input together may have, in bytes.
-const MaxInput = 64 << 20
-
-// ErrTooLarge means that the input is over MaxInput.
-var ErrTooLarge = errors.New("the input is larger than 64 MiB")
-
 type file struct {
-	name string
-	data []byte
+	name      string
+	data      []byte
+	documents []document
+}
+
+type reader struct {
+	stdin io.Reader
+	// size is that of the input so far, with its aliases expanded.
+	size      int
+	files     []*file
+	objects   []Object
+	obstacles []Obstacle
 }
 
 // Read returns the objects in files and folders, and in stdin for "-". What it cannot
-// read becomes an obstacle. The only error is ErrTooLarge.
+// read becomes an obstacle. The only error is yamlfile.ErrTooLarge.
+//
+// Nothing is decoded until the size of all the input is known, so input that is too large is refused quickly.
 func Read(paths []string, recursive bool, stdin io.Reader) ([]Object, []Obstacle, error) {
-	r := &reader{stdin: stdin, room: MaxInput}
+	r := &reader{stdin: stdin}
 	for _, path := range paths {
-		for _, name := range r.expand(path, recursive) {
+		for _, name := range r.filesIn(path, recursive) {
 			r.load(name)
-			if r.room < 0 {
-				return nil, nil, fmt.Errorf("%s: %w; split it over several runs", name, ErrTooLarge)
+			if r.overLimit() {
+				return nil, nil, fmt.Errorf("%s: %w; split it over several runs", name, yamlfile.ErrTooLarge)
 			}
 		}
 	}
 	for _, f := range r.files {
-		text, err := Text(f.data)
-		if err != nil {
-			r.unreadable(f.name, err)
-			continue
+		if err := r.check(f); err != nil {
+			return nil, nil, err
 		}
-		r.parse(f.name, text)
+	}
+	for _, f := range r.files {
+		r.parse(f)
 	}
 	return r.objects, r.obstacles, nil
 }
 
-// Text returns a file as UTF-8, with plain line ends. Windows tools save with a byte order mark, and PowerShell in
-// UTF-16.
-func Text(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), err
-}
+func (r *reader) overLimit() bool { return r.size > yamlfile.Limit }
 
-type reader struct {
-	stdin     io.Reader
-	room      int64
-	files     []file
-	objects   []Object
-	obstacles []Obstacle
-}
+func (r *reader) refuse(obstacle Obstacle) { r.obstacles = append(r.obstacles, obstacle) }
 
 func (r *reader) unreadable(name string, err error) {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	r.obstacles = append(
-		r.obstacles,
-		Obstacle{
-			Place:   Place{File: name},
-			Problem: err.Error(),
-			Remedy:  "Name a readable file or folder, or - for standard input.",
-		},
-	)
+	r.refuse(Obstacle{
+		Place:   Place{File: name},
+		Problem: err.Error(),
+		Remedy:  "Name a readable file or folder, or - for standard input.",
+	})
 }
 
-func (r *reader) expand(path string, recursive bool) []string {
+// filesIn returns the manifests in a folder, or the path itself if that is no folder.
+func (r *reader) filesIn(path string, recursive bool) []string {
 	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
 		return []string{path}
 	}
@@ -88,7 +80,7 @@ func (r *reader) expand(path string, recursive bool) []string {
 			return err
 		case entry.IsDir() && !recursive:
 			return fs.SkipDir
-		case !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+		case !entry.IsDir() && isManifest(name):
 			names = append(names, filepath.Join(path, name))
 		}
 		return nil
@@ -102,6 +94,11 @@ func (r *reader) expand(path string, recursive bool) []string {
 	return names
 }
 
+func isManifest(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// load reads no more of a file than it takes to exceed the limit.
 func (r *reader) load(name string) {
 	source := r.stdin
 	if name == "-" {
@@ -115,11 +112,45 @@ func (r *reader) load(name string) {
 		defer func() { _ = opened.Close() }()
 		source = opened
 	}
-	data, err := io.ReadAll(io.LimitReader(source, r.room+1))
+	data, err := io.ReadAll(io.LimitReader(source, int64(yamlfile.Limit-r.size+1)))
 	if err != nil {
 		r.unreadable(name, err)
 		return
 	}
-	r.room -= int64(len(data))
-	r.files = append(r.files, file{name: name, data: data})
+	r.size += len(data)
+	r.files = append(r.files, &file{name: name, data: data})
+}
+
+// check splits a file into documents, and adds what their aliases stand for to the size of the input.
+func (r *reader) check(f *file) error {
+	text, err := yamlfile.Text(f.data)
+	if err != nil {
+		r.unreadable(f.name, err)
+		return nil
+	}
+	f.data = nil
+	f.documents = split(text)
+	for i := range f.documents {
+		r.size += f.documents[i].check()
+		if r.overLimit() {
+			return fmt.Errorf("%s:%d: %w", f.name, f.documents[i].line, yamlfile.ErrAliasesTooLarge)
+		}
+	}
+	return nil
+}
+
+func (r *reader) parse(f *file) {
+	place := Place{File: f.name}
+	for _, doc := range f.documents {
+		place.Line = doc.line
+		values, err := doc.decode()
+		if err != nil {
+			place.Document++
+			r.refuse(doc.syntaxObstacle(place, err))
+		}
+		for _, value := range values {
+			place.Document++
+			r.collect(place, value)
+		}
+	}
 }

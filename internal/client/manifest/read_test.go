@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"muster.dev/muster/internal/yamlfile"
 )
 
 const clean = `apiVersion: v1
@@ -44,7 +46,8 @@ func read(t *testing.T, text string) (contents []map[string]any, problems string
 
 func TestFilesAsPeopleSaveThemReadLikeCleanOnes(t *testing.T) {
 	const (
-		first  = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "first"}, "data": {"script": "echo \"größe\"\n---\n"}}`
+		first = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "first"}, ` +
+			`"data": {"script": "echo \"größe\"\n---\n"}}`
 		second = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "second"}}`
 	)
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
@@ -75,16 +78,35 @@ func TestFilesAsPeopleSaveThemReadLikeCleanOnes(t *testing.T) {
 }
 
 func TestObstaclesNameCauseAndPlace(t *testing.T) {
-	for text, want := range map[string]string{
-		"metadata:\n  name: a\n\tlabels: {}":                  "standard input:17, document 3: invalid YAML: the line is indented with a tab",
-		"kind: Job\nkind: Pod":                                `standard input:16, document 3: invalid YAML: mapping key "kind" already defined at line 15`,
-		"just words":                                          "standard input:15, document 3: this is not a Kubernetes object",
-		"{apiVersion: v1, kind: List, items: [{kind: Pod}]}":  "document 3, items[0] (Pod): apiVersion: is missing",
-		"{apiVersion: v1, kind: Pod, metadata: {name: 2024}}": "(Pod): metadata.name: is missing, or is not text",
+	for _, test := range []struct{ text, want string }{
+		{
+			text: "metadata:\n  name: a\n\tlabels: {}",
+			want: "standard input:17, document 3: invalid YAML: the line is indented with a tab",
+		},
+		{
+			text: "kind: Job\nkind: Pod",
+			want: `standard input:16, document 3: invalid YAML: mapping key "kind" already defined at line 15`,
+		},
+		{
+			text: "kind: Job\nmetadata: name: a",
+			want: "standard input:16, document 3: invalid YAML: mapping values are not allowed in this context",
+		},
+		{
+			text: "just words",
+			want: "standard input:15, document 3: this is not a Kubernetes object",
+		},
+		{
+			text: "{apiVersion: v1, kind: List, items: [{kind: Pod}]}",
+			want: "document 3, items[0] (Pod): apiVersion: is missing",
+		},
+		{
+			text: "{apiVersion: v1, kind: Pod, metadata: {name: 2024}}",
+			want: "(Pod): metadata.name: is missing, or is not text",
+		},
 	} {
-		objects, problems := read(t, clean+"---\n"+text)
-		if len(objects) != 2 || !strings.Contains(problems, want) {
-			t.Errorf("%q gave %d objects and %q, want 2 and %q", text, len(objects), problems, want)
+		objects, problems := read(t, clean+"---\n"+test.text)
+		if len(objects) != 2 || !strings.Contains(problems, test.want) {
+			t.Errorf("%q gave %d objects and %q, want 2 and %q", test.text, len(objects), problems, test.want)
 		}
 	}
 }
@@ -99,12 +121,8 @@ func TestFoldersAreEnteredOnlyWhenAsked(t *testing.T) {
 		t.Fatal(err)
 	}
 	for recursive, want := range map[bool]int{false: 2, true: 4} {
-		if objects, obstacles, err := Read(
-			[]string{dir},
-			recursive,
-			nil,
-		); len(objects) != want || len(obstacles) > 0 ||
-			err != nil {
+		objects, obstacles, err := Read([]string{dir}, recursive, nil)
+		if len(objects) != want || len(obstacles) > 0 || err != nil {
 			t.Errorf("recursive %t: got %d objects, %v and %v; want %d", recursive, len(objects), obstacles, err, want)
 		}
 	}
@@ -115,7 +133,7 @@ type endless struct{}
 func (endless) Read(data []byte) (int, error) { return len(data), nil }
 
 func TestEndlessInputIsRefused(t *testing.T) {
-	if _, _, err := Read([]string{"-"}, false, io.Reader(endless{})); !errors.Is(err, ErrTooLarge) {
-		t.Errorf("got %v, want %v", err, ErrTooLarge)
+	if _, _, err := Read([]string{"-"}, false, io.Reader(endless{})); !errors.Is(err, yamlfile.ErrTooLarge) {
+		t.Errorf("got %v, want %v", err, yamlfile.ErrTooLarge)
 	}
 }
