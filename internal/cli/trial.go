@@ -41,7 +41,8 @@ func startTrial(flags *trialFlags, local *cluster.Cluster, which cluster.JobCont
 	}
 	if err == nil {
 		t.proxy, err = faults.Start(local.Config, faults.Options{
-			Mix: flags.mix, Seed: flags.seed, OnCrash: t.crash, OnDelete: t.recorder.NoteDelete,
+			Mix: flags.mix, Seed: flags.seed, OnCrash: t.crash,
+			OnCreate: t.recorder.NoteCreate, OnDelete: t.recorder.NoteDelete,
 			OnFault: func(fault faults.Name, request string) { t.recorder.NoteFault(string(fault), request) },
 		})
 	}

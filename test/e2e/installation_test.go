@@ -120,7 +120,8 @@ func (c *installation) startReplica() *replica {
 	account.BearerToken = token.Status.Token
 	if c.recorder != nil {
 		// Only a proxy can tell the auditor which deletes are the controller's.
-		proxy := must(faults.Start(account, faults.Options{OnDelete: c.recorder.NoteDelete}))(t)
+		options := faults.Options{OnCreate: c.recorder.NoteCreate, OnDelete: c.recorder.NoteDelete}
+		proxy := must(faults.Start(account, options))(t)
 		t.Cleanup(proxy.Stop)
 		account = proxy.Config
 	}

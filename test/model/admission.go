@@ -21,11 +21,8 @@ func (s *Server) admitToNamespace(ref plan.Ref) error {
 	case found == nil:
 		return notFound(namespace)
 	case found.GetDeletionTimestamp() != nil:
-		err := apierrors.NewForbidden(
-			ref.Resource.GroupResource(),
-			ref.Name,
-			errors.New("the namespace is being terminated"),
-		)
+		cause := errors.New("the namespace is being terminated")
+		err := apierrors.NewForbidden(ref.Resource.GroupResource(), ref.Name, cause)
 		err.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause}}
 		return err
 	default:
@@ -46,11 +43,8 @@ func (s *Server) chargeQuota(obj plan.Object) error {
 		}
 		used, known := quota.Status.Used[corev1.ResourcePods]
 		if !known || used.Value() >= hard.Value() {
-			return apierrors.NewForbidden(
-				plan.Pods.GroupResource(),
-				obj.GetName(),
-				fmt.Errorf("exceeded quota: %s", quota.Name),
-			)
+			cause := fmt.Errorf("exceeded quota: %s", quota.Name)
+			return apierrors.NewForbidden(plan.Pods.GroupResource(), obj.GetName(), cause)
 		}
 		quota = clone(quota)
 		quota.Status.Used[corev1.ResourcePods] = *resource.NewQuantity(used.Value()+1, resource.DecimalSI)

@@ -22,15 +22,16 @@ func (s *Server) chargeBudget(pod *corev1.Pod) error {
 		status := budget.Status
 		lenient := ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
 			(status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0)
-		switch selector, _ := metav1.LabelSelectorAsSelector(budget.Spec.Selector); {
-		case !selector.Matches(labels.Set(pod.Labels)), !podutil.IsPodReady(pod) && lenient:
-		case status.ObservedGeneration < budget.Generation || status.DisruptionsAllowed == 0:
-			return apierrors.NewTooManyRequests("the eviction would violate the pod's disruption budget", 0)
-		default:
-			budget = clone(budget)
-			budget.Status.DisruptionsAllowed--
-			client{Server: s, manager: "kube-apiserver"}.store(plan.Budgets.Resource, budget)
+		selector, _ := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+		if !selector.Matches(labels.Set(pod.Labels)) || (lenient && !podutil.IsPodReady(pod)) {
+			continue
 		}
+		if status.ObservedGeneration < budget.Generation || status.DisruptionsAllowed == 0 {
+			return apierrors.NewTooManyRequests("the eviction would violate the pod's disruption budget", 0)
+		}
+		budget = clone(budget)
+		budget.Status.DisruptionsAllowed--
+		client{Server: s, manager: "kube-apiserver"}.store(plan.Budgets.Resource, budget)
 	}
 	return nil
 }

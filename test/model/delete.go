@@ -38,10 +38,8 @@ func (c client) Delete(_ context.Context, ref plan.Ref, options metav1.DeleteOpt
 		return c.store(ref.Resource, obj), nil
 	}
 	if len(old.GetFinalizers()) > 0 && ptr.Deref(options.Preconditions, metav1.Preconditions{}).ResourceVersion != nil {
-		return nil, conflict(
-			ref,
-			"the real server loses track of the version when a delete takes off the last finalizer",
-		)
+		// The real server loses track of the version when a delete takes off the last finalizer.
+		return nil, conflict(ref, "the object has been modified")
 	}
 	last := c.remove(ref)
 	if ref.Resource == plan.Quotas.Resource || ref.Resource == plan.Pods.Resource {
@@ -104,10 +102,8 @@ func (s *Server) markDeleted(obj plan.Object, grace int64) {
 
 func (c client) deleteGracefully(ref plan.Ref, pod *corev1.Pod, options metav1.DeleteOptions) plan.Object {
 	asked := options.GracePeriodSeconds
-	grace := ptr.Deref(
-		asked,
-		ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds),
-	)
+	usual := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+	grace := ptr.Deref(asked, usual)
 	switch {
 	case pod.DeletionTimestamp != nil:
 		if asked == nil || *asked >= *pod.DeletionGracePeriodSeconds {
@@ -141,10 +137,8 @@ func (c client) Evict(ctx context.Context, ref plan.Ref, options metav1.DeleteOp
 	if err := c.chargeBudget(pod); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(
-		pod.Status.Conditions,
-		func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget },
-	) {
+	isDisruption := func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget }
+	if !slices.ContainsFunc(pod.Status.Conditions, isDisruption) {
 		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
 			Type:               corev1.DisruptionTarget,
 			Status:             corev1.ConditionTrue,

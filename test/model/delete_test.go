@@ -44,10 +44,9 @@ func TestASecondDeleteDoesNotEndTheGracePeriodInThePast(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if end, grace := got.GetDeletionTimestamp().
-			Unix(),
-			*got.GetDeletionGracePeriodSeconds(); end != c.wantEnd ||
-			grace != c.wantGrace {
+		end := got.GetDeletionTimestamp().Unix()
+		grace := *got.GetDeletionGracePeriodSeconds()
+		if end != c.wantEnd || grace != c.wantGrace {
 			t.Errorf("%+v: the grace period is %d s and ends at %d", c, grace, end)
 		}
 	}

@@ -50,14 +50,12 @@ func asInternalJob(obj plan.Object, change func(*batch.Job) error) error {
 }
 
 func requestFor(obj plan.Object, part engine.Subresource) context.Context {
-	return request.WithRequestInfo(
-		request.WithNamespace(context.Background(), obj.GetNamespace()),
-		&request.RequestInfo{
-			IsResourceRequest: true,
-			APIGroup:          batch.GroupName,
-			APIVersion:        "v1",
-			Resource:          plan.Jobs.Plural,
-			Subresource:       string(part),
-		},
-	)
+	ctx := request.WithNamespace(context.Background(), obj.GetNamespace())
+	return request.WithRequestInfo(ctx, &request.RequestInfo{
+		IsResourceRequest: true,
+		APIGroup:          batch.GroupName,
+		APIVersion:        "v1",
+		Resource:          plan.Jobs.Plural,
+		Subresource:       string(part),
+	})
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"reflect"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,16 +53,19 @@ func createPlain(resource *plan.Resource, obj plan.Object) error {
 	} else if isCustom(resource) || resource == plan.Budgets.Resource {
 		obj.SetGeneration(1)
 	}
-	return invalid(
-		resource,
-		obj,
-		validation.ValidateObjectMetaAccessor(
-			obj,
-			obj.GetNamespace() != "",
-			validation.NameIsDNSSubdomain,
-			metadataPath,
-		),
-	)
+	namespaced := obj.GetNamespace() != ""
+	errs := validation.ValidateObjectMetaAccessor(obj, namespaced, validation.NameIsDNSSubdomain, metadataPath)
+	return invalid(resource, obj, errs)
+}
+
+// specChanged tries the plain comparison first, which is several times quicker.
+func specChanged(obj, old plan.Object) bool {
+	if !part(obj, "Spec").IsValid() {
+		return false
+	}
+	after := part(obj, "Spec").Addr().Interface()
+	before := part(old, "Spec").Addr().Interface()
+	return !reflect.DeepEqual(after, before) && !equality.Semantic.DeepEqual(after, before)
 }
 
 func updatePlain(resource *plan.Resource, subresource engine.Subresource, obj, old plan.Object) error {
@@ -83,8 +87,7 @@ func updatePlain(resource *plan.Resource, subresource engine.Subresource, obj, o
 	switch {
 	case subresource == engine.Whole:
 		keep("Status")
-		if old.GetGeneration() > 0 && part(obj, "Spec").IsValid() &&
-			!equality.Semantic.DeepEqual(part(obj, "Spec").Interface(), part(old, "Spec").Interface()) {
+		if old.GetGeneration() > 0 && specChanged(obj, old) {
 			obj.SetGeneration(old.GetGeneration() + 1)
 		}
 	case isCustom(resource):

@@ -93,10 +93,8 @@ func (c client) store(resource *plan.Resource, obj plan.Object) plan.Object {
 		if bytes.Equal(old.encoded, next.encoded) {
 			return clone(old.obj)
 		}
-		change, next.writers = audit.Modified, slices.DeleteFunc(
-			old.writers,
-			func(name string) bool { return name == c.manager },
-		)
+		change = audit.Modified
+		next.writers = slices.DeleteFunc(old.writers, func(name string) bool { return name == c.manager })
 	}
 	next.writers = append(next.writers, c.manager)
 	if c.records[resource] == nil {
@@ -130,17 +128,16 @@ type protobuf interface {
 
 // roundTrip loses what storage loses, such as fractions of seconds and the difference between empty and nil.
 func roundTrip(resource *plan.Resource, obj plan.Object) (encoded []byte, decoded plan.Object) {
-	var err error
 	decoded = resource.New()
+	var encodeErr, decodeErr error
 	if builtIn, is := obj.(protobuf); is {
-		encoded, err = builtIn.Marshal()
-		if err == nil {
-			err = decoded.(protobuf).Unmarshal(encoded)
-		}
-	} else if encoded, err = json.Marshal(obj); err == nil {
-		err = json.Unmarshal(encoded, decoded)
+		encoded, encodeErr = builtIn.Marshal()
+		decodeErr = decoded.(protobuf).Unmarshal(encoded)
+	} else {
+		encoded, encodeErr = json.Marshal(obj)
+		decodeErr = json.Unmarshal(encoded, decoded)
 	}
-	if err != nil {
+	if err := cmp.Or(encodeErr, decodeErr); err != nil {
 		panic(fmt.Errorf("encode %s: %w", resource.Ref(obj), err))
 	}
 	return encoded, decoded

@@ -89,8 +89,10 @@ func (c client) Patch(
 		return nil, notFound(ref)
 	}
 	data, err := json.Marshal(old)
+	if err != nil {
+		return nil, err
+	}
 	switch {
-	case err != nil:
 	case patchType == types.MergePatchType:
 		data, err = jsonpatch.MergePatch(data, body)
 	case patchType == types.StrategicMergePatchType && !rulesOf(ref.Resource).custom:

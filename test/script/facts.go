@@ -81,10 +81,9 @@ func (s *Stage) Facts(name string) Facts {
 	case *batchv1.Job:
 		facts.describeJob(obj)
 	case *grpcv1.LoadTest:
-		maps.Copy(
-			facts,
-			Facts{"state": string(obj.Status.State), "reason": obj.Status.Reason, "message": obj.Status.Message},
-		)
+		facts["state"] = string(obj.Status.State)
+		facts["reason"] = obj.Status.Reason
+		facts["message"] = obj.Status.Message
 	case *volcano.Job:
 		facts.describeVolcanoJob(obj)
 	}
@@ -96,17 +95,8 @@ func (s *Stage) Facts(name string) Facts {
 
 func (f Facts) describeJob(job *batchv1.Job) {
 	status := job.Status
-	maps.Copy(
-		f,
-		Facts{
-			"state":      "New",
-			"conditions": "",
-			"reason":     "",
-			"message":    "",
-			"blocked":    "",
-			"completed":  status.CompletedIndexes,
-		},
-	)
+	maps.Copy(f, Facts{"state": "New", "conditions": "", "reason": "", "message": "", "blocked": ""})
+	f["completed"] = status.CompletedIndexes
 	if status.StartTime != nil {
 		f["state"] = "Running"
 	}
@@ -186,17 +176,18 @@ func EventOf(event plan.Event, reporter string) *corev1.Event {
 	return &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Name: event.About.GetName() + "." + event.Reason},
 		InvolvedObject: corev1.ObjectReference{Name: event.About.GetName()},
-		Reason:         event.Reason, Source: corev1.EventSource{Component: reporter},
+		Reason:         event.Reason,
+		Source:         corev1.EventSource{Component: reporter},
 	}
 }
 
 func sortedKeys[V any](m map[string]V) string { return strings.Join(slices.Sorted(maps.Keys(m)), ",") }
 
 func (f Facts) describePod(pod *corev1.Pod) {
-	maps.Copy(
-		f,
-		Facts{"state": string(pod.Status.Phase), "hostname": pod.Spec.Hostname, "node": pod.Spec.NodeName, "owner": ""},
-	)
+	f["state"] = string(pod.Status.Phase)
+	f["hostname"] = pod.Spec.Hostname
+	f["node"] = pod.Spec.NodeName
+	f["owner"] = ""
 	f["finalizers"] = strings.Join(pod.Finalizers, ",")
 	f["generate-name"] = pod.GenerateName
 	f.set("held", held(pod))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,29 +13,22 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
 )
 
 // createNode is "node name CPUS [POOL]".
 func (s *Stage) createNode(ctx context.Context, line Line) error {
-	return s.createFrom(ctx, plan.Nodes.Resource, line.Word(0), fmt.Sprintf(
-		"{metadata: {labels: {kubernetes.io/hostname: %s, pool: %q}}, status: {allocatable: {cpu: %d, pods: 110}}}",
-		line.Word(0),
-		line.Word(2),
-		line.Number(1, 1),
-	))
+	const fields = "{metadata: {labels: {kubernetes.io/hostname: %s, pool: %q}}, " +
+		"status: {allocatable: {cpu: %d, pods: 110}}}"
+	name := line.Word(0)
+	return s.createFrom(ctx, plan.Nodes.Resource, name, fmt.Sprintf(fields, name, line.Word(2), line.Number(1, 1)))
 }
 
 // createForeignPod is "foreign name NODE": a pod of one CPU that the scheduler has just bound.
 func (s *Stage) createForeignPod(ctx context.Context, line Line) error {
-	return s.createFrom(
-		ctx,
-		plan.Pods.Resource,
-		line.Word(0),
-		"{spec: {nodeName: "+line.Word(
-			1,
-		)+", containers: [{name: main, image: none, resources: {requests: {cpu: 1}}}]}}",
-	)
+	const fields = "{spec: {nodeName: %s, containers: [{name: main, image: none, resources: {requests: {cpu: 1}}}]}}"
+	return s.createFrom(ctx, plan.Pods.Resource, line.Word(0), fmt.Sprintf(fields, line.Word(1)))
 }
 
 // createVolcanoJob is "vcjob name {spec}".
@@ -44,12 +38,8 @@ func (s *Stage) createVolcanoJob(ctx context.Context, line Line) error {
 
 // createQueuedJob is "queued name QUEUE {spec}", for a batch/v1 Job.
 func (s *Stage) createQueuedJob(ctx context.Context, line Line) error {
-	return s.createFrom(
-		ctx,
-		plan.Jobs.Resource,
-		line.Word(0),
-		"{metadata: {labels: {muster.dev/queue: "+line.Word(1)+"}}, spec: "+line.Body+"}",
-	)
+	fields := "{metadata: {labels: {muster.dev/queue: " + line.Word(1) + "}}, spec: " + line.Body + "}"
+	return s.createFrom(ctx, plan.Jobs.Resource, line.Word(0), fields)
 }
 
 // makeSchedulable gives the pods of a gang no node, and one CPU unless they say otherwise.
@@ -88,7 +78,8 @@ func (s *Stage) command(ctx context.Context, line Line) error {
 	s.commands++
 	namespace := cmp.Or(found.Namespace, s.Namespace)
 	return s.in(namespace).put(ctx, plan.Commands.Resource, &bus.Command{
-		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("command-", s.commands)}, Action: line.Word(1),
+		ObjectMeta:   metav1.ObjectMeta{Name: fmt.Sprint("command-", s.commands)},
+		Action:       line.Word(1),
 		TargetObject: metav1.NewControllerRef(found.Object, found.Resource.GroupVersionKind),
 	})
 }
@@ -124,18 +115,28 @@ func (f Facts) describeVolcanoJob(job *volcano.Job) {
 		f.add("phases", string(c.Status))
 	}
 	for name, count := range map[string]int32{
-		"pending": status.Pending, "running": status.Running, "succeeded": status.Succeeded, "failed": status.Failed,
-		"terminating": status.Terminating, "retries": status.RetryCount, "version": status.Version,
+		"pending":     status.Pending,
+		"running":     status.Running,
+		"succeeded":   status.Succeeded,
+		"failed":      status.Failed,
+		"terminating": status.Terminating,
+		"retries":     status.RetryCount,
+		"version":     status.Version,
 	} {
 		f.set(name, count)
 	}
 }
 
+func (s *Stage) gangsOf(job string) []*v1alpha1.Gang {
+	return slices.DeleteFunc(All(s, plan.Gangs), func(g *v1alpha1.Gang) bool {
+		owner := metav1.GetControllerOfNoCopy(g)
+		return owner == nil || owner.Name != job
+	})
+}
+
 func (f Facts) describeGangs(s *Stage, job string) {
 	f["gang"] = ""
-	for _, g := range All(s, plan.Gangs) {
-		if owner := metav1.GetControllerOfNoCopy(g); owner != nil && owner.Name == job {
-			f.add("gang", string(g.Status.State))
-		}
+	for _, g := range s.gangsOf(job) {
+		f.add("gang", string(g.Status.State))
 	}
 }

@@ -24,13 +24,10 @@ func (s *Stage) createMember(ctx context.Context, line Line) error {
 	if err := s.createFrom(ctx, plan.Nodes.Resource, node, "{metadata: {labels: {role: member}}}"); err != nil {
 		return err
 	}
-	// It is still there if the node has only just been deleted.
-	_ = s.createFrom(
-		ctx,
-		plan.Pods.Resource,
-		"operand-"+node[max(0, len(node)-8):],
-		"{metadata: {labels: {app: operand}}, spec: {nodeName: "+node+"}}",
-	)
+	operand := "operand-" + node[max(0, len(node)-8):]
+	fields := "{metadata: {labels: {app: operand}}, spec: {nodeName: " + node + "}}"
+	// The operand is still there if the node has only just been deleted.
+	_ = s.createFrom(ctx, plan.Pods.Resource, operand, fields)
 	return nil
 }
 
@@ -42,15 +39,15 @@ func (s *Stage) drain(ctx context.Context, line Line) error {
 		if err := s.edit(ctx, Parse("edit Node/"+node+" {unschedulable: true}")); err != nil {
 			return err
 		}
-		s.drains[node] = slices.DeleteFunc(
-			All(s, plan.Pods),
-			func(pod *corev1.Pod) bool { return pod.Spec.NodeName != node || pod.Labels["app"] == "operand" },
-		)
+		s.drains[node] = slices.DeleteFunc(All(s, plan.Pods), func(pod *corev1.Pod) bool {
+			return pod.Spec.NodeName != node || pod.Labels["app"] == "operand"
+		})
 	}
 	waits := false
 	for _, pod := range s.drains[node] {
 		if now := s.Get(plan.Pods.Resource, pod.Name); now != nil && now.GetUID() == pod.UID {
-			waits = s.API.Evict(ctx, plan.Pods.Ref(pod), metav1.DeleteOptions{}) != nil || waits
+			err := s.API.Evict(ctx, plan.Pods.Ref(pod), metav1.DeleteOptions{})
+			waits = waits || err != nil
 		}
 	}
 	if expected := line.Word(1); expected != "anyhow" && waits != (expected == "waits") {

@@ -56,20 +56,16 @@ func (s *Stage) setReady(pod *corev1.Pod, ready bool) {
 		condition.Status = corev1.ConditionTrue
 	}
 	if _, old := podutil.GetPodCondition(&pod.Status, corev1.PodReady); old == nil || old.Status != condition.Status {
-		others := slices.DeleteFunc(
-			pod.Status.Conditions,
-			func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady },
-		)
+		others := slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady
+		})
 		pod.Status.Conditions = slices.Concat(others, []corev1.PodCondition{condition})
 	}
 }
 
 func (s *Stage) run(pod *corev1.Pod) {
-	s.setState(
-		pod,
-		corev1.PodRunning,
-		corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: s.now()}},
-	)
+	running := &corev1.ContainerStateRunning{StartedAt: s.now()}
+	s.setState(pod, corev1.PodRunning, corev1.ContainerState{Running: running})
 }
 
 // start is "start pod [unready]".
@@ -103,27 +99,17 @@ func (s *Stage) end(ctx context.Context, line Line) error {
 		code = line.Number(1, 1)
 	}
 	pod, err := s.report(ctx, line.Word(0), func(pod *corev1.Pod) {
-		s.setState(
-			pod,
-			phase,
-			corev1.ContainerState{
-				Terminated: &corev1.ContainerStateTerminated{ExitCode: int32(code), FinishedAt: s.now()},
-			},
-		)
+		exit := &corev1.ContainerStateTerminated{ExitCode: int32(code), FinishedAt: s.now()}
+		s.setState(pod, phase, corev1.ContainerState{Terminated: exit})
 		if pod.DeletionTimestamp != nil && slices.Contains(line.Words, "unaware") {
 			pod.Status.ObservedGeneration--
 		}
 	})
 	if err == nil && pod.DeletionTimestamp != nil {
-		// It may be gone already, and either way the report has been made.
-		_, _ = s.API.Delete(
-			ctx,
-			plan.Pods.Ref(pod),
-			metav1.DeleteOptions{
-				GracePeriodSeconds: new(int64(0)),
-				Preconditions:      metav1.NewUIDPreconditions(string(pod.UID)),
-			},
-		)
+		options := metav1.NewDeleteOptions(0)
+		options.Preconditions = metav1.NewUIDPreconditions(string(pod.UID))
+		// The pod may be gone already, and either way the report has been made.
+		_, _ = s.API.Delete(ctx, plan.Pods.Ref(pod), *options)
 	}
 	return err
 }

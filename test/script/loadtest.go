@@ -6,7 +6,8 @@ import (
 	"muster.dev/muster/internal/core/plan"
 )
 
-const defaultLoadTest = `{"spec": {"timeoutSeconds": 86400, "ttlSeconds": 864000, "scenariosJSON": "{\"scenarios\": {\"server_config\": {}}}",
+const defaultLoadTest = `{"spec": {"timeoutSeconds": 86400, "ttlSeconds": 864000,
+	"scenariosJSON": "{\"scenarios\": {\"server_config\": {}}}",
 	"driver": {"name": "0", "language": "go", "pool": "p", "run": [{"name": "main", "image": "none"}]},
 	"servers": [{"name": "0", "language": "go", "pool": "p", "run": []}]}}`
 

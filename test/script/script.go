@@ -87,8 +87,11 @@ func Load(patterns ...string) ([]Scenario, error) {
 	var paths []string
 	for _, pattern := range patterns {
 		matches, err := filepath.Glob(pattern)
+		if err != nil {
+			return nil, err
+		}
 		if len(matches) == 0 {
-			return nil, fmt.Errorf("no file matches %s: %w", pattern, err)
+			return nil, fmt.Errorf("no file matches %s", pattern)
 		}
 		paths = append(paths, matches...)
 	}

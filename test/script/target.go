@@ -80,7 +80,7 @@ var podSelector = regexp.MustCompile(`^([\w-]+)(\*|~|@\d+|\[[\w-]+\])$`)
 
 // find resolves a name: "a" is a job, and "Kind/name" any object. Of the pods of the job
 // a, "a*" is the oldest active one, "a~" the oldest terminating one, "a@0" the first that
-// it ever had, and "a[2]" the active one in slot 2.
+// it ever had, and "a[2]" the active one in slot 2. "a+" is the job's Gang.
 func (s *Stage) find(name string) (Found, error) {
 	resources := JobResources
 	if match := podSelector.FindStringSubmatch(name); match != nil {
@@ -88,6 +88,10 @@ func (s *Stage) find(name string) (Found, error) {
 			if pod != nil && selects(match[2], i, pod) {
 				return Found{Ref: plan.Pods.Ref(pod), Object: pod}, nil
 			}
+		}
+	} else if job, ofGang := strings.CutSuffix(name, "+"); ofGang {
+		if gangs := s.gangsOf(job); len(gangs) > 0 {
+			return Found{Ref: plan.Gangs.Ref(gangs[0]), Object: gangs[0]}, nil
 		}
 	} else if kind, rest, qualified := strings.Cut(name, "/"); qualified {
 		resource, err := resourceOfKind(kind)

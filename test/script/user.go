@@ -20,14 +20,20 @@ import (
 // run for this one.
 const ImaginaryNode = "node-1"
 
-const defaultPodSpec = `{"nodeName": "` + ImaginaryNode + `", "restartPolicy": "Never", "containers": [{"name": "main", "image": "none"}]}`
+const (
+	defaultPod = `{"spec": {"nodeName": "` + ImaginaryNode + `", "restartPolicy": "Never",
+		"containers": [{"name": "main", "image": "none"}]}}`
+	defaultJob   = `{"spec": {"template": ` + defaultPod + `}}`
+	defaultGuard = `{"spec": {"selector": {"matchLabels": {"app": "operand"}}, "nodeSelector": {"role": "member"},
+		"probe": {"target": "Loopback", "tcpSocket": {"port": 1}}}}`
+)
 
 var defaults = map[*plan.Resource]string{
-	plan.Pods.Resource:      `{"spec": ` + defaultPodSpec + `}`,
-	plan.Jobs.Resource:      `{"spec": {"template": {"spec": ` + defaultPodSpec + `}}}`,
-	plan.PodGuards.Resource: `{"spec": {"selector": {"matchLabels": {"app": "operand"}}, "nodeSelector": {"role": "member"}, "probe": {"target": "Loopback", "tcpSocket": {"port": 1}}}}`,
+	plan.Pods.Resource:      defaultPod,
+	plan.Jobs.Resource:      defaultJob,
+	plan.PodGuards.Resource: defaultGuard,
 	plan.LoadTests.Resource: defaultLoadTest,
-	CronJobs.Resource:       `{"spec": {"jobTemplate": {"spec": {"template": {"spec": ` + defaultPodSpec + `}}}}}`,
+	CronJobs.Resource:       `{"spec": {"jobTemplate": ` + defaultJob + `}}`,
 }
 
 func toJSON(body string) ([]byte, error) {

@@ -13,63 +13,40 @@ import (
 
 var createJob = move{name: "create a job", weight: 4, line: func(e *explorer) string { return e.jobLine(false) }}
 
+var finalStates = []string{"Complete", "Completed", "Failed", "Terminated", "Succeeded", "Errored"}
+
+const dropSelectedLabels = "patch %s {metadata: {labels: {batch.kubernetes.io/controller-uid: null, app: null}}}"
+
 var jobMoves = []move{
 	createJob,
 	{name: "delete a finished job", weight: 10, line: func(e *explorer) string {
-		name := pick(e, jobNames...)
-		return when(
-			slices.Contains(
-				[]string{"Complete", "Completed", "Failed", "Terminated", "Succeeded", "Errored"},
-				e.stage.Facts(name)["state"],
-			),
-			"delete "+name,
-		)
+		name := pick(e, e.jobs...)
+		return when(slices.Contains(finalStates, e.stage.Facts(name)["state"]), "delete "+name)
 	}},
 	{name: "recreate a job", weight: 20, line: func(e *explorer) string { return e.jobLine(true) }},
-	{name: "copy a job", weight: 1, line: func(*explorer) string { return "copy a b" }},
+	{name: "copy a job", weight: 1, line: func(e *explorer) string { return e.placed("b", "copy a b") }},
 	{name: "suspend", weight: 4, line: editJob(func(*explorer, *batchv1.JobSpec) string { return "suspend: true" })},
-	{
-		name:   "resume",
-		weight: 8,
-		line: editJob(
-			func(_ *explorer, spec *batchv1.JobSpec) string { return when(*spec.Suspend, "suspend: false") },
-		),
-	},
-	{
-		name:   "change the parallelism",
-		weight: 4,
-		line:   editJob(func(e *explorer, _ *batchv1.JobSpec) string { return fmt.Sprint("parallelism: ", e.IntN(5)) }),
-	},
+	{name: "resume", weight: 8, line: editJob(func(_ *explorer, spec *batchv1.JobSpec) string {
+		return when(*spec.Suspend, "suspend: false")
+	})},
+	{name: "change the parallelism", weight: 4, line: editJob(func(e *explorer, _ *batchv1.JobSpec) string {
+		return fmt.Sprint("parallelism: ", e.IntN(5))
+	})},
 	{name: "resize an Indexed Job", weight: 4, line: editJob(func(e *explorer, spec *batchv1.JobSpec) string {
-		return when(
-			*spec.CompletionMode == batchv1.IndexedCompletion,
-			fmt.Sprintf("parallelism: %d, completions: %[1]d", e.IntN(5)),
-		)
+		indexed := *spec.CompletionMode == batchv1.IndexedCompletion
+		return when(indexed, fmt.Sprintf("parallelism: %d, completions: %[1]d", e.IntN(5)))
 	})},
 	{name: "change a limit", weight: 2, line: editJob(func(e *explorer, _ *batchv1.JobSpec) string {
-		return pick(
-			e,
-			fmt.Sprint("backoffLimit: ", e.IntN(4)),
-			fmt.Sprint("activeDeadlineSeconds: ", pick(e, 5, 60, 600)),
-		)
+		backoff := fmt.Sprint("backoffLimit: ", e.IntN(4))
+		deadline := fmt.Sprint("activeDeadlineSeconds: ", pick(e, 5, 60, 600))
+		return pick(e, backoff, deadline)
 	})},
-	{
-		name:   "relabel a pod",
-		weight: 1,
-		line:   onPod("patch %s {metadata: {labels: {batch.kubernetes.io/controller-uid: null, app: null}}}", anyPod),
-	},
-}
-
-func when(condition bool, text string) string {
-	if !condition {
-		return ""
-	}
-	return text
+	{name: "relabel a pod", weight: 1, line: onPod(dropSelectedLabels, anyPod)},
 }
 
 func editJob(fields func(*explorer, *batchv1.JobSpec) string) func(*explorer) string {
 	return func(e *explorer) string {
-		job, exists := e.stage.Get(plan.Jobs.Resource, pick(e, jobNames...)).(*batchv1.Job)
+		job, exists := e.stage.Get(plan.Jobs.Resource, pick(e, e.jobs...)).(*batchv1.Job)
 		if !exists {
 			return ""
 		}
@@ -84,7 +61,7 @@ func (e *explorer) exists(job string) bool {
 
 // freeName returns the name of a job that does not exist, and that has or has not had pods.
 func (e *explorer) freeName(used bool) string {
-	for _, name := range jobNames {
+	for _, name := range e.jobs {
 		if !e.exists(name) && (len(e.stage.PodsOf(name)) > 0) == used {
 			return name
 		}
@@ -97,55 +74,80 @@ func (e *explorer) jobLine(again bool) string {
 	if name == "" {
 		return ""
 	}
-	if e.gangs && e.chance(e.loadTests) {
-		return e.loadTestLine(name)
+	switch {
+	case !e.gangs:
+		return e.placed(name, "job "+name+" "+e.batchSpec(name))
+	case e.chance(e.loadTests):
+		return e.placed(name, e.loadTestLine(name))
+	case e.chance(0.65):
+		return e.placed(name, e.volcanoJobLine(name))
+	default:
+		return e.placed(name, "queued "+name+" "+pick(e, "default", "default", "q")+" "+e.batchSpec(name))
 	}
-	if e.gangs && e.chance(0.65) {
-		return e.volcanoJobLine(name)
+}
+
+// draft is the fields of a spec that is being drawn.
+type draft struct {
+	*explorer
+	fields []string
+}
+
+func (d *draft) add(format string, args ...any) {
+	d.fields = append(d.fields, fmt.Sprintf(format, args...))
+}
+
+func (d *draft) maybe(chance float64, format string, args ...any) {
+	if d.chance(chance) {
+		d.add(format, args...)
 	}
-	var fields, template []string
-	maybe := func(p float64, format string, args ...any) bool {
-		set := e.chance(p)
-		if set {
-			fields = append(fields, fmt.Sprintf(format, args...))
-		}
-		return set
-	}
+}
+
+func (d *draft) String() string { return "{" + strings.Join(d.fields, ", ") + "}" }
+
+func (e *explorer) batchSpec(name string) string {
+	spec := &draft{explorer: e}
+	template := &draft{explorer: e}
 	completions := pick(e, 1, 2, 3, 3, 4, 5)
-	maybe(1, "parallelism: %d", 1+e.IntN(4))
-	indexed := maybe(0.55, "completionMode: Indexed, completions: %d", completions)
-	if !indexed {
-		maybe(0.75, "completions: %d", completions)
-	}
-	perIndex := indexed && maybe(0.5, "backoffLimitPerIndex: %d", e.IntN(3))
-	if perIndex {
-		maybe(0.4, "maxFailedIndexes: %d", e.IntN(2))
-	} else {
-		maybe(0.8, "backoffLimit: %d", e.IntN(4))
-	}
+	spec.add("parallelism: %d", 1+e.IntN(4))
+	indexed := e.chance(0.55)
 	if indexed {
-		maybe(0.3, "successPolicy: {rules: [%s]}", pick(e, "{succeededCount: 1}", `{succeededIndexes: "0"}`))
+		spec.add("completionMode: Indexed, completions: %d", completions)
+		spec.maybe(0.3, "successPolicy: {rules: [%s]}", pick(e, "{succeededCount: 1}", `{succeededIndexes: "0"}`))
+	} else {
+		spec.maybe(0.75, "completions: %d", completions)
 	}
-	if !maybe(0.35, "podFailurePolicy: {rules: [%s]}", e.failureRules(perIndex)) {
-		maybe(0.3, "podReplacementPolicy: Failed")
-		if !perIndex && e.chance(0.2) {
-			template = append(template, "spec: {restartPolicy: OnFailure}")
+	perIndex := indexed && e.chance(0.5)
+	if perIndex {
+		spec.add("backoffLimitPerIndex: %d", e.IntN(3))
+		spec.maybe(0.4, "maxFailedIndexes: %d", e.IntN(2))
+	} else {
+		spec.maybe(0.8, "backoffLimit: %d", e.IntN(4))
+	}
+	if e.chance(0.35) {
+		spec.add("podFailurePolicy: {rules: [%s]}", e.failureRules(perIndex))
+	} else {
+		spec.maybe(0.3, "podReplacementPolicy: Failed")
+		if !perIndex {
+			template.maybe(0.2, "spec: {restartPolicy: OnFailure}")
 		}
 	}
-	maybe(0.15, "activeDeadlineSeconds: %d", pick(e, 5, 60, 600))
-	maybe(0.05, "suspend: true")
+	spec.maybe(0.15, "activeDeadlineSeconds: %d", pick(e, 5, 60, 600))
+	spec.maybe(0.05, "suspend: true")
 	// Such a Job adopts what its predecessor orphaned.
-	if maybe(0.25, "manualSelector: true, selector: {matchLabels: {app: %s}}", name) {
-		template = append(template, "metadata: {labels: {app: "+name+"}}")
+	if e.chance(0.25) {
+		spec.add("manualSelector: true, selector: {matchLabels: {app: %s}}", name)
+		template.add("metadata: {labels: {app: %s}}", name)
 	}
-	if len(template) > 0 {
-		fields = append(fields, "template: {"+strings.Join(template, ", ")+"}")
+	if len(template.fields) > 0 {
+		spec.add("template: %s", template)
 	}
-	head := "job " + name
-	if e.gangs {
-		head = "queued " + name + " " + pick(e, "default", "default", "q")
-	}
-	return head + " {" + strings.Join(fields, ", ") + "}"
+	return spec.String()
+}
+
+var failureTriggers = []string{
+	"onExitCodes: {operator: In, values: [42]}",
+	"onExitCodes: {operator: NotIn, values: [1]}",
+	"onPodConditions: [{type: DisruptionTarget}]",
 }
 
 func (e *explorer) failureRules(perIndex bool) string {
@@ -155,13 +157,7 @@ func (e *explorer) failureRules(perIndex bool) string {
 	}
 	var rules []string
 	for range 1 + e.IntN(2) {
-		on := pick(
-			e,
-			"onExitCodes: {operator: In, values: [42]}",
-			"onExitCodes: {operator: NotIn, values: [1]}",
-			"onPodConditions: [{type: DisruptionTarget}]",
-		)
-		rules = append(rules, "{action: "+pick(e, actions...)+", "+on+"}")
+		rules = append(rules, "{action: "+pick(e, actions...)+", "+pick(e, failureTriggers...)+"}")
 	}
 	return strings.Join(rules, ", ")
 }

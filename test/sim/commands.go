@@ -21,19 +21,47 @@ import (
 
 // commands are the lines that only a simulation has.
 var commands = map[string]func(*World, script.Line) error{
-	"pause":  func(w *World, _ script.Line) error { w.paused = true; return nil },
-	"resume": func(w *World, _ script.Line) error { w.paused = false; return nil },
-	"run":    func(w *World, _ script.Line) error { w.runFor(0); return nil },
-	"settle": func(w *World, _ script.Line) error { w.settle(); return nil },
+	"pause":  (*World).setPaused,
+	"resume": (*World).setPaused,
+	"run":    (*World).runLine,
+	"settle": (*World).settleLine,
+	"wait":   (*World).wait,
+	"until":  (*World).untilLandable,
 	"step":   func(w *World, l script.Line) error { return did(w.step(l.Number(0, 0), faults.Name(l.Word(1)))) },
 	"land":   func(w *World, l script.Line) error { return did(w.land(l.Number(0, 0))) },
 	"stock":  func(w *World, l script.Line) error { return did(w.doChore(l.Number(0, 0))) },
 
-	"until": (*World).untilLandable, "wait": (*World).wait, "fault": (*World).arm, "saw": (*World).saw,
-	"crash": (*World).unseat, "depose": (*World).unseat, "boot": (*World).bootLine, "defaults": (*World).setDefaults,
-	"refuse": (*World).refuse, "lift": (*World).lift,
-	"deliver": (*World).onWatch, "hold": (*World).hold, "flow": (*World).hold,
-	string(faults.DropWatch): (*World).onWatch, string(faults.ExpireWatch): (*World).onWatch,
+	"fault":    (*World).arm,
+	"refuse":   (*World).refuse,
+	"lift":     (*World).lift,
+	"crash":    (*World).unseat,
+	"depose":   (*World).unseat,
+	"boot":     (*World).bootLine,
+	"defaults": (*World).setDefaults,
+
+	"hold":                     (*World).hold,
+	"flow":                     (*World).hold,
+	"deliver":                  (*World).onWatch,
+	string(faults.DropWatch):   (*World).onWatch,
+	string(faults.ExpireWatch): (*World).onWatch,
+
+	"saw":      (*World).saw,
+	bystanders: (*World).checkBystanders,
+}
+
+func (w *World) setPaused(line script.Line) error {
+	w.paused = line.Command == "pause"
+	return nil
+}
+
+func (w *World) runLine(script.Line) error {
+	w.runFor(0)
+	return nil
+}
+
+func (w *World) settleLine(script.Line) error {
+	w.settle()
+	return nil
 }
 
 func did(something bool) error {
@@ -60,7 +88,8 @@ func (w *World) wait(line script.Line) error {
 // untilLandable is "until landable". It runs a paused world until a write has been delayed.
 func (w *World) untilLandable(script.Line) error {
 	for len(w.delayed) == 0 {
-		if !w.deliverAll() && !w.step(0, "") {
+		moved := w.deliverAll() || w.step(0, "")
+		if !moved {
 			return errNothingToDo
 		}
 	}
@@ -112,7 +141,7 @@ func (w *World) unseat(line script.Line) error {
 	if line.Command == "crash" {
 		w.crash()
 	} else {
-		w.leader.deposed = true
+		w.leader.deposedAt = w.instant()
 		w.leader = nil
 	}
 	return nil
@@ -145,7 +174,8 @@ func (w *World) onWatch(line script.Line) error {
 	switch line.Command {
 	case "deliver":
 		moved := 0
-		for moved < line.Number(1, 1) && w.advance(s) {
+		for moved < line.Number(1, 1) && w.pending(s) {
+			w.advance(s)
 			moved++
 		}
 		if w.pending(s) {

@@ -20,44 +20,34 @@ type explorer struct {
 	total int
 	// gangs is set if the seed has nodes and queues, and guards if it has a PodGuard in place of jobs.
 	gangs, guards bool
-	slowWatch     string
+	// lasting is set if it has refusals and a damaged ledger.
+	lasting   bool
+	slowWatch string
+	jobs      []string
 	// loadTests is the share of LoadTests among its gangs.
 	loadTests float64
 }
 
-// move is a sort of line. It returns "" if there is nothing to do it to.
-type move struct {
-	name   string
-	weight int
-	line   func(*explorer) string
-}
-
-// machinery is what every seed has. The weights of the rest vary: a seed with few sorts
-// of trouble gets deeper into each than one with all of them.
+// machinery is what every seed has. The weights of the other moves vary: a seed with few
+// sorts of fault gets deeper into each than one with all of them.
 var (
-	machinery = []move{
+	progress = []move{
 		{name: "step", weight: 400, line: (*explorer).stepLine},
-		{
-			name:   "deliver",
-			weight: 200,
-			line:   func(e *explorer) string { return fmt.Sprint("deliver ", e.plural(), " ", 1+e.IntN(6)) },
-		},
+		{name: "deliver", weight: 200, line: (*explorer).deliverLine},
 		{name: "stock", weight: 40, line: func(e *explorer) string { return fmt.Sprint("stock ", e.IntN(8)) }},
+	}
+	machinery = slices.Concat(progress, []move{
 		{name: "land", weight: 15, line: func(e *explorer) string { return fmt.Sprint("land ", e.IntN(4)) }},
 		{name: "wait", weight: 40, line: (*explorer).waitLine},
-		{
-			name:   "finish listing",
-			weight: 60,
-			line:   func(e *explorer) string { return when(e.leader != nil && !e.leader.engine.Synced(), "deliver all") },
-		},
-		{
-			name:   "boot",
-			weight: 100,
-			line:   func(e *explorer) string { return fmt.Sprint("boot ", pick(e, 0, 1+e.IntN(20))) },
-		},
-	}
+		{name: "finish listing", weight: 60, line: func(e *explorer) string {
+			return when(e.leader != nil && !e.leader.engine.Synced(), "deliver all")
+		}},
+		{name: "boot", weight: 100, line: func(e *explorer) string {
+			return fmt.Sprint("boot ", pick(e, 0, 1+e.IntN(20)))
+		}},
+	})
 	upsets = []move{
-		{name: "run", weight: 3, line: func(*explorer) string { return "run" }},
+		{name: "run", weight: 3, line: always("run")},
 		{name: "crash", weight: 3, line: func(e *explorer) string { return when(e.busy(), "crash") }},
 		{name: "depose", weight: 4, line: func(e *explorer) string { return when(e.busy(), "depose") }},
 		{name: "drop-watch", weight: 1, line: func(e *explorer) string { return "drop-watch " + e.plural() }},
@@ -65,26 +55,30 @@ var (
 	}
 )
 
+var jobNames = []string{"a", "b", "c", "d", "e", "f", "g", "h"}
+
 func pick[T any](e *explorer, choices ...T) T { return choices[e.IntN(len(choices))] }
 
 func (e *explorer) chance(p float64) bool { return e.Float64() < p }
 
+// plural picks a watch that has something to deliver. A seed's slow watch falls far behind the others.
 func (e *explorer) plural() string {
-	if e.leader != nil {
-		if pending := slices.DeleteFunc(
-			slices.Clone(e.leader.watches),
-			func(s *watch) bool { return !e.pending(s) },
-		); len(
-			pending,
-		) > 0 {
-			// A seed's slow watch falls far behind the others.
-			if name := nameOf(pick(e, pending...).resource); name != e.slowWatch || e.chance(0.1) {
-				return name
-			}
-		}
+	const anyOther = "services"
+	if e.leader == nil {
+		return anyOther
 	}
-	return "services"
+	pending := slices.DeleteFunc(slices.Clone(e.leader.watches), func(s *watch) bool { return !e.pending(s) })
+	if len(pending) == 0 {
+		return anyOther
+	}
+	name := nameOf(pick(e, pending...).resource)
+	if name == e.slowWatch && e.chance(0.9) {
+		return anyOther
+	}
+	return name
 }
+
+func (e *explorer) deliverLine() string { return fmt.Sprint("deliver ", e.plural(), " ", 1+e.IntN(6)) }
 
 func (e *explorer) stepLine() string {
 	return fmt.Sprint("step ", e.IntN(24), " ", e.mix.Pick(e.Float64(), requestFaults...))
@@ -96,6 +90,9 @@ func (e *explorer) waitLine() string {
 	_, timed := e.leader.nextTimer()
 	return when(timed || e.chance(0.1), "wait "+pick(e, "20ms", "20ms", "200ms", "1s", "11s", "45s"))
 }
+
+// Harsh gives some seeds many jobs, and some lasting faults.
+var Harsh bool
 
 func newExplorer(seed uint64) *explorer {
 	e := &explorer{
@@ -120,18 +117,28 @@ func newExplorer(seed uint64) *explorer {
 	e.guards = e.chance(0.15)
 	if e.guards {
 		e.slowWatch = pick(e, "", "pods", "nodes", "nodes", "poddisruptionbudgets", "podguards")
-		add(slices.Concat(machinery[:3], drainMoves), 4, 8)
+		add(slices.Concat(progress, drainMoves), 4, 8)
 		add(slices.Concat(upsets, guardMoves), 0, 4, 12)
 		return e
 	}
 	add(kubeletMoves, 2, 6, 12)
 	add(slices.Concat(upsets, userMoves, jobMoves), 0, 0, 0, 4, 12)
-	e.gangs, e.slowWatch = e.chance(0.6), pick(e, "", "pods", "pods", "jobs", "vcjobs", "gangs", "nodes")
+	e.gangs = e.chance(0.6)
+	e.slowWatch = pick(e, "", "pods", "pods", "jobs", "vcjobs", "gangs", "nodes")
+	e.jobs = jobNames[:2]
+	// A seed's cost grows with its jobs, and most races need only two.
+	if e.chance(0.12) && Harsh {
+		e.jobs = jobNames[:3+e.IntN(len(jobNames)-2)]
+	}
+	e.lasting = e.chance(0.15) && Harsh
+	if e.lasting {
+		add(lastingMoves, 0, 8, 24)
+	}
 	if e.gangs {
 		e.loadTests = pick(e, 0, 0, 0, 0.5, 1)
 		add(gangMoves, 0, 0, 4, 12)
 		// Each pod of a gang takes several more writes.
-		add(machinery[:3], 8)
+		add(progress, 8)
 	}
 	return e
 }
@@ -150,19 +157,20 @@ func (e *explorer) nextMove() move {
 // opening is the moves that a seed starts with.
 func (e *explorer) opening() (moves []move) {
 	var lines []string
-	jobs := []move{createJob}
+	jobs := len(e.jobs)
 	switch {
 	case e.guards:
 		lines = e.guardLines()
-		jobs = nil
 	case e.gangs:
 		lines = e.clusterLines()
-		jobs = append(jobs, createJob)
+	case !e.lasting:
+		// Jobs without gangs hardly meet, so one name is left for a later job or a copy.
+		jobs--
 	}
 	for _, text := range lines {
-		moves = append(moves, move{name: "set up", line: func(*explorer) string { return text }})
+		moves = append(moves, move{name: "set up", line: always(text)})
 	}
-	return append(moves, jobs...)
+	return append(moves, slices.Repeat([]move{createJob}, jobs)...)
 }
 
 // Run is what a seed led to.
@@ -196,13 +204,18 @@ func Explore(seed uint64) Run {
 			e.Reached["move "+m.name]++
 		}
 	}
-	try(move{name: "pause", line: func(*explorer) string { return "pause" }})
+	try(move{name: "pause", line: always("pause")})
 	for _, m := range e.opening() {
 		try(m)
 	}
-	for tries, length := 0, 50+e.IntN(450); len(lines) < length && tries < 10*length && e.failure == nil; tries++ {
+	length := 50 + e.IntN(450)
+	for tries := 0; len(lines) < length && tries < 10*length && e.failure == nil; tries++ {
 		try(e.nextMove())
 	}
+	if len(e.policies)+len(e.damaged) > 0 && e.failure == nil {
+		try(move{name: bystanders, line: always(bystanders)})
+	}
+	e.Reached[fmt.Sprint("move set up ", len(e.jobs), " jobs")]++
 	return e.result(lines)
 }
 
@@ -239,7 +252,8 @@ func Replay(lines []script.Line, trace func(string, ...any)) Run {
 
 // Moves returns the names under which Run.Reached counts each sort of line.
 func Moves() (names []string) {
-	for _, m := range slices.Concat(machinery, upsets, kubeletMoves, userMoves, jobMoves, gangMoves, drainMoves, guardMoves) {
+	ofJobs := slices.Concat(kubeletMoves, userMoves, jobMoves, gangMoves)
+	for _, m := range slices.Concat(machinery, upsets, ofJobs, drainMoves, guardMoves) {
 		names = append(names, "move "+m.name)
 	}
 	return names

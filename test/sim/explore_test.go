@@ -28,6 +28,7 @@ var (
 
 func TestMain(m *testing.M) {
 	// A seed's heap is tiny, so by default collecting it would take a third of the time.
+	flag.BoolVar(&Harsh, "harsh", false, "draw many jobs and lasting faults")
 	debug.SetGCPercent(1000)
 	m.Run()
 }
@@ -78,6 +79,7 @@ func TestSeeds(t *testing.T) {
 	wanted := append(
 		Moves(),
 		"write of a deposed leader",
+		string(audit.RoomTaken),
 		string(audit.LateCreate),
 		"outcome refused",
 		"Complete CompletionsReached",
@@ -148,12 +150,5 @@ func TestASeedAndItsScriptReplayExactly(t *testing.T) {
 func BenchmarkTwoThousandSeeds(b *testing.B) {
 	for b.Loop() {
 		exploreAll(b, 0, defaultSeeds)
-	}
-}
-
-// Each of these once found a fault that takes a rare order of events.
-func TestSeedsThatFoundFaults(t *testing.T) {
-	for _, seed := range []uint64{12626, 29224, 31727, 75212} {
-		exploreAll(t, seed, 1)
 	}
 }

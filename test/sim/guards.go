@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,15 +33,13 @@ func (w *World) probeChores(pods []*corev1.Pod) (chores []chore) {
 		}
 		chores = append(chores, w.editing(found(guard), engine.Status, func(obj plan.Object) {
 			status := &obj.(*corev1.Pod).Status
-			status.Phase, status.Conditions = corev1.PodRunning, slices.DeleteFunc(
-				status.Conditions,
-				func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady },
-			)
+			status.Phase = corev1.PodRunning
+			status.Conditions = slices.DeleteFunc(status.Conditions, func(c corev1.PodCondition) bool {
+				return c.Type == corev1.PodReady
+			})
 			if ready {
-				status.Conditions = append(
-					status.Conditions,
-					corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue},
-				)
+				condition := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue}
+				status.Conditions = append(status.Conditions, condition)
 			}
 		}))
 	}
@@ -60,18 +59,13 @@ func (w *World) disruptionChores(pods []*corev1.Pod) (chores []chore) {
 			}
 		}
 		status.DisruptionsAllowed = max(0, status.CurrentHealthy-status.DesiredHealthy)
-		if status.String() != budget.Status.String() {
-			chores = append(
-				chores,
-				w.editing(
-					script.Found{Ref: plan.Budgets.Ref(budget), Object: budget},
-					engine.Status,
-					func(obj plan.Object) {
-						obj.(*policyv1.PodDisruptionBudget).Status = status
-					},
-				),
-			)
+		if reflect.DeepEqual(status, budget.Status) {
+			continue
 		}
+		target := script.Found{Ref: plan.Budgets.Ref(budget), Object: budget}
+		chores = append(chores, w.editing(target, engine.Status, func(obj plan.Object) {
+			obj.(*policyv1.PodDisruptionBudget).Status = status
+		}))
 	}
 	return chores
 }
@@ -87,36 +81,26 @@ var (
 	drainMoves = []move{
 		{name: "drain", weight: 12, line: onMember("drain %s anyhow")},
 		{name: "uncordon", weight: 10, line: onMember("uncordon %s")},
-		{name: "end a terminating guard", weight: 30, line: func(*explorer) string { return "fail g~ 143" }},
+		{name: "end a terminating guard", weight: 30, line: always("fail g~ 143")},
 	}
 	guardMoves = []move{
-		{
-			name:   "upgrade the guards",
-			weight: 3,
-			line:   func(e *explorer) string { return fmt.Sprintf("edit PodGuard/g {image: v%d}", e.IntN(9)) },
-		},
+		{name: "upgrade the guards", weight: 3, line: func(e *explorer) string {
+			return fmt.Sprintf("edit PodGuard/g {image: v%d}", e.IntN(9))
+		}},
 		{name: "add a member", weight: 2, line: onMember("member %s")},
 		{name: "delete a member", weight: 1, line: onMember("delete Node/%s")},
 		{name: "relabel a member", weight: 3, line: func(e *explorer) string {
-			return onMember(
-				"patch Node/%s {metadata: {labels: {role: " + pick(e, "member", "member", "other") + "}}}",
-			)(
-				e,
-			)
+			role := pick(e, "member", "member", "other")
+			return fmt.Sprintf("patch Node/%s {metadata: {labels: {role: %s}}}", pick(e, memberNames...), role)
 		}},
 		{name: "sicken or heal an operand", weight: 3, line: func(e *explorer) string {
-			return onMember(
-				"patch Pod/operand-%s {metadata: {labels: {sick: " + pick(e, "null", "null", "very") + "}}}",
-			)(
-				e,
-			)
+			sick := pick(e, "null", "null", "very")
+			return fmt.Sprintf("patch Pod/operand-%s {metadata: {labels: {sick: %s}}}", pick(e, memberNames...), sick)
 		}},
 		{name: "end a guard", weight: 1, line: onMember("fail Pod/g-guard-%s 1")},
-		{
-			name:   "set a floor",
-			weight: 1,
-			line:   func(e *explorer) string { return fmt.Sprintf("edit PodGuard/g {minAvailable: %d}", e.IntN(3)) },
-		},
+		{name: "set a floor", weight: 1, line: func(e *explorer) string {
+			return fmt.Sprintf("edit PodGuard/g {minAvailable: %d}", e.IntN(3))
+		}},
 	}
 )
 
@@ -124,13 +108,8 @@ func (e *explorer) guardLines() (lines []string) {
 	for _, name := range memberNames[:3+e.IntN(2)] {
 		lines = append(lines, "member "+name)
 	}
-	return append(
-		lines,
-		fmt.Sprintf(
-			"guard g {maxUnavailable: %d, unhealthyPodEvictionPolicy: %s}",
-			pick(e, 1, 1, 2),
-			pick(e, "IfHealthyBudget", "AlwaysAllow"),
-		),
-		when(e.chance(0.8), "run"),
-	)
+	spec := &draft{explorer: e}
+	spec.add("maxUnavailable: %d", pick(e, 1, 1, 2))
+	spec.add("unhealthyPodEvictionPolicy: %s", pick(e, "IfHealthyBudget", "AlwaysAllow"))
+	return append(lines, "guard g "+spec.String(), when(e.chance(0.8), "run"))
 }

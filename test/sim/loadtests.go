@@ -1,9 +1,6 @@
 package sim
 
 import (
-	"fmt"
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"muster.dev/muster/internal/core/engine"
@@ -12,16 +9,11 @@ import (
 )
 
 func (e *explorer) loadTestLine(name string) string {
-	fields := []string{
-		fmt.Sprintf("timeoutSeconds: %d, ttlSeconds: %d", pick(e, 20, 600, 86400, 86400), pick(e, 30, 864000)),
-	}
-	if e.chance(0.3) {
-		fields = append(fields, "clients: [{language: go, run: [], pool: "+pick(e, "p", "p", "p", "nowhere")+"}]")
-	}
-	if e.chance(0.05) {
-		fields = append(fields, `scenariosJSON: "[]"`)
-	}
-	return "loadtest " + name + " {" + strings.Join(fields, ", ") + "}"
+	spec := &draft{explorer: e}
+	spec.add("timeoutSeconds: %d, ttlSeconds: %d", pick(e, 20, 600, 86400, 86400), pick(e, 30, 864000))
+	spec.maybe(0.3, "clients: [{language: go, run: [], pool: %s}]", pick(e, "p", "p", "p", "nowhere"))
+	spec.maybe(0.05, `scenariosJSON: "[]"`)
+	return "loadtest " + name + " " + spec.String()
 }
 
 // setDefaults is "defaults {fields}", which the next controller to start reads.
@@ -35,10 +27,8 @@ func (w *World) deadlineChores(pods []*corev1.Pod) (chores []chore) {
 	for _, pod := range pods {
 		if pod.Spec.ActiveDeadlineSeconds != nil && pod.Spec.NodeName != "" && script.Active(pod) &&
 			!w.held["kubelet"] {
-			chores = append(
-				chores,
-				func(engine.API) error { return w.stage.Do(w.ctx, script.Parse("fail Pod/"+pod.Name+" 143")) },
-			)
+			line := script.Parse("fail Pod/" + pod.Name + " 143")
+			chores = append(chores, func(engine.API) error { return w.stage.Do(w.ctx, line) })
 		}
 	}
 	return chores

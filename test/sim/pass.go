@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -28,6 +29,8 @@ type pass struct {
 	request *request
 	// shuffle sets the order of the effects within a step.
 	shuffle int
+	// informed is how far the watches had got when the pass began.
+	informed time.Time
 
 	yield func(*request) bool
 	next  func() (*request, bool)
@@ -51,14 +54,12 @@ func (p *pass) abandon() {
 func (w *World) startPass(task engine.Task, shuffle int) {
 	leader := w.leader
 	leader.queue = slices.DeleteFunc(leader.queue, func(t engine.Task) bool { return t == task })
-	p := &pass{process: leader, task: task, shuffle: shuffle}
+	p := &pass{process: leader, task: task, shuffle: shuffle, informed: w.informed()}
 	p.next, p.stop = iter.Pull(func(yield func(*request) bool) {
 		p.yield = yield
 		next, err := leader.engine.Pass(w.ctx, task)
-		if _, ordinary := errors.AsType[*engine.PassError](
-			err,
-		); err != nil && !ordinary &&
-			strings.Contains(err.Error(), "panicked") {
+		_, ordinary := errors.AsType[*engine.PassError](err)
+		if err != nil && !ordinary && strings.Contains(err.Error(), "panicked") {
 			w.fail("panic", "%v", err)
 		}
 		leader.wakeAt(task, next)
@@ -73,6 +74,13 @@ func (w *World) resume(p *pass) {
 	p.request, running = p.next()
 	if !running {
 		w.passes = slices.DeleteFunc(w.passes, func(other *pass) bool { return other == p })
+		return
+	}
+	p.request.informed = p.informed
+	p.request.sent = w.instant()
+	if p.process.deposed() {
+		// A real leader sends nothing once its lease has run out, so these writes stand for those already on their way.
+		p.request.sent = p.process.deposedAt
 	}
 }
 
@@ -119,7 +127,7 @@ func (w *World) answer(r *request, fault faults.Name) {
 	w.trace("    %s %s", r, fault)
 	r.answered = true
 	switch refusal := faults.Refusal(fault, r.verb == "create", r.ref.Resource.GroupResource(), r.ref.Name); {
-	case !r.write() && r.sender.deposed:
+	case !r.write() && r.sender.deposed():
 		r.err = errFenced
 	case refusal != nil:
 		r.err = refusal
@@ -151,7 +159,7 @@ func (w *World) apply(r *request) {
 	}
 	if r.write() {
 		w.Reached["write"]++
-		if r.sender.deposed {
+		if r.sender.deposed() {
 			w.Reached["write of a deposed leader"]++
 		}
 		w.takeInChanges(r)
@@ -165,7 +173,6 @@ func (w *World) apply(r *request) {
 
 func (w *World) delay(r *request) {
 	late := *r
-	late.orphaned = true
 	w.delayed = append(w.delayed, &late)
 }
 

@@ -22,8 +22,11 @@ type process struct {
 	timers  map[engine.Task]time.Time
 	// current is the pass whose code is running.
 	current *pass
-	deposed bool
+	// deposedAt is zero while it leads.
+	deposedAt time.Time
 }
+
+func (p *process) deposed() bool { return !p.deposedAt.IsZero() }
 
 // boot starts a controller. A list that allows it is served from a cache that is stale by so many writes.
 func (w *World) boot(staleBy int) {
@@ -37,7 +40,7 @@ func (w *World) boot(staleBy int) {
 	w.boots++
 	p.engine = engine.New(engine.Config{
 		API:         wire{process: p, server: w.server.As(engine.FieldManager)},
-		Reconcilers: choice.Reconcilers(w.defaults),
+		Reconcilers: w.witness.watching(choice.Reconcilers(w.defaults)),
 		Leader:      fmt.Sprint("leader-", w.boots),
 		Now:         w.clock,
 		Wake:        p.wake,
@@ -46,10 +49,8 @@ func (w *World) boot(staleBy int) {
 		Observe:     func(_ plan.Effect, outcome plan.Outcome) { w.Reached["outcome "+string(outcome)]++ },
 	})
 	for _, resource := range p.engine.Resources() {
-		p.watches = append(
-			p.watches,
-			&watch{resource: resource, feed: p.engine.Feed(resource), mustList: true, staleBy: staleBy},
-		)
+		s := &watch{resource: resource, feed: p.engine.Feed(resource), mustList: true, staleBy: staleBy}
+		p.watches = append(p.watches, s)
 	}
 	w.leader = p
 }
@@ -83,7 +84,10 @@ func (p *process) fireTimers(now time.Time) {
 		}
 	}
 	slices.SortFunc(due, func(a, b engine.Task) int {
-		return cmp.Or(cmp.Compare(a.Reconciler.Name(), b.Reconciler.Name()), cmp.Compare(a.Key.Name, b.Key.Name))
+		return cmp.Or(
+			cmp.Compare(a.Reconciler.Name(), b.Reconciler.Name()),
+			cmp.Compare(a.Key.String(), b.Key.String()),
+		)
 	})
 	for _, task := range due {
 		p.wake(task)

@@ -22,28 +22,31 @@ func (w *World) schedulerChores(pods []*corev1.Pod) (chores []chore) {
 		}
 		nodes := script.All(w.stage, plan.Nodes)
 		if i := slices.IndexFunc(nodes, func(node *corev1.Node) bool { return takes(node, pod, pods) }); i >= 0 {
-			chores = append(
-				chores,
-				w.editing(
-					found(pod),
-					engine.Whole,
-					func(obj plan.Object) { obj.(*corev1.Pod).Spec.NodeName = nodes[i].Name },
-				),
-			)
+			bind := func(obj plan.Object) { obj.(*corev1.Pod).Spec.NodeName = nodes[i].Name }
+			chores = append(chores, w.editing(found(pod), engine.Whole, bind))
 		} else if len(pod.Status.Conditions) == 0 {
-			chores = append(chores, w.editing(found(pod), engine.Status, func(obj plan.Object) {
-				obj.(*corev1.Pod).Status.Conditions = []corev1.PodCondition{
-					{
-						Type:    corev1.PodScheduled,
-						Status:  corev1.ConditionFalse,
-						Reason:  corev1.PodReasonUnschedulable,
-						Message: "no node has room",
-					},
-				}
-			}))
+			chores = append(chores, w.editing(found(pod), engine.Status, markUnschedulable))
 		}
 	}
 	return chores
+}
+
+func markUnschedulable(obj plan.Object) {
+	obj.(*corev1.Pod).Status.Conditions = []corev1.PodCondition{{
+		Type:    corev1.PodScheduled,
+		Status:  corev1.ConditionFalse,
+		Reason:  corev1.PodReasonUnschedulable,
+		Message: "no node has room",
+	}}
+}
+
+// abandoned reports whether no kubelet will ever end a pod.
+func (w *World) abandoned(pod *corev1.Pod) bool {
+	node := pod.Spec.NodeName
+	if node == "" {
+		return pod.DeletionTimestamp != nil
+	}
+	return node != script.ImaginaryNode && w.stage.Get(plan.Nodes.Resource, node) == nil
 }
 
 func takes(node *corev1.Node, pod *corev1.Pod, all []*corev1.Pod) bool {
@@ -60,16 +63,16 @@ func takes(node *corev1.Node, pod *corev1.Pod, all []*corev1.Pod) bool {
 // podCollectorChores fail and then force-delete the pods whose node is gone, and those deleted before they had one.
 func (w *World) podCollectorChores(pods []*corev1.Pod) (chores []chore) {
 	for _, pod := range pods {
-		switch node := pod.Spec.NodeName; {
-		case node == "" && pod.DeletionTimestamp == nil,
-			node == script.ImaginaryNode,
-			w.stage.Get(plan.Nodes.Resource, node) != nil:
+		if !w.abandoned(pod) {
+			continue
+		}
+		switch {
 		case !script.Ended(pod):
 			chores = append(chores, w.editing(found(pod), engine.Status, func(obj plan.Object) {
 				status := &obj.(*corev1.Pod).Status
 				status.Phase = corev1.PodFailed
 				status.ObservedGeneration = obj.GetGeneration()
-				if node != "" {
+				if pod.Spec.NodeName != "" {
 					status.Conditions = []corev1.PodCondition{
 						{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "DeletionByPodGC"},
 					}

@@ -18,6 +18,8 @@ const (
 	longestRest = 11 * time.Minute
 	// maxMoves is far more than any script needs, and ends a controller that spins.
 	maxMoves = 20_000
+	// maxRests ends a controller that has written again after each of so many rests.
+	maxRests = 20
 )
 
 // runFor lets everything run that is not held, for some time and then for a moment more.
@@ -27,7 +29,7 @@ func (w *World) runFor(d time.Duration) {
 		if moves == maxMoves {
 			w.fail(string(audit.ItSettles), "The controller never comes to rest")
 		}
-		if w.deliverAll() || w.step(0, "") || w.doChore(0) {
+		if moved := w.move(); moved {
 			continue
 		}
 		next, set := w.leader.nextTimer()
@@ -41,40 +43,47 @@ func (w *World) runFor(d time.Duration) {
 	}
 }
 
-func (w *World) deliverAll() (moved bool) {
-	if w.leader == nil {
-		return false
-	}
-	for _, s := range w.leader.watches {
-		for (s.mustList || !w.held[nameOf(s.resource)]) && w.advance(s) {
-			moved = true
-		}
-	}
-	return moved
+// move lets the watches, or else the controller, or else a stock controller do something.
+func (w *World) move() (moved bool) {
+	return w.deliverAll() || w.step(0, "") || w.doChore(0)
 }
 
-// settle stops all faults and waits, without a resync, until nothing more happens. Then it checks liveness.
-func (w *World) settle() {
+// stopPassingFaults leaves only the refusals.
+func (w *World) stopPassingFaults() {
 	w.armed = nil
-	w.policies = nil
 	clear(w.held)
-	for w.land(0) {
+	for len(w.delayed) > 0 {
+		w.land(0)
 	}
 	if w.leader == nil {
 		w.boot(0)
 	}
-	for rounds, written := 0, -1; written != len(w.log) && w.failure == nil; rounds++ {
-		if rounds == 20 {
+}
+
+// settle stops all faults and waits, without a resync, until nothing more happens. Then it checks liveness.
+func (w *World) settle() {
+	w.policies = nil
+	w.stopPassingFaults()
+	w.comeToRest()
+	w.heed(w.auditor.Settled(w.now))
+	w.checkResyncIsIdle()
+}
+
+// comeToRest runs until nothing has been written for the longest rest. Deleted pods end meanwhile.
+func (w *World) comeToRest() {
+	written := -1
+	for rests := 0; written != len(w.log) && w.failure == nil; rests++ {
+		if rests == maxRests {
 			w.fail(string(audit.ItSettles), "The controller never stops writing")
 		}
 		w.runFor(0)
 		written = len(w.log)
-		if !w.endPods(func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }, "fail", "143") {
+		terminating := w.podsOnNodes(func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+		w.endPods(terminating, "fail", "143")
+		if len(terminating) == 0 {
 			w.runFor(longestRest)
 		}
 	}
-	w.heed(w.auditor.Settled(w.now), nil)
-	w.checkResyncIsIdle()
 }
 
 func (w *World) checkResyncIsIdle() {
@@ -95,12 +104,14 @@ func (w *World) checkResyncIsIdle() {
 	}
 }
 
-// endPods has the kubelet end those of the pods that have not ended, and reports whether there were any.
-func (w *World) endPods(which func(*corev1.Pod) bool, command string, words ...string) bool {
-	pods := slices.DeleteFunc(
-		script.All(w.stage, plan.Pods),
-		func(pod *corev1.Pod) bool { return script.Ended(pod) || pod.Spec.NodeName == "" || !which(pod) },
-	)
+// podsOnNodes returns the chosen pods that a kubelet has and that have not ended.
+func (w *World) podsOnNodes(chosen func(*corev1.Pod) bool) []*corev1.Pod {
+	return slices.DeleteFunc(script.All(w.stage, plan.Pods), func(pod *corev1.Pod) bool {
+		return script.Ended(pod) || pod.Spec.NodeName == "" || !chosen(pod)
+	})
+}
+
+func (w *World) endPods(pods []*corev1.Pod, command string, words ...string) {
 	for _, pod := range pods {
 		line := script.Line{Command: command, Words: append([]string{"Pod/" + pod.Name}, words...)}
 		w.trace("  %s", line)
@@ -109,17 +120,27 @@ func (w *World) endPods(which func(*corev1.Pod) bool, command string, words ...s
 		}
 		w.takeInChanges(nil)
 	}
-	return len(pods) > 0
+}
+
+// succeedAll has the chosen pods succeed, and those that follow them, until there are no more.
+func (w *World) succeedAll(chosen func(*corev1.Pod) bool) {
+	for w.failure == nil {
+		pods := w.podsOnNodes(func(pod *corev1.Pod) bool { return pod.Labels[guardLabel] == "" && chosen(pod) })
+		if len(pods) == 0 {
+			return
+		}
+		w.endPods(pods, "succeed")
+		w.runFor(0)
+	}
 }
 
 // finish checks liveness twice: with the pods as they are, and once all that remain have succeeded.
 func (w *World) finish() error {
 	w.trace("(faults stop)")
 	w.settle()
-	for w.failure == nil && w.endPods(func(pod *corev1.Pod) bool { return pod.Labels[guardLabel] == "" }, "succeed") {
-		w.runFor(0)
-	}
+	w.succeedAll(anyPod)
 	w.settle()
+	w.checkSnapshotsUnchanged()
 	if w.failure != nil {
 		return w.failure
 	}

@@ -18,12 +18,13 @@ func Shrink(failed Run) Run {
 		}
 		return same
 	}
-	for progress := true; progress; {
-		progress = false
+	for shrinking := true; shrinking; {
+		shrinking = false
 		for size := len(failed.Lines) / 2; size > 0; size /= 2 {
 			for i := 0; i+size <= len(failed.Lines); {
-				if attempt(slices.Concat(failed.Lines[:i], failed.Lines[i+size:])) {
-					progress = true
+				shorter := attempt(slices.Concat(failed.Lines[:i], failed.Lines[i+size:]))
+				if shorter {
+					shrinking = true
 				} else {
 					i += size
 				}
@@ -31,8 +32,9 @@ func Shrink(failed Run) Run {
 		}
 		for i := 0; i < len(failed.Lines); i++ {
 			for _, simpler := range simplifications(failed.Lines[i]) {
-				if attempt(slices.Replace(slices.Clone(failed.Lines), i, i+1, simpler)) {
-					progress = true
+				simplified := attempt(slices.Replace(slices.Clone(failed.Lines), i, i+1, simpler))
+				if simplified {
+					shrinking = true
 					break
 				}
 			}

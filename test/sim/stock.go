@@ -41,11 +41,8 @@ func (w *World) doChore(choice int) bool {
 
 func (w *World) deleting(o script.Found) chore {
 	return func(api engine.API) error {
-		_, err := api.Delete(
-			w.ctx,
-			o.Ref,
-			metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)},
-		)
+		options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+		_, err := api.Delete(w.ctx, o.Ref, options)
 		return err
 	}
 }
@@ -72,10 +69,12 @@ func (w *World) garbageChores() (chores []chore) {
 			continue
 		}
 		hasDependents[ref.UID] = true
-		switch owner := byUID[ref.UID]; {
+		owner := byUID[ref.UID]
+		doomed := owner == nil || awaits(owner, metav1.FinalizerDeleteDependents)
+		switch {
 		case owner != nil && awaits(owner, metav1.FinalizerOrphanDependents):
 			chores = append(chores, w.editing(o, engine.Whole, func(obj plan.Object) { obj.SetOwnerReferences(nil) }))
-		case (owner == nil || awaits(owner, metav1.FinalizerDeleteDependents)) && o.Object.GetDeletionTimestamp() == nil:
+		case doomed && o.Object.GetDeletionTimestamp() == nil:
 			chores = append(chores, w.deleting(o))
 		}
 	}
@@ -83,9 +82,8 @@ func (w *World) garbageChores() (chores []chore) {
 		for _, finalizer := range []string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents} {
 			if awaits(o.Object, finalizer) && !hasDependents[o.Object.GetUID()] {
 				chores = append(chores, w.editing(o, engine.Whole, func(obj plan.Object) {
-					obj.SetFinalizers(
-						slices.DeleteFunc(obj.GetFinalizers(), func(f string) bool { return f == finalizer }),
-					)
+					others := slices.DeleteFunc(obj.GetFinalizers(), func(f string) bool { return f == finalizer })
+					obj.SetFinalizers(others)
 				}))
 			}
 		}
@@ -123,15 +121,13 @@ func (w *World) quotaChores(pods []*corev1.Pod) (chores []chore) {
 			quota.Status.Used.Pods().Value() == used {
 			continue
 		}
-		chores = append(
-			chores,
-			w.editing(script.Found{Ref: plan.Quotas.Ref(quota), Object: quota}, engine.Status, func(obj plan.Object) {
-				obj.(*corev1.ResourceQuota).Status = corev1.ResourceQuotaStatus{
-					Hard: quota.Spec.Hard,
-					Used: corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(used, resource.DecimalSI)},
-				}
-			}),
-		)
+		target := script.Found{Ref: plan.Quotas.Ref(quota), Object: quota}
+		chores = append(chores, w.editing(target, engine.Status, func(obj plan.Object) {
+			obj.(*corev1.ResourceQuota).Status = corev1.ResourceQuotaStatus{
+				Hard: quota.Spec.Hard,
+				Used: corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(used, resource.DecimalSI)},
+			}
+		}))
 	}
 	return chores
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sort"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -13,12 +15,12 @@ import (
 	"muster.dev/muster/internal/verify/faults"
 )
 
-// watch is a reflector: a list, and then the log from there on.
+// watch is a reflector: a list, and then the resource's writes from there on.
 type watch struct {
 	resource *plan.Resource
 	feed     engine.Feed
-	// position is how much of the log has been served.
-	position int
+	// delivered is how many of the resource's writes the controller has taken in.
+	delivered int
 	// onTheWire is a list that the server has sent and the controller has yet to take in.
 	onTheWire func()
 	mustList  bool
@@ -33,9 +35,19 @@ func nameOf(resource *plan.Resource) string {
 	return resource.Plural
 }
 
-func (w *World) pending(s *watch) bool {
-	return s.mustList ||
-		slices.ContainsFunc(w.log[s.position:], func(change *audit.Write) bool { return change.Resource == s.resource })
+func (w *World) undelivered(s *watch) []*audit.Write { return w.logOf[s.resource][s.delivered:] }
+
+func (w *World) pending(s *watch) bool { return s.mustList || len(w.undelivered(s)) > 0 }
+
+// informed is the time up to which the leader's watches have delivered every write.
+func (w *World) informed() time.Time {
+	until := w.instant()
+	for _, s := range w.leader.watches {
+		if writes := w.undelivered(s); len(writes) > 0 && !writes[0].At.After(until) {
+			until = writes[0].At.Add(-time.Nanosecond)
+		}
+	}
+	return until
 }
 
 func (w *World) watchOf(plural string) *watch {
@@ -49,57 +61,72 @@ func (w *World) watchOf(plural string) *watch {
 	return w.leader.watches[i]
 }
 
-// advance moves a watch on by one list or event, or half of one: a list takes time to arrive.
-func (w *World) advance(s *watch) (moved bool) {
+// advance moves a pending watch on by one event, or by half a list: a list takes time to arrive.
+func (w *World) advance(s *watch) {
 	switch {
 	case s.onTheWire != nil:
 		s.onTheWire()
 		s.onTheWire = nil
 		s.mustList = false
-		return true
 	case s.mustList:
 		w.list(s)
-		return true
-	}
-	for s.position < len(w.log) {
-		change := w.log[s.position]
-		s.position++
-		if change.Resource != s.resource {
-			continue
-		}
+	default:
+		change := w.undelivered(s)[0]
+		s.delivered++
 		if obj := change.Object.DeepCopyObject(); change.Change == audit.Removed {
 			_ = s.feed.Delete(obj)
 		} else {
 			_ = s.feed.Update(obj)
 		}
-		return true
 	}
-	return false
 }
 
 // list asks as a reflector does, for any version, unless the engine changes that.
 func (w *World) list(s *watch) {
-	s.position = len(w.log)
+	length := len(w.log)
 	if s.staleBy > 0 {
 		w.Reached[string(faults.StaleList)]++
 		if engine.ConsistentRead(metav1.ListOptions{ResourceVersion: "0"}).ResourceVersion != "" {
-			s.position = max(1, s.position-s.staleBy)
+			length = max(1, length-s.staleBy)
 		}
 		s.staleBy = 0
 	}
+	last := w.log[length-1]
+	writes := w.logOf[s.resource]
+	covered := sort.Search(len(writes), func(i int) bool { return writes[i].At.After(last.At) })
+	items := objectsAfter(writes[:covered])
+	s.onTheWire = func() {
+		s.delivered = covered
+		_ = s.feed.Replace(items, last.Object.GetResourceVersion())
+	}
+}
+
+// objectsAfter returns copies of the objects that some writes leave, by name.
+func objectsAfter(writes []*audit.Write) (items []any) {
 	objects := map[plan.Key]plan.Object{}
-	for _, change := range w.log[:s.position] {
-		if change.Resource == s.resource {
-			objects[plan.KeyOf(change.Object)] = change.Object
-			if change.Change == audit.Removed {
-				delete(objects, plan.KeyOf(change.Object))
-			}
+	for _, change := range writes {
+		objects[plan.KeyOf(change.Object)] = change.Object
+		if change.Change == audit.Removed {
+			delete(objects, plan.KeyOf(change.Object))
 		}
 	}
-	var items []any
-	for _, key := range slices.SortedFunc(maps.Keys(objects), func(a, b plan.Key) int { return cmp.Compare(a.Name, b.Name) }) {
+	byName := func(a, b plan.Key) int { return cmp.Compare(a.Name, b.Name) }
+	for _, key := range slices.SortedFunc(maps.Keys(objects), byName) {
 		items = append(items, objects[key].DeepCopyObject())
 	}
-	version := w.log[s.position-1].Object.GetResourceVersion()
-	s.onTheWire = func() { _ = s.feed.Replace(items, version) }
+	return items
+}
+
+// deliverAll brings every watch up to date that is not held. A held one still gets its list.
+func (w *World) deliverAll() (moved bool) {
+	if w.leader == nil {
+		return false
+	}
+	for _, s := range w.leader.watches {
+		for w.pending(s) && (s.mustList || !w.held[nameOf(s.resource)]) {
+			w.advance(s)
+			moved = true
+		}
+	}
+	return moved
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,18 +20,17 @@ type request struct {
 	sender  *process
 	perform func() (plan.Object, error)
 
-	// orphaned is set once nobody waits for the reply.
-	orphaned, answered bool
-	reply              plan.Object
-	err                error
+	// sent and informed are what the auditor learns of the request.
+	sent, informed time.Time
+
+	answered bool
+	reply    plan.Object
+	err      error
 }
 
 func (r *request) write() bool { return r.verb != "get" && r.verb != "dry-run" }
 
 func (r *request) String() string { return r.verb + " " + nameOf(r.ref.Resource) + "/" + r.ref.Name }
-
-// outlivedSender reports whether the request landed when its sender could no longer see to its consequences.
-func (r *request) outlivedSender() bool { return r != nil && (r.orphaned || r.sender.deposed) }
 
 var (
 	errConnectionLost = errors.New("connection lost")

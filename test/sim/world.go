@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
@@ -36,12 +37,15 @@ type World struct {
 	// Reached counts what has happened, by name.
 	Reached map[string]int
 
-	ctx     context.Context
-	server  Server
-	stage   *script.Stage
-	now     time.Time
-	log     []*audit.Write
+	ctx    context.Context
+	server Server
+	stage  *script.Stage
+	now    time.Time
+	log    []*audit.Write
+	// logOf has the same writes by resource.
+	logOf   map[*plan.Resource][]*audit.Write
 	auditor *audit.Auditor
+	witness witness
 	// failure is the first thing that went wrong.
 	failure *Failure
 
@@ -54,6 +58,8 @@ type World struct {
 	delayed  []*request
 	armed    []armedFault
 	policies []policy
+	// damaged are the jobs whose ledger was damaged while the controller was at work on them.
+	damaged map[types.UID]bool
 	// held are the watches that deliver nothing after their list, by name, and the scheduler.
 	held map[string]bool
 	// paused keeps everything still between lines.
@@ -94,7 +100,10 @@ func NewOn(ctx context.Context, server Server, namespace string) *World {
 func (w *World) start(ctx context.Context, server Server, namespace string) *World {
 	w.ctx = ctx
 	w.server = server
-	w.auditor = audit.New()
+	w.auditor = audit.New(0)
+	w.logOf = map[*plan.Resource][]*audit.Write{}
+	w.witness.seen = map[plan.Object]bool{}
+	w.damaged = map[types.UID]bool{}
 	w.Reached = map[string]int{}
 	w.held = map[string]bool{}
 	w.stage = script.NewStage(server.As("user"), namespace, w.clock)
@@ -106,6 +115,9 @@ func (w *World) start(ctx context.Context, server Server, namespace string) *Wor
 }
 
 func (w *World) clock() time.Time { return w.now }
+
+// instant is the time plus a nanosecond for each write so far. It orders what happens while virtual time stands still.
+func (w *World) instant() time.Time { return w.now.Add(time.Duration(len(w.log))) }
 
 func (w *World) trace(format string, args ...any) {
 	if w.Trace != nil {
@@ -122,25 +134,26 @@ func (w *World) fail(class, format string, args ...any) {
 // takeInChanges audits what the last request wrote. by is nil unless that was the controller's.
 func (w *World) takeInChanges(by *request) {
 	for _, change := range w.server.Changes() {
-		change.At = w.now
-		change.ByController = by != nil
 		w.log = append(w.log, change)
+		w.logOf[change.Resource] = append(w.logOf[change.Resource], change)
+		change.At = w.instant()
+		if by != nil {
+			change.ByController = true
+			change.Sent = by.sent
+			change.Informed = by.informed
+		}
 		w.stage.Observe(change.Resource, change.Object, change.Change == audit.Removed)
 		w.trace("      %s", change)
 		w.noteOutcome(change)
-		w.heed(w.auditor.Observe(change), by)
+		w.heed(w.auditor.Observe(change))
 	}
 }
 
-func (w *World) heed(found []audit.Finding, by *request) {
+func (w *World) heed(found []audit.Finding) {
 	for _, f := range found {
 		w.Reached[string(f.Rule)]++
-		switch {
-		case f.Broken():
+		if f.Broken() && !w.followsFromDamage(f) {
 			w.fail(string(f.Rule), "%s", f)
-		case f.Repeat && !by.outlivedSender():
-			// The limit is inherent only where no controller could have known better.
-			w.fail(string(audit.NoSurplusPod), "The leader itself repeated a spent attempt. %s", f)
 		}
 	}
 }
@@ -167,6 +180,9 @@ func (w *World) Do(line script.Line) (err error) {
 	} else {
 		err = w.stage.Do(w.ctx, line)
 		w.takeInChanges(nil)
+	}
+	if err == nil && line.Command == "damage" {
+		w.noteDamage()
 	}
 	if err == nil && !w.paused {
 		w.runFor(0)

@@ -88,6 +88,8 @@ func (k *keeping) watchBind(pod *corev1.Pod, required bool) {
 	switch {
 	case !k.passed(gang.PinnedAt(pod).Add(patience)):
 	case required:
+		// Behind a lagging watch, the pod may have been bound long ago.
+		k.fences = append(k.fences, plan.Pods.Confirm(pod).IfUnchanged(pod))
 		k.takeBack(gang.NotBound, message)
 	default:
 		k.actions = append(k.actions, gang.Recall(pod, message))

@@ -35,21 +35,32 @@ type Finding struct {
 	Message string
 	// Evidence is the few writes that show it.
 	Evidence []*Write
-	// Repeat is set on a late create of an attempt that had had a pod.
-	Repeat bool
+	// Check is the format of the message, which tells one check from all others.
+	Check string
 }
 
 // Broken reports whether the finding is a broken promise.
 func (f Finding) Broken() bool { return f.Rule != LateCreate && f.Rule != RoomTaken }
 
+// OfLiveness reports whether the finding is about a promise that holds only once faults have stopped.
+func (f Finding) OfLiveness() bool { return f.Rule == ItSettles || f.Rule == ItSaysWhy }
+
 // findings collects what the checks find.
-type findings struct{ list []Finding }
+type findings struct {
+	list []Finding
+	// lag is how far behind the sender of a write may have been, where the write does not say.
+	lag time.Duration
+}
+
+// reporter adds a finding. The format must be a literal that no other check uses.
+type reporter func(rule Rule, format string, args ...any)
 
 // about returns a function that adds a finding with this evidence, in which nil is skipped.
-func (f *findings) about(evidence ...*Write) func(rule Rule, format string, args ...any) {
+func (f *findings) about(evidence ...*Write) reporter {
 	return func(rule Rule, format string, args ...any) {
 		shown := slices.Compact(slices.DeleteFunc(slices.Clone(evidence), func(w *Write) bool { return w == nil }))
-		f.list = append(f.list, Finding{Rule: rule, Message: fmt.Sprintf(format, args...), Evidence: shown})
+		finding := Finding{Rule: rule, Message: fmt.Sprintf(format, args...), Evidence: shown, Check: format}
+		f.list = append(f.list, finding)
 	}
 }
 
@@ -73,9 +84,9 @@ type Auditor struct {
 	checkers []checker
 }
 
-// New returns an auditor that has seen nothing.
-func New() *Auditor {
-	f := &findings{}
+// New returns an auditor that has seen nothing. The lag applies to the writes that do not have Informed.
+func New(lag time.Duration) *Auditor {
+	f := &findings{lag: lag}
 	return &Auditor{
 		findings: f,
 		checkers: []checker{
@@ -107,7 +118,7 @@ func (a *Auditor) Settled(now time.Time) []Finding {
 
 // Judge checks a whole history.
 func Judge(h *History) []Finding {
-	auditor := New()
+	auditor := New(h.lag())
 	var all []Finding
 	for _, w := range h.Writes {
 		all = append(all, auditor.Observe(w)...)

@@ -3,6 +3,7 @@ package audit
 import (
 	"maps"
 	"math"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/api/v1alpha1"
 )
 
 // batchJobs checks the batch/v1 Jobs whose whole life is in the history.
@@ -31,17 +34,17 @@ func newBatchJobs(f *findings) *batchJobs {
 type jobLife struct {
 	*findings
 	*batchv1.Job
-	last, verdict, end *Write
-	pods               []*member
+	jobWrites
+	verdict *Write
+	pods    []*member
 	// unsettled are the pods that have not ended or are held, and successes those that succeeded by themselves.
 	unsettled, successes []*member
 	byName               map[string]*member
 	byUID                map[types.UID]*member
 	byIndex              map[int][]*member
-	// The extremes of the spec over time, since a write may follow from any earlier spec.
-	mostParallel, fewestCompletions int
-	// mayStopPods is set once anything but a verdict could justify deleting a pod.
-	mayStopPods, hasGuests bool
+	// demands are retired by the next status write, whose precondition proves that the controller has seen the edit.
+	demands   revisions[demand]
+	takeBacks takeBacks
 	// listed has the pods that were ever in uncountedTerminatedPods, with the write that put them there.
 	listed                   map[types.UID]*Write
 	completed, failedIndexes map[int]bool
@@ -60,6 +63,8 @@ type member struct {
 	late bool
 	// A pod from after the verdict is late unless the controller has yet to give its attempt up.
 	afterVerdict bool
+	// A pod is crowded if it has lived while the Job had adopted a pod or had too many.
+	crowded bool
 }
 
 func (b *batchJobs) observe(w *Write) {
@@ -68,6 +73,10 @@ func (b *batchJobs) observe(w *Write) {
 		b.observeJob(w, obj)
 	case *corev1.Pod:
 		b.observePod(w, obj)
+	case *v1alpha1.Gang:
+		if j := b.jobs[controllerUID(obj)]; j != nil {
+			j.takeBacks.observe(obj)
+		}
 	}
 }
 
@@ -75,8 +84,13 @@ func (b *batchJobs) observeJob(w *Write, job *batchv1.Job) {
 	manager := ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName)
 	if w.Change == Added && (manager == batchv1.JobControllerName || manager == "muster.dev/job-controller") {
 		b.jobs[job.UID] = &jobLife{
-			findings: b.findings, Job: job, fewestCompletions: math.MaxInt, listed: map[types.UID]*Write{},
-			byName: map[string]*member{}, byUID: map[types.UID]*member{}, byIndex: map[int][]*member{},
+			findings:  b.findings,
+			Job:       job,
+			byName:    map[string]*member{},
+			byUID:     map[types.UID]*member{},
+			byIndex:   map[int][]*member{},
+			takeBacks: takeBacks{},
+			listed:    map[types.UID]*Write{},
 		}
 		b.inOrder = append(b.inOrder, b.jobs[job.UID])
 	}
@@ -87,17 +101,11 @@ func (b *batchJobs) observeJob(w *Write, job *batchv1.Job) {
 	before := j.Job
 	previous := j.last
 	j.Job = job
-	j.last = w
-	j.mayStopPods = j.mayStopPods || j.suspended() || job.Labels["muster.dev/queue"] != "" ||
-		j.parallelism() < j.mostParallel
-	j.mostParallel, j.fewestCompletions = max(
-		j.mostParallel,
-		j.parallelism(),
-	), min(
-		j.fewestCompletions,
-		j.completions(),
-	)
-	j.mayStopPods = j.mayStopPods || j.completions() < int(ptr.Deref(before.Spec.Completions, 0))
+	j.advance(w)
+	j.demands.add(demandOf(job), same)
+	if j.demands.outdated() && !reflect.DeepEqual(before.Status, job.Status) {
+		j.demands.retire(w.At)
+	}
 	if w.Change == Modified {
 		j.checkCounts(before, previous)
 		j.checkVerdict()
@@ -114,25 +122,23 @@ func (b *batchJobs) observePod(w *Write, pod *corev1.Pod) {
 		m = nil
 		delete(b.members, pod.UID)
 	}
-	switch {
-	case owner == nil:
-	case m == nil:
+	if owner == nil {
+		return
+	}
+	if m == nil {
 		m = &member{job: owner, guest: w.Change != Added, index: owner.indexOf(pod)}
 		m.advance(w)
 		b.members[pod.UID] = m
 		owner.admit(m)
-	default:
-		before := m.podLife
-		m.advance(w)
-		owner.checkChange(m, before)
+		return
 	}
+	before := m.podLife
+	m.advance(w)
+	owner.checkChange(m, before)
 }
 
 func (j *jobLife) admit(m *member) {
-	if m.guest {
-		j.hasGuests = true
-		j.mayStopPods = true
-	} else {
+	if !m.guest {
 		j.checkCreate(m)
 	}
 	j.pods = append(j.pods, m)
@@ -140,6 +146,14 @@ func (j *jobLife) admit(m *member) {
 	j.byIndex[m.index] = append(j.byIndex[m.index], m)
 	j.byName[m.Name] = m
 	j.byUID[m.UID] = m
+	if m.guest || (!m.late && j.overParallelism()) {
+		j.markCrowded()
+	}
+}
+
+// overParallelism is true when a create from before an edit lands beside the pods that were made after it.
+func (j *jobLife) overParallelism() bool {
+	return len(j.unsettled) > j.parallelism() && len(those(j.current(), (*member).active)) > j.parallelism()
 }
 
 func (j *jobLife) checkChange(m *member, before podLife) {
@@ -153,7 +167,7 @@ func (j *jobLife) checkChange(m *member, before podLife) {
 	if j.leaving() || m.late || m.strayed {
 		return
 	}
-	if !before.deleted() && m.deleted() && m.last.ByController && j.verdict == nil && !j.mayStopPods {
+	if !before.deleted() && m.deleted() && m.last.ByController && j.verdict == nil && !j.mayStop(m) {
 		j.about(j.last, m.last)(VerdictsStand, "pod %s was stopped before its Job's outcome was stored", m.Name)
 	}
 	if before.held() && !m.held() {
@@ -166,8 +180,6 @@ func (j *jobLife) current() []*member {
 	j.unsettled = those(j.unsettled, func(m *member) bool { return !m.left && !m.gone() && (m.held() || !m.ended()) })
 	return j.unsettled
 }
-
-func (j *jobLife) leaving() bool { return j.DeletionTimestamp != nil || j.last.Change == Removed }
 
 func (j *jobLife) indexed() bool {
 	return ptr.Deref(j.Spec.CompletionMode, "") == batchv1.IndexedCompletion

@@ -33,12 +33,16 @@ func (j *jobLife) checkCounts(before *batchv1.Job, previous *Write) {
 	for _, uid := range without(is.Failed, was.Failed) {
 		j.checkListed(uid, "failed", func(m *member) bool { return m.everFailed || m.deleted() || failing })
 	}
-	if rise, pods := int(j.Status.Failed-before.Status.Failed), len(without(was.Failed, is.Failed)); rise != pods {
+	rise := int(j.Status.Failed - before.Status.Failed)
+	if pods := len(without(was.Failed, is.Failed)); rise != pods {
 		j.about(previous, j.last)(ExactCounts, "failed rose by %d for %d recorded pods", rise, pods)
 	}
 	if j.indexed() {
 		j.checkIndexes(before, previous)
-	} else if rise, pods := int(j.Status.Succeeded-before.Status.Succeeded), len(without(was.Succeeded, is.Succeeded)); rise != pods {
+		return
+	}
+	rise = int(j.Status.Succeeded - before.Status.Succeeded)
+	if pods := len(without(was.Succeeded, is.Succeeded)); rise != pods {
 		j.about(previous, j.last)(ExactCounts, "succeeded rose by %d for %d recorded pods", rise, pods)
 	}
 }
@@ -61,7 +65,9 @@ func (j *jobLife) checkIndexes(before *batchv1.Job, previous *Write) {
 	if j.Status.CompletedIndexes != before.Status.CompletedIndexes {
 		j.checkCompleted(previous)
 	}
-	if int(j.Status.Succeeded) < len(j.completed) || (int(j.Status.Succeeded) > len(j.completed) && !j.mayStopPods) {
+	// The API server may keep the count from falling when the Job shrinks.
+	rose := j.Status.Succeeded > before.Status.Succeeded
+	if int(j.Status.Succeeded) < len(j.completed) || (int(j.Status.Succeeded) > len(j.completed) && rose) {
 		j.about(j.last)(ExactCounts, "succeeded is %d for %d completed indexes", j.Status.Succeeded, len(j.completed))
 	}
 	if j.Spec.BackoffLimitPerIndex == nil {
@@ -109,34 +115,25 @@ func (j *jobLife) checkCompleted(previous *Write) {
 
 func (j *jobLife) checkFailedIndex(index int) {
 	failures := those(j.byIndex[index], func(m *member) bool { return m.everFailed || m.deleted() })
-	byRule := slices.ContainsFunc(
-		failures,
-		func(m *member) bool { return j.mayMatch(batchv1.PodFailurePolicyActionFailIndex, m) },
-	)
-	if j.completed[index] || (len(failures) <= int(*j.Spec.BackoffLimitPerIndex) && !byRule && !j.hasGuests) {
-		j.about(
-			j.last,
-		)(
-			ExactCounts,
-			"index %d was failed after %d failures, and completed is %t",
-			index,
-			len(failures),
-			j.completed[index],
-		)
+	byRule := slices.ContainsFunc(failures, func(m *member) bool {
+		return j.mayMatch(batchv1.PodFailurePolicyActionFailIndex, m)
+	})
+	switch {
+	case j.completed[index]:
+		j.about(j.last)(ExactCounts, "index %d was failed, and is completed", index)
+	case len(failures) <= int(*j.Spec.BackoffLimitPerIndex) && !byRule && !j.hadGuest(index):
+		j.about(j.last)(ExactCounts, "index %d was failed after only %d failures", index, len(failures))
 	}
 }
 
 func (j *jobLife) checkRetries(m *member) {
-	counted := those(j.byIndex[m.index], func(other *member) bool { return j.listed[other.UID] != nil })
-	if limit := int(
-		*j.Spec.BackoffLimitPerIndex,
-	); len(counted) > limit+1 && m.index < j.fewestCompletions &&
-		!j.hasGuests {
-		j.about(
-			j.listed[counted[0].UID],
-			m.first,
-			j.last,
-		)(
+	counted := those(j.byIndex[m.index], func(other *member) bool {
+		return j.listed[other.UID] != nil && !j.dropped(other)
+	})
+	limit := int(*j.Spec.BackoffLimitPerIndex)
+	if len(counted) > limit+1 && !j.hadGuest(m.index) {
+		report := j.about(j.listed[counted[0].UID], m.first, j.last)
+		report(
 			ExactCounts,
 			"index %d has failed %d times, and may be retried only %d times",
 			m.index,
@@ -148,23 +145,24 @@ func (j *jobLife) checkRetries(m *member) {
 
 // checkRelease checks the second half of promise 2: a pod that the API counts is recorded before it is let go.
 func (j *jobLife) checkRelease(m *member) {
-	switch {
-	case j.listed[m.UID] != nil, m.afterVerdict, m.guest:
-	case j.indexed() && (m.index >= j.fewestCompletions || (m.everSucceeded && (j.completed[m.index] || j.failedIndexes[m.index]))):
-	case j.mayMatch(batchv1.PodFailurePolicyActionIgnore, m):
-	case m.ownEnd != nil:
-		j.about(
-			m.ownEnd,
-			j.last,
-			m.last,
-		)(
-			ExactCounts,
-			"pod %s ended by itself, and was released without being counted",
-			m.Name,
-		)
-	case !j.mayStopPods && j.condition(batchv1.JobSuccessCriteriaMet) == nil:
+	if j.listed[m.UID] != nil || !j.mustList(m) {
+		return
+	}
+	if m.ownEnd != nil {
+		report := j.about(m.ownEnd, j.last, m.last)
+		report(ExactCounts, "pod %s ended by itself, and was released without being counted", m.Name)
+	} else if !j.mayStop(m) && j.condition(batchv1.JobSuccessCriteriaMet) == nil {
 		j.about(j.last, m.last)(ExactCounts, "pod %s was released without being counted", m.Name)
 	}
+}
+
+// mustList reports whether the pod's end belongs in uncountedTerminatedPods.
+func (j *jobLife) mustList(m *member) bool {
+	if m.afterVerdict || m.guest || j.mayMatch(batchv1.PodFailurePolicyActionIgnore, m) {
+		return false
+	}
+	recordedAsIndex := m.everSucceeded && (j.completed[m.index] || j.failedIndexes[m.index])
+	return !j.indexed() || (!j.dropped(m) && !recordedAsIndex)
 }
 
 // mayMatch reports whether any rule with the action fits the pod, whatever rules come before it.
@@ -185,9 +183,8 @@ func fitsExitCodes(want *batchv1.PodFailurePolicyOnExitCodesRequirement, m *memb
 
 func fitsConditions(patterns []batchv1.PodFailurePolicyOnPodConditionsPattern, m *member) bool {
 	return slices.ContainsFunc(patterns, func(pattern batchv1.PodFailurePolicyOnPodConditionsPattern) bool {
-		return slices.ContainsFunc(
-			m.Status.Conditions,
-			func(c corev1.PodCondition) bool { return c.Type == pattern.Type && c.Status == pattern.Status },
-		)
+		return slices.ContainsFunc(m.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == pattern.Type && c.Status == pattern.Status
+		})
 	})
 }

@@ -1,66 +1,79 @@
 package audit
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // checkCreate checks promise 1 on a pod that is not yet among the Job's.
 func (j *jobLife) checkCreate(m *member) {
-	m.afterVerdict = j.verdict != nil
-	switch twin := j.byName[m.Name]; {
-	case j.leaving():
-		m.late = true
-		j.about(j.last, m.first)(LateCreate, "pod %s landed after its Job was deleted", m.Name)
-	case j.end != nil:
-		m.late = true
-		j.about(j.end, m.first)(LateCreate, "pod %s landed after its Job had ended", m.Name)
-	case twin != nil:
-		m.late = true
-		j.about(twin.first, twin.last, m.first)(LateCreate, "pod %s landed after its twin was gone", m.Name)
-		j.list[len(j.list)-1].Repeat = true
-	default:
-		j.checkSurplus(m)
+	l := landing{pod: m.first, end: j.end, deletion: j.deletion}
+	if twin := j.byName[m.Name]; twin != nil {
+		l.twinGone = twin.last
 	}
+	m.afterVerdict = j.verdict != nil
+	m.late = j.checkLanding(l)
+	if m.late {
+		return
+	}
+	if m.afterVerdict && !m.first.sentBefore(j.verdict) {
+		report := j.about(j.verdict, m.first)
+		report(NoSurplusPod, "pod %s was made after its Job's verdict, and was not sent before", m.Name)
+		return
+	}
+	j.checkSurplus(m)
+}
+
+// own reports whether the Job made the pod on purpose, and still has it.
+func (m *member) own() bool { return !m.guest && !m.left && !m.strayed && !m.late }
+
+// won reports whether the pod has done its piece of the Job's work.
+func (m *member) won() bool {
+	return m.own() && m.ownEnd != nil && m.Status.Phase == corev1.PodSucceeded
 }
 
 func (j *jobLife) checkSurplus(m *member) {
-	own := func(other *member) bool { return !other.guest && !other.left && !other.strayed && !other.late }
 	running := those(j.current(), func(other *member) bool {
 		// With a failure policy, a pod keeps its place until it has ended.
-		return own(other) && (other.active() || (other.terminating() && j.Spec.PodFailurePolicy != nil))
+		return other.own() && (other.active() || (other.terminating() && j.Spec.PodFailurePolicy != nil))
 	})
-	done := func(other *member) bool {
-		return own(other) && other.ownEnd != nil && other.Status.Phase == corev1.PodSucceeded
-	}
-	sameIndex := func(other *member) bool { return j.indexed() && other.index == m.index }
-	surplus := func(others []*member, format string, args ...any) {
-		j.mayStopPods = true
-		var evidence []*Write
-		for _, other := range others[max(0, len(others)-3):] {
-			evidence = append(evidence, other.last)
-		}
-		j.about(
-			append(evidence, m.first)...)(
-			NoSurplusPod,
-			"pod %s was made although "+format,
-			append([]any{m.Name}, args...)...)
-	}
-	switch twins := those(running, sameIndex); {
+	twins := those(running, func(other *member) bool { return j.indexed() && other.index == m.index })
+	places := j.mostParallel(slices.Concat(running, []*member{m}))
+	switch {
 	case len(twins) > 0:
-		surplus(twins, "index %d had a pod", m.index)
-	case len(running) >= j.mostParallel:
-		surplus(running, "the Job had its %d pods", j.mostParallel)
+		j.beside(twins, m)(NoSurplusPod, "pod %s was made although index %d had a pod", m.Name, m.index)
+	case len(running) >= places:
+		j.beside(running, m)(NoSurplusPod, "pod %s was made although the Job had its %d pods", m.Name, places)
 	case j.indexed():
-		if winners := those(j.byIndex[m.index], done); len(winners) > 0 && m.index < j.fewestCompletions {
-			surplus(winners, "index %d had succeeded", m.index)
+		winners := those(j.byIndex[m.index], func(other *member) bool { return other.won() && !j.dropped(other) })
+		if len(winners) > 0 {
+			j.beside(winners, m)(NoSurplusPod, "pod %s was made although index %d had succeeded", m.Name, m.index)
 		}
 	case len(running)+len(j.successes) >= j.completions():
-		if winners := those(j.successes, done); len(running)+len(winners) >= j.completions() {
-			surplus(
-				append(winners, running...),
-				"%d pods had succeeded and %d were running, for %d completions",
+		winners := those(j.successes, (*member).won)
+		if len(running)+len(winners) >= j.completions() {
+			report := j.beside(slices.Concat(winners, running), m)
+			report(
+				NoSurplusPod,
+				"pod %s was made although %d pods had succeeded and %d were running, for %d completions",
+				m.Name,
 				len(winners),
 				len(running),
 				j.completions(),
 			)
 		}
 	}
+}
+
+// beside reports on a surplus pod, with the last few others as evidence. Stopping any of them is no further fault.
+func (j *jobLife) beside(others []*member, m *member) reporter {
+	const shown = 3
+	m.crowded = true
+	j.markCrowded()
+	var evidence []*Write
+	for _, other := range others[max(0, len(others)-shown):] {
+		evidence = append(evidence, other.last)
+	}
+	return j.about(append(evidence, m.first)...)
 }

@@ -23,9 +23,8 @@ func (b *batchJobs) settled(now time.Time) {
 
 // checkLetGo checks that a pod is held only while its Job waits for it to end.
 func (j *jobLife) checkLetGo() {
-	for _, m := range j.pods {
+	for _, m := range those(j.pods, func(m *member) bool { return !m.left }) {
 		switch {
-		case m.left:
 		case m.held() && (j.end != nil || j.leaving() || (m.ended() && !j.mayKeep(m))):
 			j.about(j.last, m.last)(ItSettles, "pod %s stays held", m.Name)
 		case m.active() && !j.leaving() && (m.late || j.verdict != nil):
@@ -41,10 +40,12 @@ func (j *jobLife) mayKeep(m *member) bool {
 
 func (j *jobLife) checkWaiting(now time.Time) {
 	active := those(j.current(), (*member).active)
-	terminating := those(j.current(), (*member).terminating)
+	if slices.ContainsFunc(j.current(), (*member).terminating) {
+		return
+	}
+	anyGated := slices.ContainsFunc(active, func(m *member) bool { return gated(m.Pod) })
 	report := j.about(j.last)
 	switch want := j.wanted(len(active)); {
-	case len(terminating) > 0:
 	case j.verdict != nil:
 		report(ItSettles, "the Job has its verdict and does not end")
 	case j.overdue(now, active) != "":
@@ -57,7 +58,7 @@ func (j *jobLife) checkWaiting(now time.Time) {
 		report(ItSaysWhy, "the Job is suspended, and its status does not say so")
 	case len(active) < want && j.condition("Blocked") == nil && !j.backingOff(now):
 		report(ItSaysWhy, "the Job has %d of %d pods, and its status gives no cause", len(active), want)
-	case len(active) == want && j.condition("Blocked") != nil && !slices.ContainsFunc(active, func(m *member) bool { return gated(m.Pod) }):
+	case len(active) == want && j.condition("Blocked") != nil && !anyGated:
 		report(ItSaysWhy, "the Job has all its pods, and its status says that it is blocked")
 	}
 }
@@ -93,8 +94,7 @@ func (j *jobLife) overdue(now time.Time, active []*member) string {
 }
 
 func (j *jobLife) backingOff(now time.Time) bool {
-	return slices.ContainsFunc(
-		j.pods,
-		func(m *member) bool { return (m.everFailed || m.deleted()) && now.Sub(m.last.At) < longestBackOff },
-	)
+	return slices.ContainsFunc(j.pods, func(m *member) bool {
+		return (m.everFailed || m.deleted()) && now.Sub(m.last.At) < longestBackOff
+	})
 }

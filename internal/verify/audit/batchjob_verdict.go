@@ -12,6 +12,11 @@ import (
 
 var interim = []batchv1.JobConditionType{batchv1.JobFailureTarget, batchv1.JobSuccessCriteriaMet}
 
+var finalAfter = map[batchv1.JobConditionType]batchv1.JobConditionType{
+	batchv1.JobFailureTarget:      batchv1.JobFailed,
+	batchv1.JobSuccessCriteriaMet: batchv1.JobComplete,
+}
+
 // checkVerdict checks promise 3, and that a new verdict has grounds.
 func (j *jobLife) checkVerdict() {
 	shown := j.condition(interim...)
@@ -26,8 +31,9 @@ func (j *jobLife) checkVerdict() {
 	}
 	first := trueCondition(j.verdict.Object.(*batchv1.Job), interim...)
 	final := j.condition(batchv1.JobComplete, batchv1.JobFailed)
-	if shown == nil || shown.Type != first.Type || shown.Reason != first.Reason ||
-		(final != nil && (final.Reason != first.Reason || (final.Type == batchv1.JobFailed) != (first.Type == batchv1.JobFailureTarget))) {
+	kept := shown != nil && shown.Type == first.Type && shown.Reason == first.Reason
+	followed := final == nil || (final.Type == finalAfter[first.Type] && final.Reason == first.Reason)
+	if !kept || !followed {
 		j.about(j.verdict, j.last)(VerdictsStand, "the verdict %s was changed", first.Reason)
 	}
 }
@@ -44,42 +50,37 @@ func (j *jobLife) grounds(now time.Time) map[string]bool {
 	needed := int(ptr.Deref(j.Spec.Completions, 1))
 	deadline := time.Duration(min(ptr.Deref(j.Spec.ActiveDeadlineSeconds, math.MaxInt32), math.MaxInt32)) * time.Second
 	onFailure := j.Spec.Template.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
+	overdue := j.Status.StartTime != nil && !j.suspended() && now.Sub(j.Status.StartTime.Time) >= deadline
+	failedIndexes := len(j.failedIndexes)
+	maxFailedIndexes := int(ptr.Deref(j.Spec.MaxFailedIndexes, math.MaxInt32))
+	failsJob := func(m *member) bool { return m.everFailed && j.mayMatch(batchv1.PodFailurePolicyActionFailJob, m) }
 	return map[string]bool{
-		batchv1.JobReasonCompletionsReached:   j.succeeded() >= needed,
-		batchv1.JobReasonSuccessPolicy:        j.successPolicyMet(),
-		batchv1.JobReasonBackoffLimitExceeded: j.failed() > limit || (onFailure && restarts >= max(limit, 1)),
-		batchv1.JobReasonDeadlineExceeded: j.Status.StartTime != nil && !j.suspended() &&
-			now.Sub(j.Status.StartTime.Time) >= deadline,
-		batchv1.JobReasonMaxFailedIndexesExceeded: len(
-			j.failedIndexes,
-		) > int(
-			ptr.Deref(j.Spec.MaxFailedIndexes, math.MaxInt32),
-		),
-		batchv1.JobReasonFailedIndexes: len(j.failedIndexes) > 0 &&
-			len(j.failedIndexes)+len(j.completed) >= needed,
-		batchv1.JobReasonPodFailurePolicy: slices.ContainsFunc(j.pods, func(m *member) bool {
-			return m.everFailed && j.mayMatch(batchv1.PodFailurePolicyActionFailJob, m)
-		}),
+		batchv1.JobReasonCompletionsReached:       j.succeeded() >= needed,
+		batchv1.JobReasonSuccessPolicy:            j.successPolicyMet(),
+		batchv1.JobReasonBackoffLimitExceeded:     j.failed() > limit || (onFailure && restarts >= max(limit, 1)),
+		batchv1.JobReasonDeadlineExceeded:         overdue,
+		batchv1.JobReasonMaxFailedIndexesExceeded: failedIndexes > maxFailedIndexes,
+		batchv1.JobReasonFailedIndexes:            failedIndexes > 0 && failedIndexes+len(j.completed) >= needed,
+		batchv1.JobReasonPodFailurePolicy:         slices.ContainsFunc(j.pods, failsJob),
 	}
 }
 
 func (j *jobLife) successPolicyMet() bool {
-	return slices.ContainsFunc(
-		ptr.Deref(j.Spec.SuccessPolicy, batchv1.SuccessPolicy{}).Rules,
-		func(rule batchv1.SuccessPolicyRule) bool {
-			among := j.completed
-			have := 0
-			if rule.SucceededIndexes != nil {
-				among = parseIndexes(*rule.SucceededIndexes, min(j.completions(), maxIndexes))
-			}
-			for index := range among {
-				if j.completed[index] {
-					have++
-				}
-			}
-			return have > 0 && have >= int(ptr.Deref(rule.SucceededCount, int32(len(among))))
-		},
-	)
+	return j.Spec.SuccessPolicy != nil && slices.ContainsFunc(j.Spec.SuccessPolicy.Rules, j.meets)
+}
+
+func (j *jobLife) meets(rule batchv1.SuccessPolicyRule) bool {
+	among := j.completed
+	if rule.SucceededIndexes != nil {
+		among = parseIndexes(*rule.SucceededIndexes, min(j.completions(), maxIndexes))
+	}
+	have := 0
+	for index := range among {
+		if j.completed[index] {
+			have++
+		}
+	}
+	return have > 0 && have >= int(ptr.Deref(rule.SucceededCount, int32(len(among))))
 }
 
 // checkEnd checks promise 4.
@@ -88,13 +89,11 @@ func (j *jobLife) checkEnd() {
 		return
 	}
 	j.end = j.last
-	for _, m := range j.current() {
-		switch {
-		case m.late, !m.held():
-		case m.afterVerdict && j.listed[m.UID] == nil:
+	for _, m := range those(j.current(), func(m *member) bool { return m.held() && !m.late }) {
+		if m.afterVerdict && m.first.sentBefore(j.verdict) && j.listed[m.UID] == nil {
 			m.late = true
 			j.about(j.verdict, m.first, j.end)(LateCreate, "pod %s landed after its Job's verdict", m.Name)
-		default:
+		} else {
 			j.about(m.first, m.last, j.end)(FinishedMeansFinished, "the Job ended while pod %s was held", m.Name)
 		}
 	}

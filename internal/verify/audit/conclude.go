@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"muster.dev/muster/internal/core/plan"
@@ -27,12 +28,19 @@ func (r *Recorder) NoteFault(name, request string) {
 }
 
 // NoteDelete records a delete by the controller under audit. A watch does not tell who deleted an object.
-func (r *Recorder) NoteDelete(resource, namespace, name string, sent time.Time) {
+func (r *Recorder) NoteDelete(uid types.UID, sent time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if key := (plan.Key{Namespace: namespace, Name: name}); resource == plan.Pods.Plural && r.deletes[key].IsZero() {
-		r.deletes[key] = sent
+	if first, known := r.deletes[uid]; !known || sent.Before(first) {
+		r.deletes[uid] = sent
 	}
+}
+
+// NoteCreate records when the controller under audit sent the create that made an object.
+func (r *Recorder) NoteCreate(uid types.UID, sent time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.creates[uid] = sent
 }
 
 // History returns all that has happened so far.
@@ -44,8 +52,11 @@ func (r *Recorder) History(ctx context.Context) (*History, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, w := range writes {
-		sent := r.deletes[plan.KeyOf(w.Object)]
-		w.ByController = w.Resource == plan.Pods.Resource && !sent.IsZero() && sent.Before(w.At)
+		sent, deleted := r.deletes[w.Object.GetUID()]
+		w.ByController = w.Resource == plan.Pods.Resource && deleted && sent.Before(w.At)
+		if w.Change == Added {
+			w.Sent = r.creates[w.Object.GetUID()]
+		}
 	}
 	return &History{Writes: writes, Faults: slices.Clone(r.faults), End: End{At: time.Now()}}, nil
 }
@@ -68,10 +79,7 @@ func (r *Recorder) AwaitSettled(ctx context.Context) (*History, error) {
 			return restless, nil
 		}
 		h.End.Settled = true
-		pending := slices.ContainsFunc(
-			Judge(h),
-			func(f Finding) bool { return f.Rule == ItSettles || f.Rule == ItSaysWhy },
-		)
+		pending := slices.ContainsFunc(Judge(h), Finding.OfLiveness)
 		return !pending || time.Since(lastWrite) > quietToGiveUp, nil
 	})
 	return h, err

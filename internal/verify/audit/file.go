@@ -39,6 +39,7 @@ type storedWrite struct {
 	Change       Change          `json:"change"`
 	Resource     string          `json:"resource"`
 	ByController bool            `json:"byController,omitempty"`
+	Sent         time.Time       `json:"sent,omitzero"`
 	Object       json.RawMessage `json:"object"`
 }
 
@@ -53,17 +54,15 @@ func (h *History) Save(to io.Writer) error {
 		if err != nil {
 			return err
 		}
-		_ = encoder.Encode(
-			line{
-				Write: &storedWrite{
-					At:           w.At,
-					Change:       w.Change,
-					Resource:     w.Resource.GroupResource().String(),
-					ByController: w.ByController,
-					Object:       object,
-				},
-			},
-		)
+		stored := &storedWrite{
+			At:           w.At,
+			Change:       w.Change,
+			Resource:     w.Resource.GroupResource().String(),
+			ByController: w.ByController,
+			Sent:         w.Sent,
+			Object:       object,
+		}
+		_ = encoder.Encode(line{Write: stored})
 	}
 	for _, fault := range h.Faults {
 		_ = encoder.Encode(line{Fault: &fault})
@@ -94,19 +93,21 @@ func Load(from io.Reader) (*History, error) {
 	ended := false
 	for scanner.Scan() {
 		number++
-		var err error
-		switch text := bytes.TrimSpace(scanner.Bytes()); {
-		case len(text) == 0:
-		case ended:
-			err = errors.New("there is more after the end")
-		default:
-			ended, err = h.takeIn(text)
+		text := bytes.TrimSpace(scanner.Bytes())
+		if len(text) == 0 {
+			continue
 		}
+		if ended {
+			return nil, fmt.Errorf("line %d: there is more after the end", number)
+		}
+		var err error
+		ended, err = h.takeIn(text)
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
 	if ended && scanner.Err() == nil {
+		h.inferSent()
 		return h, nil
 	}
 	return nil, errors.Join(fmt.Errorf("line %d: the history is cut off after this line", number), scanner.Err())
@@ -132,10 +133,8 @@ func (h *History) takeIn(text []byte) (ended bool, err error) {
 }
 
 func (h *History) takeInWrite(stored *storedWrite) error {
-	i := slices.IndexFunc(
-		Resources,
-		func(r *plan.Resource) bool { return r.GroupResource().String() == stored.Resource },
-	)
+	isNamed := func(r *plan.Resource) bool { return r.GroupResource().String() == stored.Resource }
+	i := slices.IndexFunc(Resources, isNamed)
 	if i < 0 {
 		return fmt.Errorf("this release does not audit %q", stored.Resource)
 	}
@@ -148,6 +147,7 @@ func (h *History) takeInWrite(stored *storedWrite) error {
 		Resource:     Resources[i],
 		Object:       Resources[i].New(),
 		ByController: stored.ByController,
+		Sent:         stored.Sent,
 	}
 	h.Writes = append(h.Writes, w)
 	return json.Unmarshal(stored.Object, w.Object)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,20 +19,26 @@ import (
 type gangs struct {
 	*findings
 	current map[plan.Key]*gangLife
-	// pods are all that exist and have not ended.
-	pods map[types.UID]*podLife
-	// made and started have the seats, by namespace and annotation, that have had a pod, and one that was ungated.
-	made, started map[string]bool
-	// The most that each node and queue has ever offered, since admission may have seen any earlier state.
-	allocatable, capability map[string]quantities
+	// pods are all of any owner, and live those that exist and have not ended.
+	pods, live map[types.UID]*gangPod
+	bySeat     map[gangSeat][]*gangPod
+	// ungated has the pods by the key of their Gang, since they pass to a Gang that replaces a deleted one.
+	ungated map[plan.Key][]*gangPod
+
 	nodes                   map[string]*corev1.Node
+	allocatable, capability limits
+	// arrivals has the last write that brought a foreign pod to each node.
+	arrivals map[string]*Write
+	// nodeChanges has the last write that changed which pods each node takes.
+	nodeChanges map[string]*Write
 }
 
 type gangLife struct {
 	*v1alpha1.Gang
 	last *Write
-	// seats has each member's node.
-	seats map[seat]string
+	// seats has each member's node, and placements the write that gave it.
+	seats      map[seat]string
+	placements map[seat]*Write
 }
 
 type seat struct {
@@ -39,16 +46,32 @@ type seat struct {
 	member int
 }
 
+type gangPod struct {
+	podLife
+	// stopped is the first write that showed it ended or deleted.
+	stopped *Write
+
+	// The other fields are set once it is ungated.
+	placement *Write
+	pinnedAt  time.Time
+	// waitEnded is the first write that showed it bound or stopped.
+	waitEnded                     *Write
+	unschedulable, schedulerError bool
+}
+
 func newGangs(f *findings) *gangs {
 	return &gangs{
 		findings:    f,
 		current:     map[plan.Key]*gangLife{},
-		pods:        map[types.UID]*podLife{},
-		made:        map[string]bool{},
-		started:     map[string]bool{},
-		allocatable: map[string]quantities{},
-		capability:  map[string]quantities{},
+		pods:        map[types.UID]*gangPod{},
+		live:        map[types.UID]*gangPod{},
+		bySeat:      map[gangSeat][]*gangPod{},
+		ungated:     map[plan.Key][]*gangPod{},
 		nodes:       map[string]*corev1.Node{},
+		allocatable: limits{},
+		capability:  limits{},
+		arrivals:    map[string]*Write{},
+		nodeChanges: map[string]*Write{},
 	}
 }
 
@@ -75,7 +98,8 @@ func pinnedNode(pod *corev1.Pod) (node string) {
 	for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
 		if len(term.MatchFields)+len(term.MatchExpressions) == 0 {
 			continue
-		} else if len(term.MatchFields) == 0 {
+		}
+		if len(term.MatchFields) == 0 {
 			return ""
 		}
 		named := strings.Join(term.MatchFields[len(term.MatchFields)-1].Values, ",")
@@ -92,13 +116,9 @@ func members(list string) []int { return slices.Sorted(maps.Keys(parseIndexes(li
 func (g *gangs) observe(w *Write) {
 	switch obj := w.Object.(type) {
 	case *corev1.Node:
-		g.allocatable[obj.Name] = g.allocatable[obj.Name].atLeast(quantitiesOf(obj.Status.Allocatable))
-		g.nodes[obj.Name] = obj
-		if w.Change == Removed {
-			delete(g.nodes, obj.Name)
-		}
+		g.observeNode(w, obj)
 	case *scheduling.Queue:
-		g.observeQueue(obj)
+		g.observeQueue(w, obj)
 	case *v1alpha1.Gang:
 		g.observeGang(w, obj)
 	case *corev1.Pod:
@@ -106,55 +126,56 @@ func (g *gangs) observe(w *Write) {
 	}
 }
 
-func (g *gangs) observeQueue(queue *scheduling.Queue) {
-	limit := quantitiesOf(queue.Spec.Capability)
-	if earlier, known := g.capability[queue.Name]; known {
-		// What was unlimited at any time is not checked.
-		maps.DeleteFunc(limit, func(name corev1.ResourceName, _ float64) bool { _, was := earlier[name]; return !was })
-		for name := range limit {
-			limit[name] = max(limit[name], earlier[name])
+func (g *gangs) observePod(w *Write, obj *corev1.Pod) {
+	key, s := seatOf(obj)
+	foreign := key.Name == ""
+	pod := g.pods[obj.UID]
+	if pod == nil {
+		pod = &gangPod{}
+		g.pods[obj.UID] = pod
+		if at := (gangSeat{gang: key, seat: s}); !foreign {
+			g.bySeat[at] = append(g.bySeat[at], pod)
 		}
 	}
-	g.capability[queue.Name] = limit
+	before := pod.Pod
+	pod.advance(w)
+	if pod.stopped == nil && !pod.active() {
+		pod.stopped = w
+	}
+	if pod.ended() || pod.gone() {
+		delete(g.live, obj.UID)
+	} else {
+		g.live[obj.UID] = pod
+	}
+	if foreign {
+		if node := claimedNode(obj); node != "" && (before == nil || claimedNode(before) != node) {
+			g.arrivals[node] = w
+		}
+		return
+	}
+	if !gated(obj) && (w.Change == Added || (before != nil && gated(before))) {
+		g.checkUngate(pod)
+	}
+	if pod.placement != nil {
+		pod.noteScheduling()
+	}
 }
 
-func (g *gangs) observePod(w *Write, pod *corev1.Pod) {
-	life := g.pods[pod.UID]
-	name := pod.Namespace + "/" + pod.Annotations["muster.dev/seat"]
-	if life == nil {
-		life = &podLife{}
-		g.pods[pod.UID] = life
-		g.made[name] = true
-	}
-	wasGated := life.Pod != nil && gated(life.Pod)
-	life.advance(w)
-	if life.ended() || life.gone() {
-		delete(g.pods, pod.UID)
-	}
-	if key, _ := seatOf(pod); key.Name != "" && !gated(pod) && (wasGated || w.Change == Added) {
-		g.started[name] = true
-		g.checkUngate(life)
-	}
-}
-
-func (g *gangs) checkUngate(pod *podLife) {
+func (g *gangs) checkUngate(pod *gangPod) {
 	key, s := seatOf(pod.Pod)
-	switch gang := g.current[key]; {
-	case gang == nil:
+	gang := g.current[key]
+	if gang == nil {
 		g.about(pod.last)(WholeGangs, "pod %s was ungated, and has no gang", pod.Name)
+		return
+	}
+	report := g.about(gang.last, pod.last)
+	switch node := pinnedNode(pod.Pod); {
 	case !gang.status(s.set).Released:
-		g.about(gang.last, pod.last)(WholeGangs, "pod %s was ungated before its stage was complete", pod.Name)
-	case gang.seats[s] == "" || gang.seats[s] != pinnedNode(pod.Pod):
-		g.about(
-			gang.last,
-			pod.last,
-		)(
-			WholeGangs,
-			"pod %s was pinned to %q, and its room is on %q",
-			pod.Name,
-			pinnedNode(pod.Pod),
-			gang.seats[s],
-		)
+		report(WholeGangs, "pod %s was ungated before its stage was complete", pod.Name)
+	case gang.seats[s] == "" || gang.seats[s] != node:
+		report(WholeGangs, "pod %s was pinned to %q, and its room is on %q", pod.Name, node, gang.seats[s])
+	default:
+		g.noteUngate(pod, key, gang.placements[s])
 	}
 }
 
@@ -167,67 +188,76 @@ func (l *gangLife) status(set string) v1alpha1.PodSetStatus {
 	return v1alpha1.PodSetStatus{}
 }
 
-func (g *gangs) observeGang(w *Write, obj *v1alpha1.Gang) {
-	before := g.current[plan.KeyOf(obj)]
-	life := &gangLife{Gang: obj, last: w, seats: map[seat]string{}}
+// newGangLife reads the seats of a Gang. before is nil for a new one.
+func newGangLife(w *Write, obj *v1alpha1.Gang, before *gangLife) *gangLife {
+	gang := &gangLife{Gang: obj, last: w, seats: map[seat]string{}, placements: map[seat]*Write{}}
 	for _, set := range obj.Status.PodSets {
 		for node, list := range set.Seats {
 			for _, member := range members(list) {
-				life.seats[seat{set: set.Name, member: member}] = node
+				s := seat{set: set.Name, member: member}
+				gang.seats[s] = node
+				gang.placements[s] = w
+				if before != nil && before.seats[s] == node {
+					gang.placements[s] = before.placements[s]
+				}
 			}
 		}
 	}
-	g.current[plan.KeyOf(obj)] = life
+	return gang
+}
+
+func (g *gangs) observeGang(w *Write, obj *v1alpha1.Gang) {
+	key := plan.KeyOf(obj)
 	if w.Change == Removed {
-		delete(g.current, plan.KeyOf(obj))
-	}
-	if before == nil || w.Change != Modified {
+		delete(g.current, key)
 		return
 	}
-	g.checkNewSeats(before, life)
+	before := g.current[key]
+	gang := newGangLife(w, obj, before)
+	g.current[key] = gang
+	if before == nil {
+		return
+	}
+	g.checkNewSeats(gang)
 	for _, set := range obj.Spec.PodSets {
-		if life.status(set.Name).Released && !before.status(set.Name).Released {
-			g.checkRelease(life, set)
+		if gang.status(set.Name).Released && !before.status(set.Name).Released {
+			g.checkStagePods(gang, set)
+			g.checkMinimumRoom(gang)
 		}
 	}
-	if obj.Status.State == v1alpha1.GangTakenBack && before.Status.State != v1alpha1.GangTakenBack &&
-		obj.Status.Reason == "NotBound" {
-		g.about(w)(RoomTaken, "gang %s was taken back: %s", obj.Name, obj.Status.Message)
+	justTakenBack := obj.Status.State == v1alpha1.GangTakenBack && before.Status.State != v1alpha1.GangTakenBack
+	if justTakenBack && obj.Status.Reason == reasonNotBound {
+		g.checkNotBound(gang)
 	}
 }
 
-// checkRelease checks the write after which a stage's pods may be ungated.
-func (g *gangs) checkRelease(gang *gangLife, stage v1alpha1.PodSet) {
-	name := func(set string, member int) string {
-		return gang.Namespace + "/" + gang.Name + "/" + set + "/" + strconv.Itoa(member)
-	}
+// activePods returns a member's pods that exist now, or whose end the Gang's last writer cannot have seen.
+func (g *gangs) activePods(gang *gangLife, s seat) []*gangPod {
+	return those(g.bySeat[gangSeat{gang: plan.KeyOf(gang), seat: s}], func(pod *gangPod) bool {
+		return pod.stopped == nil || g.unseenBy(gang.last, pod.stopped)
+	})
+}
+
+// checkStagePods checks, at the write after which a stage may be ungated, that all its pods exist.
+func (g *gangs) checkStagePods(gang *gangLife, stage v1alpha1.PodSet) {
 	for _, member := range members(stage.Required) {
-		if !g.made[name(stage.Name, member)] {
-			g.about(
-				gang.last,
-			)(
-				WholeGangs,
-				"gang %s was released before member %d of %s had a pod",
-				gang.Name,
-				member,
-				stage.Name,
-			)
+		if len(g.activePods(gang, seat{set: stage.Name, member: member})) == 0 {
+			report := g.about(gang.last)
+			report(WholeGangs, "gang %s was started while member %d of %s had no pod", gang.Name, member, stage.Name)
 			return
 		}
 	}
+}
+
+// checkMinimumRoom checks at the same write that every required member has a seat, or has started without one.
+func (g *gangs) checkMinimumRoom(gang *gangLife) {
+	started := func(pod *gangPod) bool { return !gated(pod.Pod) }
 	for _, set := range gang.Spec.PodSets {
 		for _, member := range members(set.Required) {
-			// A member that has started needs no seat.
-			if gang.seats[seat{set: set.Name, member: member}] == "" && !g.started[name(set.Name, member)] {
-				g.about(
-					gang.last,
-				)(
-					WholeGangs,
-					"gang %s was released before member %d of %s had room",
-					gang.Name,
-					member,
-					set.Name,
-				)
+			s := seat{set: set.Name, member: member}
+			if gang.seats[s] == "" && !slices.ContainsFunc(g.activePods(gang, s), started) {
+				report := g.about(gang.last)
+				report(WholeGangs, "gang %s was started while member %d of %s had no room", gang.Name, member, set.Name)
 				return
 			}
 		}

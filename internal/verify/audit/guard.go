@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -28,13 +29,14 @@ type guards struct {
 
 type guardLife struct {
 	*v1alpha1.PodGuard
-	last *Write
-	// widest is the largest maxUnavailable that it has had.
-	widest int
-	pods   map[types.UID]*podLife
+	last    *Write
+	budgets revisions[int]
+	// posts has the write since which each node has needed a guard.
+	posts map[string]*Write
+	pods  map[types.UID]*podLife
 	// drained has the eviction of a Ready guard, for each node that has been cordoned and matching ever since.
 	drained map[string]*Write
-	// loosened is the last write that could justify removing a guard.
+	// loosened is the last write that took a node from it or lowered its floor.
 	loosened *Write
 }
 
@@ -77,7 +79,29 @@ func (g *guards) observeSpec(w *Write, spec *v1alpha1.PodGuard) {
 	}
 	l.PodGuard = spec
 	l.last = w
-	l.widest = max(l.widest, int(ptr.Deref(spec.Spec.MaxUnavailable, 1)))
+	l.budgets.add(int(ptr.Deref(spec.Spec.MaxUnavailable, 1)), same)
+	l.budgets.retire(w.At)
+	g.updatePosts(l, w)
+}
+
+// covered returns the names of the nodes that match, in order.
+func (g *guards) covered(l *guardLife) []string {
+	return those(slices.Sorted(maps.Keys(g.nodes)), func(name string) bool { return l.covers(g.nodes[name]) })
+}
+
+// single reports whether so many nodes need no guards, since one node has nothing to fail over to.
+func (l *guardLife) single(nodes int) bool { return nodes <= 1 && l.Spec.MinAvailable == 0 }
+
+func (g *guards) updatePosts(l *guardLife, w *Write) {
+	earlier := l.posts
+	l.posts = map[string]*Write{}
+	nodes := g.covered(l)
+	if l.single(len(nodes)) {
+		return
+	}
+	for _, node := range nodes {
+		l.posts[node] = cmp.Or(earlier[node], w)
+	}
 }
 
 func (g *guards) observeNode(w *Write, node *corev1.Node) {
@@ -96,6 +120,9 @@ func (g *guards) observeNode(w *Write, node *corev1.Node) {
 		if left {
 			l.loosened = w
 		}
+		if l.covers(before) != l.covers(g.nodes[node.Name]) {
+			g.updatePosts(l, w)
+		}
 		if left || g.cordons[node.Name] == nil {
 			delete(l.drained, node.Name)
 		}
@@ -103,10 +130,9 @@ func (g *guards) observeNode(w *Write, node *corev1.Node) {
 }
 
 func hasCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) bool {
-	return slices.ContainsFunc(
-		pod.Status.Conditions,
-		func(c corev1.PodCondition) bool { return c.Type == conditionType && c.Status == corev1.ConditionTrue },
-	)
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == conditionType && c.Status == corev1.ConditionTrue
+	})
 }
 
 func counts(guard *podLife) bool {
@@ -121,35 +147,45 @@ func (g *guards) observeGuard(l *guardLife, w *Write) {
 	}
 	counted := counts(guard)
 	guard.advance(w)
+	switch {
+	case !counted && counts(guard):
+		g.checkCounted(guard)
+	case counted && guard.deleted() && hasCondition(guard.Pod, corev1.DisruptionTarget):
+		g.checkEvicted(l, guard)
+	case counted && guard.deleted() && w.ByController:
+		g.checkDeleted(l, guard)
+	}
+}
+
+// checkCounted finds a guard that the drain of its node cannot have listed.
+func (g *guards) checkCounted(guard *podLife) {
+	cordon := g.cordons[guard.Spec.NodeName]
+	if cordon != nil && guard.first.Change == Added && compareWrites(cordon, guard.first) < 0 {
+		report := g.about(cordon, guard.first, guard.last)
+		report(GuardsHold, "guard %s counts, and its node was cordoned before it existed", guard.Name)
+	}
+}
+
+// checkDeleted allows the delete of a Ready guard only if its node may have seemed to need none.
+func (g *guards) checkDeleted(l *guardLife, guard *podLife) {
+	needed := l.posts[guard.Spec.NodeName]
+	if needed != nil && !g.unseenBy(guard.last, needed) && !g.unseenBy(guard.last, l.loosened) {
+		g.about(needed, guard.last)(GuardsHold, "guard %s was Ready, and was deleted past its budget", guard.Name)
+	}
+}
+
+func (g *guards) checkEvicted(l *guardLife, guard *podLife) {
 	node := guard.Spec.NodeName
-	switch cordon := g.cordons[node]; {
-	case !counted && counts(guard) && cordon != nil && guard.first.Change == Added && compareWrites(cordon, guard.first) < 0:
-		g.about(
-			cordon,
-			guard.first,
-			w,
-		)(
-			GuardsHold,
-			"guard %s counts, and its node was cordoned before it existed",
-			guard.Name,
-		)
-	case !counted || !guard.deleted():
-	case !hasCondition(guard.Pod, corev1.DisruptionTarget):
-		if w.ByController && l.loosened == nil {
-			g.about(w)(GuardsHold, "guard %s was Ready, and was deleted past its budget", guard.Name)
-		}
-	case cordon != nil && l.covers(g.nodes[node]):
-		l.drained[node] = w
-		if len(l.drained) > l.widest {
-			nodes := slices.Sorted(maps.Keys(l.drained))
-			g.about(
-				slices.SortedFunc(maps.Values(l.drained), compareWrites)...)(
-				GuardsHold,
-				"the nodes %s are drained at once, and the budget allows %d",
-				strings.Join(nodes, ", "),
-				l.widest,
-			)
-		}
+	if g.cordons[node] == nil || !l.covers(g.nodes[node]) {
+		return
+	}
+	l.drained[node] = guard.last
+	evictions := slices.SortedFunc(maps.Values(l.drained), compareWrites)
+	// The PodDisruptionBudget follows an edit of the spec only once the controller has seen that.
+	allowed := slices.Max(l.budgets.since(evictions[0].At.Add(-faultyLag)))
+	if len(l.drained) > allowed {
+		nodes := strings.Join(slices.Sorted(maps.Keys(l.drained)), ", ")
+		g.about(evictions...)(GuardsHold, "the nodes %s are drained at once, and the budget allows %d", nodes, allowed)
 	}
 }
 
@@ -172,27 +208,27 @@ func (g *guards) checkGuarded(l *guardLife) {
 			ready++
 		}
 	}
-	nodes := those(slices.Sorted(maps.Keys(g.nodes)), func(name string) bool { return l.covers(g.nodes[name]) })
+	nodes := g.covered(l)
 	bare := those(nodes, func(name string) bool {
 		down := slices.ContainsFunc(g.nodes[name].Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
 		})
 		return !guarded[name] && g.cordons[name] == nil && !down
 	})
-	single := len(nodes) <= 1 && l.Spec.MinAvailable == 0
+	single := l.single(len(nodes))
 	status := l.Status
 	minimum := max(len(nodes)-int(ptr.Deref(l.Spec.MaxUnavailable, 1)), int(l.Spec.MinAvailable), 0)
-	switch report := g.about(l.last); {
-	case status.ObservedGeneration != l.Generation || int(status.Nodes) != len(nodes) || int(status.ReadyGuards) != ready:
-		report(
-			ItSettles,
-			"the status shows %d nodes and %d Ready guards, and there are %d and %d",
-			status.Nodes,
-			status.ReadyGuards,
-			len(nodes),
-			ready,
-		)
-	case len(status.Problems) > 0:
+	report := g.about(l.last)
+	current := status.ObservedGeneration == l.Generation
+	if !current || int(status.Nodes) != len(nodes) || int(status.ReadyGuards) != ready {
+		report(ItSettles, "the status shows %d nodes and %d Ready guards, and there are %d and %d",
+			status.Nodes, status.ReadyGuards, len(nodes), ready)
+		return
+	}
+	if len(status.Problems) > 0 {
+		return
+	}
+	switch {
 	case single && len(guarded) > 0:
 		report(ItSettles, "a single node keeps its guard")
 	case !single && int(status.MinAvailable) != minimum:

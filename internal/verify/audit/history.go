@@ -39,6 +39,11 @@ type Write struct {
 	Object plan.Object
 	// ByController is set on a pod's deletion if the controller under audit asked for it.
 	ByController bool
+	// Sent is when the controller sent the create that added the object, if that is known.
+	Sent time.Time
+	// Informed is the time up to which the controller had seen every write when it decided on this one.
+	// Only a simulation knows that, so it is not saved.
+	Informed time.Time
 }
 
 // Change is what a write did.

@@ -1,8 +1,8 @@
 package audit
 
 import (
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,8 +23,8 @@ type loadTests struct {
 
 type loadTestLife struct {
 	*grpcv1.LoadTest
-	last, end *Write
-	pods      []*testPod
+	jobWrites
+	pods []*testPod
 	// briefed is the driver that has been told of its workers.
 	briefed *testPod
 }
@@ -45,9 +45,16 @@ func newLoadTests(f *findings) *loadTests {
 
 func (p *testPod) isDriver() bool { return p.Labels[grpcv1.RoleLabel] == grpcv1.DriverRole }
 
-func (p *testPod) ours() bool { return controllerUID(p.Pod) == p.test.UID }
+func (p *testPod) takesItsNode() bool {
+	return !p.ended() && !p.gone() && (p.active() || p.Spec.NodeName != "")
+}
 
-func (t *loadTestLife) leaving() bool { return t.DeletionTimestamp != nil || t.last.Change == Removed }
+// decides reports whether the pod's end is that of its test.
+func (p *testPod) decides() bool {
+	return p.ownEnd != nil && !p.deleted() && (p.everFailed || p.isDriver())
+}
+
+func (p *testPod) ours() bool { return controllerUID(p.Pod) == p.test.UID }
 
 func (l *loadTests) observe(w *Write) {
 	switch obj := w.Object.(type) {
@@ -73,7 +80,7 @@ func (l *loadTests) observe(w *Write) {
 func (l *loadTests) observeTest(t *loadTestLife, w *Write, obj *grpcv1.LoadTest) {
 	before := t.Status
 	t.LoadTest = obj
-	t.last = w
+	t.advance(w)
 	switch status := obj.Status; {
 	case t.end != nil && (status.State != before.State || status.Reason != before.Reason):
 		l.about(t.end, w)(VerdictsStand, "test %s had ended as %s", t.Name, before.State)
@@ -86,7 +93,8 @@ func (l *loadTests) observeTest(t *loadTestLife, w *Write, obj *grpcv1.LoadTest)
 func (l *loadTests) checkEnd(t *loadTestLife) {
 	for _, pod := range t.pods {
 		// A create can land between the controller's last look and its write. That pod is gated, and never starts.
-		if pod.held() && pod.ours() && !gated(pod.Pod) {
+		slippedIn := gated(pod.Pod) && l.unseenBy(t.end, pod.first)
+		if pod.held() && pod.ours() && !slippedIn {
 			l.about(pod.last, t.end)(FinishedMeansFinished, "test %s ended while pod %s was held", t.Name, pod.Name)
 		}
 	}
@@ -94,9 +102,17 @@ func (l *loadTests) checkEnd(t *loadTestLife) {
 	switch {
 	case t.Status.State == grpcv1.Succeeded && len(succeeded) == 0:
 		l.about(t.end)(ExactCounts, "test %s succeeded, and no driver has", t.Name)
-	case t.Status.Reason == grpcv1.TimeoutErrored && t.briefed != nil && t.briefed.everSucceeded && t.briefed.ownEnd != nil && t.briefed.ownEnd.At.Before(t.deadline()):
+	case t.Status.Reason == grpcv1.TimeoutErrored && t.succeededInTime():
 		l.about(t.briefed.ownEnd, t.end)(ExactCounts, "test %s timed out, and its driver had succeeded in time", t.Name)
 	}
+}
+
+func (t *loadTestLife) succeededInTime() bool {
+	driver := t.briefed
+	if driver == nil || !driver.everSucceeded || driver.ownEnd == nil || t.Status.StartTime == nil {
+		return false
+	}
+	return driver.ownEnd.At.Before(t.deadline())
 }
 
 func (t *loadTestLife) deadline() time.Time {
@@ -108,14 +124,11 @@ func (l *loadTests) observePod(pod *testPod, w *Write) {
 	wasGated := pod.Pod != nil && gated(pod.Pod)
 	isNew := pod.Pod == nil
 	pod.advance(w)
-	if isNew && t.end != nil {
-		l.about(t.end, w)(LateCreate, "pod %s was made after its test had ended", pod.Name)
+	if isNew && w.Change == Added {
+		l.checkLanding(landing{pod: w, end: t.end, deletion: t.deletion})
 	}
 	if node := pinnedNode(pod.Pod); wasGated && node != "" {
-		l.onNode[node] = those(
-			l.onNode[node],
-			func(p *testPod) bool { return !p.ended() && !p.gone() && (p.active() || p.Spec.NodeName != "") },
-		)
+		l.onNode[node] = those(l.onNode[node], (*testPod).takesItsNode)
 		if others := l.onNode[node]; len(others) > 0 && pod.active() {
 			l.about(others[0].last, w)(WholeGangs, "pod %s was given the node of pod %s", pod.Name, others[0].Name)
 		}
@@ -131,7 +144,8 @@ func (l *loadTests) observePod(pod *testPod, w *Write) {
 
 func (l *loadTests) settled(now time.Time) {
 	for _, t := range l.inOrder {
-		over, pods := t.end != nil || t.leaving(), those(t.pods, func(p *testPod) bool { return p.ours() && !p.gone() })
+		over := t.end != nil || t.leaving()
+		pods := those(t.pods, func(p *testPod) bool { return p.ours() && !p.gone() })
 		for _, pod := range pods {
 			if (over && pod.held()) || (t.end != nil && !t.leaving() && pod.active()) {
 				l.about(t.last, pod.last)(ItSettles, "pod %s outlasts its test", pod.Name)
@@ -150,9 +164,20 @@ func (l *loadTests) checkUnfinished(t *loadTestLife, pods []*testPod, now time.T
 		report(ItSettles, "test %s has no status", t.Name)
 	case now.Sub(t.deadline()) > time.Minute:
 		report(ItSettles, "test %s has outlived its timeout", t.Name)
-	case slices.ContainsFunc(pods, func(p *testPod) bool { return p.ownEnd != nil && !p.deleted() && (p.everFailed || p.isDriver()) }):
+	case slices.ContainsFunc(pods, (*testPod).decides):
 		report(ItSettles, "a pod has decided test %s, which has not ended", t.Name)
-	case len(those(pods, (*testPod).active)) < size && t.Status.State == grpcv1.Initializing && !strings.Contains(t.Status.Message, "; "):
+	case len(those(pods, (*testPod).active)) < size && t.Status.State == grpcv1.Initializing && !t.givesCause(size):
 		report(ItSaysWhy, "test %s lacks pods, and says only %q", t.Name, t.Status.Message)
 	}
+}
+
+// givesCause reports whether the status has more than the count that the original operator writes.
+// The LoadTest API has no field for a cause, so the message is compared as a whole.
+func (t *loadTestLife) givesCause(size int) bool {
+	for created := range size + 1 {
+		if t.Status.Message == fmt.Sprintf("load test has created %d/%d required pods", created, size) {
+			return false
+		}
+	}
+	return t.Status.Message != ""
 }

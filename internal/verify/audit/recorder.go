@@ -32,8 +32,8 @@ type Recorder struct {
 	writes []*Write
 	latest map[types.UID]*Write
 	faults []Fault
-	// deletes has when the controller first deleted each pod.
-	deletes map[plan.Key]time.Time
+	// creates and deletes have when the controller sent the request that made an object, and the first that deleted it.
+	creates, deletes map[types.UID]time.Time
 	// gap is set once a watch has lost writes.
 	gap error
 }
@@ -43,11 +43,13 @@ func Record(ctx context.Context, clientFor func(*plan.Resource) rest.Interface) 
 	r := &Recorder{
 		sources: map[*plan.Resource]*cache.ListWatch{},
 		latest:  map[types.UID]*Write{},
-		deletes: map[plan.Key]time.Time{},
+		creates: map[types.UID]time.Time{},
+		deletes: map[types.UID]time.Time{},
 	}
 	for _, resource := range Resources {
+		client := clientFor(resource)
 		r.sources[resource] = cache.NewListWatchFromClient(
-			clientFor(resource),
+			client,
 			resource.Plural,
 			metav1.NamespaceAll,
 			fields.Everything(),
@@ -120,7 +122,10 @@ func compareWrites(a, b *Write) int {
 // watches are not equally late, and a history must have no hole.
 func (r *Recorder) writesSoFar(ctx context.Context) ([]*Write, error) {
 	var cut string
-	for _, resource := range those(Resources, func(resource *plan.Resource) bool { return r.sources[resource] != nil }) {
+	for _, resource := range Resources {
+		if r.sources[resource] == nil {
+			continue
+		}
 		objects, version, err := r.list(ctx, resource)
 		if err != nil {
 			return nil, err
@@ -147,8 +152,8 @@ func (r *Recorder) hasSeen(resource *plan.Resource, objects []plan.Object, versi
 	listed := map[types.UID]bool{}
 	for _, obj := range objects {
 		listed[obj.GetUID()] = true
-		if w := r.latest[obj.GetUID()]; w == nil ||
-			compareVersions(w.Object.GetResourceVersion(), obj.GetResourceVersion()) < 0 {
+		w := r.latest[obj.GetUID()]
+		if w == nil || compareVersions(w.Object.GetResourceVersion(), obj.GetResourceVersion()) < 0 {
 			return false, r.gap
 		}
 	}

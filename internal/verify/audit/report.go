@@ -90,26 +90,15 @@ func (w *Write) String() string {
 		facts = append(facts, jobFacts(obj)...)
 	case *volcano.Job:
 		s := obj.Status
-		facts = append(
-			facts,
-			fmt.Sprintf(
-				"%s (%s), succeeded %d, failed %d, retries %d",
-				s.State.Phase,
-				s.State.Reason,
-				s.Succeeded,
-				s.Failed,
-				s.RetryCount,
-			),
-		)
+		counts := fmt.Sprintf("succeeded %d, failed %d, retries %d", s.Succeeded, s.Failed, s.RetryCount)
+		facts = append(facts, fmt.Sprintf("%s (%s)", s.State.Phase, s.State.Reason), counts)
 	case *grpcv1.LoadTest:
 		facts = append(facts, fmt.Sprintf("%s (%s)", obj.Status.State, obj.Status.Message))
 	case *v1alpha1.Gang:
 		facts = append(facts, fmt.Sprintf("%s (%s)", obj.Status.State, obj.Status.Reason))
 		for _, set := range obj.Status.PodSets {
-			facts = append(
-				facts,
-				fmt.Sprintf("%s on %.100s, released %t", set.Name, fmt.Sprint(set.Seats), set.Released),
-			)
+			seats := fmt.Sprint(set.Seats)
+			facts = append(facts, fmt.Sprintf("%s on %.100s, ungated %t", set.Name, seats, set.Released))
 		}
 	}
 	if w.Object.GetDeletionTimestamp() != nil {

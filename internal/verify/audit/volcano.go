@@ -3,9 +3,12 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
+	"reflect"
+	"slices"
 	"strconv"
-	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,7 +16,6 @@ import (
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/core/plan"
 )
 
 // volcanoJobs checks the Volcano Jobs whose whole life is in the history.
@@ -22,8 +24,8 @@ type volcanoJobs struct {
 	jobs     map[types.UID]*volcanoLife
 	inOrder  []*volcanoLife
 	replicas map[types.UID]*replica
-	// restartCommands counts by the key of the job.
-	restartCommands map[plan.Key]int
+	// restartCommands are those that exist.
+	restartCommands map[types.UID]*bus.Command
 }
 
 func newVolcanoJobs(f *findings) *volcanoJobs {
@@ -31,22 +33,44 @@ func newVolcanoJobs(f *findings) *volcanoJobs {
 		findings:        f,
 		jobs:            map[types.UID]*volcanoLife{},
 		replicas:        map[types.UID]*replica{},
-		restartCommands: map[plan.Key]int{},
+		restartCommands: map[types.UID]*bus.Command{},
 	}
 }
 
 type volcanoLife struct {
 	*findings
 	*volcano.Job
-	last, end *Write
-	pods      []*replica
+	jobWrites
+	// ledger is nil while the job has none that can be read. verdict is the write since which it has had one.
+	ledger  *volcanoLedger
+	verdict *Write
+	pods    []*replica
+	byName  map[string][]*replica
 	// latest has each name's pod of the highest attempt.
 	latest map[string]*replica
-	// The extremes of the spec over time, since a write may follow from any earlier spec.
-	fewestReplicas map[string]int
-	lowestMinimum  int
-	gangs          map[string]*Write
-	takenBack      map[string]bool
+	// sizes are retired by the next status write, whose precondition proves that the controller has seen the edit.
+	sizes           revisions[size]
+	gangs           map[string]*Write
+	takeBacks       takeBacks
+	restartCommands int
+}
+
+// size is the part of a job's spec that users can change.
+type size struct {
+	minimum  int
+	replicas map[string]int
+}
+
+func sizeOf(job *volcano.Job) size {
+	s := size{minimum: minimumOf(job), replicas: map[string]int{}}
+	for i, t := range job.Spec.Tasks {
+		s.replicas[taskName(job, i)] = int(t.Replicas)
+	}
+	return s
+}
+
+func (s size) equal(other size) bool {
+	return s.minimum == other.minimum && maps.Equal(s.replicas, other.replicas)
 }
 
 // replica is a pod of a Volcano Job.
@@ -54,7 +78,9 @@ type replica struct {
 	podLife
 	job *volcanoLife
 	// A late pod comes from a create that nothing could have stopped.
-	late, left, afterVerdict bool
+	late, left bool
+	// A pod that is overdue was sent before its job's verdict was stored, and landed after.
+	overdue bool
 	// evicted is set if anyone but the controller ended it.
 	evicted bool
 }
@@ -71,15 +97,25 @@ func (r *replica) overtaken() bool {
 	return r.number(volcano.JobVersion) < int(r.job.Status.Version) || r.restarted()
 }
 
+// restarted reports whether the job has begun the pod's slot afresh, or has dropped it.
 func (r *replica) restarted() bool {
-	return r.number(volcano.JobRetryCountKey) < int(r.job.Status.RetryCount) ||
-		r.number(volcano.TaskIndex) >= r.job.fewestReplicas[r.Annotations[volcano.TaskSpecKey]]
+	retried := r.number(volcano.JobRetryCountKey) < int(r.job.Status.RetryCount)
+	// A retry may concern one pod only, and then the ledger still has the attempts of the others.
+	ledger := r.job.ledger
+	current := ledger != nil && ledger.attempt(r.task(), r.number(volcano.TaskIndex)) == r.attempt()
+	return (retried && !current) || r.dropped()
 }
 
-func (r *replica) recalled() bool {
-	gang, _ := seatOf(r.Pod)
-	return r.Annotations["muster.dev/recalled"] != "" || r.job.takenBack[gang.Name]
+// dropped reports whether the job has been without the pod's slot at any time since it asked for the pod.
+func (r *replica) dropped() bool {
+	return slices.ContainsFunc(r.job.sizes.since(r.first.requested()), func(s size) bool {
+		return r.number(volcano.TaskIndex) >= s.replicas[r.task()]
+	})
 }
+
+func (r *replica) task() string { return r.Annotations[volcano.TaskSpecKey] }
+
+func (r *replica) recalled() bool { return r.job.takeBacks.recalls(r.Pod) }
 
 func (r *replica) succeededByItself() bool {
 	return r.ownEnd != nil && r.everSucceeded && !r.everFailed && !r.late
@@ -92,9 +128,7 @@ func (v *volcanoJobs) observe(w *Write) {
 	case *corev1.Pod:
 		v.observePod(w, obj)
 	case *bus.Command:
-		if w.Change == Added && obj.TargetObject != nil && obj.Action == string(bus.RestartJobAction) {
-			v.restartCommands[plan.Key{Namespace: obj.Namespace, Name: obj.TargetObject.Name}]++
-		}
+		v.observeCommand(w, obj)
 	case *v1alpha1.Gang:
 		if j := v.jobs[controllerUID(obj)]; j != nil {
 			j.observeGang(w, obj)
@@ -106,37 +140,83 @@ func taskName(job *volcano.Job, i int) string {
 	return cmp.Or(job.Spec.Tasks[i].Name, fmt.Sprint("default", i))
 }
 
+// observeCommand credits a restart to the job that the Command names, now or when that job comes.
+func (v *volcanoJobs) observeCommand(w *Write, command *bus.Command) {
+	if w.Change == Removed {
+		delete(v.restartCommands, command.UID)
+	}
+	if w.Change != Added || command.TargetObject == nil || command.Action != string(bus.RestartJobAction) {
+		return
+	}
+	v.restartCommands[command.UID] = command
+	for _, j := range v.inOrder {
+		j.credit(command)
+	}
+}
+
+func (j *volcanoLife) credit(command *bus.Command) {
+	target := command.TargetObject
+	if command.Namespace == j.Namespace && target.Name == j.Name && cmp.Or(target.UID, j.UID) == j.UID {
+		j.restartCommands++
+	}
+}
+
+func (v *volcanoJobs) add(job *volcano.Job) {
+	j := &volcanoLife{
+		findings:  v.findings,
+		Job:       job,
+		byName:    map[string][]*replica{},
+		latest:    map[string]*replica{},
+		gangs:     map[string]*Write{},
+		takeBacks: takeBacks{},
+	}
+	for _, command := range v.restartCommands {
+		j.credit(command)
+	}
+	v.jobs[job.UID] = j
+	v.inOrder = append(v.inOrder, j)
+}
+
 func (v *volcanoJobs) observeJob(w *Write, job *volcano.Job) {
 	if w.Change == Added {
-		v.jobs[job.UID] = &volcanoLife{
-			findings:       v.findings,
-			Job:            job,
-			latest:         map[string]*replica{},
-			fewestReplicas: map[string]int{},
-			lowestMinimum:  math.MaxInt,
-			gangs:          map[string]*Write{},
-			takenBack:      map[string]bool{},
-		}
-		v.inOrder = append(v.inOrder, v.jobs[job.UID])
+		v.add(job)
 	}
 	j := v.jobs[job.UID]
 	if j == nil {
 		return
 	}
-	before := j.Status
+	before := j.Job
 	previous := j.last
 	j.Job = job
-	j.last = w
-	j.lowestMinimum = min(j.lowestMinimum, minimumOf(job))
-	for i, t := range job.Spec.Tasks {
-		if fewest, known := j.fewestReplicas[taskName(job, i)]; !known || int(t.Replicas) < fewest {
-			j.fewestReplicas[taskName(job, i)] = int(t.Replicas)
-		}
+	j.advance(w)
+	if job.Annotations[ledgerAnnotation] != before.Annotations[ledgerAnnotation] {
+		j.readLedger()
+	}
+	j.sizes.add(sizeOf(job), size.equal)
+	if j.sizes.outdated() && !reflect.DeepEqual(before.Status, job.Status) {
+		j.sizes.retire(w.At)
 	}
 	if w.Change == Modified {
-		j.checkPhase(before.State.Phase, previous)
-		j.checkCounts(before, v.restartCommands[plan.KeyOf(job)])
+		j.checkPhase(before.Status.State.Phase, previous)
+		j.checkCounts(before.Status)
 	}
+}
+
+func (j *volcanoLife) readLedger() {
+	j.ledger = readVolcanoLedger(j.Annotations[ledgerAnnotation])
+	if j.ledger == nil || j.ledger.Verdict == nil {
+		j.verdict = nil
+	} else if j.verdict == nil {
+		j.verdict = j.last
+	}
+}
+
+func (j *volcanoLife) lowestMinimum(since time.Time) int {
+	lowest := math.MaxInt
+	for _, s := range j.sizes.since(since) {
+		lowest = min(lowest, s.minimum)
+	}
+	return lowest
 }
 
 func minimumOf(job *volcano.Job) int {
@@ -159,21 +239,13 @@ func (j *volcanoLife) observeGang(w *Write, gang *v1alpha1.Gang) {
 	if w.Change == Removed {
 		delete(j.gangs, gang.Name)
 	}
-	j.takenBack[gang.Name] = j.takenBack[gang.Name] || gang.Status.State == v1alpha1.GangTakenBack
-	if ended := those(
-		j.pods,
-		func(r *replica) bool { return r.everSucceeded || r.everFailed },
-	); w.Change == Added &&
-		int(gang.Spec.Minimum)+len(ended) < j.lowestMinimum {
-		j.about(
-			j.last,
-			w,
-		)(
-			WholeGangs,
-			"the gang asks for %d pods, and the job needs %d",
-			gang.Spec.Minimum,
-			j.lowestMinimum,
-		)
+	j.takeBacks.observe(gang)
+	if w.Change != Added {
+		return
+	}
+	ended := j.countNames(func(r *replica) bool { return r.everSucceeded || r.everFailed })
+	if needed := j.lowestMinimum(w.requested()); int(gang.Spec.Minimum+ended) < needed {
+		j.about(j.last, w)(WholeGangs, "the gang asks for %d pods, and the job needs %d", gang.Spec.Minimum, needed)
 	}
 }
 
@@ -191,35 +263,36 @@ func (v *volcanoJobs) observePod(w *Write, pod *corev1.Pod) {
 	wasActive := r.active()
 	r.advance(w)
 	r.left = r.left || controllerUID(pod) != r.job.UID
-	switch {
-	case !wasActive || !r.deleted() || r.left:
-	case !w.ByController:
+	if !wasActive || !r.deleted() || r.left {
+		return
+	}
+	if !w.ByController {
 		r.evicted = true
-	case !r.late && !r.overtaken() && !r.recalled() && !r.job.leaving():
+	} else if !r.late && !r.overtaken() && !r.recalled() && !r.job.leaving() {
 		r.job.about(r.job.last, w)(VerdictsStand, "pod %s was stopped before the reason for that was stored", r.Name)
 	}
 }
 
-func (j *volcanoLife) leaving() bool { return j.DeletionTimestamp != nil || j.last.Change == Removed }
-
 func (j *volcanoLife) admit(r *replica) {
-	earlier := j.latest[r.Name]
-	r.afterVerdict = strings.Contains(j.Annotations["muster.dev/ledger"], `"verdict"`)
-	switch {
-	case j.leaving() || j.end != nil:
-		r.late = true
-		j.about(j.last, r.first)(LateCreate, "pod %s landed after its job had ended", r.Name)
-	case earlier != nil && r.attempt() <= earlier.attempt():
-		r.late = true
-		j.about(earlier.first, earlier.last, r.first)(LateCreate, "pod %s landed after its twin was gone", r.Name)
-		j.list[len(j.list)-1].Repeat = true
-	case earlier != nil && earlier.succeededByItself() && !earlier.restarted():
+	l := landing{pod: r.first, end: j.end, deletion: j.deletion}
+	for _, other := range j.byName[r.Name] {
+		// The pod of a later attempt has had the name too, and so stands for a twin that never landed.
+		if other.attempt() >= r.attempt() {
+			l.twinGone = other.last
+			break
+		}
+	}
+	r.late = j.checkLanding(l)
+	r.overdue = j.verdict != nil && r.first.sentBefore(j.verdict)
+	j.pods = append(j.pods, r)
+	j.byName[r.Name] = append(j.byName[r.Name], r)
+	if r.late {
+		return
+	}
+	if earlier := j.latest[r.Name]; earlier != nil && earlier.succeededByItself() && !earlier.restarted() {
 		j.about(earlier.ownEnd, r.first)(NoSurplusPod, "pod %s was made again although it had succeeded", r.Name)
 	}
-	j.pods = append(j.pods, r)
-	if !r.late {
-		j.latest[r.Name] = r
-	}
+	j.latest[r.Name] = r
 }
 
 var verdictAfter = map[volcano.JobPhase]volcano.JobPhase{
@@ -237,7 +310,7 @@ func (j *volcanoLife) checkPhase(before volcano.JobPhase, previous *Write) {
 	}
 	j.end = j.last
 	for _, r := range those(j.pods, func(r *replica) bool { return r.held() && !r.left && !r.late }) {
-		r.late = r.afterVerdict || r.number(volcano.TaskIndex) >= j.fewestReplicas[r.Annotations[volcano.TaskSpecKey]]
+		r.late = (r.overdue || r.dropped()) && j.unseenBy(j.end, r.first)
 		if r.late {
 			j.about(r.first, j.end)(LateCreate, "pod %s landed after its job had given it up", r.Name)
 		} else {

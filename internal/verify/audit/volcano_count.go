@@ -3,12 +3,18 @@ package audit
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 )
+
+var restartActions = []bus.Action{
+	bus.RestartJobAction,
+	bus.RestartTaskAction,
+	bus.RestartPartitionAction,
+	bus.RestartPodAction,
+}
 
 func (j *volcanoLife) countNames(holds func(*replica) bool) int32 {
 	names := map[string]bool{}
@@ -18,30 +24,24 @@ func (j *volcanoLife) countNames(holds func(*replica) bool) int32 {
 	return int32(len(names))
 }
 
-func (j *volcanoLife) checkCounts(before volcano.JobStatus, restartCommands int) {
+func (j *volcanoLife) checkCounts(before volcano.JobStatus) {
 	status := j.Status
 	if most := j.countNames(func(r *replica) bool { return r.everSucceeded && !r.late }); status.Succeeded > most {
-		j.about(j.last)(ExactCounts, "succeeded is %d, and %d pods have succeeded", status.Succeeded, most)
+		j.about(j.last)(ExactCounts, "succeeded is %d, and only %d pods have succeeded", status.Succeeded, most)
 	}
 	if most := j.countNames(func(r *replica) bool { return r.everFailed && !r.late }); status.Failed > most {
-		j.about(j.last)(ExactCounts, "failed is %d, and %d pods have failed", status.Failed, most)
+		j.about(j.last)(ExactCounts, "failed is %d, and only %d pods have failed", status.Failed, most)
 	}
 	if status.RetryCount <= before.RetryCount {
 		return
 	}
-	causes := restartCommands
-	for _, taken := range j.takenBack {
-		if taken {
-			causes++
-		}
-	}
+	causes := j.restartCommands + len(j.takeBacks)
 	for _, r := range j.pods {
-		causes += len(
-			those(
-				r.possibleEvents(),
-				func(event bus.Event) bool { return strings.HasPrefix(string(j.policyFor(r, event).Action), "Restart") },
-			),
-		)
+		for _, event := range r.possibleEvents() {
+			if slices.Contains(restartActions, j.policyFor(r, event).Action) {
+				causes++
+			}
+		}
 	}
 	if int(status.RetryCount) > causes {
 		j.about(j.last)(ExactCounts, "the job has restarted %d times, for at most %d causes", status.RetryCount, causes)
@@ -50,32 +50,37 @@ func (j *volcanoLife) checkCounts(before volcano.JobStatus, restartCommands int)
 
 func (r *replica) possibleEvents() []bus.Event {
 	restarted := slices.ContainsFunc(r.containers(), func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 })
-	disrupted := slices.ContainsFunc(
-		r.Status.Conditions,
-		func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget },
-	)
+	disrupted := hasCondition(r.Pod, corev1.DisruptionTarget)
 	happened := map[bus.Event]bool{
-		bus.PodFailedEvent: r.everFailed && (r.ownEnd != nil || r.evicted), bus.PodEvictedEvent: r.evicted || disrupted,
-		bus.TaskCompletedEvent: r.everSucceeded, bus.TaskFailedEvent: restarted, bus.PodPendingEvent: true,
+		bus.PodFailedEvent:     r.everFailed && (r.ownEnd != nil || r.evicted),
+		bus.PodEvictedEvent:    r.evicted || disrupted,
+		bus.TaskCompletedEvent: r.everSucceeded,
+		bus.TaskFailedEvent:    restarted,
+		bus.PodPendingEvent:    true,
 	}
 	return those(slices.Sorted(maps.Keys(happened)), func(event bus.Event) bool { return happened[event] })
+}
+
+// exitedWith goes by the first container, as Volcano does.
+func (r *replica) exitedWith(code int32) bool {
+	if len(r.Status.ContainerStatuses) == 0 {
+		return false
+	}
+	exit := r.Status.ContainerStatuses[0].State.Terminated
+	return exit != nil && exit.ExitCode == code
 }
 
 // policyFor returns a zero policy if none matches.
 func (j *volcanoLife) policyFor(r *replica, event bus.Event) volcano.LifecyclePolicy {
 	policies := j.Spec.Policies
 	for i, t := range j.Spec.Tasks {
-		if taskName(j.Job, i) == r.Annotations[volcano.TaskSpecKey] {
+		if taskName(j.Job, i) == r.task() {
 			policies = slices.Concat(t.Policies, policies)
 		}
 	}
 	for _, p := range policies {
 		events := append(slices.Clone(p.Events), p.Event)
-		byCode := event == bus.PodFailedEvent && p.ExitCode != nil &&
-			slices.ContainsFunc(r.Status.ContainerStatuses[:min(1, len(r.Status.ContainerStatuses))],
-				func(c corev1.ContainerStatus) bool {
-					return c.State.Terminated != nil && c.State.Terminated.ExitCode == *p.ExitCode
-				})
+		byCode := event == bus.PodFailedEvent && p.ExitCode != nil && r.exitedWith(*p.ExitCode)
 		if (byCode || slices.Contains(events, event) || slices.Contains(events, bus.AnyEvent)) &&
 			(event != bus.PodPendingEvent || p.Timeout != nil) {
 			return p

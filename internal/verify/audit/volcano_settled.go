@@ -16,9 +16,9 @@ func (v *volcanoJobs) settled(time.Time) {
 		for _, r := range those(j.pods, func(r *replica) bool { return !r.left }) {
 			switch {
 			case r.held() && (over || r.ended()):
-				j.about(j.last, r.last)(ItSettles, "pod %s stays held", r.Name)
+				j.about(j.last, r.last)(ItSettles, "pod %s of a Volcano Job stays held", r.Name)
 			case r.active() && !j.leaving() && (over || r.late):
-				j.about(j.last, r.last)(ItSettles, "pod %s keeps running", r.Name)
+				j.about(j.last, r.last)(ItSettles, "pod %s of a Volcano Job keeps running", r.Name)
 			}
 		}
 		if !j.leaving() {
@@ -32,9 +32,9 @@ func (v *volcanoJobs) settled(time.Time) {
 }
 
 func (j *volcanoLife) checkOutcomes(over bool) {
-	least := j.countNames(
-		func(r *replica) bool { return r.succeededByItself() && !r.restarted() && j.latest[r.Name] == r },
-	)
+	least := j.countNames(func(r *replica) bool {
+		return r.succeededByItself() && !r.restarted() && j.latest[r.Name] == r
+	})
 	if j.Status.Succeeded < least {
 		j.about(j.last)(ExactCounts, "succeeded is %d, and %d pods have succeeded", j.Status.Succeeded, least)
 	}
@@ -45,41 +45,39 @@ func (j *volcanoLife) checkOutcomes(over bool) {
 
 func (j *volcanoLife) checkWaiting() {
 	status := j.Status
-	size := int32(0)
+	replicas := int32(0)
 	for _, t := range j.Spec.Tasks {
-		size += t.Replicas
+		replicas += t.Replicas
 	}
-	started := j.countNames(func(r *replica) bool { return r.active() && r.Spec.NodeName != "" })
+	finished := status.Succeeded + status.Failed
+	started := finished + j.countNames(func(r *replica) bool { return r.active() && r.Spec.NodeName != "" })
 	running := j.countNames(func(r *replica) bool { return r.active() && r.Status.Phase == corev1.PodRunning })
 	switch report := j.about(j.last); {
 	case status.State.Phase != volcano.Pending && status.State.Phase != volcano.Running:
 		report(ItSettles, "the job stays in the phase %q", status.State.Phase)
-	case size > 0 && status.Succeeded+status.Failed >= size:
+	case replicas > 0 && finished >= replicas:
 		report(ItSettles, "all pods have finished, and the job has not")
 	case j.Spec.MinSuccess != nil && status.Succeeded >= *j.Spec.MinSuccess:
 		report(ItSettles, "the job has its minSuccess, and has not finished")
 	case status.Running != running:
 		report(ItSettles, "the status shows %d running pods, and there are %d", status.Running, running)
-	case (started+status.Succeeded+status.Failed < size) != (status.State.Message != ""):
-		report(
-			ItSaysWhy,
-			"%d of %d pods have started, and the status says %q",
-			started+status.Succeeded+status.Failed,
-			size,
-			status.State.Message,
-		)
+	case (started < replicas) != (status.State.Message != ""):
+		report(ItSaysWhy, "%d of %d pods have started, and the status says %q", started, replicas, status.State.Message)
 	}
 }
 
 // checkPoliciesFired finds a failure or an eviction that its policy has not answered.
 func (j *volcanoLife) checkPoliciesFired() {
-	for _, r := range those(j.pods, func(r *replica) bool { return !r.overtaken() && !r.late && !r.recalled() && !r.everSucceeded }) {
+	for _, r := range j.pods {
+		if r.overtaken() || r.late || r.recalled() || r.everSucceeded {
+			continue
+		}
 		var event bus.Event
 		switch {
 		case r.ownEnd != nil && !r.deleted():
 			event = bus.PodFailedEvent
-		// One that has failed may have done so before its kubelet heard of the delete.
-		case r.evicted && (!r.everFailed || r.Status.ObservedGeneration == r.Generation):
+		// A gated pod has lost no work, and one that has failed may have done so before its kubelet heard of the delete.
+		case r.evicted && !gated(r.Pod) && (!r.everFailed || r.Status.ObservedGeneration == r.Generation):
 			event = bus.PodEvictedEvent
 		default:
 			continue

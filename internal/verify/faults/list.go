@@ -31,11 +31,8 @@ func (p *Proxy) serveList(w http.ResponseWriter, c call) {
 func (p *Proxy) oldVersion(c call) (string, bool) {
 	current, err := strconv.ParseInt(p.probe(c, url.Values{}), 10, 64)
 	old := strconv.FormatInt(max(current-staleness, 1), 10)
-	return old, err == nil &&
-		p.probe(
-			c,
-			url.Values{"resourceVersion": {old}, "resourceVersionMatch": {string(metav1.ResourceVersionMatchExact)}},
-		) != ""
+	exact := url.Values{"resourceVersion": {old}, "resourceVersionMatch": {string(metav1.ResourceVersionMatchExact)}}
+	return old, err == nil && p.probe(c, exact) != ""
 }
 
 // probe returns the version of a short list, or "" if the server refuses it.

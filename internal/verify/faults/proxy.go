@@ -18,6 +18,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/rest"
@@ -35,8 +36,9 @@ type Options struct {
 	OnFault func(fault Name, request string)
 	// OnCrash must kill the client. It is needed if the mix has crashes.
 	OnCrash func()
-	// OnDelete, if set, is told of each delete that the server accepted, and when it was sent.
-	OnDelete func(resource, namespace, name string, sent time.Time)
+	// OnCreate and OnDelete, if set, are told of each create and each delete of a pod that the server
+	// accepted: which object it was, and when the client sent the request.
+	OnCreate, OnDelete func(uid types.UID, sent time.Time)
 }
 
 // Proxy stands between one controller and an API server.
@@ -138,6 +140,8 @@ func (p *Proxy) sleepUntil(ctx context.Context, t time.Time) {
 type call struct {
 	*request.RequestInfo
 	http *http.Request
+	// sent is when the request reached the proxy.
+	sent time.Time
 }
 
 func (c call) String() string { return c.Verb + " " + c.Path }
@@ -157,7 +161,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	info, err := requestInfos.NewRequestInfo(r)
-	switch c := (call{RequestInfo: info, http: r}); {
+	switch c := (call{RequestInfo: info, http: r, sent: time.Now()}); {
 	case err != nil, !info.IsResourceRequest, slices.Contains(spared, info.Resource), info.Verb == "get":
 		p.upstream.ServeHTTP(w, r)
 	case info.Verb == "watch":

@@ -39,7 +39,8 @@ func (p *Proxy) serveWrite(w http.ResponseWriter, c call) {
 		}
 		panic(http.ErrAbortHandler)
 	case LateWrite:
-		late := call{RequestInfo: c.RequestInfo, http: c.http.Clone(context.Background())}
+		late := c
+		late.http = c.http.Clone(context.Background())
 		go func() {
 			defer p.lateWrites.Done()
 			p.sleepUntil(context.Background(), time.Now().Add(lateness))
@@ -49,23 +50,10 @@ func (p *Proxy) serveWrite(w http.ResponseWriter, c call) {
 	refuse(w, Refusal(fault, c.Verb == "create", schema.GroupResource{Group: c.APIGroup, Resource: c.Resource}, c.Name))
 }
 
-func (p *Proxy) forward(w http.ResponseWriter, c call) {
-	upstream := *p.upstream
-	sent := time.Now()
-	if c.Verb == "delete" && p.options.OnDelete != nil {
-		upstream.ModifyResponse = func(reply *http.Response) error {
-			if reply.StatusCode < http.StatusMultipleChoices {
-				p.options.OnDelete(c.Resource, c.Namespace, c.Name, sent)
-			}
-			return nil
-		}
-	}
-	upstream.ServeHTTP(w, c.http)
-}
-
 // forwardUnheard makes a write whether or not its sender is still there, and drops the reply.
 func (p *Proxy) forwardUnheard(c call) {
 	ctx, cancel := context.WithTimeout(context.Background(), unheardTimeout)
 	defer cancel()
-	p.forward(httptest.NewRecorder(), call{RequestInfo: c.RequestInfo, http: c.http.WithContext(ctx)})
+	c.http = c.http.WithContext(ctx)
+	p.forward(httptest.NewRecorder(), c)
 }

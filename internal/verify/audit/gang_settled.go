@@ -1,0 +1,111 @@
+package audit
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/api/v1alpha1"
+)
+
+// The reasons of a Gang that the checks go by.
+const (
+	reasonNoRoom     = "NoRoom"
+	reasonQueued     = "Queued"
+	reasonQueueLimit = "QueueLimit"
+	reasonQuota      = "Quota"
+	reasonNotBound   = "NotBound"
+)
+
+func (g *gangs) settled(time.Time) {
+	for _, uid := range slices.Sorted(maps.Keys(g.live)) {
+		g.checkStranded(g.live[uid])
+	}
+	inOrder := slices.SortedFunc(maps.Values(g.current), func(a, b *gangLife) int {
+		return compareWrites(a.last, b.last)
+	})
+	for _, gang := range inOrder {
+		takenBack := gang.Status.State == v1alpha1.GangTakenBack
+		if gang.DeletionTimestamp != nil || takenBack || gang.Status.IncompleteSince != nil {
+			g.about(gang.last)(ItSettles, "gang %s stays half way", gang.Name)
+		} else if gang.Status.PlacedAt == nil {
+			g.checkWaiting(gang, inOrder)
+		}
+	}
+}
+
+func (g *gangs) checkStranded(pod *gangPod) {
+	key, _ := seatOf(pod.Pod)
+	if key.Name == "" || pod.deleted() || pod.Spec.NodeName != "" {
+		return
+	}
+	switch {
+	case len(pod.Spec.SchedulingGates) == 0 && g.current[key] != nil && controllerUID(pod) != "":
+		g.about(pod.last)(ItSettles, "pod %s is ungated and stays without a node", pod.Name)
+	case gated(pod.Pod) && g.current[key] == nil:
+		g.about(pod.last)(ItSettles, "pod %s has no gang, and stays gated", pod.Name)
+	}
+}
+
+// mayHoldUpOthers reports whether the gang waits for something that others could take from it.
+func (l *gangLife) mayHoldUpOthers() bool {
+	return slices.Contains([]string{reasonNoRoom, reasonQueueLimit, reasonQuota}, l.Status.Reason)
+}
+
+func (g *gangs) checkWaiting(gang *gangLife, all []*gangLife) {
+	report := g.about(gang.last)
+	switch status := gang.Status; {
+	case status.Reason == "" || status.Message == "":
+		report(ItSaysWhy, "gang %s waits, and gives no cause", gang.Name)
+	case status.Reason == reasonQueued && !slices.ContainsFunc(all, (*gangLife).mayHoldUpOthers):
+		report(ItSettles, "gang %s waits behind nobody", gang.Name)
+	case status.Reason == reasonNoRoom && g.plainlyFits(gang):
+		report(ItSettles, "gang %s waits for room that is free", gang.Name)
+	}
+}
+
+// plainlyFits is a naive admission, which knows only gangs of like pods without constraints.
+func (g *gangs) plainlyFits(gang *gangLife) bool {
+	needs := plainNeeds(gang.Gang)
+	if needs == nil {
+		return false
+	}
+	used, _ := g.promised(func(string) bool { return true })
+	for _, pod := range g.live {
+		if a := pod.Spec.Affinity; a != nil && a.PodAntiAffinity != nil {
+			return false
+		}
+		if key, _ := seatOf(pod.Pod); key.Name == "" {
+			node := claimedNode(pod.Pod)
+			used[node] = used[node].plus(requestsOf(pod.Pod))
+		}
+	}
+	missing := gang.Spec.Minimum
+	for name, node := range g.nodes {
+		if node.Spec.Unschedulable || len(node.Spec.Taints) > 0 {
+			continue
+		}
+		offered := quantitiesOf(node.Status.Allocatable)
+		for sum := used[name].plus(needs); missing > 0 && sum.above(offered) == ""; sum = sum.plus(needs) {
+			missing--
+		}
+	}
+	return missing == 0
+}
+
+// plainNeeds returns what each pod of a gang requests, or nil if the pods differ or have constraints.
+func plainNeeds(gang *v1alpha1.Gang) (needs quantities) {
+	for _, set := range gang.Spec.PodSets {
+		spec := set.Template.Spec
+		own := quantitiesOf(set.Requests).atLeast(requestsOf(&corev1.Pod{Spec: spec}))
+		hasPorts := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return len(c.Ports) > 0 })
+		rules := len(spec.NodeSelector) + len(spec.TopologySpreadConstraints) + len(spec.Volumes)
+		if hasPorts || spec.Affinity != nil || rules > 0 || (needs != nil && !maps.Equal(needs, own)) {
+			return nil
+		}
+		needs = own
+	}
+	return needs
+}

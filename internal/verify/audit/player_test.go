@@ -1,0 +1,160 @@
+package audit_test
+
+import (
+	"encoding/json"
+	"os"
+	"testing"
+	"time"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/verify/audit"
+	"muster.dev/muster/test/model"
+	"muster.dev/muster/test/script"
+)
+
+// shorthands are lines for what a controller writes. $1 is the line's first word, and $owner refers to the object a.
+// The fields of a line are merged into these.
+var shorthands = map[string]string{
+	// pod NAME [INDEX] is a held pod of a batch/v1 Job.
+	"pod": `create Pod/$1 {metadata: {ownerReferences: [$owner], finalizers: [muster.dev/tracking],
+		annotations: {batch.kubernetes.io/job-completion-index: "$2"}}}`,
+	// replica NAME INDEX [ATTEMPT] is a held pod of the task w.
+	"replica": `create Pod/$1 {metadata: {ownerReferences: [$owner], finalizers: [muster.dev/tracking],
+		annotations: {volcano.sh/task-spec: w, volcano.sh/task-index: "$2", muster.dev/attempt: "$3"}}}`,
+	// component NAME ROLE is a held pod of a LoadTest.
+	"component": `create Pod/$1 {metadata: {ownerReferences: [$owner], finalizers: [muster.dev/tracking],
+		labels: {loadtest-role: $2}}}`,
+	// guard-on NODE is a guard with the name of its node.
+	"guard-on": `create Pod/$1 {metadata: {ownerReferences: [$owner]}, spec: {nodeName: $1}}`,
+	// gang NAME asks for one pod of one CPU.
+	"gang": `create Gang/$1 {metadata: {ownerReferences: [$owner]}, spec: {queue: q, size: 1, minimum: 1,
+		podSets: [{name: w, members: "0", required: "0",
+		template: {spec: {containers: [{name: main, resources: {requests: {cpu: 1}}}]}}}]}}`,
+	// place GANG NODE gives member 0 a seat, and open GANG NODE also lets its stage be ungated.
+	"place": `patch-status Gang/$1 {placedAt: "2030-01-01T00:00:00Z",
+		podSets: [{name: w, seats: {$2: "0"}, requests: {cpu: 1}}]}`,
+	"open": `patch-status Gang/$1 {podSets: [{name: w, seats: {$2: "0"}, requests: {cpu: 1}, released: true}]}`,
+	// gated NAME GANG is the pod of member 0.
+	"gated": `create Pod/$1 {metadata: {ownerReferences: [$owner], annotations: {muster.dev/seat: $2/w/0}},
+		spec: {nodeName: null, schedulingGates: [{name: muster.dev/gang}]}}`,
+	// pin POD NODE ungates a pod.
+	"pin": `patch Pod/$1 {spec: {schedulingGates: null, affinity: {nodeAffinity: {
+		requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
+		{matchFields: [{key: metadata.name, operator: In, values: [$2]}]}]}}}}}`,
+	"unschedulable": `patch-status Pod/$1 {conditions: [{type: PodScheduled, status: "False", reason: Unschedulable}]}`,
+	"take-back":     `patch-status Gang/$1 {state: TakenBack, reason: NotBound}`,
+	"adopt":         `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
+	"release":       `patch Pod/$1 {metadata: {finalizers: null}}`,
+}
+
+// player makes a history from a script in which it plays the controller too.
+type player struct {
+	*testing.T
+	server  *model.Server
+	stage   *script.Stage
+	history *audit.History
+	now     time.Time
+	// sent is the time of the last line "send".
+	sent time.Time
+}
+
+// play returns the history of a script. Beside the shorthands it has the lines "wait DURATION",
+// "user LINE" for what is not the controller's doing, and "late LINE" for a create that was
+// sent at the last line "send". "forge JOB {status}" is a write that today's API server would
+// refuse. In fields, $NAME is the UID of a pod.
+func play(t *testing.T, lines []script.Line) *audit.History {
+	p := &player{T: t, history: &audit.History{}, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
+	clock := func() time.Time { return p.now }
+	p.server = model.New(clock)
+	p.stage = script.NewStage(p.server.As("test"), "test", clock)
+	p.check(p.stage.CreateNamespace(t.Context()))
+	p.server.Changes()
+	for _, line := range lines {
+		p.now = p.now.Add(time.Millisecond)
+		switch line.Command {
+		case "wait":
+			d, err := time.ParseDuration(line.Word(0))
+			p.check(err)
+			p.now = p.now.Add(d)
+		case "send":
+			p.sent = p.now
+		case "forge":
+			p.forge(line)
+		case "late":
+			p.write(line.Rest(), true, p.sent)
+		case "user":
+			p.write(line.Rest(), false, time.Time{})
+		default:
+			p.write(line, true, p.now)
+		}
+	}
+	p.history.End = audit.End{At: p.now, Settled: true}
+	return p.history
+}
+
+func (p *player) check(err error) {
+	p.Helper()
+	if err != nil {
+		p.Fatal(err)
+	}
+}
+
+func (p *player) write(line script.Line, byController bool, sent time.Time) {
+	if err := p.stage.Do(p.Context(), p.expand(line)); err != nil {
+		p.Fatalf("%s: %v", line, err)
+	}
+	for _, w := range p.server.Changes() {
+		p.stage.Observe(w.Resource, w.Object, w.Change == audit.Removed)
+		w.ByController = byController
+		w.Sent = sent
+		p.history.Writes = append(p.history.Writes, w)
+	}
+}
+
+func (p *player) forge(line script.Line) {
+	job := p.stage.Get(plan.Jobs.Resource, line.Word(0)).(*batchv1.Job).DeepCopy()
+	p.check(yaml.Unmarshal([]byte(line.Body), &job.Status))
+	w := &audit.Write{At: p.now, Change: audit.Modified, Resource: plan.Jobs.Resource, Object: job}
+	p.history.Writes = append(p.history.Writes, w)
+}
+
+func (p *player) expand(line script.Line) script.Line {
+	line.Body = os.Expand(line.Body, func(name string) string {
+		return string(p.stage.Get(plan.Pods.Resource, name).GetUID())
+	})
+	shorthand, known := shorthands[line.Command]
+	if !known {
+		return line
+	}
+	words := map[string]string{"1": line.Word(0), "2": line.Word(1), "3": line.Word(2), "owner": p.owner()}
+	whole := script.Parse(os.Expand(shorthand, func(name string) string { return words[name] }))
+	if line.Body != "" {
+		merged, err := jsonpatch.MergeMergePatches(p.toJSON(whole.Body), p.toJSON(line.Body))
+		p.check(err)
+		whole.Body = string(merged)
+	}
+	return whole
+}
+
+func (p *player) toJSON(fields string) []byte {
+	data, err := yaml.YAMLToJSON([]byte(fields))
+	p.check(err)
+	return data
+}
+
+// owner refers to the object a, or to one that the history does not hold.
+func (p *player) owner() string {
+	for _, resource := range audit.Resources {
+		if obj := p.stage.Get(resource, "a"); obj != nil {
+			data, err := json.Marshal(metav1.NewControllerRef(obj, resource.GroupVersionKind))
+			p.check(err)
+			return string(data)
+		}
+	}
+	return "{apiVersion: example.com/v1, kind: Other, name: a, uid: other, controller: true}"
+}

@@ -1,0 +1,60 @@
+package audit
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	helpers "k8s.io/component-helpers/resource"
+)
+
+type quantities map[corev1.ResourceName]float64
+
+func quantitiesOf(list corev1.ResourceList) quantities {
+	q := quantities{}
+	for name, quantity := range list {
+		q[name] = quantity.AsApproximateFloat64()
+	}
+	return q
+}
+
+func requestsOf(pod *corev1.Pod) quantities {
+	q := quantitiesOf(helpers.PodRequests(pod, helpers.PodResourcesOptions{}))
+	q[corev1.ResourcePods] = 1
+	return q
+}
+
+func (q quantities) equal(other quantities) bool { return maps.Equal(q, other) }
+
+// atLeast returns the larger amount of each resource.
+func (q quantities) atLeast(other quantities) quantities {
+	larger := q.plus(nil)
+	for name, amount := range other {
+		larger[name] = max(larger[name], amount)
+	}
+	return larger
+}
+
+func (q quantities) add(other quantities) {
+	for name, amount := range other {
+		q[name] += amount
+	}
+}
+
+func (q quantities) plus(other quantities) quantities {
+	sum := quantities{}
+	sum.add(q)
+	sum.add(other)
+	return sum
+}
+
+// above returns a resource of which there is more than the limit, or "".
+func (q quantities) above(limit quantities) corev1.ResourceName {
+	const rounding = 1 + 1e-9
+	for _, name := range slices.Sorted(maps.Keys(q)) {
+		if q[name] > limit[name]*rounding {
+			return name
+		}
+	}
+	return ""
+}
