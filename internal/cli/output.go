@@ -69,6 +69,27 @@ func (f *format) print(w io.Writer, value any, tables ...table) error {
 // table has its heading in the first row.
 type table [][]string
 
+func (t *table) add(cells ...any) {
+	var row []string
+	for _, cell := range cells {
+		row = append(row, fmt.Sprint(cell))
+	}
+	*t = append(*t, row)
+}
+
+// without drops the columns that have these headings.
+func (t table) without(headings ...string) table {
+	kept := make(table, len(t))
+	for i, row := range t {
+		for column, cell := range row {
+			if !slices.Contains(headings, t[0][column]) {
+				kept[i] = append(kept[i], cell)
+			}
+		}
+	}
+	return kept
+}
+
 func (t table) String() string {
 	var text strings.Builder
 	aligned := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)

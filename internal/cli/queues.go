@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"muster.dev/muster/internal/client/jobs"
+	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/schedule/fit"
 )
 
@@ -27,25 +29,15 @@ func newQueuesCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			queues, err := jobs.Queues(cmd.Context(), client.API)
-			if apierrors.IsNotFound(err) {
-				return usageError("this cluster has no queues; 'muster install' adds them")
-			} else if err != nil {
+			queues, err := findQueues(cmd.Context(), client, names)
+			if err != nil {
 				return err
 			}
-			for _, name := range names {
-				if !slices.ContainsFunc(queues, func(q *jobs.Queue) bool { return q.Name == name }) {
-					return usageError("there is no queue %s", name)
-				}
+			tables := []table{queueTable(queues, output.name == "wide")}
+			if line := lineTable(queues, namespace); len(line) > 1 {
+				tables = append(tables, line)
 			}
-			queues = slices.DeleteFunc(
-				append([]*jobs.Queue{}, queues...),
-				func(q *jobs.Queue) bool { return len(names) > 0 && !slices.Contains(names, q.Name) },
-			)
-			return output.print(
-				cmd.OutOrStdout(),
-				map[string]any{"queues": queues},
-				queueTables(queues, namespace, output.name == "wide")...)
+			return output.print(cmd.OutOrStdout(), map[string]any{"queues": queues}, tables...)
 		}),
 	}
 	target.addTo(cmd)
@@ -55,50 +47,58 @@ func newQueuesCommand() *cobra.Command {
 	return cmd
 }
 
-func queueTables(queues []*jobs.Queue, namespace string, wide bool) []table {
-	use := table{{"QUEUE", "STATE", "RUNNING", "WAITING", "USED/LIMIT", "PRIORITY", "WEIGHT"}}
-	line := table{{"QUEUE", "PLACE", "NAMESPACE", "JOB", "PODS", "AGE", "CAUSE"}}
+// findQueues returns the named queues, or all if there is no name. The result is never nil, which JSON prints as null.
+func findQueues(ctx context.Context, client *submit.Client, names []string) ([]*jobs.Queue, error) {
+	all, err := jobs.Queues(ctx, client.API)
+	if apierrors.IsNotFound(err) {
+		return nil, usageError("this cluster has no queues; 'muster install' adds them")
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(all, func(q *jobs.Queue) bool { return q.Name == name }) {
+			return nil, usageError("there is no queue %s", name)
+		}
+	}
+	chosen := []*jobs.Queue{}
+	for _, queue := range all {
+		if len(names) == 0 || slices.Contains(names, queue.Name) {
+			chosen = append(chosen, queue)
+		}
+	}
+	return chosen, nil
+}
+
+func queueTable(queues []*jobs.Queue, wide bool) table {
+	rows := table{{"QUEUE", "STATE", "RUNNING", "WAITING", "USED/LIMIT", "PRIORITY", "WEIGHT"}}
 	for _, q := range queues {
-		use = append(
-			use,
-			[]string{
-				q.Name,
-				q.State,
-				fmt.Sprint(q.Running),
-				fmt.Sprint(len(q.Waiting)),
-				usage(q),
-				fmt.Sprint(q.Priority),
-				fmt.Sprint(q.Weight),
-			},
-		)
+		rows.add(q.Name, q.State, q.Running, len(q.Waiting), usage(q), q.Priority, q.Weight)
+	}
+	if wide {
+		return rows
+	}
+	return rows.without("PRIORITY", "WEIGHT")
+}
+
+// lineTable shows the waiting jobs of one namespace, or of all.
+func lineTable(queues []*jobs.Queue, namespace string) table {
+	rows := table{{"QUEUE", "PLACE", "NAMESPACE", "JOB", "PODS", "AGE", "CAUSE"}}
+	for _, q := range queues {
 		for i, w := range q.Waiting {
+			cause := w.Message
+			if w.Reserved {
+				cause += " (has the reservation)"
+			}
 			if namespace == "" || namespace == w.Namespace {
-				line = append(
-					line,
-					[]string{
-						q.Name,
-						fmt.Sprint(i + 1),
-						w.Namespace,
-						w.Job,
-						fmt.Sprint(w.Pods),
-						age(w.Since.Time),
-						w.Message,
-					},
-				)
+				rows.add(q.Name, i+1, w.Namespace, w.Job, w.Pods, age(w.Since.Time), cause)
 			}
 		}
 	}
-	for i := range use {
-		if !wide {
-			use[i] = use[i][:5]
-		}
-	}
-	if len(line) == 1 {
-		return []table{use}
-	}
-	return []table{use, line}
+	return rows
 }
 
+// usage leaves out the count of pods, unless that is limited or is all that the queue uses.
 func usage(q *jobs.Queue) string {
 	used := fit.AmountsOf(q.Used)
 	limit := fit.AmountsOf(q.Limit)

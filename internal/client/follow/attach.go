@@ -11,6 +11,7 @@ import (
 func (f *Follower) Attach(ctx context.Context, found []jobs.Job) error {
 	for _, existing := range found {
 		job := newJob(existing.Kind, existing.Unstructured)
+		job.typed = existing.Typed
 		job.submitted = existing.GetCreationTimestamp().Time
 		f.jobs = append(f.jobs, job)
 		f.byUID[existing.GetUID()] = job

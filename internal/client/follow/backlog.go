@@ -7,14 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"muster.dev/muster/internal/client/submit"
-	"muster.dev/muster/internal/kinds/workload"
 )
 
 // Concurrency limits how many jobs of each lane are on the cluster at once.
 type Concurrency struct {
 	// Annotation names a job's lane.
 	Annotation string
-	// Limits has those of lanes by name, and under "" that of each other lane. No limit is 0.
+	// Limits has the limit of each lane by name, and under "" that of every other lane. Zero means no limit.
 	Limits map[string]int
 }
 
@@ -40,24 +39,25 @@ func (f *Follower) Add(ctx context.Context, item submit.Item, create func() (*un
 	return f.submitBacklog()
 }
 
+// submitBacklog submits, in order, the jobs whose lanes have room.
 func (f *Follower) submitBacklog() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	running := map[string]int{}
 	for _, job := range f.jobs {
-		if f.options.FailFast && job.State.Outcome == workload.Failed {
+		if f.options.FailFast && job.failed() {
 			break
 		}
-		if limit := f.options.Concurrency.limit(
-			job.Lane,
-		); !job.Submitted() &&
-			(limit == 0 || running[job.Lane] < limit) {
+		limit := f.options.Concurrency.limit(job.Lane)
+		laneHasRoom := limit == 0 || running[job.Lane] < limit
+		if !job.Submitted() && laneHasRoom {
 			obj, err := job.create()
 			if err != nil {
 				return err
 			}
-			job.submitted, f.byUID[obj.GetUID()] = time.Now(), job
-			job.update(obj, false, job.submitted)
+			job.submitted = time.Now()
+			f.byUID[obj.GetUID()] = job
+			f.update(job, obj, false, job.submitted)
 		}
 		if job.underWay() {
 			running[job.Lane]++

@@ -16,15 +16,11 @@ func (d *Display) Cases(jobs []*Job, now time.Time) []junit.Case {
 	for i, j := range jobs {
 		name := cmp.Or(j.Object.GetName(), j.Object.GetGenerateName())
 		c := junit.Case{
-			Suite: j.Lane,
-			Class: j.Object.GroupVersionKind().GroupKind().String(),
-			Name:  cmp.Or(j.kind.Scenario(j.Object.GetAnnotations()), name),
-			Took:  j.took(now),
-			Message: cmp.Or(
-				j.State.Message,
-				j.Stall,
-				j.phase(),
-			),
+			Suite:      j.Lane,
+			Class:      j.Object.GroupVersionKind().GroupKind().String(),
+			Name:       cmp.Or(j.kind.Scenario(j.Object.GetAnnotations()), name),
+			Took:       j.took(now),
+			Message:    cmp.Or(j.State.Message, j.Stall, j.phase()),
 			Detail:     strings.Join(j.summary(d, now), "\n"),
 			Properties: d.properties(j),
 		}

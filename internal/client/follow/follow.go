@@ -13,16 +13,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/internal/client/submit"
-	"muster.dev/muster/internal/kinds/workload"
 )
 
 // drainPatience bounds the wait for the output of pods, some of which may still be running.
 const drainPatience = 30 * time.Second
 
-// Options say when to stop following.
+// Options say what to show, and when to stop following.
 type Options struct {
 	FailFast bool
-	// StallPatience is how long no job may be able to progress before the run ends.
+	// StallPatience is the least time for which no job may be able to progress before the run ends.
 	// Zero means for ever, which suits a cluster where others can make room.
 	StallPatience time.Duration
 	// StreamLogs fetches the pods' output from the API server.
@@ -39,35 +38,57 @@ type Follower struct {
 	client  *submit.Client
 	display *Display
 	options Options
-	changed chan struct{}
-	logs    logStreams
+	// jobEnded wakes Wait before its next tick.
+	jobEnded chan struct{}
+	logs     logStreams
 
 	mu      sync.Mutex
 	watched map[watchKey]bool
 	jobs    []*Job
 	byUID   map[types.UID]*Job
+	// lastProgress is when a job last got its first status, finished, or was seen to be able to progress.
+	lastProgress time.Time
 }
 
 // New returns a follower without jobs.
 func New(client *submit.Client, display *Display, options Options) *Follower {
 	return &Follower{
-		client: client, display: display, options: options, changed: make(chan struct{}, 1),
-		logs:    logStreams{tail: options.Tail, since: time.Now().Truncate(time.Second)},
-		watched: map[watchKey]bool{}, byUID: map[types.UID]*Job{},
+		client:   client,
+		display:  display,
+		options:  options,
+		jobEnded: make(chan struct{}, 1),
+		logs: logStreams{
+			started: map[containerRun]bool{},
+			tail:    options.Tail,
+			since:   time.Now().Truncate(time.Second),
+		},
+		watched: map[watchKey]bool{},
+		byUID:   map[types.UID]*Job{},
 	}
 }
 
 func (f *Follower) onJob(obj *unstructured.Unstructured, deleted bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if job := f.byUID[obj.GetUID()]; job != nil {
-		job.update(obj, deleted, time.Now())
-		if job.finished() {
-			select {
-			case f.changed <- struct{}{}:
-			default:
-			}
+	job := f.byUID[obj.GetUID()]
+	if job == nil {
+		return
+	}
+	f.update(job, obj, deleted, time.Now())
+	if job.finished() {
+		select {
+		case f.jobEnded <- struct{}{}:
+		default:
 		}
+	}
+}
+
+// update takes in a new version of a job. The caller holds the lock.
+func (f *Follower) update(job *Job, obj *unstructured.Unstructured, deleted bool, now time.Time) {
+	before := job.State
+	job.update(obj, deleted, now)
+	if before.Unclaimed() || before.Outcome != job.State.Outcome {
+		f.lastProgress = now
 	}
 }
 
@@ -79,7 +100,8 @@ func (f *Follower) onPod(ctx context.Context, pod *corev1.Pod, justEnded, delete
 		return
 	}
 	job := f.byUID[owner.UID]
-	if news := job.observePod(pod, justEnded, deleted); news != "" && !f.options.Quiet {
+	news := job.observePod(pod, justEnded, deleted)
+	if news != "" && !f.options.Quiet {
 		f.display.Notice("%s: %s", job.Title(), news)
 	}
 	if pod.Status.Phase == corev1.PodSucceeded {
@@ -96,9 +118,9 @@ func (f *Follower) Wait(ctx context.Context) error {
 	defer f.display.setBars(nil)
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
-	lastMoving := time.Now()
 	for {
-		if f.review(time.Now(), &lastMoving) {
+		done := f.review(time.Now())
+		if done {
 			return nil
 		}
 		if err := f.submitBacklog(); err != nil {
@@ -108,31 +130,34 @@ func (f *Follower) Wait(ctx context.Context) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-ticker.C:
-		case <-f.changed:
+		case <-f.jobEnded:
 		}
 	}
 }
 
-func (f *Follower) review(now time.Time, lastMoving *time.Time) (done bool) {
+// review shows the progress, and decides whether the run is over.
+func (f *Follower) review(now time.Time) (done bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if !f.options.Quiet {
 		f.showProgress(now)
 	}
-	failed := func(j *Job) bool { return j.State.Outcome == workload.Failed }
-	if !slices.ContainsFunc(f.jobs, func(j *Job) bool { return !j.finished() }) ||
-		(f.options.FailFast && slices.ContainsFunc(f.jobs, failed)) {
+	allFinished := !slices.ContainsFunc(f.jobs, func(job *Job) bool { return !job.finished() })
+	if allFinished || (f.options.FailFast && slices.ContainsFunc(f.jobs, (*Job).failed)) {
 		return true
 	}
-	causes := stalls(f.jobs, now)
-	if len(causes) == 0 || f.options.StallPatience == 0 {
-		*lastMoving = now
+	if f.options.StallPatience == 0 {
 		return false
 	}
-	if now.Sub(*lastMoving) < f.options.StallPatience {
+	stall := findStall(f.jobs, now)
+	if stall == nil {
+		f.lastProgress = now
 		return false
 	}
-	for job, cause := range causes {
+	if now.Sub(f.lastProgress) < stall.patience(f.options.StallPatience) {
+		return false
+	}
+	for job, cause := range stall.causes {
 		job.Stall = cause
 	}
 	return true
@@ -143,12 +168,13 @@ func (f *Follower) Finish(ctx context.Context) []*Job {
 	f.detach(ctx)
 	ctx, cancel := context.WithTimeout(ctx, drainPatience)
 	defer cancel()
+	f.explainSilence(ctx)
 	f.logs.drain(ctx)
 	return f.jobs
 }
 
 // FinishLogs is Finish for a reader who may be slow, and wants every line. It reports whether all could be read.
-func (f *Follower) FinishLogs(ctx context.Context) bool {
+func (f *Follower) FinishLogs(ctx context.Context) (complete bool) {
 	f.detach(ctx)
 	f.logs.drain(ctx)
 	return !f.logs.failed.Load()

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/internal/client/why"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/podlog"
@@ -25,22 +26,25 @@ type Job struct {
 	// Lane is the group of jobs with which it shares a limit on how many run at once.
 	Lane string
 
-	create func() (*unstructured.Unstructured, error)
-	// sources are the containers of all its pods.
-	sources          []podlog.Source
-	seen             map[types.UID]bool
-	kind             *workload.Kind
+	kind *workload.Kind
+	// typed is Object in the Go type of its kind.
+	typed            plan.Object
+	create           func() (*unstructured.Unstructured, error)
 	submitted, ended time.Time
+
+	// sources are the containers of all the pods in seen.
+	sources []podlog.Source
+	seen    map[types.UID]bool
 	// pods are those that have not ended.
 	pods      map[types.UID]*corev1.Pod
 	endedPods int
+
 	// crashes counts the failed pods since the last success, and countedBefore is State.Failed at that success.
 	crashes, countedBefore int
 	failures               []*why.Failure
 	failedRuns             map[failedRun]bool
-	// said is what has been printed of the job's progress.
-	saidCounts, saidCause     string
-	saidCountsAt, saidCauseAt time.Time
+
+	lastCounts, lastCause printed
 }
 
 // failedRun tells a pod's failures apart, since each shows in many versions of the pod.
@@ -73,14 +77,17 @@ func (j *Job) Title() string {
 	return j.Object.GetKind() + " " + name
 }
 
-func (j *Job) finished() bool { return j.State.Outcome != workload.Unfinished }
+func (j *Job) finished() bool { return j.State.Finished() }
+
+func (j *Job) failed() bool { return j.State.Outcome == workload.Failed }
 
 func (j *Job) update(obj *unstructured.Unstructured, deleted bool, now time.Time) {
 	if j.finished() {
 		return
 	}
 	j.Object = obj
-	j.State = j.kind.State(j.kind.Salvage(obj))
+	j.typed = j.kind.Salvage(obj)
+	j.State = j.kind.State(j.typed)
 	if deleted && !j.finished() {
 		j.State.Outcome = workload.Failed
 		j.State.Phase = "Deleted"
@@ -107,12 +114,16 @@ func (j *Job) observePod(pod *corev1.Pod, justEnded, deleted bool) (news string)
 	if justEnded || (deleted && !tracking.Ended(pod)) {
 		j.endedPods++
 	}
-	found := why.FailureOf(pod)
 	if justEnded && pod.Status.Phase == corev1.PodSucceeded {
 		j.crashes = 0
 		j.countedBefore = j.State.Failed
 		return ""
 	}
+	return j.observeFailure(pod, justEnded)
+}
+
+func (j *Job) observeFailure(pod *corev1.Pod, justEnded bool) (news string) {
+	found := why.FailureOf(pod)
 	if found == nil || (tracking.Ended(pod) && !justEnded) {
 		return ""
 	}

@@ -32,19 +32,19 @@ type containerRun struct {
 
 // follow must not be called concurrently.
 func (l *logStreams) follow(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, display *Display) {
-	if l.started == nil {
-		l.started = map[containerRun]bool{}
-	}
 	stream := func(source podlog.Source, options corev1.PodLogOptions) {
 		if err := podlog.Fetch(ctx, client, source, options, display.Output); err != nil && ctx.Err() == nil {
 			display.Notice("Warning: %v", err)
-			// A pod may be deleted at any time.
-			l.failed.CompareAndSwap(false, !apierrors.IsNotFound(err))
+			// A pod may be deleted at any time, so a missing one is no failure.
+			if !apierrors.IsNotFound(err) {
+				l.failed.Store(true)
+			}
 		}
 	}
 	for _, status := range podlog.Started(pod) {
 		source := podlog.SourceOf(pod, status.Name)
-		if l.started[containerRun{source: source, restart: status.RestartCount}] {
+		run := containerRun{source: source, restart: status.RestartCount}
+		if l.started[run] {
 			continue
 		}
 		options := corev1.PodLogOptions{Follow: true}
@@ -52,10 +52,9 @@ func (l *logStreams) follow(ctx context.Context, client kubernetes.Interface, po
 			options.TailLines = l.tail
 		}
 		// A run that was over before we saw it is still kept by the kubelet.
-		missed := status.RestartCount > 0 &&
-			!l.started[containerRun{source: source, restart: status.RestartCount - 1}] &&
-			options.TailLines == nil
-		l.started[containerRun{source: source, restart: status.RestartCount}] = true
+		previous := containerRun{source: source, restart: run.restart - 1}
+		missed := run.restart > 0 && !l.started[previous] && options.TailLines == nil
+		l.started[run] = true
 		l.running.Go(func() {
 			if missed {
 				stream(source, corev1.PodLogOptions{Previous: true})
@@ -69,11 +68,10 @@ func startOf(status corev1.ContainerStatus) time.Time {
 	if running := status.State.Running; running != nil {
 		return running.StartedAt.Time
 	}
-	return cmp.Or(
-		status.State.Terminated,
-		status.LastTerminationState.Terminated,
-		&corev1.ContainerStateTerminated{},
-	).StartedAt.Time
+	if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); ended != nil {
+		return ended.StartedAt.Time
+	}
+	return time.Time{}
 }
 
 func (l *logStreams) drain(ctx context.Context) {

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/why"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/terminal"
@@ -20,6 +19,17 @@ const (
 	causeInterval = 30 * time.Second
 )
 
+// printed is the last line of one sort that was printed for a job.
+type printed struct {
+	text string
+	at   time.Time
+}
+
+// isOutdated reports whether text is new, and enough time has passed to print it.
+func (p printed) isOutdated(text string, now time.Time, interval time.Duration) bool {
+	return text != p.text && now.Sub(p.at) >= interval
+}
+
 func (f *Follower) showProgress(now time.Time) {
 	var bars []string
 	for _, job := range f.jobs {
@@ -27,18 +37,14 @@ func (f *Follower) showProgress(now time.Time) {
 			continue
 		}
 		bars = append(bars, job.bar(now))
-		if counts := job.State.Counts(); !f.display.live && job.State.Phase != "" && counts != job.saidCounts &&
-			now.Sub(job.saidCountsAt) >= plainInterval {
-			job.saidCounts = counts
-			job.saidCountsAt = now
+		counts := job.State.Counts()
+		if !f.display.live && job.State.Phase != "" && job.lastCounts.isOutdated(counts, now, plainInterval) {
+			job.lastCounts = printed{text: counts, at: now}
 			f.display.Notice("%s: %s", job.Title(), counts)
 		}
-		if cause, _ := job.cause(
-			now,
-		); cause != "" && cause != job.saidCause &&
-			now.Sub(job.saidCauseAt) >= causeInterval {
-			job.saidCause = cause
-			job.saidCauseAt = now
+		cause, _ := job.cause(now)
+		if cause != "" && job.lastCause.isOutdated(cause, now, causeInterval) {
+			job.lastCause = printed{text: cause, at: now}
 			f.display.Notice("%s is waiting: %s", job.Title(), cause)
 		}
 	}
@@ -102,7 +108,8 @@ func (j *Job) summary(d *Display, now time.Time) []string {
 		lines = append(lines, terminal.Plain(s.Message))
 	}
 	lines = append(lines, s.Notes...)
-	if suspect := why.Culprit(s, jobs.QueueOf(j.Object) != "", j.failures); suspect != nil {
+	ganged := j.kind.Queue(j.typed) != ""
+	if suspect := why.Culprit(s, ganged, j.failures); suspect != nil {
 		lines = append(lines, terminal.Plain(suspect.String()))
 		for _, line := range d.tails.Of(suspect.Pod.UID, suspect.Source().Container) {
 			lines = append(lines, "| "+line)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,7 +32,7 @@ type Queue struct {
 	Used     corev1.ResourceList `json:"used"`
 	Limit    corev1.ResourceList `json:"limit,omitempty"`
 	Running  int                 `json:"running"`
-	// Waiting is in the order in which admission tries them.
+	// Waiting is in the order in which admission tries the jobs.
 	Waiting []Waiter `json:"waiting"`
 }
 
@@ -45,6 +46,8 @@ type Waiter struct {
 	Since     metav1.Time `json:"since"`
 	Reason    string      `json:"reason"`
 	Message   string      `json:"message"`
+	// Reserved is set on the job that no other may delay.
+	Reserved bool `json:"reserved,omitempty"`
 }
 
 // Queues returns all queues by name.
@@ -61,14 +64,22 @@ func Queues(ctx context.Context, api *restapi.API) ([]*Queue, error) {
 	if err != nil {
 		return nil, err
 	}
+	return lineUp(stored, gangs, classes), nil
+}
+
+// prioritiesByName has the default under "". Of several default classes, Kubernetes takes the lowest.
+func prioritiesByName(classes []*schedulingv1.PriorityClass) map[string]int32 {
 	priorities := map[string]int32{}
 	for _, class := range classes {
 		priorities[class.Name] = class.Value
+		if other, has := priorities[""]; class.GlobalDefault && (!has || class.Value < other) {
+			priorities[""] = class.Value
+		}
 	}
-	return lineUp(stored, gangs, priorities), nil
+	return priorities
 }
 
-func lineUp(stored []*scheduling.Queue, gangs []*v1alpha1.Gang, priorities map[string]int32) []*Queue {
+func lineUp(stored []*scheduling.Queue, gangs []*v1alpha1.Gang, classes []*schedulingv1.PriorityClass) []*Queue {
 	queues := map[string]*Queue{}
 	named := func(name string) *Queue {
 		if queues[name] == nil {
@@ -77,41 +88,48 @@ func lineUp(stored []*scheduling.Queue, gangs []*v1alpha1.Gang, priorities map[s
 		return queues[name]
 	}
 	for _, obj := range stored {
-		q := named(obj.Name)
-		q.State = string(cmp.Or(obj.Status.State, scheduling.QueueStateOpen))
-		q.Priority = obj.Spec.Priority
-		q.Weight = max(1, obj.Spec.Weight)
-		q.Limit = obj.Spec.Capability
+		queue := named(obj.Name)
+		queue.State = string(cmp.Or(obj.Status.State, scheduling.QueueStateOpen))
+		queue.Priority = obj.Spec.Priority
+		queue.Weight = max(1, obj.Spec.Weight)
+		queue.Limit = obj.Spec.Capability
 	}
+	priorities := prioritiesByName(classes)
 	standing := func(g *v1alpha1.Gang) admission.Standing {
 		return admission.StandingOf(g, priorities[g.Spec.PriorityClassName])
 	}
 	slices.SortFunc(gangs, func(a, b *v1alpha1.Gang) int { return standing(a).Compare(standing(b)) })
 	for _, g := range gangs {
-		switch q, job, roster := named(g.Spec.Queue), metav1.GetControllerOf(g), gang.Parse(g); {
-		case job == nil || !roster.Open():
-		case g.Status.PlacedAt == nil:
-			q.Waiting = append(
-				q.Waiting,
-				Waiter{
-					Namespace: g.Namespace,
-					Job:       titleOf(job),
-					UID:       job.UID,
-					Priority:  standing(g).Priority,
-					Pods:      g.Spec.Minimum,
-					Since:     g.Spec.QueuedAt,
-					Reason:    g.Status.Reason,
-					Message:   g.Status.Message,
-				},
-			)
-		default:
-			used := fit.AmountsOf(q.Used)
-			used.Add(roster.Allocated(), 1)
-			q.Running++
-			q.Used = used.List()
-		}
+		named(g.Spec.Queue).add(g, standing(g).Priority)
 	}
 	return slices.SortedFunc(maps.Values(queues), func(a, b *Queue) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// add counts a placed gang against the queue, and puts any other at the end of its line.
+func (q *Queue) add(g *v1alpha1.Gang, priority int32) {
+	job := metav1.GetControllerOf(g)
+	roster := gang.Parse(g)
+	if job == nil || !roster.Open() {
+		return
+	}
+	if g.Status.PlacedAt != nil {
+		used := fit.AmountsOf(q.Used)
+		used.Add(roster.Allocated(), 1)
+		q.Used = used.List()
+		q.Running++
+		return
+	}
+	q.Waiting = append(q.Waiting, Waiter{
+		Namespace: g.Namespace,
+		Job:       titleOf(job),
+		UID:       job.UID,
+		Priority:  priority,
+		Pods:      g.Spec.Minimum,
+		Since:     g.Spec.QueuedAt,
+		Reason:    string(g.Status.Reason),
+		Message:   g.Status.Message,
+		Reserved:  g.Status.Reserved,
+	})
 }
 
 func titleOf(job *metav1.OwnerReference) string {

@@ -46,6 +46,7 @@ func FailureOf(pod *corev1.Pod) *Failure {
 	return found
 }
 
+// stoppedSidecar reports whether a container is a sidecar that the kubelet stopped, which is no failure.
 func stoppedSidecar(pod *corev1.Pod, status corev1.ContainerStatus) bool {
 	for _, c := range pod.Spec.InitContainers {
 		if c.Name == status.Name {
@@ -58,6 +59,7 @@ func stoppedSidecar(pod *corev1.Pod, status corev1.ContainerStatus) bool {
 // Culprit picks from failures, oldest first: the one that the job's message names, or else one that no delete caused.
 // In a gang that is the first to end, since the others tend to follow from it. Elsewhere it is the last.
 func Culprit(state workload.State, ganged bool, failures []*Failure) (best *Failure) {
+	// The API gives a Job's condition no field for the pod, so its message is the only place that names one.
 	words := strings.FieldsFunc(state.Message, func(r rune) bool { return strings.ContainsRune(` /:,"`, r) })
 	rank := func(f *Failure) int {
 		switch {
@@ -69,9 +71,15 @@ func Culprit(state workload.State, ganged bool, failures []*Failure) (best *Fail
 			return 1
 		}
 	}
+	beatsBest := func(f *Failure) bool {
+		if rank(f) != rank(best) {
+			return rank(f) > rank(best)
+		}
+		endedEarlier := f.Exit.FinishedAt.Before(&best.Exit.FinishedAt)
+		return endedEarlier == ganged
+	}
 	for _, f := range failures {
-		if f != nil &&
-			(best == nil || rank(f) > rank(best) || (rank(f) == rank(best) && ganged == f.Exit.FinishedAt.Before(&best.Exit.FinishedAt))) {
+		if f != nil && (best == nil || beatsBest(f)) {
 			best = f
 		}
 	}
@@ -91,7 +99,9 @@ func (f *Failure) String() string {
 	if f.Container != "" {
 		text += fmt.Sprintf(": container %s ended with exit code %d", f.Container, f.Exit.ExitCode)
 	}
-	for _, detail := range []string{strings.TrimPrefix(f.Exit.Reason, "Error"), strings.TrimSpace(f.Exit.Message), f.Pod.Status.Message} {
+	// The reason "Error" adds nothing to an exit code.
+	reason := strings.TrimPrefix(f.Exit.Reason, "Error")
+	for _, detail := range []string{reason, strings.TrimSpace(f.Exit.Message), f.Pod.Status.Message} {
 		if detail != "" {
 			text += " (" + detail + ")"
 		}

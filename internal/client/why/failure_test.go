@@ -20,7 +20,11 @@ func TestTheCulpritIsThePodThatTheJobNames(t *testing.T) {
 		failure("w-2", false),
 		failure("w-3", true),
 	}
-	for message, want := range map[string]string{"Pod default/w-10 failed the Job": "w-10", "pod w-1: exit code 1": "w-1", "too many pods failed": "w-2"} {
+	for message, want := range map[string]string{
+		"Pod default/w-10 failed the Job": "w-10",
+		"pod w-1: exit code 1":            "w-1",
+		"too many pods failed":            "w-2",
+	} {
 		if got := Culprit(workload.State{Message: message}, false, failures).Pod.Name; got != want {
 			t.Errorf("%q blames %s, want %s", message, got, want)
 		}

@@ -22,15 +22,16 @@ import (
 
 // Facts are what an answer rests on. Those that the user may not read are missing.
 type Facts struct {
-	Now  time.Time
-	Job  jobs.Job
-	Pods []*corev1.Pod
-	// Gang is the job's open one, and Queue is set while that waits.
-	Gang  *v1alpha1.Gang
-	Queue *jobs.Queue
-	// Room is set if a pod or the gang has none.
+	Now          time.Time
+	Job          jobs.Job
+	Pods         []*corev1.Pod
+	FailedWrites []FailedWrite
+	// Gang is the job's current Gang. Queues is set while that waits to be placed.
+	Gang   *v1alpha1.Gang
+	Queues []*jobs.Queue
+	// Room is set if a pod or the gang waits for room.
 	Room *fit.Room
-	// Failure is the one that explains most, and Log is its container's last lines.
+	// Failure is the one that explains most, and Log has the last lines of its container.
 	Failure *Failure
 	Log     []string
 	// Unread says what could not be read.
@@ -48,8 +49,9 @@ func Gather(ctx context.Context, client *submit.Client, job jobs.Job) (f Facts, 
 	for _, pod := range f.Pods {
 		failures = append(failures, FailureOf(pod))
 	}
-	f.Failure = Culprit(job.State, job.Kind.Queue(job.Typed) != "", failures)
-	for _, read := range []func(context.Context, *submit.Client) error{f.readQueue, f.readRoom, f.readLog} {
+	f.Failure = Culprit(job.State, job.Queue() != "", failures)
+	readers := []func(context.Context, *submit.Client) error{f.readEvents, f.readGang, f.readRoom, f.readLog}
+	for _, read := range readers {
 		if err := read(ctx, client); err != nil {
 			f.Unread = append(f.Unread, err.Error())
 		}
@@ -57,8 +59,15 @@ func Gather(ctx context.Context, client *submit.Client, job jobs.Job) (f Facts, 
 	return f, ctx.Err()
 }
 
-func (f *Facts) readQueue(ctx context.Context, client *submit.Client) error {
-	if f.Job.Kind.Queue(f.Job.Typed) == "" || f.Job.State.Outcome != workload.Unfinished {
+func (f *Facts) readEvents(ctx context.Context, client *submit.Client) (err error) {
+	if !f.Job.State.Finished() {
+		f.FailedWrites, err = FailedWrites(ctx, client.Typed, f.Job)
+	}
+	return err
+}
+
+func (f *Facts) readGang(ctx context.Context, client *submit.Client) error {
+	if f.Job.Queue() == "" || f.Job.State.Finished() {
 		return nil
 	}
 	gangs, err := restapi.List(ctx, client.API, plan.Gangs, f.Job.GetNamespace())
@@ -68,13 +77,10 @@ func (f *Facts) readQueue(ctx context.Context, client *submit.Client) error {
 		}
 	}
 	if f.Gang != nil && f.Gang.Status.PlacedAt == nil {
-		var queues []*jobs.Queue
-		queues, err = jobs.Queues(ctx, client.API)
-		if i := slices.IndexFunc(queues, func(q *jobs.Queue) bool { return q.Name == f.Gang.Spec.Queue }); i >= 0 {
-			f.Queue = queues[i]
-		}
+		f.Queues, err = jobs.Queues(ctx, client.API)
 	}
 	if apierrors.IsNotFound(err) {
+		// The job's own status reports a missing CRD.
 		return nil
 	}
 	return err
@@ -112,13 +118,8 @@ func (f *Facts) readLog(ctx context.Context, client *submit.Client) error {
 	}
 	var tails podlog.Tails
 	source := f.Failure.Source()
-	err := podlog.Fetch(
-		ctx,
-		client.Typed,
-		source,
-		corev1.PodLogOptions{TailLines: new(int64(podlog.TailLines)), Previous: f.Failure.Restarted},
-		tails.Add,
-	)
+	options := corev1.PodLogOptions{TailLines: new(int64(podlog.TailLines)), Previous: f.Failure.Restarted}
+	err := podlog.Fetch(ctx, client.Typed, source, options, tails.Add)
 	f.Log = tails.Of(source.UID, source.Container)
 	return err
 }

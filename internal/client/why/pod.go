@@ -19,7 +19,17 @@ func unschedulable(pod *corev1.Pod) bool {
 	return tracking.Active(pod) && tracking.Condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
 }
 
-// PodCause returns why a pod of a job is not getting on, or "".
+// foreignGate returns the first scheduling gate of a pod that is not Muster's, or "".
+func foreignGate(pod *corev1.Pod) string {
+	for _, gate := range pod.Spec.SchedulingGates {
+		if gate.Name != tracking.Gate {
+			return gate.Name
+		}
+	}
+	return ""
+}
+
+// PodCause returns why a pod of a job makes no progress, or "".
 func PodCause(job workload.State, pod *corev1.Pod, now time.Time) string {
 	scheduled := tracking.Condition(pod, corev1.PodScheduled)
 	untouched := pod.Status.StartTime == nil && scheduled.Status != corev1.ConditionTrue &&
@@ -29,10 +39,12 @@ func PodCause(job workload.State, pod *corev1.Pod, now time.Time) string {
 		return ""
 	case unschedulable(pod):
 		return fmt.Sprintf("pod %s fits no node: %s", pod.Name, scheduled.Message)
-	case tracking.Gated(pod):
+	case tracking.Gated(pod) && job.Blocked():
 		return job.Blocker.Message
-	case len(pod.Spec.SchedulingGates) > 0:
-		return fmt.Sprintf("pod %s has the scheduling gate %s", pod.Name, pod.Spec.SchedulingGates[0].Name)
+	case foreignGate(pod) != "":
+		return fmt.Sprintf("pod %s has the scheduling gate %s", pod.Name, foreignGate(pod))
+	case tracking.Gated(pod):
+		return ""
 	case untouched && pod.Spec.NodeName != "":
 		return fmt.Sprintf("pod %s names the node %s, which has not taken it", pod.Name, pod.Spec.NodeName)
 	case untouched && pod.Spec.SchedulerName != corev1.DefaultSchedulerName:
@@ -58,15 +70,11 @@ func containerCause(job workload.State, pod *corev1.Pod, status corev1.Container
 	}
 	// A Job's limit counts restarts only under OnFailure, but a container can have a policy of its own.
 	endless := job.ToleratesRestarts || pod.Spec.RestartPolicy != corev1.RestartPolicyOnFailure
-	working := slices.ContainsFunc(
-		pod.Status.ContainerStatuses,
-		func(s corev1.ContainerStatus) bool { return s.State.Running != nil },
-	)
-	if endless && !working && job.Deadline.IsZero() && pod.Spec.ActiveDeadlineSeconds == nil {
-		return fmt.Sprintf(
-			"is crash-looping: it has ended %d times, and no limit or deadline will stop that",
-			status.RestartCount+1,
-		)
+	isRunning := func(s corev1.ContainerStatus) bool { return s.State.Running != nil }
+	hasDeadline := !job.Deadline.IsZero() || pod.Spec.ActiveDeadlineSeconds != nil
+	if !endless || hasDeadline || slices.ContainsFunc(pod.Status.ContainerStatuses, isRunning) {
+		return ""
 	}
-	return ""
+	const looping = "is crash-looping: it has ended %d times, and no limit or deadline will stop that"
+	return fmt.Sprintf(looping, status.RestartCount+1)
 }

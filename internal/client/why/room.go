@@ -9,61 +9,68 @@ import (
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-const (
-	adviceToChoose = "change its node selector, affinity or tolerations, or add a node that suits them"
-	adviceToShrink = "ask for less, or add larger nodes"
-)
+// misfit is why no node would take a pod even if it were empty, so that waiting cannot help.
+type misfit struct{ cause, advice string }
 
-// neverFits explains a pod that no node would take even if it were empty, so that waiting cannot help.
-func (e *explaining) neverFits(pod *corev1.Pod, needs fit.Amounts) (never bool) {
+func (e *explainer) misfits(pod *corev1.Pod, needs fit.Amounts) (found []misfit) {
 	if e.Room == nil {
-		return false
+		return nil
 	}
 	largest, suited := e.Room.Emptied().MostFree(pod)
 	if suited == 0 {
-		e.because("every node is ruled out, however much room it has", adviceToChoose)
-		return true
+		return []misfit{{
+			cause:  "every node is ruled out, however much room it has",
+			advice: "change its node selector, affinity or tolerations, or add a node that suits them",
+		}}
 	}
 	for _, name := range needs.Names() {
 		if needs[name] > largest[name] {
-			e.because(
-				fmt.Sprintf(
-					"a pod needs %s %s, and no suitable node has more than %s in all",
-					needs.Text(name),
-					name,
-					largest.Text(name),
-				),
-				adviceToShrink,
-			)
+			const tooLarge = "a pod needs %s %s, and no suitable node has more than %s in all"
+			found = append(found, misfit{
+				cause:  fmt.Sprintf(tooLarge, needs.Text(name), name, largest.Text(name)),
+				advice: "ask for less, or add larger nodes",
+			})
 		}
 	}
-	return !largest.Covers(needs)
+	return found
 }
 
-func (e *explaining) gangNeverFits() (never bool) {
+// gangMisfits returns those of the first pod set that has any.
+func (e *explainer) gangMisfits() []misfit {
 	for _, set := range gang.Parse(e.Gang).Sets {
-		never = never || (set.Wanted.Len() > 0 && e.neverFits(set.Shape(), set.SeatSize()))
+		if set.Wanted.Len() == 0 {
+			continue
+		}
+		if found := e.misfits(set.Shape(), set.SeatSize()); len(found) > 0 {
+			return found
+		}
 	}
-	return never
+	return nil
 }
 
-func (e *explaining) shortages(pod *corev1.Pod) {
+func (e *explainer) explainMisfits(found []misfit) {
+	for _, m := range found {
+		e.because("%s", m.cause)
+		e.advise(m.advice)
+	}
+}
+
+// explainShortages says what a pod that the scheduler cannot place is short of.
+func (e *explainer) explainShortages(pod *corev1.Pod) {
+	if e.Room == nil {
+		return
+	}
 	needs := fit.NeedsOf(pod)
-	if e.Room == nil || e.neverFits(pod, needs) {
+	if found := e.misfits(pod, needs); len(found) > 0 {
+		e.explainMisfits(found)
 		return
 	}
 	most, _ := e.Room.MostFree(pod)
 	for _, name := range needs.Names() {
 		if needs[name] > most[name] {
-			e.because(
-				fmt.Sprintf(
-					"it needs %s %s; the most that a suitable node has free is %s",
-					needs.Text(name),
-					name,
-					most.Text(name),
-				),
-				adviceOn("NoRoom"),
-			)
+			const short = "it needs %s %s; the most that a suitable node has free is %s"
+			e.because(short, needs.Text(name), name, most.Text(name))
+			e.advise(adviceForRoom)
 		}
 	}
 }

@@ -1,0 +1,49 @@
+package why
+
+import "muster.dev/muster/internal/core/tracking"
+
+const (
+	adviceForRoom  = "ask for less, add nodes, or wait for other work to end"
+	adviceForQuota = "ask for less, raise the quota, or wait for other pods of the namespace to end"
+	adviceForWrite = "remove what refuses the write, such as an admission policy, a webhook or a full annotation; " +
+		"Muster keeps trying, and 'muster doctor' checks its rights"
+)
+
+// blockerAdvice says what would help a job that waits, by the reason of the job or of its Gang.
+var blockerAdvice = map[tracking.Reason]string{
+	tracking.NoRoom:      adviceForRoom,
+	tracking.Queued:      "wait, or give the job a higher priority; 'muster queues' shows who is ahead",
+	tracking.QueueLimit:  "ask for less, raise the queue's spec.capability, or use another queue",
+	tracking.QueueClosed: "open the queue, or use another",
+	tracking.NoQueue:     "create the queue, or use one that 'muster queues' shows",
+	tracking.NoGangs:     "run 'muster install', which adds the CRDs of gangs and queues",
+	tracking.NoPool:      "label nodes for that pool, or name a pool that exists",
+	tracking.Quota:       adviceForQuota,
+	"NoPriorityClass":    "create the PriorityClass, or name one that 'kubectl get priorityclasses' shows",
+	"Volume":             "create the claim or a volume for it, or check its StorageClass and access modes",
+	"ForeignGate":        "have the controller that owns that scheduling gate remove it, or take it out of the template",
+	"Refused":            "change the pod template, or the policy, LimitRange or webhook that refuses it",
+	"NotBound":           adviceForBinding,
+	tracking.TakenBack:   adviceForBinding,
+
+	tracking.QuotaExceeded:   adviceForQuota,
+	tracking.RequestsMissing: "give every container the requests and limits that the quota names",
+	tracking.PodSecurity:     "give the pods the securityContext that the namespace's Pod Security level asks for",
+	tracking.FailedWrite:     adviceForWrite,
+	tracking.Conflict:        "stop the other controller or tool that keeps writing the object",
+
+	tracking.NameTaken:            "delete the object that has the name, or rename the job",
+	tracking.UnknownLedgerVersion: "run the release of Muster that started the job, or a later one",
+}
+
+const adviceForBinding = "wait, since the gang queues again by itself; if it keeps happening, " +
+	"read the scheduler's and kubelets' words in 'kubectl get events'"
+
+// adviceOn prefers the exact cause of a refusal to the reason that a status stores for all refusals.
+func adviceOn(blocker tracking.Blocker) string { return blockerAdvice[blocker.Cause()] }
+
+// exitAdvice says what would help a container, by the reason for its exit.
+var exitAdvice = map[string]string{
+	"StartError": "correct the container's command, or its image",
+	"OOMKilled":  "raise the container's memory limit",
+}

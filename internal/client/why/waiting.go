@@ -1,0 +1,139 @@
+package why
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"muster.dev/muster/internal/client/jobs"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/workload"
+)
+
+const (
+	// A job with many pods may have an event for each.
+	shownWrites = 3
+	// The controller repeats an event at least every 5 minutes while its cause lasts.
+	eventLifetime = 10 * time.Minute
+)
+
+// explainFailedWrites leaves out what the job's status says already, and what a running job has got over.
+func (e *explainer) explainFailedWrites() {
+	shown := 0
+	for _, write := range e.FailedWrites {
+		age := e.Now.Sub(write.LastSeen)
+		over := age > eventLifetime && e.state.Category() == workload.Running
+		if over || strings.Contains(e.state.Blocker.Message, write.Message) || shown == shownWrites {
+			continue
+		}
+		shown++
+		e.because("a write kept failing, last reported %s ago: %s", duration.HumanDuration(max(age, 0)), write.Message)
+		e.advise(adviceOn(tracking.Blocker{Reason: tracking.FailedWrite, Message: write.Message}))
+	}
+}
+
+// explainBlocker explains what keeps the job as a whole from starting pods.
+func (e *explainer) explainBlocker() {
+	switch state := e.state; {
+	case state.Suspended:
+		e.because("%s", cmp.Or(state.Blocker.Message, "it is being suspended"))
+		e.advise("run 'muster resume " + e.Job.Reference() + "' when it is to go on")
+	case e.Gang != nil && e.Gang.Status.Message != "":
+		e.explainGang()
+		if state.Blocker.Reason.IsFailedEffect() {
+			e.explainStatus()
+		}
+	case state.Unclaimed():
+		e.explainSilence()
+	default:
+		e.explainStatus()
+	}
+}
+
+func (e *explainer) explainStatus() {
+	e.because("%s", e.state.Blocker.Message)
+	e.advise(adviceOn(e.state.Blocker))
+}
+
+// explainSilence explains a job that has no status.
+func (e *explainer) explainSilence() {
+	switch {
+	case len(e.FailedWrites) > 0:
+		e.because("its controller has seen it, but has not been able to store a status")
+	case e.age() > workload.UnclaimedPatience:
+		e.because("no controller has taken it up")
+		e.advise("run 'muster doctor'")
+	default:
+		e.because("its controller has yet to look at it")
+	}
+}
+
+func (e *explainer) explainGang() {
+	status := e.Gang.Status
+	blocker := tracking.Blocker{Reason: tracking.Reason(status.Reason), Message: status.Message}
+	e.explainPlaceInLine()
+	e.because("its gang of %d pods: %s", e.Gang.Spec.Size, blocker.Message)
+	if blocker.Reason == tracking.Queued || status.Reserved {
+		e.explainReservation()
+	}
+	if oversized := e.gangMisfits(); len(oversized) > 0 {
+		e.explainMisfits(oversized)
+		return
+	}
+	e.advise(adviceOn(blocker))
+}
+
+// explainPlaceInLine counts the line now. A Gang does not store its place, which changes whenever another starts.
+func (e *explainer) explainPlaceInLine() {
+	for _, queue := range e.Queues {
+		if i := slices.IndexFunc(queue.Waiting, e.isThisJob); i >= 0 {
+			const place = "it is number %d of %d waiting in the queue %s, which runs %d"
+			e.because(place, i+1, len(queue.Waiting), queue.Name, queue.Running)
+		}
+	}
+}
+
+func (e *explainer) explainReservation() {
+	if e.Gang.Status.Reserved {
+		e.because("it has the reservation: others pass it only if they cannot delay it")
+		return
+	}
+	for _, queue := range e.Queues {
+		for _, waiter := range queue.Waiting {
+			if waiter.Reserved {
+				const holder = "%s in %s, of the queue %s, has the reservation: nothing may start that would delay it"
+				e.because(holder, waiter.Job, waiter.Namespace, queue.Name)
+			}
+		}
+	}
+}
+
+func (e *explainer) isThisJob(waiter jobs.Waiter) bool { return waiter.UID == e.Job.GetUID() }
+
+// explainPods names only the first pod that is stuck, since the pods of a job are much alike.
+func (e *explainer) explainPods() {
+	var stuck []*corev1.Pod
+	for _, pod := range e.Pods {
+		cause := PodCause(e.state, pod, e.Now)
+		if !tracking.Ended(pod) && cause != "" && cause != e.state.Blocker.Message {
+			stuck = append(stuck, pod)
+		}
+	}
+	if len(stuck) == 0 {
+		return
+	}
+	e.because("%s", PodCause(e.state, stuck[0], e.Now))
+	if unschedulable(stuck[0]) {
+		e.explainShortages(stuck[0])
+	}
+	if foreignGate(stuck[0]) != "" {
+		e.advise(blockerAdvice["ForeignGate"])
+	}
+	if len(stuck) > 1 {
+		e.because("%d of its pods are stuck", len(stuck))
+	}
+}
