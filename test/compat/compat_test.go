@@ -44,7 +44,8 @@ func TestNothingDisappears(t *testing.T) {
 	for _, line := range sets.List(recorded.Difference(current)) {
 		t.Errorf("gone, though users or stored objects may rely on it: %s", line)
 	}
-	if added := sets.List(current.Difference(recorded)); *extend {
+	added := sets.List(current.Difference(recorded))
+	if *extend {
 		err = os.WriteFile(recordFile, []byte(strings.Join(sets.List(recorded.Union(current)), "\n")+"\n"), 0o600)
 	} else if len(added) > 0 {
 		err = fmt.Errorf("run 'go test ./test/compat -extend' to record these for good:\n%s", strings.Join(added, "\n"))
@@ -120,16 +121,16 @@ func addFromSource(t *testing.T, surface sets.Set[string]) {
 			return err
 		}
 		text, err := fs.ReadFile(source, path)
-		for sort, pattern := range inSource {
-			if sort == "key" {
-				// A page is drawn and read by the same release.
-				sort += " " + packageOf(path)
+		for category, pattern := range inSource {
+			if category == "key" {
+				// A timeline page is drawn and read by the same release.
 				if packageOf(path) == "timeline" {
 					continue
 				}
+				category += " " + packageOf(path)
 			}
 			for _, match := range pattern.FindAllSubmatch(text, -1) {
-				surface.Insert(sort + " " + string(match[1]))
+				surface.Insert(category + " " + string(match[1]))
 			}
 		}
 		return err
