@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,9 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
+
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	"muster.dev/muster/bench/rig"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/local/cluster"
@@ -49,41 +48,17 @@ func newBed(ctx context.Context, local *cluster.Cluster, ganged bool) (b *bed, e
 		return nil, err
 	}
 	shapes := node.Shapes(1, nodes, corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("16")}, nil)
-	if err := errors.Join(
+	err = errors.Join(
 		local.InstallCRDs(ctx),
 		node.Register(ctx, b.client, shapes),
 		local.PrepareNamespace(ctx, metav1.NamespaceDefault),
 		local.StartScheduler(),
-	); err != nil {
+	)
+	if err != nil {
 		return nil, err
 	}
-	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewFilteredListWatchFromClient(
-			b.client.CoreV1().RESTClient(),
-			"pods",
-			"",
-			func(o *metav1.ListOptions) { o.FieldSelector = "spec.nodeName!=" },
-		),
-		ObjectType: &corev1.Pod{},
-		Handler:    cache.ResourceEventHandlerFuncs{AddFunc: func(any) { b.bound <- struct{}{} }},
-	})
-	go informer.RunWithContext(ctx)
-	if ganged {
-		_, err = local.StartProgram(
-			"muster-controller",
-			cluster.MusterController,
-			slices.Concat(
-				[]string{
-					"--kubeconfig",
-					local.Kubeconfig(),
-					"--leader-elect=false",
-					"--metrics-bind-address=0",
-					"--health-probe-bind-address=0",
-				},
-				flag.Args(),
-			)...)
-	}
-	return b, err
+	rig.OnBind(ctx, b.client, func(*corev1.Pod) { b.bound <- struct{}{} })
+	return b, nil
 }
 
 var podSpec = corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{
@@ -155,4 +130,16 @@ func (b *bed) awaitQuiet(ctx context.Context) error {
 		last = list.ResourceVersion
 		return quiet, nil
 	})
+}
+
+func (b *bed) medianTime(ctx context.Context, s shape) (time.Duration, error) {
+	var times []time.Duration
+	for range s.repeats {
+		took, err := b.time(ctx, s)
+		if err != nil {
+			return 0, err
+		}
+		times = append(times, took)
+	}
+	return rig.Median(times), nil
 }

@@ -4,10 +4,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
+	"slices"
 	"time"
 
 	"muster.dev/muster/bench/rig"
@@ -21,7 +22,19 @@ type shape struct {
 	repeats int
 }
 
-var shapes = []shape{
+// side is one way to start the pods.
+type side struct {
+	name string
+	// build is empty for bare pods.
+	build rig.Binaries
+	// runs has the time of each shape, for each run.
+	runs [][]time.Duration
+}
+
+// warmUp waits for the controller and the scheduler to start.
+var warmUp = shape{name: "warm-up", gangs: 1, size: 8, repeats: 3}
+
+var allShapes = []shape{
 	{name: "1 gang of 8", gangs: 1, size: 8, repeats: 9},
 	{name: "100 gangs of 20", gangs: 100, size: 20, repeats: 1},
 	{name: "1 gang of 2,000", gangs: 1, size: 2000, repeats: 1},
@@ -29,71 +42,87 @@ var shapes = []shape{
 
 func main() {
 	runs := flag.Int("runs", 3, "runs of each side")
+	pattern := flag.String("shapes", "", "run only the shapes that match this pattern")
+	other := rig.AgainstFlag()
 	flag.Parse()
+	shapes := slices.DeleteFunc(
+		allShapes,
+		func(s shape) bool { return !regexp.MustCompile(*pattern).MatchString(s.name) },
+	)
 	rig.Main(func(ctx context.Context, binaries rig.Binaries) error {
-		results := map[bool][][]time.Duration{}
+		sides := []*side{{name: "Muster", build: binaries}, {name: "Bare pods"}}
+		if *other != "" {
+			sides = append(sides, &side{name: rig.OtherBuild, build: *other})
+		}
 		for range *runs {
-			for _, ganged := range []bool{true, false} {
-				took, err := measure(ctx, binaries, ganged)
+			// Taking turns spreads any drift of the machine over all sides.
+			for _, s := range sides {
+				err := binaries.OnFreshServer(ctx, func(ctx context.Context, local *cluster.Cluster) error {
+					return s.measure(ctx, local, shapes)
+				})
 				if err != nil {
-					return err
+					return fmt.Errorf("%s: %w", s.name, err)
 				}
-				results[ganged] = append(results[ganged], took)
 			}
 		}
-		fmt.Println("| Shape | Muster | Bare pods | Muster against bare pods |\n|---|---|---|---|")
-		for i, s := range shapes {
-			ofShape := func(run []time.Duration) time.Duration { return run[i] }
-			muster := rig.MedianOf(results[true], ofShape).Seconds()
-			bare := rig.MedianOf(results[false], ofShape).Seconds()
-			fmt.Printf("| %s | %.3g s | %.3g s | %.2f times as long |\n", s.name, muster, bare, muster/bare)
-		}
+		report(sides, shapes)
 		return nil
 	})
 }
 
-func measure(ctx context.Context, binaries rig.Binaries, ganged bool) (took []time.Duration, err error) {
-	local, err := cluster.Start(ctx, cluster.Options{Executable: binaries.Path("muster")})
-	if err != nil {
-		return nil, err
+// report takes the first two sides for Muster and bare pods.
+func report(sides []*side, shapes []shape) {
+	header := []string{"Shape"}
+	for _, s := range sides {
+		header = append(header, s.name)
 	}
-	defer func() { err = errors.Join(err, local.Stop()) }()
-	ctx, cancel := local.WhileRunning(ctx)
-	defer cancel()
-	b, err := newBed(ctx, local, ganged)
-	if err != nil {
-		return nil, err
+	rig.PrintHeader(append(header, "Muster against bare pods")...)
+	for i, shape := range shapes {
+		seconds := func(s *side) float64 {
+			return rig.MedianOf(s.runs, func(run []time.Duration) time.Duration { return run[i] }).Seconds()
+		}
+		row := []string{shape.name}
+		for _, s := range sides {
+			row = append(row, fmt.Sprintf("%.3g s", seconds(s)))
+		}
+		rig.PrintRow(append(row, fmt.Sprintf("%.2f times as long", seconds(sides[0])/seconds(sides[1])))...)
 	}
-	// The first waits for the controller and the scheduler to start.
-	for _, s := range append([]shape{{name: "warm-up", gangs: 1, size: 8, repeats: 3}}, shapes...) {
-		var times []time.Duration
+}
+
+func (s *side) measure(ctx context.Context, local *cluster.Cluster, shapes []shape) error {
+	b, err := newBed(ctx, local, s.build != "")
+	if err != nil {
+		return err
+	}
+	pids := local.PIDs()
+	if b.ganged {
+		controller, err := s.build.StartController(ctx, local.Kubeconfig(), "--leader-elect=false")
+		if err != nil {
+			return err
+		}
+		defer controller.Kill()
+		pids["muster-controller"] = controller.PID
+	}
+	var took []time.Duration
+	for _, shape := range append([]shape{warmUp}, shapes...) {
 		before, err := rig.WritesSoFar(ctx, b.client)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		cpu := rig.CPUSoFar(local)
-		for range s.repeats {
-			d, err := b.time(ctx, s)
-			if err != nil {
-				return nil, err
-			}
-			times = append(times, d)
+		cpu := rig.CPUSoFar(pids)
+		median, err := b.medianTime(ctx, shape)
+		if err != nil {
+			return err
 		}
-		took = append(took, rig.Median(times))
-		cpu = rig.Since(rig.CPUSoFar(local), cpu)
+		took = append(took, median)
+		cpu = rig.Since(rig.CPUSoFar(pids), cpu)
 		after, err := rig.WritesSoFar(ctx, b.client)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		fmt.Fprintf(
-			os.Stderr,
-			"%s, ganged %t: %.3g s; CPU: %s; writes: %s\n",
-			s.name,
-			ganged,
-			rig.Median(times).Seconds(),
-			rig.List(cpu),
-			rig.List(rig.Since(after, before)),
-		)
+		fmt.Fprintf(os.Stderr, "%s, %s: %.3g s; CPU: %s; writes: %s\n",
+			s.name, shape.name, median.Seconds(), rig.List(cpu), rig.List(rig.Since(after, before)))
 	}
-	return took[1:], nil
+	s.runs = append(s.runs, took[1:])
+	return nil
 }

@@ -56,7 +56,9 @@ func newBed(ctx context.Context, local *cluster.Cluster, binaries rig.Binaries) 
 		},
 		UpdateFunc: func(_, obj any) { b.observe(obj.(plan.Object)) },
 	}
-	for _, informer := range []cache.SharedIndexInformer{factory.Core().V1().Pods().Informer(), factory.Batch().V1().Jobs().Informer()} {
+	pods := factory.Core().V1().Pods().Informer()
+	jobs := factory.Batch().V1().Jobs().Informer()
+	for _, informer := range []cache.SharedIndexInformer{pods, jobs} {
 		if _, err := informer.AddEventHandler(handler); err != nil {
 			return nil, err
 		}
@@ -93,10 +95,12 @@ func (b *bed) observe(obj plan.Object) {
 	case *batchv1.Job:
 		ended = obj.Status.CompletionTime != nil && obj.Status.Succeeded == *obj.Spec.Completions
 	}
-	if ended {
-		if signal, ok := b.expected.LoadAndDelete(plan.KeyOf(obj)); ok {
-			close(signal.(chan struct{}))
-		}
+	if !ended {
+		return
+	}
+	signal, expected := b.expected.LoadAndDelete(plan.KeyOf(obj))
+	if expected {
+		close(signal.(chan struct{}))
 	}
 }
 
@@ -114,42 +118,23 @@ func (b *bed) time(ctx context.Context, c contender, s shape) (took time.Duratio
 	if err != nil {
 		return 0, 0, err
 	}
-	cpu := rig.CPUSoFar(b.cluster)
+	cpu := rig.CPUSoFar(b.cluster.PIDs())
 	start := time.Now()
 	if err := c.run(ctx, b, namespace.Name, s); err != nil {
 		return 0, 0, err
 	}
 	took = time.Since(start)
-	cpu = rig.Since(rig.CPUSoFar(b.cluster), cpu)
+	cpu = rig.Since(rig.CPUSoFar(b.cluster.PIDs()), cpu)
 	after, err := b.settledWrites(ctx)
 	added := rig.Since(after, before)
-	fmt.Fprintf(
-		os.Stderr,
-		"%s, %s: %.3g s; CPU: %s; writes: %s\n",
-		c.name,
-		s.name,
-		took.Seconds(),
-		rig.List(cpu),
-		rig.List(added),
-	)
+	const progress = "%s, %s: %.3g s; CPU: %s; writes: %s\n"
+	fmt.Fprintf(os.Stderr, progress, c.name, s.name, took.Seconds(), rig.List(cpu), rig.List(added))
 	return took, controllerWrites(added), err
 }
 
 // settledWrites waits for the events that trail a Job, so that they count for it and slow no other.
-func (b *bed) settledWrites(ctx context.Context) (writes rig.Writes, err error) {
-	last := -1
-	err = wait.PollUntilContextCancel(
-		ctx,
-		300*time.Millisecond,
-		true,
-		func(ctx context.Context) (settled bool, err error) {
-			writes, err = rig.WritesSoFar(ctx, b.client)
-			settled = controllerWrites(writes) == last
-			last = controllerWrites(writes)
-			return settled, err
-		},
-	)
-	return writes, err
+func (b *bed) settledWrites(ctx context.Context) (rig.Writes, error) {
+	return rig.WritesOnceQuiet(ctx, b.client, 300*time.Millisecond, controllerWrites)
 }
 
 // controllerWrites counts those to pods, Job statuses and events.

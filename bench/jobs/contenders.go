@@ -2,10 +2,7 @@ package main
 
 import (
 	"context"
-	"flag"
 	"fmt"
-	"os/exec"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	batchv1 "k8s.io/api/batch/v1"
@@ -13,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"muster.dev/muster/bench/rig"
 	"muster.dev/muster/internal/kinds/batchjob"
 	"muster.dev/muster/internal/local/cluster"
 )
@@ -26,56 +24,45 @@ const (
 
 type contender struct {
 	name  string
-	start func(context.Context, *bed) (process, error)
+	start func(context.Context, *bed) (rig.Process, error)
 	// run returns when all of a shape's work is done.
 	run func(ctx context.Context, b *bed, namespace string, s shape) error
 }
 
-// process is a running controller.
-type process struct {
-	pid  int
-	kill func()
-}
+var today = contender{name: muster, start: startToday, run: submitJobs(new(batchjob.ManagedBy))}
 
-var allContenders = []contender{
-	{name: muster, start: startMuster("--leader-elect=false"), run: submitJobs(new(batchjob.ManagedBy))},
-	{name: builtin, start: startBuiltin(cluster.Unthrottled...), run: submitJobs(nil)},
-	{name: "Built-in, default limits", start: startBuiltin(), run: submitJobs(nil)},
-	{
-		name:  "Bare loop",
-		start: func(context.Context, *bed) (process, error) { return process{kill: func() {}}, nil },
-		run:   runBareLoop,
-	},
-}
-
-// startMuster passes on the benchmark's arguments too.
-func startMuster(flags ...string) func(context.Context, *bed) (process, error) {
-	return func(ctx context.Context, b *bed) (process, error) {
-		own := []string{
-			"--kubeconfig",
-			b.cluster.Kubeconfig(),
-			"--metrics-bind-address=0",
-			"--health-probe-bind-address=0",
-		}
-		cmd := exec.CommandContext(ctx, b.binaries.Path("muster-controller"), slices.Concat(own, flags, flag.Args())...)
-		if err := cmd.Start(); err != nil {
-			return process{}, err
-		}
-		return process{pid: cmd.Process.Pid, kill: func() {
-			_ = cmd.Process.Kill()
-			_ = cmd.Wait()
-		}}, nil
+func allContenders(other rig.Binaries) []contender {
+	all := []contender{
+		today,
+		{name: builtin, start: startBuiltin(cluster.Unthrottled...), run: submitJobs(nil)},
+		{name: "Built-in, default limits", start: startBuiltin(), run: submitJobs(nil)},
+		{name: "Bare loop", start: startNothing, run: runBareLoop},
 	}
+	if other == "" {
+		return all
+	}
+	startOther := func(ctx context.Context, b *bed) (rig.Process, error) {
+		return other.StartController(ctx, b.cluster.Kubeconfig(), "--leader-elect=false")
+	}
+	return append(all, contender{name: rig.OtherBuild, start: startOther, run: today.run})
 }
 
-func startBuiltin(flags ...string) func(context.Context, *bed) (process, error) {
-	return func(_ context.Context, b *bed) (process, error) {
+func startToday(ctx context.Context, b *bed) (rig.Process, error) {
+	return b.binaries.StartController(ctx, b.cluster.Kubeconfig(), "--leader-elect=false")
+}
+
+func startNothing(context.Context, *bed) (rig.Process, error) {
+	return rig.Process{Kill: func() {}}, nil
+}
+
+func startBuiltin(flags ...string) func(context.Context, *bed) (rig.Process, error) {
+	return func(_ context.Context, b *bed) (rig.Process, error) {
 		args := append(cluster.ControllerManagerArgs(b.cluster.Kubeconfig(), "job-controller"), flags...)
 		started, err := b.cluster.StartProgram("job-controller", cluster.ControllerManager, args...)
 		if err != nil {
-			return process{}, err
+			return rig.Process{}, err
 		}
-		return process{pid: started.PID(), kill: started.Kill}, nil
+		return rig.Process{PID: started.PID(), Kill: started.Kill}, nil
 	}
 }
 
@@ -135,22 +122,16 @@ func runBareLoop(ctx context.Context, b *bed, namespace string, s shape) error {
 		}
 		ended := b.expect(pod)
 		group.Go(func() error {
-			if err := limited(
-				func() (*corev1.Pod, error) { return pods.Create(ctx, pod, metav1.CreateOptions{}) },
-			); err != nil {
+			create := func() (*corev1.Pod, error) { return pods.Create(ctx, pod, metav1.CreateOptions{}) }
+			if err := limited(create); err != nil {
 				return err
 			}
 			if err := awaitAll(ctx, ended); err != nil {
 				return err
 			}
 			return limited(func() (*corev1.Pod, error) {
-				return pods.Patch(
-					ctx,
-					pod.Name,
-					types.MergePatchType,
-					[]byte(`{"metadata":{"finalizers":null}}`),
-					metav1.PatchOptions{},
-				)
+				release := []byte(`{"metadata":{"finalizers":null}}`)
+				return pods.Patch(ctx, pod.Name, types.MergePatchType, release, metav1.PatchOptions{})
 			})
 		})
 	}

@@ -4,7 +4,7 @@ package main
 
 import (
 	"context"
-	"errors"
+
 	"flag"
 	"fmt"
 	"regexp"
@@ -45,38 +45,33 @@ type result struct {
 func main() {
 	runs := flag.Int("runs", 3, "runs of each contender")
 	shapePattern := flag.String("shapes", "", "run only the shapes that match this pattern")
-	contenderPattern := flag.String(
-		"contenders",
-		"^(Muster|Built-in|Bare loop)$",
-		"run only the contenders that match this pattern",
-	)
+	const usual = "^(Muster|Built-in|Bare loop|" + rig.OtherBuild + ")$"
+	contenderPattern := flag.String("contenders", usual, "run only the contenders that match this pattern")
 	scale := flag.Int("scale", 0, "in place of the shapes, run one Indexed Job of so many completions under Muster")
+	other := rig.AgainstFlag()
 	flag.Parse()
-	shapes := slices.DeleteFunc(
-		allShapes,
-		func(s shape) bool { return !regexp.MustCompile(*shapePattern).MatchString(s.name) },
-	)
-	contenders := slices.DeleteFunc(
-		allContenders,
-		func(c contender) bool { return !regexp.MustCompile(*contenderPattern).MatchString(c.name) },
-	)
+	shapes := slices.DeleteFunc(allShapes, func(s shape) bool {
+		return !regexp.MustCompile(*shapePattern).MatchString(s.name)
+	})
+	contenders := slices.DeleteFunc(allContenders(*other), func(c contender) bool {
+		return !regexp.MustCompile(*contenderPattern).MatchString(c.name)
+	})
 	rig.Main(func(ctx context.Context, binaries rig.Binaries) error {
 		if *scale > 0 {
-			return onFreshBed(
-				ctx,
-				binaries,
-				func(ctx context.Context, b *bed) error { return measureScale(ctx, b, *scale) },
-			)
+			return onFreshBed(ctx, binaries, func(ctx context.Context, b *bed) error {
+				return measureScale(ctx, b, *scale)
+			})
 		}
 		results := map[string][]result{}
 		for range *runs {
 			// Taking turns spreads any drift of the machine over all contenders.
 			for _, c := range contenders {
-				if err := onFreshBed(ctx, binaries, func(ctx context.Context, b *bed) error {
+				err := onFreshBed(ctx, binaries, func(ctx context.Context, b *bed) error {
 					r, err := measure(ctx, b, c, shapes)
 					results[c.name] = append(results[c.name], r)
 					return err
-				}); err != nil {
+				})
+				if err != nil {
 					return fmt.Errorf("%s: %w", c.name, err)
 				}
 			}
@@ -86,19 +81,14 @@ func main() {
 	})
 }
 
-func onFreshBed(ctx context.Context, binaries rig.Binaries, use func(context.Context, *bed) error) (err error) {
-	local, err := cluster.Start(ctx, cluster.Options{Executable: binaries.Path("muster")})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, local.Stop()) }()
-	ctx, cancel := local.WhileRunning(ctx)
-	defer cancel()
-	b, err := newBed(ctx, local, binaries)
-	if err != nil {
-		return err
-	}
-	return use(ctx, b)
+func onFreshBed(ctx context.Context, binaries rig.Binaries, use func(context.Context, *bed) error) error {
+	return binaries.OnFreshServer(ctx, func(ctx context.Context, local *cluster.Cluster) error {
+		b, err := newBed(ctx, local, binaries)
+		if err != nil {
+			return err
+		}
+		return use(ctx, b)
+	})
 }
 
 func measure(ctx context.Context, b *bed, c contender, shapes []shape) (r result, err error) {
@@ -106,8 +96,8 @@ func measure(ctx context.Context, b *bed, c contender, shapes []shape) (r result
 	if err != nil {
 		return r, err
 	}
-	defer controller.kill()
-	defer func() { r.cpu, r.peakBytes = rig.Usage(controller.pid) }()
+	defer controller.Kill()
+	defer func() { r.cpu, r.peakBytes = rig.Usage(controller.PID) }()
 	if _, _, err := b.time(ctx, c, warmUp); err != nil {
 		return r, err
 	}

@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"strings"
+
 	"time"
 
 	"muster.dev/muster/bench/rig"
@@ -17,8 +17,7 @@ func report(shapes []shape, contenders []contender, results map[string][]result)
 	if compared {
 		header = append(header, "Muster against built-in")
 	}
-	printRow(header)
-	fmt.Println(strings.Repeat("|---", len(header)) + "|")
+	rig.PrintHeader(header...)
 	for i, s := range shapes {
 		took := func(name string) float64 {
 			return rig.MedianOf(results[name], func(r result) time.Duration { return r.took[i] }).Seconds()
@@ -26,15 +25,13 @@ func report(shapes []shape, contenders []contender, results map[string][]result)
 		row := []string{s.name}
 		for _, c := range contenders {
 			writes := rig.MedianOf(results[c.name], func(r result) int { return r.writes[i] })
-			row = append(
-				row,
-				fmt.Sprintf("%.3g s, %.2f writes per pod", took(c.name), float64(writes)/float64(s.pods())),
-			)
+			perPod := float64(writes) / float64(s.pods())
+			row = append(row, fmt.Sprintf("%.3g s, %.2f writes per pod", took(c.name), perPod))
 		}
 		if compared {
 			row = append(row, fmt.Sprintf("%.2f times as fast", took(builtin)/took(muster)))
 		}
-		printRow(row)
+		rig.PrintRow(row...)
 	}
 	row := []string{"Controller's CPU and peak memory, all shapes"}
 	for _, c := range contenders {
@@ -46,7 +43,5 @@ func report(shapes []shape, contenders []contender, results map[string][]result)
 			row = append(row, fmt.Sprintf("%.1f s, %d MiB", cpu.Seconds(), peak>>20))
 		}
 	}
-	printRow(row)
+	rig.PrintRow(row...)
 }
-
-func printRow(cells []string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }

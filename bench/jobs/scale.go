@@ -22,83 +22,82 @@ func measureScale(ctx context.Context, b *bed, completions int) error {
 	if err := b.cluster.PrepareNamespace(ctx, metav1.NamespaceDefault); err != nil {
 		return err
 	}
-	controller, err := startMuster("--leader-elect=true")(ctx, b)
+	controller, err := b.binaries.StartController(ctx, b.cluster.Kubeconfig())
 	if err != nil {
 		return err
 	}
-	defer controller.kill()
-	if _, _, err := b.time(ctx, allContenders[0], warmUp); err != nil {
+	defer controller.Kill()
+	if _, _, err := b.time(ctx, today, warmUp); err != nil {
 		return err
 	}
-	jobs := b.client.BatchV1().Jobs(metav1.NamespaceDefault)
+	job := &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Name: "large"},
+		Spec: batchv1.JobSpec{
+			ManagedBy:      new(batchjob.ManagedBy),
+			CompletionMode: new(batchv1.IndexedCompletion),
+			Completions:    new(int32(completions)),
+			Parallelism:    new(int32(1000)),
+			Template:       corev1.PodTemplateSpec{Spec: podSpec},
+		},
+	}
 	start := time.Now()
-	job, err := jobs.Create(ctx, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "large"}, Spec: batchv1.JobSpec{
-		ManagedBy: new(
-			batchjob.ManagedBy,
-		),
-		CompletionMode: new(batchv1.IndexedCompletion),
-		Completions:    new(int32(completions)),
-		Parallelism:    new(int32(1000)),
-		Template:       corev1.PodTemplateSpec{Spec: podSpec},
-	}}, metav1.CreateOptions{})
+	if _, err := b.client.BatchV1().Jobs(metav1.NamespaceDefault).Create(ctx, job, metav1.CreateOptions{}); err != nil {
+		return err
+	}
 	var tenths []time.Duration
-	for before, _ := rig.Usage(controller.pid); err == nil && len(tenths) < 10; {
-		err = wait.PollUntilContextCancel(
-			ctx,
-			200*time.Millisecond,
-			true,
-			func(ctx context.Context) (_ bool, err error) {
-				job, err = jobs.Get(ctx, job.Name, metav1.GetOptions{})
-				return int(job.Status.Succeeded) >= (len(tenths)+1)*completions/10 &&
-					(len(tenths) < 9 || job.Status.CompletionTime != nil), err
-			},
-		)
-		cpu, _ := rig.Usage(controller.pid)
+	before, _ := rig.Usage(controller.PID)
+	for tenth := 1; tenth <= 10; tenth++ {
+		job, err = awaitSuccesses(ctx, b, job.Name, int32(tenth*completions/10))
+		if err != nil {
+			return err
+		}
+		cpu, _ := rig.Usage(controller.PID)
 		tenths = append(tenths, cpu-before)
 		before = cpu
 	}
-	if err != nil {
-		return err
-	}
-	_, peak := rig.Usage(controller.pid)
-	fmt.Printf(
-		"%d succeeded (%s) and %d failed in %.0f s, of %d pods made. Peak memory %d MiB.\n",
-		job.Status.Succeeded,
-		job.Status.CompletedIndexes,
-		job.Status.Failed,
-		time.Since(start).Seconds(),
-		int(b.made.Load())-warmUp.pods(),
-		peak>>20,
-	)
-	fmt.Printf(
-		"CPU of each tenth: %v. The last is %.2f times the first.\n",
-		tenths,
-		tenths[9].Seconds()/tenths[0].Seconds(),
-	)
+	_, peak := rig.Usage(controller.PID)
+	status := job.Status
+	made := int(b.made.Load()) - warmUp.pods()
+	fmt.Printf("%d succeeded (%s) and %d failed in %.0f s, of %d pods made. Peak memory %d MiB.\n",
+		status.Succeeded, status.CompletedIndexes, status.Failed, time.Since(start).Seconds(), made, peak>>20)
+	growth := tenths[9].Seconds() / tenths[0].Seconds()
+	fmt.Printf("CPU of each tenth: %v. The last is %.2f times the first.\n", tenths, growth)
 	return measureRest(ctx, b, controller)
 }
 
+// awaitSuccesses also waits for the Job's end, if those are all that it needs.
+func awaitSuccesses(ctx context.Context, b *bed, name string, count int32) (job *batchv1.Job, err error) {
+	err = wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		job, err = b.client.BatchV1().Jobs(metav1.NamespaceDefault).Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return false, err
+		}
+		if count == *job.Spec.Completions {
+			return job.Status.CompletionTime != nil, nil
+		}
+		return job.Status.Succeeded >= count, nil
+	})
+	return job, err
+}
+
 // measureRest restarts the controller, since a start decides about everything, as the resync does.
-func measureRest(ctx context.Context, b *bed, controller process) error {
+func measureRest(ctx context.Context, b *bed, controller rig.Process) error {
 	before, err := b.settledWrites(ctx)
 	if err != nil {
 		return err
 	}
-	controller.kill()
-	controller, err = startMuster("--leader-elect=true")(ctx, b)
+	controller.Kill()
+	controller, err = b.binaries.StartController(ctx, b.cluster.Kubeconfig())
 	if err != nil {
 		return err
 	}
-	defer controller.kill()
+	defer controller.Kill()
 	select {
 	case <-ctx.Done():
 	case <-time.After(restTime):
 	}
 	after, err := rig.WritesSoFar(ctx, b.client)
-	fmt.Printf(
-		"All writes to the server in %s at rest, over a restart of the controller: %s.\n",
-		restTime,
-		rig.List(rig.Since(after, before)),
-	)
+	added := rig.List(rig.Since(after, before))
+	fmt.Printf("All writes to the server in %s at rest, over a restart of the controller: %s.\n", restTime, added)
 	return errors.Join(err, ctx.Err())
 }

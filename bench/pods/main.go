@@ -10,7 +10,8 @@ import (
 	"muster.dev/muster/bench/rig"
 )
 
-const job = `{apiVersion: batch/v1, kind: Job, metadata: {name: many}, spec: {completions: 200, parallelism: 20, template: {spec: {
+const job = `{apiVersion: batch/v1, kind: Job, metadata: {name: many},
+  spec: {completions: 200, parallelism: 20, template: {spec: {
   restartPolicy: Never, containers: [{name: main, image: busybox, command: ["true"]}]}}}}`
 
 func main() {
@@ -29,12 +30,8 @@ func main() {
 		}
 		isolated := rig.Median(times[0]).Seconds()
 		simulated := rig.Median(times[1]).Seconds()
-		fmt.Printf(
-			"| Isolated | Simulated | Ratio |\n|---|---|---|\n| %.2f s | %.2f s | %.2f |\n",
-			isolated,
-			simulated,
-			isolated/simulated,
-		)
+		rig.PrintHeader("Isolated", "Simulated", "Ratio")
+		fmt.Printf("| %.2f s | %.2f s | %.2f |\n", isolated, simulated, isolated/simulated)
 		return nil
 	})
 }

@@ -3,6 +3,7 @@ package rig
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,10 +13,23 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/procfs"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
 	"muster.dev/muster/internal/local/cluster"
 )
+
+// OnFreshServer runs use against a new etcd and API server. Its context ends if a component dies.
+func (b Binaries) OnFreshServer(ctx context.Context, use func(context.Context, *cluster.Cluster) error) (err error) {
+	local, err := cluster.Start(ctx, cluster.Options{Executable: b.Path("muster")})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, local.Stop()) }()
+	ctx, cancel := local.WhileRunning(ctx)
+	defer cancel()
+	return use(ctx, local)
+}
 
 // Writes counts requests that write, by keys such as "PUT jobs/status".
 type Writes map[string]int
@@ -35,11 +49,27 @@ func WritesSoFar(ctx context.Context, client kubernetes.Interface) (Writes, erro
 			labels[label.GetName()] = label.GetValue()
 		}
 		if slices.Contains([]string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}, labels["verb"]) {
-			writes[strings.TrimSuffix(labels["verb"]+" "+labels["resource"]+"/"+labels["subresource"], "/")] += int(
-				metric.GetCounter().GetValue(),
-			)
+			key := strings.TrimSuffix(labels["verb"]+" "+labels["resource"]+"/"+labels["subresource"], "/")
+			writes[key] += int(metric.GetCounter().GetValue())
 		}
 	}
+	return writes, err
+}
+
+// WritesOnceQuiet returns the counts once a whole interval has added nothing to their total.
+func WritesOnceQuiet(
+	ctx context.Context,
+	client kubernetes.Interface,
+	interval time.Duration,
+	total func(Writes) int,
+) (writes Writes, err error) {
+	last := -1
+	err = wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (bool, error) {
+		writes, err = WritesSoFar(ctx, client)
+		quiet := total(writes) == last
+		last = total(writes)
+		return quiet, err
+	})
 	return writes, err
 }
 
@@ -75,10 +105,10 @@ func Usage(pid int) (cpu time.Duration, peakBytes int64) {
 	return time.Duration(stat.CPUTime() * float64(time.Second)).Round(time.Millisecond), int64(status.VmHWM)
 }
 
-// CPUSoFar returns that of each component.
-func CPUSoFar(local *cluster.Cluster) map[string]time.Duration {
+// CPUSoFar returns the CPU time of each process.
+func CPUSoFar(pids map[string]int) map[string]time.Duration {
 	used := map[string]time.Duration{}
-	for name, pid := range local.PIDs() {
+	for name, pid := range pids {
 		used[name], _ = Usage(pid)
 	}
 	return used

@@ -31,12 +31,10 @@ func main() {
 			bare = append(bare, ready)
 			whole = append(whole, done)
 		}
-		fmt.Printf(
-			"| etcd and API server ready | one-pod run, start to exit | difference |\n|---|---|---|\n| %.2f s | %.2f s | %.2f s |\n",
-			rig.Median(bare).Seconds(),
-			rig.Median(whole).Seconds(),
-			(rig.Median(whole) - rig.Median(bare)).Seconds(),
-		)
+		ready := rig.Median(bare).Seconds()
+		done := rig.Median(whole).Seconds()
+		rig.PrintHeader("etcd and API server ready", "one-pod run, start to exit", "difference")
+		fmt.Printf("| %.2f s | %.2f s | %.2f s |\n", ready, done, done-ready)
 		return nil
 	})
 }
