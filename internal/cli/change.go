@@ -37,12 +37,11 @@ func newDeleteCommand() *cobra.Command {
 	})
 }
 
+// jobChange is a method of jobs.Job that changes the job.
+type jobChange func(jobs.Job, context.Context, dynamic.Interface) error
+
 // newChangeCommand completes a command that changes each chosen job, whatever becomes of the others.
-func newChangeCommand(
-	done string,
-	change func(jobs.Job, context.Context, dynamic.Interface) error,
-	cmd *cobra.Command,
-) *cobra.Command {
+func newChangeCommand(done string, change jobChange, cmd *cobra.Command) *cobra.Command {
 	var f jobFlags
 	f.addForAction(cmd)
 	cmd.RunE = coded(func(cmd *cobra.Command, args []string) error {
@@ -51,11 +50,12 @@ func newChangeCommand(
 			sayTo(cmd.ErrOrStderr())("%s", f.nothingFound())
 		}
 		for _, job := range found {
-			switch failure := change(job, cmd.Context(), client.Dynamic); {
-			case failure == nil:
+			failure := change(job, cmd.Context(), client.Dynamic)
+			// A selector is bound to match finished jobs too, so only one that is named is an error.
+			skipped := len(args) == 0 && errors.Is(failure, jobs.ErrFinished)
+			if failure == nil {
 				sayTo(cmd.OutOrStdout())("%s %s", job.Title(), done)
-			case len(args) == 0 && errors.Is(failure, jobs.ErrFinished):
-			default:
+			} else if !skipped {
 				err = errors.Join(err, fmt.Errorf("%s: %w", job.Title(), failure))
 			}
 		}

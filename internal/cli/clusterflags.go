@@ -35,10 +35,8 @@ func notEmpty(cmd *cobra.Command, flags ...string) error {
 func (f *clusterFlags) load() (config *rest.Config, namespace string, err error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.kubeconfig
-	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
-		rules,
-		&clientcmd.ConfigOverrides{CurrentContext: f.context},
-	)
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: f.context}
+	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 	config, err = kubeconfig.ClientConfig()
 	if err == nil {
 		namespace, _, err = kubeconfig.Namespace()

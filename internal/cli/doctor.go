@@ -27,7 +27,7 @@ It changes nothing. The exit code is 1 if it finds a problem; warnings leave it 
 			findings := doctor.Examine(cmd.Context(), install.Cluster{Client: client})
 			rows := table{{"CHECK", "RESULT", "DETAIL"}}
 			for _, f := range findings {
-				rows = append(rows, []string{f.Check, string(f.Level), f.Message})
+				rows.add(f.Check, f.Level, f.Message)
 			}
 			if err := output.print(cmd.OutOrStdout(), map[string]any{"findings": findings}, rows); err != nil {
 				return err

@@ -25,7 +25,7 @@ const (
 
 var errInterrupted = errors.New("interrupted")
 
-// exitError ends the program with a code. Its cause is nil if all has been said.
+// exitError ends the program with a code. Its cause is nil if the command has printed all that there is to say.
 type exitError struct {
 	code  exitCode
 	cause error
@@ -48,7 +48,8 @@ func coded(run func(cmd *cobra.Command, args []string) error) func(*cobra.Comman
 			return err
 		}
 		_, badFolder := errors.AsType[cluster.FolderError](err)
-		if _, missed := errors.AsType[jobs.UsageError](err); missed || badFolder {
+		_, badRequest := errors.AsType[jobs.UsageError](err)
+		if badFolder || badRequest {
 			return exitError{code: exitUsage, cause: err}
 		}
 		return exitError{code: exitInternal, cause: err}

@@ -15,6 +15,9 @@ import (
 	"muster.dev/muster/internal/client/submit"
 )
 
+// shownObstacles keeps a mistake that is repeated throughout a large input from flooding the terminal.
+const shownObstacles = 100
+
 // input is the manifests that run and submit take, and what is wrong with them.
 type input struct {
 	files     []string
@@ -66,8 +69,8 @@ func (in *input) preflight(ctx context.Context, target preflight.Target, items [
 	if err != nil {
 		return err
 	}
-	if len(in.obstacles)+len(findings.Obstacles) > 0 ||
-		!slices.ContainsFunc(items, func(i submit.Item) bool { return i.Kind != nil }) {
+	hasJob := slices.ContainsFunc(items, func(item submit.Item) bool { return item.Kind != nil })
+	if len(in.obstacles)+len(findings.Obstacles) > 0 || !hasJob {
 		return in.refuse(findings.Obstacles)
 	}
 	for _, warning := range findings.Warnings {
@@ -82,8 +85,11 @@ func (in *input) refuse(further []manifest.Obstacle) error {
 	if len(obstacles) == 0 {
 		return usageError("the input has no job to run")
 	}
-	for _, obstacle := range obstacles {
+	for _, obstacle := range obstacles[:min(len(obstacles), shownObstacles)] {
 		in.notice("%s", obstacle)
+	}
+	if len(obstacles) > shownObstacles {
+		in.notice("and %d more", len(obstacles)-shownObstacles)
 	}
 	return usageError("nothing was started; obstacles: %d", len(obstacles))
 }

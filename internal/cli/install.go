@@ -38,7 +38,7 @@ func (f *settingsFlags) read(cmd *cobra.Command) error {
 	if err != nil {
 		return usageError("%w", err)
 	}
-	f.LoadTestDefaults = string(text)
+	f.Defaults = string(text)
 	return nil
 }
 

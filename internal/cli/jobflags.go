@@ -38,11 +38,11 @@ func (f *jobFlags) addForAction(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.all, "all", false, "every job of the namespace")
 	cmd.MarkFlagsMutuallyExclusive("all", "selector")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
-		if selecting := f.all || strings.TrimSpace(f.selector) != ""; selecting == (len(args) > 0) {
-			return usageError(
-				"name the jobs, as in '%s job/train', or else choose them with --selector or --all",
-				cmd.CommandPath(),
-			)
+		selecting := f.all || strings.TrimSpace(f.selector) != ""
+		naming := len(args) > 0
+		if selecting == naming {
+			const usage = "name the jobs, as in '%s job/train', or else choose them with --selector or --all"
+			return usageError(usage, cmd.CommandPath())
 		}
 		return nil
 	}
@@ -66,11 +66,8 @@ func (f *jobFlags) find(cmd *cobra.Command, args []string) (client *submit.Clien
 		f.namespace = ""
 	}
 	if len(args) == 0 {
-		found, err = jobs.List(
-			cmd.Context(),
-			client.Dynamic,
-			jobs.Query{Namespace: f.namespace, Selector: f.selector},
-		)
+		query := jobs.Query{Namespace: f.namespace, Selector: f.selector}
+		found, err = jobs.List(cmd.Context(), client.Dynamic, query)
 	}
 	for _, reference := range args {
 		job, err := jobs.Find(cmd.Context(), client.Dynamic, f.namespace, reference)
@@ -104,6 +101,7 @@ func (f *jobFlags) nothingFound() string {
 	return text
 }
 
+// complete offers the names of jobs to a shell.
 func (f *jobFlags) complete(cmd *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
 	word, _, hasType := strings.Cut(typed, "/")
 	_, found, _ := f.find(cmd, nil)

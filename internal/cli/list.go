@@ -11,7 +11,6 @@ import (
 
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/kinds"
-	"muster.dev/muster/internal/kinds/workload"
 )
 
 func newListCommand() *cobra.Command {
@@ -46,62 +45,47 @@ func newListCommand() *cobra.Command {
 }
 
 func jobTable(found []jobs.Job, withNamespace bool, output string) table {
-	rows := table{
-		{"NAMESPACE", "NAME", "STATE", "SUCCEEDED", "FAILED", "ACTIVE", "QUEUE", "DURATION", "AGE", "MANAGED", "CAUSE"},
-	}
-	for _, job := range found {
-		s := job.State
-		created := job.GetCreationTimestamp().Time
-		succeeded := s.Successes()
-		failed := fmt.Sprint(s.Failed)
-		if s.Uncounted {
-			succeeded = ""
-			failed = ""
+	var rows table
+	if output == "name" {
+		for _, job := range found {
+			rows.add(job.Title())
 		}
-		rows = append(rows, []string{
-			job.GetNamespace(),
-			job.Title(),
-			string(s.Category()),
-			succeeded,
-			failed,
-			fmt.Sprint(s.Active),
-			job.Kind.Queue(job.Typed),
-			duration.HumanDuration(
-				cmp.Or(s.Ended, time.Now()).Sub(created),
-			),
-			age(created),
-			fmt.Sprint(job.Managed()),
-			causeOf(job),
-		})
+		return rows
 	}
-	first := 1
-	end := len(rows[0]) - 2
-	switch {
-	case output == "name":
-		rows = rows[1:]
-		end = 2
-	case withNamespace:
-		first = 0
+	rows.add("NAMESPACE", "NAME", "STATE", "SUCCEEDED", "FAILED", "ACTIVE",
+		"QUEUE", "DURATION", "AGE", "MANAGED", "CAUSE")
+	for _, job := range found {
+		state := job.State
+		created := job.GetCreationTimestamp().Time
+		took := duration.HumanDuration(cmp.Or(state.Ended, time.Now()).Sub(created))
+		var succeeded, failed string
+		if !state.Uncounted {
+			succeeded = state.Successes()
+			failed = fmt.Sprint(state.Failed)
+		}
+		rows.add(job.GetNamespace(), job.Title(), state.Category(), succeeded, failed, state.Active,
+			job.Queue(), took, age(created), job.Managed(), causeOf(job))
 	}
-	if output == "wide" {
-		end += 2
+	if !withNamespace {
+		rows = rows.without("NAMESPACE")
 	}
-	for i := range rows {
-		rows[i] = rows[i][first:end]
+	if output != "wide" {
+		rows = rows.without("MANAGED", "CAUSE")
 	}
 	return rows
 }
 
-// causeOf goes by the job alone. 'muster why' reads its pods too.
+// causeOf goes by the job alone. 'muster why' reads its pods and events too.
 func causeOf(job jobs.Job) string {
-	switch s, now := job.State, time.Now(); {
-	case s.Blocker.Message != "" || s.Outcome != workload.Unfinished:
-		return cmp.Or(s.Blocker.Message, s.Message)
+	now := time.Now()
+	switch state := job.State; {
+	case state.Blocked() || state.Finished():
+		return cmp.Or(state.Blocker.Message, state.Message)
 	case job.Kind.RetryAt(job.Typed, now).After(now):
 		return "it is backing off after a failure"
-	case s.Unready:
+	case state.Unready:
 		return "none of its pods is ready"
 	default:
-		return s.Message
+		return state.Message
 	}
 }

@@ -35,17 +35,7 @@ func newLogsCommand() *cobra.Command {
 			if !following {
 				return printLogs(cmd.Context(), client, found, options.Tail, display)
 			}
-			follower := follow.New(client, display, options)
-			if err := follower.Attach(cmd.Context(), found); err != nil {
-				return err
-			}
-			if err := follower.Wait(cmd.Context()); err != nil {
-				return err
-			}
-			if !follower.FinishLogs(cmd.Context()) {
-				return exitError{code: exitInternal}
-			}
-			return cmd.Context().Err()
+			return followLogs(cmd.Context(), follow.New(client, display, options), found)
 		}),
 	}
 	f.addForAction(cmd)
@@ -54,41 +44,42 @@ func newLogsCommand() *cobra.Command {
 	return cmd
 }
 
-func printLogs(
-	ctx context.Context,
-	client *submit.Client,
-	found []jobs.Job,
-	tail *int64,
-	display *follow.Display,
-) (failures error) {
+func followLogs(ctx context.Context, follower *follow.Follower, found []jobs.Job) error {
+	if err := follower.Attach(ctx, found); err != nil {
+		return err
+	}
+	if err := follower.Wait(ctx); err != nil {
+		return err
+	}
+	complete := follower.FinishLogs(ctx)
+	if !complete {
+		return exitError{code: exitInternal}
+	}
+	return ctx.Err()
+}
+
+// printLogs prints all that it can read, whichever containers fail.
+func printLogs(ctx context.Context, client *submit.Client, found []jobs.Job, tail *int64, out *follow.Display) error {
+	var failures []error
+	options := corev1.PodLogOptions{TailLines: tail}
 	for _, job := range found {
 		pods, err := job.Pods(ctx, client.API)
 		if err != nil {
 			return err
 		}
-		started := false
+		var sources []podlog.Source
 		for _, pod := range pods {
 			for _, status := range podlog.Started(pod) {
-				started = true
-				failures = errors.Join(
-					failures,
-					podlog.Fetch(
-						ctx,
-						client.Typed,
-						podlog.SourceOf(pod, status.Name),
-						corev1.PodLogOptions{TailLines: tail},
-						display.Output,
-					),
-				)
+				sources = append(sources, podlog.SourceOf(pod, status.Name))
 			}
 		}
-		if !started {
-			display.Notice(
-				"%s has no output: its pods have not started, or have been deleted; see 'muster why %s'",
-				job.Title(),
-				job.Reference(),
-			)
+		for _, source := range sources {
+			failures = append(failures, podlog.Fetch(ctx, client.Typed, source, options, out.Output))
+		}
+		if len(sources) == 0 {
+			const silent = "%s has no output: its pods have not started, or have been deleted; see 'muster why %s'"
+			out.Notice(silent, job.Title(), job.Reference())
 		}
 	}
-	return failures
+	return errors.Join(failures...)
 }

@@ -54,8 +54,8 @@ installed, pass --skip-crds and apply only the CRDs that are missing.`,
 	settings.addTo(cmd)
 	cmd.Flags().BoolVar(&crdsOnly, "crds-only", false, "print only the CRDs")
 	cmd.Flags().BoolVar(&skipCRDs, "skip-crds", false, "print all but the CRDs")
-	cmd.Flags().
-		BoolVar(&handover, "handover", false, "add the policy behind the namespace label muster.dev/manage; it needs Kubernetes 1.36")
+	cmd.Flags().BoolVar(&handover, "handover", false,
+		"add the policy behind the namespace label muster.dev/manage; it needs Kubernetes 1.36")
 	for _, other := range []string{"skip-crds", "handover"} {
 		cmd.MarkFlagsMutuallyExclusive("crds-only", other)
 	}

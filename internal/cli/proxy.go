@@ -63,17 +63,16 @@ func (o *proxyOptions) run(ctx context.Context, stdout io.Writer, display *follo
 	}
 	var mu sync.Mutex
 	fired := map[faults.Name]int{}
-	proxy, err := faults.Start(
-		upstream,
-		faults.Options{Mix: o.mix, Seed: o.seed, Port: int(o.port), OnFault: func(fault faults.Name, _ string) {
-			mu.Lock()
-			defer mu.Unlock()
-			fired[fault]++
-		}},
-	)
+	count := func(fault faults.Name, _ string) {
+		mu.Lock()
+		defer mu.Unlock()
+		fired[fault]++
+	}
+	proxy, err := faults.Start(upstream, faults.Options{Mix: o.mix, Seed: o.seed, Port: int(o.port), OnFault: count})
 	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, os.ErrPermission) {
 		return usageError("--port: %w", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	o.announce(display.Notice)

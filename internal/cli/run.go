@@ -57,20 +57,15 @@ func (r *run) execute(ctx context.Context) error {
 }
 
 func (r *run) executeLocally(ctx context.Context) (err error) {
-	items := submit.Prepare(
-		r.objects,
-		cmp.Or(r.namespace, metav1.NamespaceDefault),
-		r.local.jobController() == cluster.Muster,
-	)
+	controller := r.local.jobController()
+	items := submit.Prepare(r.objects, cmp.Or(r.namespace, metav1.NamespaceDefault), controller == cluster.Muster)
 	for _, item := range items {
-		if jobs.QueueOf(item.Object) != "" && r.local.jobController() == cluster.Builtin {
-			r.obstacles = append(
-				r.obstacles,
-				item.Obstacle("", "the built-in controller runs no gangs", "Leave out --controller."),
-			)
+		if controller == cluster.Builtin && jobs.QueueOf(item.Object) != "" {
+			obstacle := item.Obstacle("", "the built-in controller runs no gangs", "Leave out --controller.")
+			r.obstacles = append(r.obstacles, obstacle)
 		}
 	}
-	// Beside the start of the control plane, it takes no time.
+	// Isolation is tried while the control plane starts, so that it adds no time.
 	isolation := make(chan []manifest.Obstacle, 1)
 	go func() { isolation <- r.local.tryIsolation(ctx) }()
 	local, err := startControlPlane(ctx, "", logsIf(r.verbose, r.display))
@@ -81,7 +76,7 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	ctx, cancel := local.WhileRunning(ctx)
 	defer cancel()
 	defer func() { err = cmp.Or(blameContext(ctx, err), local.Stop()) }()
-	// They take a moment, which a plain Job need not wait.
+	// The CRDs take a moment to install, for which a plain Job need not wait.
 	if submit.NeedCRDs(items) {
 		if err := local.InstallCRDs(ctx); err != nil {
 			return err
@@ -91,11 +86,9 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := r.preflight(
-		ctx,
-		preflight.Target{Client: client, Local: true, Options: r.local.pods, Host: profile.ViewOfHost(local.Path(""))},
-		items,
-	); err != nil {
+	host := profile.ViewOfHost(local.Path(""))
+	target := preflight.Target{Client: client, Local: true, Options: r.local.pods, Host: host}
+	if err := r.preflight(ctx, target, items); err != nil {
 		return err
 	}
 	return r.runOn(ctx, local, client, items)
@@ -117,15 +110,15 @@ func (r *run) runOn(ctx context.Context, local *cluster.Cluster, client *submit.
 		PrepareNamespace: local.PrepareNamespace,
 		MakeQueues:       true,
 	}
-	jobs, ended := r.follow(ctx, submission, items, options)
+	followed, ended := r.follow(ctx, submission, items, options)
 	if trial == nil {
 		local.StopNodes()
-		return r.conclude(jobs, ended)
+		return r.conclude(followed, ended)
 	}
-	// Before the nodes stop, since that fails the pods which are still running.
+	// The history ends before the nodes stop, since that fails the pods which are still running.
 	history, err := trial.end(ended == nil)
 	local.StopNodes()
-	outcome := r.conclude(jobs, ended)
+	outcome := r.conclude(followed, ended)
 	if err != nil {
 		return err
 	}

@@ -21,12 +21,8 @@ func (r *run) nodesFor(items []submit.Item) []node.Shape {
 		for _, set := range jobs.PodSetsOf(item.Object) {
 			fitting := fitter.Fit(set.Template.Spec, set.Count)
 			if len(fitting.Nodes) > 0 {
-				r.display.Notice(
-					"--fit: nodes added for %s: %d%s",
-					item.Source.Title(),
-					len(fitting.Nodes),
-					describeFitting(fitting),
-				)
+				const added = "--fit: nodes added for %s: %d%s"
+				r.display.Notice(added, item.Source.Title(), len(fitting.Nodes), describeFitting(fitting))
 			}
 		}
 	}

@@ -61,19 +61,10 @@ Exit codes: 0 all jobs succeeded, 1 a job failed, 2 bad input or usage,
 	flags.BoolVar(&o.keep, "keep", false, "on an existing cluster, leave what the run created")
 	flags.StringVar(&o.logDir, "log-dir", "", "also save pods' output here, as NAMESPACE/POD/CONTAINER.log")
 	flags.StringVar(&o.junit, "junit", "", "write a JUnit report with a case for each job to this file")
-	flags.StringSliceVarP(
-		&o.limits,
-		"concurrency",
-		"c",
-		nil,
-		"submit at most so many jobs of a queue at once, as [QUEUE:]N; may be repeated",
-	)
-	flags.StringVar(
-		&o.concurrency.Annotation,
-		"annotation-key",
-		"pool",
-		"the annotation that names a job's queue for --concurrency and --junit",
-	)
+	flags.StringSliceVarP(&o.limits, "concurrency", "c", nil,
+		"submit at most so many jobs of a queue at once, as [QUEUE:]N; may be repeated")
+	flags.StringVar(&o.concurrency.Annotation, "annotation-key", "pool",
+		"the annotation that names a job's queue for --concurrency and --junit")
 	flags.DurationVar(&o.timeout, "timeout", 0, "give up this long after the jobs are submitted")
 	flags.BoolVar(&o.failFast, "fail-fast", false, "end the run at the first job that fails")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "show the logs of the local cluster's components")
@@ -90,23 +81,32 @@ func (o *runOptions) validate(cmd *cobra.Command) error {
 	case o.timeout < 0:
 		return usageError("--timeout is negative")
 	case o.remote() && o.local.changed() != "":
-		return usageError(
-			"--%s is for the local cluster, and cannot go with --context or --kubeconfig",
-			o.local.changed(),
-		)
+		const localOnly = "--%s is for the local cluster, and cannot go with --context or --kubeconfig"
+		return usageError(localOnly, o.local.changed())
 	case !o.remote() && o.keep:
 		return usageError("--keep needs --context or --kubeconfig; use 'muster up' for a local cluster that stays")
 	case o.local.jobController() == cluster.None:
 		return usageError("with --controller=none, no job could ever run")
 	}
-	if err := cmp.Or(
-		o.local.validate(),
-		o.parseLimits(),
-		checkWritable("junit", o.junit, o.files...),
-		o.local.trial.checkFiles(o.files),
-	); err != nil ||
-		o.logDir == "" {
+	if err := o.local.validate(); err != nil {
 		return err
+	}
+	if err := o.parseLimits(); err != nil {
+		return err
+	}
+	return o.prepareOutputs()
+}
+
+// prepareOutputs finds a path that cannot be written before the run, and not after it.
+func (o *runOptions) prepareOutputs() error {
+	if err := checkWritable("junit", o.junit, o.files...); err != nil {
+		return err
+	}
+	if err := o.local.trial.checkFiles(o.files); err != nil {
+		return err
+	}
+	if o.logDir == "" {
+		return nil
 	}
 	if err := os.MkdirAll(o.logDir, 0o750); err != nil {
 		return usageError("--log-dir: %w", err)

@@ -25,9 +25,11 @@ func newSubmitCommand() *cobra.Command {
   muster wait $(muster submit -o name job.yaml)`,
 		RunE: coded(func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
-			say := sayTo(cmd.OutOrStdout())
 			in.notice = follow.NewDisplay(io.Discard, cmd.ErrOrStderr(), "").Notice
-			if err := cmp.Or(notEmpty(cmd, "namespace"), in.read(ctx, cmd.InOrStdin())); err != nil {
+			if err := notEmpty(cmd, "namespace"); err != nil {
+				return err
+			}
+			if err := in.read(ctx, cmd.InOrStdin()); err != nil {
 				return err
 			}
 			client, namespace, err := target.connect(cmd)
@@ -38,28 +40,34 @@ func newSubmitCommand() *cobra.Command {
 			if err := in.preflight(ctx, preflight.Target{Client: client}, items); err != nil {
 				return err
 			}
-			submission := &submit.Submission{Client: client, Notice: in.notice}
-			var jobs []*unstructured.Unstructured
-			for _, item := range items {
-				switch stored, err := put(ctx, submission, item); {
-				case err != nil:
-					return err
-				case item.Kind == nil && output.name == "":
-					say("%s/%s applied", strings.ToLower(stored.GetKind()), stored.GetName())
-				case item.Kind == nil:
-				case output.structured():
-					jobs = append(jobs, stored)
-				case output.name == "name":
-					say("%s", item.Kind.Title(stored.GetName()))
-				default:
-					say("%s submitted", item.Kind.Title(stored.GetName()))
-				}
-			}
-			return output.print(cmd.OutOrStdout(), listOf(jobs))
+			return submitAndList(cmd, &submit.Submission{Client: client, Notice: in.notice}, items, &output)
 		}),
 	}
 	target.addTo(cmd)
 	in.addTo(cmd)
 	output.addTo(cmd, "json", "yaml", "name")
 	return cmd
+}
+
+// submitAndList reports each item as soon as it is stored. With --output, it lists only the jobs.
+func submitAndList(cmd *cobra.Command, submission *submit.Submission, items []submit.Item, output *format) error {
+	say := sayTo(cmd.OutOrStdout())
+	var submitted []*unstructured.Unstructured
+	for _, item := range items {
+		stored, err := put(cmd.Context(), submission, item)
+		if err != nil {
+			return err
+		}
+		switch isJob := item.Kind != nil; {
+		case isJob && output.structured():
+			submitted = append(submitted, stored)
+		case isJob && output.name == "name":
+			say("%s", item.Kind.Title(stored.GetName()))
+		case isJob:
+			say("%s submitted", item.Kind.Title(stored.GetName()))
+		case output.name == "":
+			say("%s/%s applied", strings.ToLower(stored.GetKind()), stored.GetName())
+		}
+	}
+	return output.print(cmd.OutOrStdout(), listOf(submitted))
 }

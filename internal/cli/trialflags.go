@@ -20,12 +20,8 @@ type faultFlags struct {
 
 func (f *faultFlags) addTo(set *pflag.FlagSet) {
 	f.set = set
-	set.StringVar(
-		&f.text,
-		"faults",
-		"",
-		"faults to inject: presets ("+faults.Presets()+") and settings such as lost-reply=0.1,lag=2s",
-	)
+	set.StringVar(&f.text, "faults", "",
+		"faults to inject: presets ("+faults.Presets()+") and settings such as lost-reply=0.1,lag=2s")
 	set.Uint64Var(&f.seed, "seed", 0, "seed of the faults (default: a random one)")
 }
 
@@ -62,18 +58,10 @@ type trialFlags struct {
 
 func (f *trialFlags) addTo(set *pflag.FlagSet) {
 	f.faultFlags.addTo(set)
-	set.BoolVar(
-		&f.audit,
-		"audit",
-		false,
-		"check the promises on every write; --faults, --history and --report imply it",
-	)
-	set.StringVar(
-		&f.history,
-		"history",
-		"",
-		"save the audited writes in this file, for 'muster audit' and 'muster report'",
-	)
+	set.BoolVar(&f.audit, "audit", false,
+		"check the promises on every write; --faults, --history and --report imply it")
+	set.StringVar(&f.history, "history", "",
+		"save the audited writes in this file, for 'muster audit' and 'muster report'")
 	set.StringVar(&f.report, "report", "", "write a timeline of the run to this HTML file")
 }
 

@@ -42,8 +42,8 @@ CRDs and jobs stay. It is safe to repeat.`,
 	}
 	target.addTo(cmd)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
-	cmd.Flags().
-		BoolVar(&purge, "purge", false, "also delete Muster's CRDs, every object of those kinds, and its namespace")
+	cmd.Flags().BoolVar(&purge, "purge", false,
+		"also delete Muster's CRDs, every object of those kinds, and its namespace")
 	return cmd
 }
 

@@ -56,14 +56,11 @@ Exit codes: 0 all succeeded, 1 a job failed or was deleted, 2 bad usage or no su
 	return cmd
 }
 
-// withTimeout sets none if it is 0.
+// withTimeout ends the context with exit code 3. A timeout of 0 means never.
 func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	if timeout == 0 {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeoutCause(
-		ctx,
-		timeout,
-		exitError{code: exitUnfinished, cause: fmt.Errorf("timed out after %s", timeout)},
-	)
+	timedOut := exitError{code: exitUnfinished, cause: fmt.Errorf("timed out after %s", timeout)}
+	return context.WithTimeoutCause(ctx, timeout, timedOut)
 }

@@ -40,9 +40,11 @@ type examination struct {
 	// installed is nil without a Deployment.
 	installed *install.Settings
 	// local is set under "muster up", which runs a controller of its own.
-	local, led bool
-	choice     kinds.Choice
+	local     bool
+	hasLeader bool
+	choice    kinds.Choice
 
+	// check is the name of the check that is running.
 	check    string
 	findings []Finding
 }
@@ -50,15 +52,19 @@ type examination struct {
 // Examine runs every check. One that cannot be run is a problem.
 func Examine(ctx context.Context, c install.Cluster) []Finding {
 	e := &examination{Cluster: c}
-	for _, check := range []struct {
-		name string
-		run  func(context.Context) error
-	}{{name: "version", run: e.version}, {name: "install", run: e.installation}, {name: "apis", run: e.apis}, {name: "rights", run: e.rights}, {name: "leader", run: e.leader}, {name: "jobs", run: e.jobs}, {name: "queues", run: e.queues}} {
-		e.check = check.name
-		if err := check.run(ctx); err != nil {
+	run := func(name string, check func(context.Context) error) {
+		e.check = name
+		if err := check(ctx); err != nil {
 			e.found(Problem, "cannot check: %v", err)
 		}
 	}
+	run("version", e.version)
+	run("install", e.installation)
+	run("apis", e.apis)
+	run("rights", e.rights)
+	run("leader", e.leader)
+	run("jobs", e.jobs)
+	run("queues", e.queues)
 	return e.findings
 }
 
@@ -72,8 +78,10 @@ func (e *examination) version(context.Context) error {
 		return err
 	}
 	v, err := version.ParseGeneric(info.GitVersion)
+	if err != nil {
+		return err
+	}
 	switch {
-	case err != nil:
 	case v.Minor() < oldestMinor:
 		e.found(Problem, "Kubernetes %s is too old; Muster needs 1.%d", v, oldestMinor)
 	case v.Minor() > newestMinor:
@@ -81,17 +89,18 @@ func (e *examination) version(context.Context) error {
 	default:
 		e.found(OK, "Kubernetes %s", v)
 	}
-	return err
+	return nil
 }
 
 func (e *examination) installation(ctx context.Context) (err error) {
-	_, notLocal := e.Typed.AdmissionregistrationV1().
-		MutatingAdmissionPolicyBindings().
-		Get(ctx, profile.HandoverPolicy, metav1.GetOptions{})
-	e.local = notLocal == nil
+	bindings := e.Typed.AdmissionregistrationV1().MutatingAdmissionPolicyBindings()
+	_, err = bindings.Get(ctx, profile.HandoverPolicy, metav1.GetOptions{})
+	e.local = err == nil
 	e.installed, err = e.Installed(ctx)
+	if err != nil {
+		return err
+	}
 	switch {
-	case err != nil:
 	case e.installed != nil:
 		e.choice.Asked = e.installed.Kinds
 		e.found(OK, "the controller's image is %s", e.installed.Image)
@@ -100,7 +109,7 @@ func (e *examination) installation(ctx context.Context) (err error) {
 	default:
 		e.found(Problem, "Muster is not installed; run 'muster install'")
 	}
-	return err
+	return nil
 }
 
 func (e *examination) apis(ctx context.Context) (err error) {
@@ -127,7 +136,7 @@ func (e *examination) apis(ctx context.Context) (err error) {
 }
 
 func (e *examination) leader(ctx context.Context) error {
-	e.led = e.local
+	e.hasLeader = e.local
 	if e.local {
 		return nil
 	}
@@ -145,7 +154,7 @@ func (e *examination) leader(ctx context.Context) error {
 	case silence > 2*time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second:
 		e.found(Problem, "%s last renewed the lease %s ago; %s", holder, silence, remedy)
 	default:
-		e.led = true
+		e.hasLeader = true
 		e.found(OK, "%s holds the lease", holder)
 	}
 	return nil

@@ -22,7 +22,7 @@ func (e *examination) jobs(ctx context.Context) error {
 	if err != nil || e.choice.Presence == nil {
 		return err
 	}
-	found = slices.DeleteFunc(found, func(j jobs.Job) bool { return j.State.Outcome != workload.Unfinished })
+	found = slices.DeleteFunc(found, func(j jobs.Job) bool { return j.State.Finished() })
 	before := len(e.findings)
 	for _, job := range found {
 		e.examineJob(job)
@@ -42,18 +42,15 @@ func (e *examination) examineJob(job jobs.Job) {
 	switch age := time.Since(job.GetCreationTimestamp().Time); {
 	case ours && off != "":
 		e.found(Problem, "no controller serves %s: its kind is off", title)
-	case ours && !e.led:
+	case ours && !e.hasLeader:
 		e.found(Problem, "no controller serves %s: Muster has no leader", title)
 	case job.State.Unclaimed() && age > workload.UnclaimedPatience:
 		e.found(Problem, "no controller has taken up %s in %s", title, age.Round(time.Second))
 	}
 	if _, queued := job.GetLabels()[gang.QueueLabel]; queued && !job.Managed() {
-		e.found(
-			Warning,
-			"%s has the label %s but is not Muster's, so it goes around the queue; create it again with spec.managedBy",
-			title,
-			gang.QueueLabel,
-		)
+		const bypasses = "%s has the label %s but is not Muster's, so it goes around the queue; " +
+			"create it again with spec.managedBy"
+		e.found(Warning, bypasses, title, gang.QueueLabel)
 	}
 	for _, problem := range jobs.ProblemsOf(job.Unstructured) {
 		e.found(Warning, "%s: %s: %s", title, problem.Field, problem.Text)

@@ -2,12 +2,14 @@ package doctor
 
 import (
 	"context"
+	"path"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/component-helpers/auth/rbac/validation"
 
 	"muster.dev/muster/internal/client/install"
@@ -16,9 +18,10 @@ import (
 // neededRights are those of the roles in deploy/, one by one.
 func neededRights() (rights []authorizationv1.ResourceAttributes) {
 	for _, obj := range install.Controller(install.Settings{}) {
+		// A ClusterRole decodes as a Role without a namespace, and any other object as one without rules.
 		var role rbacv1.Role
-		if obj.GetName() != install.Name ||
-			runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &role) != nil {
+		err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &role)
+		if err != nil || role.Name != install.Name {
 			continue
 		}
 		for _, rule := range role.Rules {
@@ -56,23 +59,17 @@ func (e *examination) rights(ctx context.Context) error {
 		return err
 	}
 	var missing []string
-	for i, r := range rights {
+	for i, right := range rights {
 		if !allowed[i] {
-			missing = append(
-				missing,
-				r.Verb+" "+strings.Trim(r.Resource+"."+r.Group, ".")+strings.TrimSuffix("/"+r.Subresource, "/"),
-			)
+			resource := schema.GroupResource{Group: right.Group, Resource: right.Resource}
+			missing = append(missing, right.Verb+" "+path.Join(resource.String(), right.Subresource))
 		}
 	}
-	if len(missing) > 0 {
-		e.found(
-			Problem,
-			"the controller lacks %d rights, such as: %s; run 'muster install' again",
-			len(missing),
-			strings.Join(missing[:min(5, len(missing))], ", "),
-		)
-	} else {
+	if len(missing) == 0 {
 		e.found(OK, "the controller has the %d rights that it needs", len(rights))
+		return nil
 	}
+	examples := strings.Join(missing[:min(5, len(missing))], ", ")
+	e.found(Problem, "the controller lacks %d rights, such as: %s; run 'muster install' again", len(missing), examples)
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds"
-	"muster.dev/muster/internal/kinds/workload"
 )
 
 // Forewarn says what Uninstall would cut short.
@@ -43,25 +42,19 @@ func (c Cluster) unfinishedJobs(ctx context.Context) (lines []string, err error)
 		return nil, err
 	}
 	choice := kinds.Choice{Presence: survey.Presence}
-	if installed, err := c.Installed(ctx); err != nil {
+	installed, err := c.Installed(ctx)
+	if err != nil {
 		return nil, err
-	} else if installed != nil {
+	}
+	if installed != nil {
 		choice.Asked = installed.Kinds
 	}
 	found, err := jobs.List(ctx, c.Dynamic, jobs.Query{})
 	for _, job := range found {
-		if job.State.Outcome == workload.Unfinished && job.Managed() &&
-			choice.WhyNot(kinds.All.Of(job.Kind.Resource.GroupVersionKind)) == "" {
-			lines = append(
-				lines,
-				fmt.Sprintf(
-					"%s in %s: %s, %d pods active",
-					job.Title(),
-					job.GetNamespace(),
-					job.State.Category(),
-					job.State.Active,
-				),
-			)
+		ours := job.Managed() && choice.Runs(kinds.All.Of(job.GroupVersionKind()))
+		if state := job.State; ours && !state.Finished() {
+			const line = "%s in %s: %s, %d pods active"
+			lines = append(lines, fmt.Sprintf(line, job.Title(), job.GetNamespace(), state.Category(), state.Active))
 		}
 	}
 	return lines, err

@@ -24,7 +24,8 @@ import (
 const patience = 3 * time.Minute
 
 // NoHandover is what a cluster without MutatingAdmissionPolicy lacks.
-const NoHandover = "this cluster has no MutatingAdmissionPolicy, so the namespace label muster.dev/manage has no effect; give each Job spec.managedBy instead"
+const NoHandover = "this cluster has no MutatingAdmissionPolicy, so the namespace label muster.dev/manage " +
+	"has no effect; give each Job spec.managedBy instead"
 
 // Cluster is where Muster is installed, or is to be.
 type Cluster struct {
@@ -50,7 +51,7 @@ func (c Cluster) Installed(ctx context.Context) (*Settings, error) {
 	}
 	defaults, err := c.Typed.CoreV1().ConfigMaps(Namespace).Get(ctx, defaultsName, metav1.GetOptions{})
 	if err == nil {
-		s.LoadTestDefaults = defaults.Data[defaultsKey]
+		s.Defaults = defaults.Data[defaultsKey]
 	}
 	return s, unlessNotFound(err)
 }
@@ -95,7 +96,8 @@ func (c Cluster) Handover() []*unstructured.Unstructured {
 		mapping, err := c.Mapper.RESTMapping(obj.GroupVersionKind().GroupKind())
 		if meta.IsNoMatchError(err) {
 			return nil
-		} else if err == nil {
+		}
+		if err == nil {
 			obj.SetGroupVersionKind(mapping.GroupVersionKind)
 		}
 	}
@@ -105,15 +107,16 @@ func (c Cluster) Handover() []*unstructured.Unstructured {
 // installCRDs returns when they are served, since the controller looks for them as it starts.
 func (c Cluster) installCRDs(ctx context.Context) (survey restapi.Survey, err error) {
 	for _, crd := range Parse(deploy.CRDs()) {
-		switch existing, err := c.get(ctx, crd); {
-		case err != nil:
+		existing, err := c.get(ctx, crd)
+		if err != nil {
 			return nil, err
-		case existing != nil && !restapi.InstalledByMuster(existing):
+		}
+		if existing != nil && !restapi.InstalledByMuster(existing) {
 			c.Say("%s is another project's, and stays as it is", title(crd))
-		default:
-			if err := c.apply(ctx, crd); err != nil {
-				return nil, err
-			}
+			continue
+		}
+		if err := c.apply(ctx, crd); err != nil {
+			return nil, err
 		}
 	}
 	err = await(ctx, "the CRDs to be served", func(ctx context.Context) (_ bool, err error) {
@@ -140,12 +143,8 @@ func (c Cluster) get(ctx context.Context, obj *unstructured.Unstructured) (*unst
 func (c Cluster) apply(ctx context.Context, obj *unstructured.Unstructured) error {
 	resource, err := c.Resource(obj)
 	if err == nil {
-		_, err = resource.Apply(
-			ctx,
-			obj.GetName(),
-			obj,
-			metav1.ApplyOptions{FieldManager: "muster-install", Force: true},
-		)
+		options := metav1.ApplyOptions{FieldManager: "muster-install", Force: true}
+		_, err = resource.Apply(ctx, obj.GetName(), obj, options)
 	}
 	if err != nil {
 		return fmt.Errorf("apply %s: %w", title(obj), err)

@@ -14,58 +14,60 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 )
 
-// quiet is how long nothing may turn up to be let go of. The controller's last creates may still be on their way.
-const quiet = 2 * time.Second
+// quietPeriod is how long no new object must turn up, since the controller's last creates may still be on their way.
+const quietPeriod = 2 * time.Second
 
-var holdings = []*plan.Resource{plan.Pods.Resource, plan.Budgets.Resource, plan.Gangs.Resource}
+// heldResources are those whose objects would be stuck, or block others, without the controller.
+var heldResources = []*plan.Resource{plan.Pods.Resource, plan.Budgets.Resource, plan.Gangs.Resource}
 
-// lettingGo is the kind that gives up one resource's objects.
-type lettingGo struct{ resource *plan.Resource }
+// cleanUp is the reconciler that releases or deletes the objects of one resource.
+type cleanUp struct{ resource *plan.Resource }
 
-func (lettingGo) Name() string { return "uninstall" }
+func (cleanUp) Name() string { return "uninstall" }
 
-func (l lettingGo) Watches() []plan.Watch { return []plan.Watch{{Resource: l.resource}} }
+func (c cleanUp) Watches() []plan.Watch { return []plan.Watch{{Resource: c.resource}} }
 
-func (l lettingGo) Decide(s plan.Snapshot) (p plan.Plan) {
+func (c cleanUp) Decide(s plan.Snapshot) (p plan.Plan) {
 	var effects []plan.Effect
-	for _, obj := range s.View.All(l.resource) {
+	for _, obj := range s.View.All(c.resource) {
 		pod, isPod := obj.(*corev1.Pod)
 		switch {
 		case plan.PodGuards.Owns(metav1.GetControllerOfNoCopy(obj)) && obj.GetDeletionTimestamp() == nil:
 			// With nobody to replace a guard, its budget would block drains for good.
-			effects = append(effects, l.resource.Delete(obj))
+			effects = append(effects, c.resource.Delete(obj))
 		case isPod:
 			effects = append(effects, tracking.Abandon(pod)...)
 		case slices.Contains(obj.GetFinalizers(), tracking.Finalizer):
-			effects = append(effects, tracking.ReleaseCustom(l.resource, obj))
+			effects = append(effects, tracking.ReleaseCustom(c.resource, obj))
 		}
 	}
 	p.Then(effects...)
 	return p
 }
 
+// letGo repeats the clean-up until it has found nothing to do for quietPeriod.
 func (c Cluster) letGo(ctx context.Context) error {
 	changed := map[plan.Ref]bool{}
 	lastWork := time.Now()
-	var trouble error
+	var lastErr error
 	err := await(ctx, "all pods to be let go", func(ctx context.Context) (bool, error) {
 		began := time.Now()
-		for _, resource := range holdings {
+		for _, resource := range heldResources {
 			list, err := c.API.List(ctx, resource, metav1.NamespaceAll, "")
 			if unlessNotFound(err) != nil {
 				return false, err
 			}
-			targets, err := engine.Once(ctx, c.API, lettingGo{resource: resource}, list)
+			targets, err := engine.Once(ctx, c.API, cleanUp{resource: resource}, list)
 			for _, target := range targets {
 				changed[target] = true
 				lastWork = time.Now()
-				trouble = err
+				lastErr = err
 			}
 		}
-		return began.Sub(lastWork) > quiet, nil
+		return began.Sub(lastWork) > quietPeriod, nil
 	})
 	if err != nil {
-		return errors.Join(err, trouble)
+		return errors.Join(err, lastErr)
 	}
 	c.Say("Let go of %d pods, gangs and budgets", len(changed))
 	return nil

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,28 +24,27 @@ const (
 	// User is the controller's identity.
 	User = "system:serviceaccount:" + Namespace + ":" + Name
 
-	defaultsName, defaultsKey = "muster-loadtest-defaults", "defaults.yaml"
-	kindsFlag                 = "--kinds="
+	defaultsName = "muster-loadtest-defaults"
+	defaultsKey  = "defaults.yaml"
+	kindsFlag    = "--kinds="
 )
 
 // Settings are what differs between installations.
 type Settings struct {
 	Image string
 	Kinds kinds.Names
-	// LoadTestDefaults is the text of the defaults file.
-	LoadTestDefaults string
+	// Defaults is the text of the defaults file.
+	Defaults string
 }
 
 // Or fills in what is not set.
 func (s Settings) Or(earlier Settings) Settings {
+	s.Image = cmp.Or(s.Image, earlier.Image)
+	s.Defaults = cmp.Or(s.Defaults, earlier.Defaults)
 	if len(s.Kinds) == 0 {
 		s.Kinds = earlier.Kinds
 	}
-	return Settings{
-		Image:            cmp.Or(s.Image, earlier.Image),
-		Kinds:            s.Kinds,
-		LoadTestDefaults: cmp.Or(s.LoadTestDefaults, earlier.LoadTestDefaults),
-	}
+	return s
 }
 
 // Parse decodes documents of deploy/.
@@ -66,8 +64,8 @@ func Controller(s Settings) []*unstructured.Unstructured {
 		switch {
 		case obj.GetKind() == "Deployment":
 			s.configure(obj)
-		case obj.GetName() == defaultsName && s.LoadTestDefaults != "":
-			obj.Object["data"] = map[string]any{defaultsKey: s.LoadTestDefaults}
+		case obj.GetName() == defaultsName && s.Defaults != "":
+			obj.Object["data"] = map[string]any{defaultsKey: s.Defaults}
 		}
 	}
 	return objects
@@ -82,11 +80,10 @@ func (s Settings) configure(obj *unstructured.Unstructured) {
 	if len(s.Kinds) > 0 {
 		container.Args = append(container.Args, kindsFlag+s.Kinds.String())
 	}
-	if !slices.Contains([]string{"", "{}"}, s.LoadTestDefaults) {
+	if s.Defaults != "" && s.Defaults != "{}" {
 		// The controller reads the file once, so a change has to roll its pods.
-		template.Annotations = map[string]string{
-			"muster.dev/defaults-hash": fmt.Sprintf("%.8x", sha256.Sum256([]byte(s.LoadTestDefaults))),
-		}
+		hash := fmt.Sprintf("%.8x", sha256.Sum256([]byte(s.Defaults)))
+		template.Annotations = map[string]string{"muster.dev/defaults-hash": hash}
 	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(template)
 	utilruntime.Must(err)

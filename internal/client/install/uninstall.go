@@ -29,11 +29,12 @@ func (c Cluster) Uninstall(ctx context.Context, purge bool) error {
 	if err := c.letGo(ctx); err != nil {
 		return err
 	}
-	if err := unlessNotFound(
-		c.Typed.CoordinationV1().Leases(Namespace).Delete(ctx, Name, metav1.DeleteOptions{}),
-	); err != nil ||
-		!purge {
+	err := c.Typed.CoordinationV1().Leases(Namespace).Delete(ctx, Name, metav1.DeleteOptions{})
+	if unlessNotFound(err) != nil {
 		return err
+	}
+	if !purge {
+		return nil
 	}
 	for _, crd := range Parse(deploy.CRDs()) {
 		existing, err := c.get(ctx, crd)

@@ -6,6 +6,7 @@ import (
 	"encoding/xml"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"time"
 )
@@ -75,11 +76,15 @@ type problem struct {
 
 func (t *totals) count(c testCase) {
 	t.Tests++
-	t.Time = float64(int64((t.Time+c.Time)*1000+0.5)) / 1000
-	for counter, p := range map[*int]*problem{&t.Failures: c.Failure, &t.Errors: c.Error, &t.Skipped: c.Skipped} {
-		if p != nil {
-			*counter++
-		}
+	// Rounding keeps the errors of floating point out of the report.
+	t.Time = math.Round((t.Time+c.Time)*1000) / 1000
+	switch {
+	case c.Failure != nil:
+		t.Failures++
+	case c.Error != nil:
+		t.Errors++
+	case c.Skipped != nil:
+		t.Skipped++
 	}
 }
 
@@ -110,8 +115,14 @@ func encode(c Case) testCase {
 	for _, name := range slices.Sorted(maps.Keys(c.Properties)) {
 		encoded.Properties = append(encoded.Properties, property{Name: name, Value: c.Properties[name]})
 	}
-	if field := map[Result]**problem{Failed: &encoded.Failure, Errored: &encoded.Error, Skipped: &encoded.Skipped}[c.Result]; field != nil {
-		*field = &problem{Message: c.Message, Detail: c.Detail}
+	described := &problem{Message: c.Message, Detail: c.Detail}
+	switch c.Result {
+	case Failed:
+		encoded.Failure = described
+	case Errored:
+		encoded.Error = described
+	case Skipped:
+		encoded.Skipped = described
 	}
 	return encoded
 }

@@ -2,11 +2,9 @@ package preflight
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/internal/client/jobs"
@@ -21,12 +19,9 @@ func (c *check) checkRules(item submit.Item) {
 		case workload.Fails:
 			c.refuse(item.Obstacle(problem.Field, problem.Text, "Correct the field."))
 		case workload.Waits:
-			c.Warnings = append(
-				c.Warnings,
-				item.Obstacle(problem.Field, problem.Text, "The job will wait, and not run without it."),
-			)
-		default:
-			c.Warnings = append(c.Warnings, item.Obstacle(problem.Field, problem.Text, "It has no effect."))
+			c.warn(item.Obstacle(problem.Field, problem.Text, "The job will wait, and not run without it."))
+		case workload.Ignored:
+			c.warn(item.Obstacle(problem.Field, problem.Text, "It has no effect."))
 		}
 	}
 }
@@ -36,8 +31,8 @@ func (c *check) checkSample(ctx context.Context, item submit.Item, set workload.
 	if set.Sample == nil {
 		return
 	}
-	// Admission runs first, and would refuse for the want of things that the input may be about to make. A PodTemplate
-	// meets none.
+	// A dry run of a Pod would meet admission plugins, which refuse it for want of objects that the input may be
+	// about to make. A PodTemplate is validated alike, and meets none.
 	template := &corev1.PodTemplate{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "preflight-"},
 		Template: corev1.PodTemplateSpec{
@@ -45,21 +40,10 @@ func (c *check) checkSample(ctx context.Context, item submit.Item, set workload.
 			Spec:       set.Sample.Spec,
 		},
 	}
-	_, err := c.Client.Typed.CoreV1().
-		PodTemplates(metav1.NamespaceDefault).
-		Create(ctx, template, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	if status, is := errors.AsType[*apierrors.StatusError](
-		err,
-	); is && apierrors.IsInvalid(err) &&
-		status.ErrStatus.Details != nil {
-		for _, cause := range status.ErrStatus.Details.Causes {
-			c.refuse(
-				item.Obstacle(
-					set.Field+strings.TrimPrefix(cause.Field, "template."),
-					cause.Message,
-					"The API server refuses such a pod; correct the field.",
-				),
-			)
-		}
+	templates := c.Client.Typed.CoreV1().PodTemplates(metav1.NamespaceDefault)
+	_, err := templates.Create(ctx, template, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	for _, cause := range invalidFields(err) {
+		field := set.Field + strings.TrimPrefix(cause.Field, "template.")
+		c.refuse(item.Obstacle(field, cause.Message, "The API server refuses such a pod; correct the field."))
 	}
 }

@@ -33,44 +33,50 @@ type check struct {
 	Target
 	Findings
 	items []submit.Item
+	// refused has the obstacles in Findings, since several checks can find the same one.
+	refused map[manifest.Obstacle]bool
 }
 
 // Run checks the items. It changes nothing on the cluster, and fails only if the cluster does.
 func Run(ctx context.Context, target Target, items []submit.Item) (Findings, error) {
-	c := &check{Target: target, items: items}
+	c := &check{Target: target, items: items, refused: map[manifest.Obstacle]bool{}}
 	c.checkDuplicates()
 	for _, item := range items {
-		if err := c.checkWithServer(ctx, item); err != nil {
+		if err := c.checkItem(ctx, item); err != nil {
 			return Findings{}, fmt.Errorf("check %s: %w", item.Source.Title(), err)
-		}
-		c.checkRules(item)
-		for _, set := range jobs.PodSetsOf(item.Object) {
-			if err := c.checkReferences(ctx, item, set); err != nil {
-				return Findings{}, fmt.Errorf("check %s: %w", item.Source.Title(), err)
-			}
-			c.checkSample(ctx, item, set)
-			c.checkRunnable(item, set)
-		}
-		if kind := item.Object.GetKind(); c.Local &&
-			slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet"}, kind) {
-			c.Warnings = append(
-				c.Warnings,
-				item.Source.Obstacle(
-					"",
-					"the local cluster stores a "+kind+" but starts no pods for it",
-					"Use a Pod or a DaemonSet.",
-				),
-			)
 		}
 	}
 	return c.Findings, nil
 }
 
+func (c *check) checkItem(ctx context.Context, item submit.Item) error {
+	if err := c.checkWithServer(ctx, item); err != nil {
+		return err
+	}
+	c.checkRules(item)
+	for _, set := range jobs.PodSetsOf(item.Object) {
+		if err := c.checkReferences(ctx, item, set); err != nil {
+			return err
+		}
+		c.checkSample(ctx, item, set)
+		c.checkRunnable(item, set)
+	}
+	kind := item.Object.GetKind()
+	if c.Local && slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet"}, kind) {
+		problem := "the local cluster stores a " + kind + " but starts no pods for it"
+		c.warn(item.Source.Obstacle("", problem, "Use a Pod or a DaemonSet."))
+	}
+	return nil
+}
+
 func (c *check) refuse(obstacle manifest.Obstacle) {
-	if !slices.Contains(c.Obstacles, obstacle) {
+	if !c.refused[obstacle] {
+		c.refused[obstacle] = true
 		c.Obstacles = append(c.Obstacles, obstacle)
 	}
 }
+
+func (c *check) warn(warning manifest.Obstacle) { c.Warnings = append(c.Warnings, warning) }
 
 // checkDuplicates covers only jobs. For other objects the last one wins, as with kubectl apply.
 func (c *check) checkDuplicates() {
@@ -82,13 +88,8 @@ func (c *check) checkDuplicates() {
 	for _, item := range c.items {
 		id := identity{kind: item.Kind, namespace: item.Object.GetNamespace(), name: item.Object.GetName()}
 		if place, seen := first[id]; seen {
-			c.refuse(
-				item.Obstacle(
-					"metadata.name",
-					"is also the name of the job at "+place.String(),
-					"Rename one of them, or use generateName.",
-				),
-			)
+			problem := "is also the name of the job at " + place.String()
+			c.refuse(item.Obstacle("metadata.name", problem, "Rename one of them, or use generateName."))
 		} else if id.kind != nil && id.name != "" {
 			first[id] = item.Source.Place
 		}

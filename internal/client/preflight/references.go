@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,33 +33,7 @@ func (r *references) require(field, kind, name, key string, optional *bool) {
 }
 
 // containers yields the init containers and then the others, each with its field.
-func containers(set workload.PodSet) iter.Seq2[string, *corev1.Container] {
-	return func(yield func(string, *corev1.Container) bool) {
-		spec := &set.Template.Spec
-		for i := range spec.InitContainers {
-			if !yield(
-				cmp.Or(
-					set.ContainerFields[spec.InitContainers[i].Name],
-					fmt.Sprintf("%sspec.initContainers[%d]", set.Field, i),
-				),
-				&spec.InitContainers[i],
-			) {
-				return
-			}
-		}
-		for i := range spec.Containers {
-			if !yield(
-				cmp.Or(
-					set.ContainerFields[spec.Containers[i].Name],
-					fmt.Sprintf("%sspec.containers[%d]", set.Field, i),
-				),
-				&spec.Containers[i],
-			) {
-				return
-			}
-		}
-	}
-}
+func containers(set workload.PodSet) iter.Seq2[string, *corev1.Container] { return set.Containers() }
 
 // admissionReferences are those without which a pod is not even created or scheduled.
 func admissionReferences(set workload.PodSet) (refs references) {
@@ -77,6 +52,7 @@ func admissionReferences(set workload.PodSet) (refs references) {
 	return refs
 }
 
+// dataReferences are the ConfigMaps and Secrets without which a container cannot start.
 func dataReferences(set workload.PodSet) (refs references) {
 	for i, volume := range set.Template.Spec.Volumes {
 		field := fmt.Sprintf("%sspec.volumes[%d]", set.Field, i)
@@ -89,7 +65,7 @@ func dataReferences(set workload.PodSet) (refs references) {
 			}
 		}
 	}
-	for field, container := range containers(set) {
+	for field, container := range set.Containers() {
 		for i, source := range container.EnvFrom {
 			refs.requireSource(fmt.Sprintf("%s.envFrom[%d]", field, i), source)
 		}
@@ -125,53 +101,46 @@ func (c *check) checkReferences(ctx context.Context, item submit.Item, set workl
 	}
 	for _, ref := range refs {
 		found, err := c.find(ctx, item.Object.GetNamespace(), ref)
+		if apierrors.IsForbidden(err) {
+			// A user may well run pods with Secrets that they cannot read.
+			continue
+		}
 		switch {
 		case apierrors.IsNotFound(err):
-			c.refuse(
-				item.Obstacle(
-					ref.field,
-					fmt.Sprintf("there is no %s %q", ref.kind, ref.name),
-					fmt.Sprintf("Add the %s to the input.", ref.kind),
-				),
-			)
-		case apierrors.IsForbidden(err):
-			// A user may well run pods with Secrets that they cannot read.
+			problem := fmt.Sprintf("there is no %s %q", ref.kind, ref.name)
+			c.refuse(item.Obstacle(ref.field, problem, fmt.Sprintf("Add the %s to the input.", ref.kind)))
 		case err != nil:
 			return err
 		case ref.key != "" && !hasKey(found, ref.key):
-			c.refuse(
-				item.Obstacle(
-					ref.field,
-					fmt.Sprintf("the %s %q has no key %q", ref.kind, ref.name, ref.key),
-					"Add the key, or mark the reference as optional.",
-				),
-			)
+			problem := fmt.Sprintf("the %s %q has no key %q", ref.kind, ref.name, ref.key)
+			c.refuse(item.Obstacle(ref.field, problem, "Add the key, or mark the reference as optional."))
 		}
 	}
 	return nil
 }
 
+// apiVersions has those of the kinds that a pod can refer to outside the core group.
+var apiVersions = map[string]string{"PriorityClass": "scheduling.k8s.io/v1", "RuntimeClass": "node.k8s.io/v1"}
+
 // find looks in the input first, since that is what the cluster will have.
 func (c *check) find(ctx context.Context, namespace string, ref reference) (*unstructured.Unstructured, error) {
-	wanted := &unstructured.Unstructured{}
-	wanted.SetAPIVersion(
-		map[string]string{"PriorityClass": "scheduling.k8s.io/", "RuntimeClass": "node.k8s.io/"}[ref.kind] + "v1",
-	)
-	wanted.SetKind(ref.kind)
-	wanted.SetNamespace(namespace)
-	for i := len(c.items) - 1; i >= 0; i-- {
-		obj := c.items[i].Object
-		if obj.GetKind() == ref.kind && obj.GetName() == ref.name &&
-			(obj.GetNamespace() == namespace || !c.Client.Namespaced(obj)) {
+	for _, item := range slices.Backward(c.items) {
+		obj := item.Object
+		named := obj.GetKind() == ref.kind && obj.GetName() == ref.name
+		if named && (obj.GetNamespace() == namespace || !c.Client.Namespaced(obj)) {
 			return obj, nil
 		}
 	}
+	wanted := &unstructured.Unstructured{}
+	wanted.SetAPIVersion(cmp.Or(apiVersions[ref.kind], "v1"))
+	wanted.SetKind(ref.kind)
+	wanted.SetNamespace(namespace)
 	resource, err := c.Client.Resource(wanted)
 	if err != nil {
 		return nil, err
 	}
 	if ref.name == "kube-root-ca.crt" || !validName(ref.name) || !validName(namespace) {
-		// Every namespace gets the first in a moment, and the dry run reports bad names.
+		// Every namespace gets kube-root-ca.crt in a moment, and the dry run reports bad names.
 		wanted.Object["data"] = map[string]any{ref.key: ""}
 		return wanted, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/core/plan"
@@ -43,9 +44,8 @@ func (c *check) checkWithServer(ctx context.Context, item submit.Item) error {
 	err := c.dryRun(ctx, obj, metav1.FieldValidationStrict)
 	if err != nil && unknownField.MatchString(err.Error()) {
 		for _, match := range unknownField.FindAllStringSubmatch(err.Error(), -1) {
-			c.refuse(
-				item.Source.Obstacle(match[1], "unknown field", "Check its spelling and indentation, or remove it."),
-			)
+			const remedy = "Check its spelling and indentation, or remove it."
+			c.refuse(item.Source.Obstacle(match[1], "unknown field", remedy))
 		}
 		// The strict check stops before validation.
 		err = c.dryRun(ctx, obj, metav1.FieldValidationIgnore)
@@ -57,37 +57,42 @@ func (c *check) checkWithServer(ctx context.Context, item submit.Item) error {
 }
 
 func (c *check) dryRun(ctx context.Context, obj *unstructured.Unstructured, validation string) error {
-	_, _, err := c.Client.Put(
-		ctx,
-		obj,
-		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: validation},
-	)
+	options := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: validation}
+	_, _, err := c.Client.Put(ctx, obj, options)
 	return err
+}
+
+// invalidFields returns the fields that the API server found fault with, if err names any.
+func invalidFields(err error) []metav1.StatusCause {
+	status, refused := errors.AsType[*apierrors.StatusError](err)
+	if !refused || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
+		return nil
+	}
+	return status.ErrStatus.Details.Causes
 }
 
 // explainRefusal returns err only if it is not the object's fault.
 func (c *check) explainRefusal(item submit.Item, err error) error {
 	status, refused := errors.AsType[*apierrors.StatusError](err)
-	switch {
-	case !refused:
+	if !refused {
 		return err
-	case status.ErrStatus.Code >= http.StatusInternalServerError && !strings.Contains(err.Error(), "too large"):
+	}
+	// The API server reports an object that is too large for etcd as an error of its own.
+	if status.ErrStatus.Code >= http.StatusInternalServerError && !strings.Contains(err.Error(), "too large") {
 		return err
-	case apierrors.IsAlreadyExists(err):
-		c.refuse(
-			item.Source.Obstacle(
-				"metadata.name",
-				"the cluster already has a job of this name",
-				"Delete that job, rename this one, or use generateName.",
-			),
-		)
-	case apierrors.IsForbidden(err) && item.Object.GetKind() == "Pod":
+	}
+	if apierrors.IsForbidden(err) && item.Object.GetKind() == "Pod" {
 		// Admission wants the pod's service account and classes, which the input may be about to make.
-	case apierrors.IsInvalid(err) && status.ErrStatus.Details != nil && len(status.ErrStatus.Details.Causes) > 0:
-		for _, cause := range status.ErrStatus.Details.Causes {
-			c.refuse(
-				item.Source.Obstacle(cause.Field, cause.Message, "The API server refuses this; correct the field."),
-			)
+		return nil
+	}
+	switch fields := invalidFields(err); {
+	case apierrors.IsAlreadyExists(err):
+		const remedy = "Delete that job, rename this one, or use generateName."
+		c.refuse(item.Source.Obstacle("metadata.name", "the cluster already has a job of this name", remedy))
+	case len(fields) > 0:
+		const remedy = "The API server refuses this; correct the field."
+		for _, cause := range fields {
+			c.refuse(item.Source.Obstacle(cause.Field, cause.Message, remedy))
 		}
 	default:
 		c.refuse(item.Source.Obstacle("", err.Error(), "The API server refuses this object; correct what it names."))
@@ -97,11 +102,7 @@ func (c *check) explainRefusal(item submit.Item, err error) error {
 
 func (c *check) explainUnknownKind(item submit.Item) {
 	gvk := item.Source.GroupVersionKind()
-	if slices.ContainsFunc(c.items, func(other submit.Item) bool {
-		group, _, _ := unstructured.NestedString(other.Object.Object, "spec", "group")
-		kind, _, _ := unstructured.NestedString(other.Object.Object, "spec", "names", "kind")
-		return other.Object.GetKind() == "CustomResourceDefinition" && group == gvk.Group && kind == gvk.Kind
-	}) {
+	if c.inputDefines(gvk.GroupKind()) {
 		return
 	}
 	problem := fmt.Sprintf("the cluster serves no %s in %s", gvk.Kind, item.Source.GetAPIVersion())
@@ -113,13 +114,17 @@ func (c *check) explainUnknownKind(item submit.Item) {
 		c.refuse(item.Source.Obstacle("apiVersion", problem, fmt.Sprintf("Use %s.", served)))
 		return
 	}
-	c.refuse(
-		item.Source.Obstacle(
-			"kind",
-			problem,
-			"Check the spelling, add the kind's CustomResourceDefinition, or leave the object out.",
-		),
-	)
+	const remedy = "Check the spelling, add the kind's CustomResourceDefinition, or leave the object out."
+	c.refuse(item.Source.Obstacle("kind", problem, remedy))
+}
+
+// inputDefines reports whether the input has the CustomResourceDefinition of a kind.
+func (c *check) inputDefines(wanted schema.GroupKind) bool {
+	return slices.ContainsFunc(c.items, func(item submit.Item) bool {
+		group, _, _ := unstructured.NestedString(item.Object.Object, "spec", "group")
+		kind, _, _ := unstructured.NestedString(item.Object.Object, "spec", "names", "kind")
+		return item.Object.GetKind() == "CustomResourceDefinition" && group == wanted.Group && kind == wanted.Kind
+	})
 }
 
 // servedVersion prefers the kind's own group, but some kinds have moved to another.

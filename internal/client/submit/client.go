@@ -88,12 +88,8 @@ func (c *Client) Put(
 	if !apierrors.IsAlreadyExists(err) || kinds.All.JobOf(obj.GroupVersionKind()) != nil {
 		return stored, err == nil, err
 	}
-	stored, err = resource.Apply(
-		ctx,
-		obj.GetName(),
-		obj,
-		metav1.ApplyOptions{FieldManager: fieldManager, Force: true, DryRun: options.DryRun},
-	)
+	apply := metav1.ApplyOptions{FieldManager: fieldManager, Force: true, DryRun: options.DryRun}
+	stored, err = resource.Apply(ctx, obj.GetName(), obj, apply)
 	return stored, false, err
 }
 

@@ -62,6 +62,7 @@ func dropStoredState(obj *unstructured.Unstructured) {
 	delete(obj.Object, "status")
 }
 
+// rank is lower for what must be created earlier.
 func (i Item) rank() int {
 	switch {
 	case i.Kind != nil:

@@ -47,11 +47,8 @@ func (s *Submission) Submit(ctx context.Context, item Item) (*unstructured.Unstr
 			return nil, err
 		}
 	}
-	stored, created, err := s.Client.Put(
-		ctx,
-		item.Object,
-		metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict},
-	)
+	options := metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict}
+	stored, created, err := s.Client.Put(ctx, item.Object, options)
 	if created && stored.GetKind() != "Namespace" {
 		s.created = append(s.created, stored)
 	}
@@ -66,37 +63,25 @@ func (s *Submission) Submit(ctx context.Context, item Item) (*unstructured.Unstr
 
 // awaitKind gives a kind that the input itself defines the time to be served. If it never is, Put says so.
 func (s *Submission) awaitKind(ctx context.Context, obj *unstructured.Unstructured) {
-	_ = wait.PollUntilContextTimeout(
-		ctx,
-		100*time.Millisecond,
-		reachTimeout,
-		true,
-		func(context.Context) (bool, error) {
-			_, err := s.Client.Resource(obj)
-			if meta.IsNoMatchError(err) {
-				s.Client.Mapper.Reset()
-				return false, nil
-			}
-			return true, nil
-		},
-	)
+	served := func(context.Context) (bool, error) {
+		_, err := s.Client.Resource(obj)
+		if meta.IsNoMatchError(err) {
+			s.Client.Mapper.Reset()
+			return false, nil
+		}
+		return true, nil
+	}
+	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, reachTimeout, true, served)
 }
 
-// awaitQuota keeps pods from slipping past a new quota, which limits nothing until its controller has filled in its
-// status.
+// awaitQuota keeps pods from slipping past a new quota, which limits nothing until its status has been filled in.
 func (s *Submission) awaitQuota(ctx context.Context, obj *unstructured.Unstructured) {
-	_ = wait.PollUntilContextTimeout(
-		ctx,
-		25*time.Millisecond,
-		reachTimeout,
-		true,
-		func(ctx context.Context) (bool, error) {
-			quota, err := s.Client.Typed.CoreV1().
-				ResourceQuotas(obj.GetNamespace()).
-				Get(ctx, obj.GetName(), metav1.GetOptions{})
-			return err == nil && len(quota.Status.Hard) == len(quota.Spec.Hard), err
-		},
-	)
+	quotas := s.Client.Typed.CoreV1().ResourceQuotas(obj.GetNamespace())
+	inForce := func(ctx context.Context) (bool, error) {
+		quota, err := quotas.Get(ctx, obj.GetName(), metav1.GetOptions{})
+		return err == nil && len(quota.Status.Hard) == len(quota.Spec.Hard), err
+	}
+	_ = wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, reachTimeout, true, inForce)
 }
 
 func (s *Submission) ensureNamespace(ctx context.Context, name string) error {
@@ -106,10 +91,8 @@ func (s *Submission) ensureNamespace(ctx context.Context, name string) error {
 	s.namespaces = append(s.namespaces, name)
 	if !s.Client.HasNamespace(ctx, name) {
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
-		if _, err := s.Client.Typed.CoreV1().
-			Namespaces().
-			Create(ctx, namespace, metav1.CreateOptions{}); err != nil &&
-			!apierrors.IsAlreadyExists(err) {
+		_, err := s.Client.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
+		if err != nil && !apierrors.IsAlreadyExists(err) {
 			return err
 		}
 		s.Notice("Made the namespace %s, which was missing", name)
@@ -126,10 +109,7 @@ func (s *Submission) Withdraw(ctx context.Context) error {
 	for _, obj := range slices.Backward(s.created) {
 		resource, err := s.Client.Resource(obj)
 		if err == nil {
-			err = resource.Delete(ctx, obj.GetName(), metav1.DeleteOptions{
-				Preconditions:     metav1.NewUIDPreconditions(string(obj.GetUID())),
-				PropagationPolicy: new(metav1.DeletePropagationBackground),
-			})
+			err = resource.Delete(ctx, obj.GetName(), jobs.DeleteOptions(obj))
 		}
 		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 			errs = append(errs, fmt.Errorf("delete %s %s: %w", obj.GetKind(), obj.GetName(), err))

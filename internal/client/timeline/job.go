@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,7 +50,8 @@ func (t *timeline) observeJob(w *audit.Write) {
 		t.jobs[w.Object.GetUID()] = j
 	}
 	state := kind.State(w.Object)
-	j.Facts = facts(state.Counts(), state.Reason, cmp.Or(state.Message, state.Blocker.Message), strings.Join(state.Notes, "; "))
+	cause := cmp.Or(state.Message, state.Blocker.Message)
+	j.Facts = facts(state.Counts(), state.Reason, cause, strings.Join(state.Notes, "; "))
 	if state.Retries > j.retries {
 		j.retries = state.Retries
 		j.mark(at, restart, "Retry %d: %s", j.retries, state.RetryCause)
@@ -77,20 +79,16 @@ func (t *timeline) observeGang(w *audit.Write) {
 	if !is || j == nil {
 		return
 	}
+	at := t.at(w.At)
 	switch before := j.gangs[g.Name]; {
 	case g.Status.State == v1alpha1.GangTakenBack && before.State != v1alpha1.GangTakenBack:
-		j.mark(t.at(w.At), restart, "Gang taken back: %s", g.Status.Message)
-	case g.Status.PlacedAt != nil && before.PlacedAt == nil && before.Message != "":
-		j.mark(
-			t.at(w.At),
-			admission,
-			"Gang of %d admitted from the queue %s. Until then: %s",
-			g.Spec.Size,
-			g.Spec.Queue,
-			before.Message,
-		)
+		j.mark(at, restart, "Gang taken back: %s", g.Status.Message)
 	case g.Status.PlacedAt != nil && before.PlacedAt == nil:
-		j.mark(t.at(w.At), admission, "Gang of %d admitted from the queue %s", g.Spec.Size, g.Spec.Queue)
+		text := fmt.Sprintf("Gang of %d admitted from the queue %s", g.Spec.Size, g.Spec.Queue)
+		if before.Message != "" {
+			text += ". Until then: " + before.Message
+		}
+		j.mark(at, admission, "%s", text)
 	}
 	j.gangs[g.Name] = g.Status
 }

@@ -24,7 +24,9 @@ var (
 func Write(w io.Writer, h *audit.History) error {
 	return template.Must(template.New("page").Parse(markup)).Execute(w, map[string]any{
 		"Policy": fmt.Sprintf("default-src 'none'; style-src %s; script-src %s", hash(style), hash(script)),
-		"Style":  template.CSS(style), "Script": template.JS(script), "Data": from(h),
+		"Style":  template.CSS(style),
+		"Script": template.JS(script),
+		"Data":   from(h),
 	})
 }
 

@@ -41,10 +41,7 @@ func open(t *testing.T, h *audit.History) browser {
 		chromedp.ExecPath(findBrowser(t)),
 		chromedp.DisableGPU,
 		chromedp.WindowSize(1200, 800),
-		chromedp.Flag(
-			"disable-quic",
-			true,
-		),
+		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
 	)
@@ -74,11 +71,10 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 func (b browser) await(format string, args ...any) {
 	b.Helper()
 	condition := fmt.Sprintf(format, args...)
-	const helpers = `const all = s => [...document.querySelectorAll(s)], text = s => all(s).map(e => e.textContent).join("\n");`
-	if _, err := chromedp.Run(
-		b.ctx,
-		chromedp.PollFunction[bool]("() => {"+helpers+"return "+condition+"}"),
-	); err != nil {
+	const helpers = `const all = s => [...document.querySelectorAll(s)];
+		const text = s => all(s).map(e => e.textContent).join("\n");`
+	poll := chromedp.PollFunction[bool]("() => {" + helpers + "return " + condition + "}")
+	if _, err := chromedp.Run(b.ctx, poll); err != nil {
 		shown, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText"))
 		b.Fatalf("%s: %v; the page shows:\n%s", condition, err, shown)
 	}
@@ -102,30 +98,21 @@ func largeHistory() *audit.History {
 			outcome = fmt.Sprintf("Failed, message: %q", hostile)
 		}
 		h.write(at, plan.Pods.Resource, name, "status: {phase: Running}")
-		h.write(
-			at+0.9,
-			plan.Pods.Resource,
-			name,
-			fmt.Sprintf("spec: {nodeName: node-%d, containers: [{name: main}]}, status: {phase: %s}", i%4, outcome),
-		)
+		const ended = "spec: {nodeName: node-%d, containers: [{name: main}]}, status: {phase: %s}"
+		h.write(at+0.9, plan.Pods.Resource, name, fmt.Sprintf(ended, i%4, outcome))
 	}
 	h.Logs = []podlog.Tail{{Pod: "pod-9999", Container: "main", Lines: []string{hostile}}}
 	h.Faults = []audit.Fault{{At: epoch.Add(time.Minute), Name: "lost-reply", Request: hostile}}
 	h.write(200, plan.Jobs.Resource, "hasty", "")
-	h.write(
-		201,
-		plan.Jobs.Resource,
-		"hasty",
-		`status: {conditions: [{type: FailureTarget, status: "True", reason: Unjustified}]}`,
-	)
+	const unjustified = `status: {conditions: [{type: FailureTarget, status: "True", reason: Unjustified}]}`
+	h.write(201, plan.Jobs.Resource, "hasty", unjustified)
 	return &h.History
 }
 
 func TestThePageOfALargeRunWithHostileText(t *testing.T) {
 	b := open(t, largeHistory())
-	b.await(
-		`text("#summary").includes("2 jobs and 10,000 pods") && all("#rows .row")[1].querySelectorAll(".bar").length == 200`,
-	)
+	b.await(`text("#summary").includes("2 jobs and 10,000 pods")`)
+	b.await(`all("#rows .row")[1].querySelectorAll(".bar").length == 200`)
 
 	b.do(chromedp.Click(chromedp.CSS("#compact")))
 	b.evaluate(`document.getElementById("view").scrollTop = 1e9`)
@@ -134,17 +121,14 @@ func TestThePageOfALargeRunWithHostileText(t *testing.T) {
 	b.do(chromedp.SendKeys(chromedp.CSS("#filter"), "failed pod-"))
 	b.await(`all("#rows .row").length == 2`)
 	b.do(chromedp.Click(chromedp.CSS(`.bar[title^="pod-9999"]`)))
-	b.await(
-		`text("#details pre").endsWith(%q) && text("#details p").includes("Node: node-3") && text("#details p").includes(%[1]q)`,
-		hostile,
-	)
+	b.await(`text("#details pre").endsWith(%q)`, hostile)
+	b.await(`text("#details p").includes("Node: node-3") && text("#details p").includes(%q)`, hostile)
 	b.do(chromedp.Click(chromedp.CSS(".mark.fault")))
 	b.await(`text("#details p") == "At 1 min: lost-reply " + %q`, hostile)
 	b.do(chromedp.Click(chromedp.CSS(".mark.broken")))
 	b.await(`text("#details p").includes("Broken promise")`)
-	b.await(
-		`document.title == "Muster timeline" && all("img").length == 0 && performance.getEntriesByType("resource").length == 0`,
-	)
+	b.await(`document.title == "Muster timeline" && all("img").length == 0`)
+	b.await(`performance.getEntriesByType("resource").length == 0`)
 
 	b.do(chromedp.SendKeys(chromedp.CSS("#group"), "n"))
 	b.await(`text(".group .label") == "node-3"`)

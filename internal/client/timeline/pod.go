@@ -1,8 +1,6 @@
 package timeline
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"muster.dev/muster/internal/client/why"
@@ -55,8 +53,8 @@ func (t *timeline) observePod(w *audit.Write) {
 
 func (p *pod) advance(obj *corev1.Pod, at seconds, removed bool) {
 	p.Node = terminal.Plain(obj.Spec.NodeName)
-	if len(podlog.Started(obj)) > 0 ||
-		slices.Contains([]corev1.PodPhase{corev1.PodRunning, corev1.PodSucceeded}, obj.Status.Phase) {
+	hasRun := obj.Status.Phase == corev1.PodRunning || obj.Status.Phase == corev1.PodSucceeded
+	if hasRun || len(podlog.Started(obj)) > 0 {
 		p.start(at)
 	}
 	failure := why.FailureOf(obj)

@@ -25,13 +25,8 @@ func (h *historyBuilder) write(second float64, resource *plan.Resource, name, fi
 		owners = "[]"
 	}
 	obj := resource.New()
-	text := fmt.Sprintf(
-		`{metadata: {namespace: default, name: %s, uid: %[1]s, resourceVersion: "%d", ownerReferences: %s}, %s}`,
-		name,
-		len(h.Writes)+1,
-		owners,
-		fields,
-	)
+	const metadata = `{namespace: default, name: %s, uid: %[1]s, resourceVersion: "%d", ownerReferences: %s}`
+	text := fmt.Sprintf("{metadata: "+metadata+", %s}", name, len(h.Writes)+1, owners, fields)
 	runtime.Must(yaml.UnmarshalStrict([]byte(text), obj))
 	h.End.At = epoch.Add(time.Duration(second * float64(time.Second)))
 	change := audit.Modified
@@ -57,12 +52,8 @@ func TestBarsAndMarksFollowTheWrites(t *testing.T) {
 	got := from(&h.History)
 	want := []bar{
 		{Name: "vcjob/train", Created: 0, Started: 3, Ended: 6, Outcome: unfinished, Marks: []mark{
-			{
-				2,
-				admission,
-				"Gang of 2 admitted from the queue q. Until then: needs room",
-			},
-			{6, restart, "Retry 1: a pod failed"},
+			{At: 2, Type: admission, Text: "Gang of 2 admitted from the queue q. Until then: needs room"},
+			{At: 6, Type: restart, Text: "Retry 1: a pod failed"},
 		}},
 		{
 			Name:    "crashes",
@@ -70,15 +61,12 @@ func TestBarsAndMarksFollowTheWrites(t *testing.T) {
 			Started: 3,
 			Ended:   5,
 			Outcome: failed,
-			Marks:   []mark{{4, restart, "Container restart 1"}},
+			Marks:   []mark{{At: 4, Type: restart, Text: "Container restart 1"}},
 		},
 		{Name: "waits", Created: 2, Started: 6, Ended: 6, Outcome: unfinished},
 	}
-	if diff := cmp.Diff(
-		want,
-		[]bar{got.Jobs[0].bar, got.Pods[0].bar, got.Pods[1].bar},
-		cmpopts.IgnoreFields(bar{}, "Facts", "started"),
-	); diff != "" {
+	bars := []bar{got.Jobs[0].bar, got.Pods[0].bar, got.Pods[1].bar}
+	if diff := cmp.Diff(want, bars, cmpopts.IgnoreFields(bar{}, "Facts", "started")); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -27,7 +27,19 @@ func (s salvager) Decode(
 	if err == nil || into != nil {
 		return obj, gvk, err
 	}
-	loose, _, looseErr := unstructured.UnstructuredJSONScheme.Decode(data, nil, nil)
+	salvaged, salvageErr := s.salvageAll(data)
+	if salvageErr != nil {
+		return nil, gvk, err
+	}
+	return s.Decoder.Decode(salvaged, defaults, nil)
+}
+
+// salvageAll returns the JSON of an object or a list, without the parts that do not decode.
+func (s salvager) salvageAll(data []byte) ([]byte, error) {
+	loose, _, err := unstructured.UnstructuredJSONScheme.Decode(data, nil, nil)
+	if err != nil {
+		return nil, err
+	}
 	switch loose := loose.(type) {
 	case *unstructured.Unstructured:
 		s.salvage(loose)
@@ -36,13 +48,7 @@ func (s salvager) Decode(
 			s.salvage(&loose.Items[i])
 		}
 	}
-	if looseErr == nil {
-		data, looseErr = runtime.Encode(unstructured.UnstructuredJSONScheme, loose)
-	}
-	if looseErr != nil {
-		return nil, gvk, err
-	}
-	return s.Decoder.Decode(data, defaults, nil)
+	return runtime.Encode(unstructured.UnstructuredJSONScheme, loose)
 }
 
 // salvage drops the parts of an object until the rest decodes, and marks it.
