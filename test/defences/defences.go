@@ -15,7 +15,7 @@ var defences = []defence{
 	{name: "fixed names", removal: []edit{
 		{
 			file: "internal/kinds/batchjob/pod.go",
-			old:  "Name:            key.Name,",
+			old:  "Name: key.Name,",
 			new:  "Name: key.Name + nextSuffix(),",
 		},
 		{
@@ -61,7 +61,7 @@ var defences = []defence{
 	{name: "the start-up barrier", removal: []edit{
 		{
 			file: "internal/core/engine/api.go",
-			old:  `options.ResourceVersion, options.ResourceVersionMatch = "", ""`,
+			old:  `options.ResourceVersion = ""`,
 			new:  "",
 		},
 	}, scenario: "a new leader does not act on a stale list"},
@@ -75,6 +75,32 @@ var defences = []defence{
 			new:  "countCreated(s) < 1",
 		},
 	}, scenario: "a ResourceQuota that admission has yet to see starts no pod"},
+	{name: "the fence after a placement of unknown outcome", removal: []edit{
+		{file: "internal/schedule/admission/admission.go", old: "failed.Outcome == plan.Unknown ||", new: ""},
+	}, scenario: "a placement that lands after its timeout promises no room twice"},
+	{name: "a new leader's fence on waiting Gangs", removal: []edit{
+		{file: "internal/schedule/gang/fence.go", old: "g.Annotations[leaderAnnotation] == leader", new: "true"},
+	}, scenario: "an old leader's placement lands late"},
+	{name: "the fence on a Gang before a pin", removal: []edit{
+		{
+			file: "internal/schedule/admission/keeper.go",
+			old:  "k.result.Then(gang.Fence(plan.Gangs.Resource, k.Gang))",
+			new:  "",
+		},
+	}, scenario: "no pod is pinned to a seat that went unseen"},
+	{name: "the fence on a pod before its seat goes", removal: []edit{
+		{file: "internal/schedule/admission/keeper.go", old: "tracking.Gated(pod) && set.Released", new: "false"},
+	}, scenario: "a pin that lands after its seat went starts no pod"},
+	{name: "the finalizer of a Gang", removal: []edit{
+		{file: "internal/schedule/gang/membership.go", old: "Finalizers: []string{tracking.Finalizer},", new: ""},
+	}, scenario: "a pin that lands after its Gang was deleted starts no pod"},
+	{name: "the live read before a take-back", removal: []edit{
+		{
+			file: "internal/schedule/admission/deadline.go",
+			old:  "k.fences = append(k.fences, plan.Pods.Confirm(pod).IfUnchanged(pod))",
+			new:  "",
+		},
+	}, scenario: "a gang that was bound behind a lagging watch is not taken back"},
 	{name: "the live read before a guard counts", removal: []edit{
 		{file: "internal/kinds/podguard/pass.go", old: "p.confirm(nodeRef(at.node.Name))", new: ""},
 	}, scenario: "a stale node cache does not put a counted guard back on a drained node"},

@@ -1,5 +1,6 @@
 // Command defences shows that the simulator's checks can fail. It takes each defence out
-// of a copy of the source, and runs the scenario that must notice. Run it from the root of the module.
+// of a copy of the source, and runs the scenario that must notice.
+// Run it from the root of the module, with the names of some defences or with none for all.
 package main
 
 import (
@@ -10,12 +11,22 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 func main() {
+	for _, name := range os.Args[1:] {
+		if !slices.ContainsFunc(defences, func(d defence) bool { return d.name == name }) {
+			fmt.Printf("There is no defence %q.\n", name)
+			os.Exit(2)
+		}
+	}
 	failed := false
 	for _, d := range defences {
+		if len(os.Args) > 1 && !slices.Contains(os.Args[1:], d.name) {
+			continue
+		}
 		complaint, err := d.takeOut()
 		if err != nil {
 			failed = true
@@ -43,13 +54,23 @@ func (d defence) takeOut() (complaint string, err error) {
 		return "", err
 	}
 	pattern := "^TestScenarios$/^" + regexp.QuoteMeta(strings.ReplaceAll(d.scenario, " ", "_")) + "$"
-	output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "./test/sim", "-run", pattern).
-		CombinedOutput()
+	test := exec.Command("go", "test", "-vet=off", "-timeout=1m", "-overlay", overlay, "./test/sim", "-run", pattern)
+	output, _ := test.CombinedOutput()
 	match := lastComplaint.FindSubmatch(output)
 	if match == nil {
 		return "", fmt.Errorf("%q did not fail:\n%s", d.scenario, output)
 	}
 	return string(match[1]), nil
+}
+
+// apply finds the old text however it is wrapped and aligned.
+func (e edit) apply(source []byte) ([]byte, error) {
+	words := strings.Fields(regexp.QuoteMeta(e.old))
+	old := regexp.MustCompile(strings.Join(words, `\s+`))
+	if n := len(old.FindAllIndex(source, -1)); n != 1 {
+		return nil, fmt.Errorf("%s has %q %d times", e.file, e.old, n)
+	}
+	return old.ReplaceAllLiteral(source, []byte(e.new)), nil
 }
 
 // patchCopies returns a file that makes the go command build with the copies.
@@ -65,14 +86,11 @@ func patchCopies(dir string, edits []edit) (overlay string, err error) {
 		if err != nil {
 			return "", err
 		}
-		if n := strings.Count(string(text), e.old); n != 1 {
-			return "", fmt.Errorf("%s has %q %d times", e.file, e.old, n)
+		edited, err := e.apply(text)
+		if err != nil {
+			return "", err
 		}
-		if err := os.WriteFile(
-			copies[e.file],
-			[]byte(strings.Replace(string(text), e.old, e.new, 1)),
-			0o600,
-		); err != nil {
+		if err := os.WriteFile(copies[e.file], edited, 0o600); err != nil {
 			return "", err
 		}
 	}
