@@ -32,6 +32,7 @@ func TestBareServer(t *testing.T) {
 	t.Run("small beside huge", func(t *testing.T) { testSmallBesideHuge(t, server) })
 	t.Run("scenarios", func(t *testing.T) { testScenarios(t, server) })
 	t.Run("proxy", func(t *testing.T) { testProxy(t, server) })
+	t.Run("recorder", func(t *testing.T) { testRecorder(t, server) })
 }
 
 // testScenarios runs the simulator's named scenarios with the real server in place of the model.
