@@ -88,11 +88,16 @@ spec:
                       type: string
                     requests:
                       additionalProperties:
-                        anyOf:
-                        - type: integer
-                        - type: string
+                        maxItems: 0
+                        maxProperties: 0
+                        minItems: 1
+                        minProperties: 1
+                        not:
+                          enum:
+                          - true
+                          - false
                         pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                        x-kubernetes-int-or-string: true
+                        x-kubernetes-preserve-unknown-fields: true
                       description: Requests is the least size of a seat. An earlier
                         Gang has found that the real pods are larger than the template.
                       type: object
@@ -160,11 +165,16 @@ spec:
                       type: boolean
                     requests:
                       additionalProperties:
-                        anyOf:
-                        - type: integer
-                        - type: string
+                        maxItems: 0
+                        maxProperties: 0
+                        minItems: 1
+                        minProperties: 1
+                        not:
+                          enum:
+                          - true
+                          - false
                         pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                        x-kubernetes-int-or-string: true
+                        x-kubernetes-preserve-unknown-fields: true
                       description: Requests is the size of each seat.
                       type: object
                     seats:

@@ -795,11 +795,16 @@ spec:
                                                 containerName:
                                                   type: string
                                                 divisor:
-                                                  anyOf:
-                                                  - type: integer
-                                                  - type: string
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  minItems: 1
+                                                  minProperties: 1
+                                                  not:
+                                                    enum:
+                                                    - true
+                                                    - false
                                                   pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                                  x-kubernetes-int-or-string: true
+                                                  x-kubernetes-preserve-unknown-fields: true
                                                 resource:
                                                   type: string
                                               required:
@@ -1229,19 +1234,29 @@ spec:
                                         x-kubernetes-list-type: map
                                       limits:
                                         additionalProperties:
-                                          anyOf:
-                                          - type: integer
-                                          - type: string
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minItems: 1
+                                          minProperties: 1
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
                                           pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                          x-kubernetes-int-or-string: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                         type: object
                                       requests:
                                         additionalProperties:
-                                          anyOf:
-                                          - type: integer
-                                          - type: string
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minItems: 1
+                                          minProperties: 1
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
                                           pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                          x-kubernetes-int-or-string: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                         type: object
                                     type: object
                                   restartPolicy:
@@ -1588,11 +1603,16 @@ spec:
                                                 containerName:
                                                   type: string
                                                 divisor:
-                                                  anyOf:
-                                                  - type: integer
-                                                  - type: string
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  minItems: 1
+                                                  minProperties: 1
+                                                  not:
+                                                    enum:
+                                                    - true
+                                                    - false
                                                   pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                                  x-kubernetes-int-or-string: true
+                                                  x-kubernetes-preserve-unknown-fields: true
                                                 resource:
                                                   type: string
                                               required:
@@ -2022,19 +2042,29 @@ spec:
                                         x-kubernetes-list-type: map
                                       limits:
                                         additionalProperties:
-                                          anyOf:
-                                          - type: integer
-                                          - type: string
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minItems: 1
+                                          minProperties: 1
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
                                           pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                          x-kubernetes-int-or-string: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                         type: object
                                       requests:
                                         additionalProperties:
-                                          anyOf:
-                                          - type: integer
-                                          - type: string
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minItems: 1
+                                          minProperties: 1
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
                                           pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                          x-kubernetes-int-or-string: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                         type: object
                                     type: object
                                   restartPolicy:
@@ -2418,11 +2448,16 @@ spec:
                                                 containerName:
                                                   type: string
                                                 divisor:
-                                                  anyOf:
-                                                  - type: integer
-                                                  - type: string
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  minItems: 1
+                                                  minProperties: 1
+                                                  not:
+                                                    enum:
+                                                    - true
+                                                    - false
                                                   pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                                  x-kubernetes-int-or-string: true
+                                                  x-kubernetes-preserve-unknown-fields: true
                                                 resource:
                                                   type: string
                                               required:
@@ -2852,19 +2887,29 @@ spec:
                                         x-kubernetes-list-type: map
                                       limits:
                                         additionalProperties:
-                                          anyOf:
-                                          - type: integer
-                                          - type: string
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minItems: 1
+                                          minProperties: 1
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
                                           pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                          x-kubernetes-int-or-string: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                         type: object
                                       requests:
                                         additionalProperties:
-                                          anyOf:
-                                          - type: integer
-                                          - type: string
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minItems: 1
+                                          minProperties: 1
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
                                           pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                          x-kubernetes-int-or-string: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                         type: object
                                     type: object
                                   restartPolicy:
@@ -3133,11 +3178,16 @@ spec:
                               type: object
                             overhead:
                               additionalProperties:
-                                anyOf:
-                                - type: integer
-                                - type: string
+                                maxItems: 0
+                                maxProperties: 0
+                                minItems: 1
+                                minProperties: 1
+                                not:
+                                  enum:
+                                  - true
+                                  - false
                                 pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                x-kubernetes-int-or-string: true
+                                x-kubernetes-preserve-unknown-fields: true
                               type: object
                             preemptionPolicy:
                               type: string
@@ -3190,19 +3240,29 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
                                     pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
                                     pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -3574,11 +3634,16 @@ spec:
                                                 containerName:
                                                   type: string
                                                 divisor:
-                                                  anyOf:
-                                                  - type: integer
-                                                  - type: string
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  minItems: 1
+                                                  minProperties: 1
+                                                  not:
+                                                    enum:
+                                                    - true
+                                                    - false
                                                   pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                                  x-kubernetes-int-or-string: true
+                                                  x-kubernetes-preserve-unknown-fields: true
                                                 resource:
                                                   type: string
                                               required:
@@ -3602,11 +3667,16 @@ spec:
                                         format: int32
                                         type: integer
                                       sizeLimit:
-                                        anyOf:
-                                        - type: integer
-                                        - type: string
+                                        maxItems: 0
+                                        maxProperties: 0
+                                        minItems: 1
+                                        minProperties: 1
+                                        not:
+                                          enum:
+                                          - true
+                                          - false
                                         pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                        x-kubernetes-int-or-string: true
+                                        x-kubernetes-preserve-unknown-fields: true
                                     type: object
                                   ephemeral:
                                     properties:
@@ -3669,19 +3739,29 @@ spec:
                                                 properties:
                                                   limits:
                                                     additionalProperties:
-                                                      anyOf:
-                                                      - type: integer
-                                                      - type: string
+                                                      maxItems: 0
+                                                      maxProperties: 0
+                                                      minItems: 1
+                                                      minProperties: 1
+                                                      not:
+                                                        enum:
+                                                        - true
+                                                        - false
                                                       pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                                      x-kubernetes-int-or-string: true
+                                                      x-kubernetes-preserve-unknown-fields: true
                                                     type: object
                                                   requests:
                                                     additionalProperties:
-                                                      anyOf:
-                                                      - type: integer
-                                                      - type: string
+                                                      maxItems: 0
+                                                      maxProperties: 0
+                                                      minItems: 1
+                                                      minProperties: 1
+                                                      not:
+                                                        enum:
+                                                        - true
+                                                        - false
                                                       pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                                      x-kubernetes-int-or-string: true
+                                                      x-kubernetes-preserve-unknown-fields: true
                                                     type: object
                                                 type: object
                                               selector:
@@ -4013,11 +4093,16 @@ spec:
                                                           containerName:
                                                             type: string
                                                           divisor:
-                                                            anyOf:
-                                                            - type: integer
-                                                            - type: string
+                                                            maxItems: 0
+                                                            maxProperties: 0
+                                                            minItems: 1
+                                                            minProperties: 1
+                                                            not:
+                                                              enum:
+                                                              - true
+                                                              - false
                                                             pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                                            x-kubernetes-int-or-string: true
+                                                            x-kubernetes-preserve-unknown-fields: true
                                                           resource:
                                                             type: string
                                                         required:
@@ -4354,19 +4439,29 @@ spec:
                           properties:
                             limits:
                               additionalProperties:
-                                anyOf:
-                                - type: integer
-                                - type: string
+                                maxItems: 0
+                                maxProperties: 0
+                                minItems: 1
+                                minProperties: 1
+                                not:
+                                  enum:
+                                  - true
+                                  - false
                                 pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                x-kubernetes-int-or-string: true
+                                x-kubernetes-preserve-unknown-fields: true
                               type: object
                             requests:
                               additionalProperties:
-                                anyOf:
-                                - type: integer
-                                - type: string
+                                maxItems: 0
+                                maxProperties: 0
+                                minItems: 1
+                                minProperties: 1
+                                not:
+                                  enum:
+                                  - true
+                                  - false
                                 pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                x-kubernetes-int-or-string: true
+                                x-kubernetes-preserve-unknown-fields: true
                               type: object
                           type: object
                         selector:

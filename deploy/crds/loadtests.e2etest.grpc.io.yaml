@@ -105,11 +105,16 @@ spec:
                                       containerName:
                                         type: string
                                       divisor:
-                                        anyOf:
-                                        - type: integer
-                                        - type: string
+                                        maxItems: 0
+                                        maxProperties: 0
+                                        minItems: 1
+                                        minProperties: 1
+                                        not:
+                                          enum:
+                                          - true
+                                          - false
                                         pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                        x-kubernetes-int-or-string: true
+                                        x-kubernetes-preserve-unknown-fields: true
                                       resource:
                                         type: string
                                     required:
@@ -222,11 +227,16 @@ spec:
                                         containerName:
                                           type: string
                                         divisor:
-                                          anyOf:
-                                          - type: integer
-                                          - type: string
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minItems: 1
+                                          minProperties: 1
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
                                           pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                          x-kubernetes-int-or-string: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                         resource:
                                           type: string
                                       required:
@@ -656,19 +666,29 @@ spec:
                                 x-kubernetes-list-type: map
                               limits:
                                 additionalProperties:
-                                  anyOf:
-                                  - type: integer
-                                  - type: string
+                                  maxItems: 0
+                                  maxProperties: 0
+                                  minItems: 1
+                                  minProperties: 1
+                                  not:
+                                    enum:
+                                    - true
+                                    - false
                                   pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                  x-kubernetes-int-or-string: true
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: object
                               requests:
                                 additionalProperties:
-                                  anyOf:
-                                  - type: integer
-                                  - type: string
+                                  maxItems: 0
+                                  maxProperties: 0
+                                  minItems: 1
+                                  minProperties: 1
+                                  not:
+                                    enum:
+                                    - true
+                                    - false
                                   pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                  x-kubernetes-int-or-string: true
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: object
                             type: object
                           restartPolicy:
@@ -989,11 +1009,16 @@ spec:
                                     containerName:
                                       type: string
                                     divisor:
-                                      anyOf:
-                                      - type: integer
-                                      - type: string
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      minItems: 1
+                                      minProperties: 1
+                                      not:
+                                        enum:
+                                        - true
+                                        - false
                                       pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                      x-kubernetes-int-or-string: true
+                                      x-kubernetes-preserve-unknown-fields: true
                                     resource:
                                       type: string
                                   required:
@@ -1103,11 +1128,16 @@ spec:
                                       containerName:
                                         type: string
                                       divisor:
-                                        anyOf:
-                                        - type: integer
-                                        - type: string
+                                        maxItems: 0
+                                        maxProperties: 0
+                                        minItems: 1
+                                        minProperties: 1
+                                        not:
+                                          enum:
+                                          - true
+                                          - false
                                         pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                        x-kubernetes-int-or-string: true
+                                        x-kubernetes-preserve-unknown-fields: true
                                       resource:
                                         type: string
                                     required:
@@ -1537,19 +1567,29 @@ spec:
                               x-kubernetes-list-type: map
                             limits:
                               additionalProperties:
-                                anyOf:
-                                - type: integer
-                                - type: string
+                                maxItems: 0
+                                maxProperties: 0
+                                minItems: 1
+                                minProperties: 1
+                                not:
+                                  enum:
+                                  - true
+                                  - false
                                 pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                x-kubernetes-int-or-string: true
+                                x-kubernetes-preserve-unknown-fields: true
                               type: object
                             requests:
                               additionalProperties:
-                                anyOf:
-                                - type: integer
-                                - type: string
+                                maxItems: 0
+                                maxProperties: 0
+                                minItems: 1
+                                minProperties: 1
+                                not:
+                                  enum:
+                                  - true
+                                  - false
                                 pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                x-kubernetes-int-or-string: true
+                                x-kubernetes-preserve-unknown-fields: true
                               type: object
                           type: object
                         restartPolicy:
@@ -1877,11 +1917,16 @@ spec:
                                       containerName:
                                         type: string
                                       divisor:
-                                        anyOf:
-                                        - type: integer
-                                        - type: string
+                                        maxItems: 0
+                                        maxProperties: 0
+                                        minItems: 1
+                                        minProperties: 1
+                                        not:
+                                          enum:
+                                          - true
+                                          - false
                                         pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                        x-kubernetes-int-or-string: true
+                                        x-kubernetes-preserve-unknown-fields: true
                                       resource:
                                         type: string
                                     required:
@@ -1994,11 +2039,16 @@ spec:
                                         containerName:
                                           type: string
                                         divisor:
-                                          anyOf:
-                                          - type: integer
-                                          - type: string
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          minItems: 1
+                                          minProperties: 1
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
                                           pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                          x-kubernetes-int-or-string: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                         resource:
                                           type: string
                                       required:
@@ -2428,19 +2478,29 @@ spec:
                                 x-kubernetes-list-type: map
                               limits:
                                 additionalProperties:
-                                  anyOf:
-                                  - type: integer
-                                  - type: string
+                                  maxItems: 0
+                                  maxProperties: 0
+                                  minItems: 1
+                                  minProperties: 1
+                                  not:
+                                    enum:
+                                    - true
+                                    - false
                                   pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                  x-kubernetes-int-or-string: true
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: object
                               requests:
                                 additionalProperties:
-                                  anyOf:
-                                  - type: integer
-                                  - type: string
+                                  maxItems: 0
+                                  maxProperties: 0
+                                  minItems: 1
+                                  minProperties: 1
+                                  not:
+                                    enum:
+                                    - true
+                                    - false
                                   pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                  x-kubernetes-int-or-string: true
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: object
                             type: object
                           restartPolicy:
@@ -2709,6 +2769,13 @@ spec:
             type: object
           status:
             properties:
+              cause:
+                properties:
+                  message:
+                    type: string
+                  reason:
+                    type: string
+                type: object
               message:
                 type: string
               reason:

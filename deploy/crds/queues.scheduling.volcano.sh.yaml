@@ -61,11 +61,16 @@ spec:
                 type: object
               capability:
                 additionalProperties:
-                  anyOf:
-                  - type: integer
-                  - type: string
+                  maxItems: 0
+                  maxProperties: 0
+                  minItems: 1
+                  minProperties: 1
+                  not:
+                    enum:
+                    - true
+                    - false
                   pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                  x-kubernetes-int-or-string: true
+                  x-kubernetes-preserve-unknown-fields: true
                 type: object
               dequeueStrategy:
                 default: traverse
@@ -75,22 +80,32 @@ spec:
                 type: string
               deserved:
                 additionalProperties:
-                  anyOf:
-                  - type: integer
-                  - type: string
+                  maxItems: 0
+                  maxProperties: 0
+                  minItems: 1
+                  minProperties: 1
+                  not:
+                    enum:
+                    - true
+                    - false
                   pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                  x-kubernetes-int-or-string: true
+                  x-kubernetes-preserve-unknown-fields: true
                 type: object
               extendClusters:
                 items:
                   properties:
                     capacity:
                       additionalProperties:
-                        anyOf:
-                        - type: integer
-                        - type: string
+                        maxItems: 0
+                        maxProperties: 0
+                        minItems: 1
+                        minProperties: 1
+                        not:
+                          enum:
+                          - true
+                          - false
                         pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                        x-kubernetes-int-or-string: true
+                        x-kubernetes-preserve-unknown-fields: true
                       type: object
                     name:
                       type: string
@@ -103,11 +118,16 @@ spec:
                 properties:
                   resource:
                     additionalProperties:
-                      anyOf:
-                      - type: integer
-                      - type: string
+                      maxItems: 0
+                      maxProperties: 0
+                      minItems: 1
+                      minProperties: 1
+                      not:
+                        enum:
+                        - true
+                        - false
                       pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                      x-kubernetes-int-or-string: true
+                      x-kubernetes-preserve-unknown-fields: true
                     type: object
                 type: object
               parent:
@@ -134,11 +154,16 @@ spec:
             properties:
               allocated:
                 additionalProperties:
-                  anyOf:
-                  - type: integer
-                  - type: string
+                  maxItems: 0
+                  maxProperties: 0
+                  minItems: 1
+                  minProperties: 1
+                  not:
+                    enum:
+                    - true
+                    - false
                   pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                  x-kubernetes-int-or-string: true
+                  x-kubernetes-preserve-unknown-fields: true
                 type: object
               completed:
                 format: int32
@@ -160,11 +185,16 @@ spec:
                     type: array
                   resource:
                     additionalProperties:
-                      anyOf:
-                      - type: integer
-                      - type: string
+                      maxItems: 0
+                      maxProperties: 0
+                      minItems: 1
+                      minProperties: 1
+                      not:
+                        enum:
+                        - true
+                        - false
                       pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                      x-kubernetes-int-or-string: true
+                      x-kubernetes-preserve-unknown-fields: true
                     type: object
                 type: object
               running:

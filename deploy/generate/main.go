@@ -64,9 +64,8 @@ func resourceOf(crd apiextensions.CustomResourceDefinition) *plan.Resource {
 }
 
 func generate(args []string) error {
-	cmd := exec.Command(
-		"go",
-		append([]string{"tool", "-modfile=../tools/go.mod", "controller-gen", "output:stdout"}, args...)...)
+	tool := []string{"tool", "-modfile=../tools/go.mod", "controller-gen", "output:stdout"}
+	cmd := exec.Command("go", append(tool, args...)...)
 	cmd.Stderr = os.Stderr
 	output, err := cmd.Output()
 	if err != nil {

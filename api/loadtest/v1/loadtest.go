@@ -133,6 +133,14 @@ type Status struct {
 	Message   string       `json:"message,omitempty"`
 	StartTime *metav1.Time `json:"startTime,omitempty"`
 	StopTime  *metav1.Time `json:"stopTime,omitempty"`
+	// Cause is why an unfinished test waits. It is Muster's addition, and Message has the same text.
+	Cause Cause `json:"cause,omitzero"`
+}
+
+// Cause is why a test cannot make progress.
+type Cause struct {
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
 }
 
 // The labels of a test's pods. PoolLabel is that of nodes too.

@@ -2,28 +2,46 @@ package preflight
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/internal/client/jobs"
+	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/kinds/workload"
 )
 
 // checkRules reports what the controller would, beyond the object's schema.
 func (c *check) checkRules(item submit.Item) {
+	fromServer := c.Obstacles
 	for _, problem := range jobs.ProblemsOf(item.Object) {
 		switch problem.Effect {
 		case workload.Fails:
-			c.refuse(item.Obstacle(problem.Field, problem.Text, "Correct the field."))
+			obstacle := item.Obstacle(problem.Field, problem.Text, "Correct the field.")
+			repeats := func(earlier manifest.Obstacle) bool { return sameValue(earlier, obstacle) }
+			if !slices.ContainsFunc(fromServer, repeats) {
+				c.refuse(obstacle)
+			}
 		case workload.Waits:
 			c.warn(item.Obstacle(problem.Field, problem.Text, "The job will wait, and not run without it."))
 		case workload.Ignored:
 			c.warn(item.Obstacle(problem.Field, problem.Text, "It has no effect."))
 		}
 	}
+}
+
+// sameValue reports whether two obstacles are about one value. The controller repeats the rules of its CRD. The
+// server reports such a rule on an enclosing field, and names the value's own field in the text.
+func sameValue(server, controller manifest.Obstacle) bool {
+	if server.Place != controller.Place || server.Field == "" {
+		return false
+	}
+	name := controller.Field[strings.LastIndex(controller.Field, ".")+1:]
+	encloses := strings.HasPrefix(controller.Field, server.Field)
+	return server.Field == controller.Field || (encloses && strings.Contains(server.Problem, name))
 }
 
 // checkSample has the API server judge a pod template that the job's own schema does not.

@@ -63,12 +63,20 @@ func (c *check) dryRun(ctx context.Context, obj *unstructured.Unstructured, vali
 }
 
 // invalidFields returns the fields that the API server found fault with, if err names any.
+//
+// For one bad value, a CRD's schema also reports the alternatives that it tried, and that it skipped its other rules.
+// Those causes have no field, and are left out unless they are all that there is.
 func invalidFields(err error) []metav1.StatusCause {
 	status, refused := errors.AsType[*apierrors.StatusError](err)
 	if !refused || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
 		return nil
 	}
-	return status.ErrStatus.Details.Causes
+	all := status.ErrStatus.Details.Causes
+	hasNoField := func(cause metav1.StatusCause) bool { return cause.Field == "<nil>" }
+	if named := slices.DeleteFunc(slices.Clone(all), hasNoField); len(named) > 0 {
+		return named
+	}
+	return all
 }
 
 // explainRefusal returns err only if it is not the object's fault.
