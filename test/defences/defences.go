@@ -42,13 +42,13 @@ var defences = []defence{
 	{name: "verdict before deletes", removal: []edit{
 		{
 			file: "internal/kinds/batchjob/pass.go",
-			old:  "p.result.Then(p.confirmations...)",
-			new: `p.result.Then(p.confirmations...)
+			old:  "p.Plan.Then(p.Prerequisites...)",
+			new: `p.Plan.Then(p.Prerequisites...)
 			var others []plan.Effect
-			for _, action := range p.actions {
-				if action.Verb == plan.Delete { p.result.Then(action) } else { others = append(others, action) }
+			for _, action := range p.Actions {
+				if action.Verb == plan.Delete { p.Plan.Then(action) } else { others = append(others, action) }
 			}
-			p.actions = others`,
+			p.Actions = others`,
 		},
 	}, scenario: "a met success policy survives a status conflict"},
 	{name: "requeue on conflict", removal: []edit{
@@ -102,6 +102,6 @@ var defences = []defence{
 		},
 	}, scenario: "a gang that was bound behind a lagging watch is not taken back"},
 	{name: "the live read before a guard counts", removal: []edit{
-		{file: "internal/kinds/podguard/pass.go", old: "p.confirm(nodeRef(at.node.Name))", new: ""},
+		{file: "internal/kinds/podguard/post.go", old: "p.confirm(nodeRef(at.node.Name))", new: ""},
 	}, scenario: "a stale node cache does not put a counted guard back on a drained node"},
 }

@@ -190,9 +190,9 @@ func compareEndings(muster, builtin *script.Stage) error {
 func endings(stage *script.Stage) (all []ending) {
 	for _, name := range stage.Jobs() {
 		e := ending{Facts: stage.Facts(name), Pods: map[string]int{}}
-		for _, deliberate := range []string{"annotations", "message", "reporters"} {
-			delete(e.Facts, deliberate)
-		}
+		delete(e.Facts, "annotations")
+		delete(e.Facts, "reporters")
+		e.Facts["message"] = podReference.ReplaceAllString(e.Facts["message"], "NAMESPACE/${1}xxxxx")
 		for _, pod := range stage.PodsOf(name) {
 			if pod != nil {
 				e.Pods[shapeOf(pod)]++
@@ -202,6 +202,9 @@ func endings(stage *script.Stage) (all []ending) {
 	}
 	return all
 }
+
+// podReference matches a pod's namespace and name in a message, and captures the name without its random suffix.
+var podReference = regexp.MustCompile(`\b(?:muster|builtin)-\d+/(\S+-)\w{5}\b`)
 
 // chance matches what differs between any two runs, and Muster's own annotation.
 var chance = regexp.MustCompile(

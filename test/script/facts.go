@@ -84,6 +84,7 @@ func (s *Stage) Facts(name string) Facts {
 		facts["state"] = string(obj.Status.State)
 		facts["reason"] = obj.Status.Reason
 		facts["message"] = obj.Status.Message
+		facts["cause"] = obj.Status.Cause.Reason
 	case *volcano.Job:
 		facts.describeVolcanoJob(obj)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/verify/faults"
@@ -166,7 +167,9 @@ func (w *World) apply(r *request) {
 	}
 	// A patch is invalid also when it meets a namesake, or adds a finalizer to a pod that has just been deleted.
 	malformed := apierrors.IsBadRequest(r.err) || (apierrors.IsInvalid(r.err) && r.verb != "patch")
-	if malformed && denial == nil && r.write() {
+	// A user can fill a job's annotations so that its ledger does not fit.
+	full := apierrors.HasStatusCause(r.err, metav1.CauseTypeTooLong)
+	if malformed && !full && denial == nil && r.write() {
 		w.fail("invalid write", "The server refused to %s: %v", r, r.err)
 	}
 }

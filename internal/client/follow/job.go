@@ -88,6 +88,9 @@ func (j *Job) update(obj *unstructured.Unstructured, deleted bool, now time.Time
 	j.Object = obj
 	j.typed = j.kind.Salvage(obj)
 	j.State = j.kind.State(j.typed)
+	if j.State.GaveUp {
+		j.State.Outcome = workload.Failed
+	}
 	if deleted && !j.finished() {
 		j.State.Outcome = workload.Failed
 		j.State.Phase = "Deleted"

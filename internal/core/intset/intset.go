@@ -146,13 +146,22 @@ func (s Set) All() iter.Seq[int] {
 func (s Set) Without(n int) Set {
 	var rest Set
 	for _, r := range s.runs {
-		for _, part := range []run{{first: r.first, last: min(r.last, n-1)}, {first: max(r.first, n+1), last: r.last}} {
-			if part.first <= part.last {
-				rest.runs = append(rest.runs, part)
-			}
+		if r.first < n {
+			rest.runs = append(rest.runs, run{first: r.first, last: min(r.last, n-1)})
+		}
+		if r.last > n {
+			rest.runs = append(rest.runs, run{first: max(r.first, n+1), last: r.last})
 		}
 	}
 	return rest
+}
+
+// Max returns the largest member, or -1 for the empty set.
+func (s Set) Max() int {
+	if s.IsZero() {
+		return -1
+	}
+	return s.runs[len(s.runs)-1].last
 }
 
 // IsZero reports whether the set is empty.

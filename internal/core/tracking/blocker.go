@@ -2,6 +2,7 @@ package tracking
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"muster.dev/muster/internal/core/plan"
@@ -10,34 +11,73 @@ import (
 // Patience is how long conflicts and server errors may last before a job reports them.
 const Patience = 30 * time.Second
 
-// Blocker is why a job is not getting on, in the terms of a status condition.
+// longestMessage keeps a wordy refusal from making a status or a ledger too large to store.
+const longestMessage = 2000
+
+// Blocker is why a job cannot make progress. The zero value means that nothing blocks it.
 type Blocker struct {
 	Reason  Reason
 	Message string
 }
 
-// BlockerOf returns the first failed effect that is worth reporting: a refusal at once, and
-// anything else when it has outlasted Patience.
-func BlockerOf(s plan.Snapshot) (Blocker, bool) {
+// BlockerOf returns the failed effect that a job's status should show. A refusal is worth showing at once, and
+// any other failure when it has lasted for Patience. What the status already shows stays while it is true.
+func BlockerOf(s plan.Snapshot, shown Blocker) (blocker Blocker, blocked bool) {
 	for _, failed := range s.FailedEffects {
-		if failed.Outcome == plan.Refused || s.Now.Sub(failed.Since) >= Patience {
-			return Describe(failed), true
+		if failed.Outcome != plan.Refused && s.Now.Sub(failed.Since) < Patience {
+			continue
+		}
+		if shown.Describes(failed) {
+			return shown, true
+		}
+		if !blocked {
+			blocker = Describe(failed)
+			blocked = true
 		}
 	}
-	return Blocker{}, false
+	return blocker, blocked
 }
 
 // Describe puts a failed effect into words.
 func Describe(failed plan.FailedEffect) Blocker {
-	message := fmt.Sprintf("Cannot %s %s: %s", failed.Verb, failed.Target, failed.Message)
+	message := Clip(heading(failed) + failed.Message)
 	switch {
-	case failed.Outcome == plan.Conflicted && failed.Rival != "":
-		return Blocker{Reason: Conflict, Message: fmt.Sprintf("%s (last written by %q)", message, failed.Rival)}
 	case failed.Outcome == plan.Conflicted:
-		return Blocker{Reason: Conflict, Message: message}
+		return Blocker{Reason: Conflict, Message: message + rivalNote(failed)}
 	case failed.Verb == plan.Create:
 		return Blocker{Reason: FailedCreate, Message: message}
 	default:
 		return Blocker{Reason: FailedWrite, Message: message}
 	}
+}
+
+// Describes reports whether the blocker is about this failure, although the server may now word it differently.
+//
+// Such a blocker must not be reworded. Each status write brings on a retry, so an error whose text changes with
+// every try would make the controller write and retry without a pause.
+func (b Blocker) Describes(failed plan.FailedEffect) bool {
+	current := Describe(failed)
+	// A LoadTest under gRPC's own CRD stores the message alone.
+	if b.Reason == "" {
+		b.Reason = current.Reason
+	}
+	return b.Cause() == current.Cause() &&
+		strings.HasPrefix(b.Message, heading(failed)) &&
+		strings.Contains(b.Message, rivalNote(failed))
+}
+
+func heading(failed plan.FailedEffect) string {
+	return fmt.Sprintf("Cannot %s %s: ", failed.Verb, failed.Target)
+}
+
+func rivalNote(failed plan.FailedEffect) string {
+	if failed.Outcome != plan.Conflicted || failed.Rival == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (last written by %q)", failed.Rival)
+}
+
+// Clip cuts a message to a length that any status or ledger can hold.
+func Clip(message string) string {
+	return strings.ToValidUTF8(message[:min(len(message), longestMessage)], "")
 }

@@ -25,9 +25,13 @@ const (
 	inflatedLedgerLimit = 8 << 20
 )
 
-// ErrNoLedger means that the job has no usable ledger of its own: none, a damaged one,
-// or one that came along when the job was copied from another.
-var ErrNoLedger = errors.New("no ledger")
+var (
+	// ErrNoLedger means that the job has no usable ledger of its own: none, a damaged one,
+	// or one that came along when the job was copied from another.
+	ErrNoLedger = errors.New("no usable ledger")
+	// ErrDamagedLedger is the ErrNoLedger of an annotation that Muster cannot have written.
+	ErrDamagedLedger = fmt.Errorf("%w in the annotation %s", ErrNoLedger, LedgerAnnotation)
+)
 
 type envelope struct {
 	Version  int             `json:"v"`
@@ -36,45 +40,67 @@ type envelope struct {
 	Deflated []byte          `json:"deflated,omitempty"`
 }
 
-// ReadLedger decodes a job's ledger. An error other than ErrNoLedger means that a later
-// release wrote it, and the job must be left alone.
+// ReadLedger decodes a job's ledger, for showing it. An error other than ErrNoLedger means that a later
+// release wrote it.
 func ReadLedger[T any](job metav1.Object) (T, error) {
+	return ReadCheckedLedger(job, func(T) error { return nil })
+}
+
+// ReadCheckedLedger is ReadLedger for a decision. A ledger that fails the check counts as damaged.
+func ReadCheckedLedger[T any](job metav1.Object, check func(T) error) (T, error) {
 	var state, none T
-	var e envelope
-	if json.Unmarshal([]byte(job.GetAnnotations()[LedgerAnnotation]), &e) != nil || e.Job != job.GetUID() {
-		return none, ErrNoLedger
+	content, err := openEnvelope(job)
+	if err != nil {
+		return none, err
 	}
-	if e.Version > ledgerVersion {
-		return none, fmt.Errorf(
-			"the annotation %s has version %d, and this controller reads up to version %d: upgrade Muster",
-			LedgerAnnotation,
-			e.Version,
-			ledgerVersion,
-		)
+	if err := json.NewDecoder(content).Decode(&state); err != nil {
+		return none, fmt.Errorf("%w: %w", ErrDamagedLedger, err)
 	}
-	var source io.Reader = bytes.NewReader(e.Plain)
-	if e.Deflated != nil {
-		source = io.LimitReader(flate.NewReader(bytes.NewReader(e.Deflated)), inflatedLedgerLimit)
-	}
-	if json.NewDecoder(source).Decode(&state) != nil {
-		return none, ErrNoLedger
+	if err := check(state); err != nil {
+		return none, fmt.Errorf("%w: %w", ErrDamagedLedger, err)
 	}
 	return state, nil
+}
+
+func openEnvelope(job metav1.Object) (io.Reader, error) {
+	text := job.GetAnnotations()[LedgerAnnotation]
+	if text == "" {
+		return nil, ErrNoLedger
+	}
+	var e envelope
+	err := json.Unmarshal([]byte(text), &e)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", ErrDamagedLedger, err)
+	case e.Job != job.GetUID():
+		return nil, ErrNoLedger
+	case e.Version > ledgerVersion:
+		const format = "the annotation %s has version %d, and this controller reads up to version %d: upgrade Muster"
+		return nil, fmt.Errorf(format, LedgerAnnotation, e.Version, ledgerVersion)
+	case e.Deflated != nil:
+		return io.LimitReader(flate.NewReader(bytes.NewReader(e.Deflated)), inflatedLedgerLimit), nil
+	default:
+		return bytes.NewReader(e.Plain), nil
+	}
 }
 
 // EncodeLedger returns the value of LedgerAnnotation for a state, which must be plain data.
 func EncodeLedger(job metav1.Object, state any) string {
 	e := envelope{Version: ledgerVersion, Job: job.GetUID(), Plain: mustMarshal(state)}
 	if len(e.Plain) > plainLedgerLimit {
-		e.Plain, e.Deflated = nil, deflate(e.Plain)
+		e.Deflated = deflate(e.Plain)
+		e.Plain = nil
 	}
 	return string(mustMarshal(e))
 }
 
 // StoreLedger writes an encoded ledger to a custom resource, whose status write cannot carry it.
 func StoreLedger(resource *plan.Resource, job plan.Object, encoded string) plan.Effect {
-	return resource.Patch(job, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{LedgerAnnotation: encoded}}}).
-		IfUnchanged(job)
+	return patchCustomMetadata(resource, job, plan.Fields{"annotations": plan.Fields{LedgerAnnotation: encoded}})
+}
+
+func patchCustomMetadata(resource *plan.Resource, obj plan.Object, metadata plan.Fields) plan.Effect {
+	return resource.Patch(obj, types.MergePatchType, plan.Fields{"metadata": metadata}).IfUnchanged(obj)
 }
 
 func mustMarshal(value any) []byte {

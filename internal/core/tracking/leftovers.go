@@ -11,7 +11,7 @@ import (
 	"muster.dev/muster/internal/core/plan"
 )
 
-// Leftovers is the kind that releases the pods of jobs which no longer exist. It is a kind
+// Leftovers releases the pods of jobs which no longer exist. It is a reconciler
 // of its own so that neither it nor a new job of the same name can hold the other up.
 type Leftovers struct{ Owner }
 
@@ -40,8 +40,8 @@ func (l Leftovers) unlessCurrent(view plan.View, key plan.Key, uid types.UID) []
 	return []plan.Key{key}
 }
 
-// Decide implements plan.Reconciler. A job's absence from a view that lags proves nothing, so the plan confirms it
-// first.
+// Decide implements plan.Reconciler.
+// A job's absence from a view that lags proves nothing, so the plan confirms it first.
 func (l Leftovers) Decide(s plan.Snapshot) plan.Plan {
 	pods := l.Unsettled(s.View, s.Key)
 	confirm := l.resource.ConfirmAbsent(s.Key)

@@ -9,10 +9,10 @@ import (
 	"muster.dev/muster/internal/core/plan"
 )
 
-// Orphans is the kind that releases held pods which no job controls any more.
+// Orphans releases held pods which no job controls any more.
 // Nothing else would ever remove their finalizer.
 type Orphans struct {
-	// Jobs are the resources whose own kinds look after the pods that they control.
+	// Jobs are the resources whose own reconcilers look after the pods that they control.
 	Jobs []*plan.Resource
 }
 
@@ -41,7 +41,10 @@ func (o *Orphans) Decide(s plan.Snapshot) plan.Plan {
 
 func (o *Orphans) orphaned(pod *corev1.Pod) bool {
 	controller := metav1.GetControllerOfNoCopy(pod)
-	// A gated pod that something else controls is a copy, which would only be made again.
-	stranded := Held(pod) || (controller == nil && Gated(pod) && Active(pod))
-	return stranded && !slices.ContainsFunc(o.Jobs, func(r *plan.Resource) bool { return r.Owns(controller) })
+	if controller == nil {
+		return Held(pod) || (Gated(pod) && Active(pod))
+	}
+	// A gated pod of another controller is not deleted, since that controller would only create it again.
+	controlledByJob := slices.ContainsFunc(o.Jobs, func(r *plan.Resource) bool { return r.Owns(controller) })
+	return Held(pod) && !controlledByJob
 }

@@ -21,7 +21,7 @@ type Owner struct {
 func NewOwner(resource *plan.Resource) Owner {
 	o := Owner{resource: resource}
 	o.unsettled = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
-		if key, owned := o.KeyFor(pod); owned && (Held(pod) || !Ended(pod)) {
+		if key, owned := o.KeyFor(pod); owned && !Settled(pod) {
 			return []string{key.String()}
 		}
 		return nil
@@ -29,8 +29,8 @@ func NewOwner(resource *plan.Resource) Owner {
 	return o
 }
 
-// AllPods declares an index by the job's UID that has ended pods too. Those with fixed names stand in their successors'
-// way.
+// AllPods declares an index of pods by their job's UID, which has settled pods too. A job whose pods have fixed
+// names needs it, because an ended pod keeps its name from its successor.
 func (o Owner) AllPods() plan.TypedIndex[*corev1.Pod] {
 	return plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
 		if ref := metav1.GetControllerOfNoCopy(pod); o.resource.Owns(ref) {
@@ -64,10 +64,8 @@ func (o Owner) KeysFor(obj metav1.Object) []plan.Key {
 
 // PodsOf returns the unsettled pods of a job.
 func (o Owner) PodsOf(view plan.View, job metav1.Object) []*corev1.Pod {
-	return slices.DeleteFunc(
-		o.Unsettled(view, plan.KeyOf(job)),
-		func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, job) },
-	)
+	ofNamesake := func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, job) }
+	return slices.DeleteFunc(o.Unsettled(view, plan.KeyOf(job)), ofNamesake)
 }
 
 // Unsettled returns the pods that are held or have not ended, of the job at key and of
@@ -97,7 +95,7 @@ func Disown(job metav1.Object, pod *corev1.Pod) plan.Effect {
 	}).IfUnchanged(pod)
 }
 
-// Abandon lets go of pods that no job will run. One that is gated could never start, and is deleted first.
+// Abandon releases pods that no job will run. One that is gated could never start, and is deleted first.
 func Abandon(pods ...*corev1.Pod) (effects []plan.Effect) {
 	for _, pod := range pods {
 		if Gated(pod) && Active(pod) {

@@ -1,4 +1,4 @@
-// Package tracking is how kinds hold on to pods until they are accounted for: the
+// Package tracking is how reconcilers keep pods in the API until they are accounted for: the
 // finalizer, the ledger on the job, and the release of pods whose job is gone.
 package tracking
 
@@ -83,11 +83,8 @@ func FinishTime(pod *corev1.Pod) time.Time {
 	if last := lastExit(pod); !last.IsZero() {
 		return last
 	}
-	if ready := Condition(
-		pod,
-		corev1.PodReady,
-	); ready.Status == corev1.ConditionFalse &&
-		!ready.LastTransitionTime.IsZero() {
+	ready := Condition(pod, corev1.PodReady)
+	if ready.Status == corev1.ConditionFalse && !ready.LastTransitionTime.IsZero() {
 		return ready.LastTransitionTime.Time
 	}
 	if pod.DeletionTimestamp != nil {
@@ -101,7 +98,7 @@ func DeletedAt(pod *corev1.Pod) time.Time {
 	return pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
 }
 
-// lastExit is zero while a container is still running.
+// lastExit returns when the last container ended. It is zero while a container is still running.
 func lastExit(pod *corev1.Pod) time.Time {
 	var last time.Time
 	for _, status := range Containers(pod) {
@@ -120,7 +117,7 @@ func lastExit(pod *corev1.Pod) time.Time {
 func Release(pod *corev1.Pod) plan.Effect {
 	metadata := plan.Fields{dropFinalizers: []string{Finalizer}}
 	if Ended(pod) {
-		// Nobody applies changes to an ended pod.
+		// Field owners serve only server-side apply, which nobody uses on an ended pod.
 		metadata["managedFields"] = NoManagedFields
 	}
 	return patchMetadata(pod, metadata)
@@ -129,12 +126,11 @@ func Release(pod *corev1.Pod) plan.Effect {
 // ReleaseCustom removes the finalizer from a custom resource, where a patch can only replace the whole list.
 func ReleaseCustom(resource *plan.Resource, obj plan.Object) plan.Effect {
 	others := slices.DeleteFunc(slices.Clone(obj.GetFinalizers()), func(f string) bool { return f == Finalizer })
-	return resource.Patch(obj, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"finalizers": others}}).
-		IfUnchanged(obj)
+	return patchCustomMetadata(resource, obj, plan.Fields{"finalizers": others})
 }
 
-// NoManagedFields clears them in a patch. Without field owners to track, the server takes
-// this and every later write faster, and stores and sends a smaller object.
+// NoManagedFields clears an object's managedFields in a patch. Without field owners to track,
+// the server takes this and every later write faster, and stores and sends a smaller object.
 var NoManagedFields = []plan.Fields{{}}
 
 const dropFinalizers = "$deleteFromPrimitiveList/finalizers"
@@ -142,3 +138,6 @@ const dropFinalizers = "$deleteFromPrimitiveList/finalizers"
 func patchMetadata(pod *corev1.Pod, metadata plan.Fields) plan.Effect {
 	return plan.Pods.Patch(pod, types.StrategicMergePatchType, plan.Fields{"metadata": metadata})
 }
+
+// Settled reports whether the pod has ended and been released, so that its job has nothing more to do for it.
+func Settled(pod *corev1.Pod) bool { return Ended(pod) && !Held(pod) }

@@ -12,8 +12,8 @@ import (
 	"muster.dev/muster/internal/core/plan"
 )
 
-// Both indexes file under a namespace and under a label within it, so that pods and Jobs
-// that have nothing to do with each other are never compared.
+// Both indexes file an object under a scope, which is a namespace or one label within it. A pod is then compared
+// only with the Jobs that might select it.
 var (
 	runningJobs = plan.Jobs.IndexBy(func(job *batchv1.Job) []string {
 		if !Managed(job) || finished(&job.Status) {
@@ -50,7 +50,7 @@ func labelScope(namespace, key, value string) string { return namespace + " " + 
 func selectorOf(job *batchv1.Job) labels.Selector {
 	selector, err := metav1.LabelSelectorAsSelector(job.Spec.Selector)
 	if err != nil {
-		// The API server validates selectors. One that this client cannot read should cost no pods.
+		// The API server validates selectors. One that this client cannot read must not make the Job disown its pods.
 		return labels.SelectorFromValidatedSet(job.Spec.Template.Labels)
 	}
 	return selector

@@ -1,6 +1,7 @@
 package batchjob
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -24,7 +25,8 @@ func (p *pass) readIndexes() {
 	// The API server has validated both lists.
 	completed, _ := intset.Parse(p.status.CompletedIndexes)
 	failed, _ := intset.Parse(ptr.Deref(p.status.FailedIndexes, ""))
-	p.completed, p.failed = completed.Below(p.spec.completions()), failed.Below(p.spec.completions())
+	p.completed = completed.Below(p.spec.completions())
+	p.failed = failed.Below(p.spec.completions())
 }
 
 func (p *pass) settled(index int) bool { return p.completed.Has(index) || p.failed.Has(index) }
@@ -92,13 +94,11 @@ func (p *pass) outcomeOf(m *member) outcome {
 // verdict of the first failure that a FailJob rule matched, if any.
 func (p *pass) recordFinished() (failJob *verdict) {
 	ended := slices.DeleteFunc(slices.Clone(p.members), func(m *member) bool { return p.outcomeOf(m) == undecided })
-	slices.SortStableFunc(
-		ended,
-		func(a, b *member) int { return tracking.FinishTime(a.pod).Compare(tracking.FinishTime(b.pod)) },
-	)
-	listed := p.status.UncountedTerminatedPods
+	slices.SortStableFunc(ended, func(a, b *member) int {
+		return tracking.FinishTime(a.pod).Compare(tracking.FinishTime(b.pod))
+	})
 	for i, m := range ended {
-		if len(listed.Succeeded)+len(listed.Failed) >= maxUncounted {
+		if p.uncounted() >= maxUncounted {
 			p.backlog = len(ended) - i
 			break
 		}
@@ -106,27 +106,30 @@ func (p *pass) recordFinished() (failJob *verdict) {
 		case succeeded:
 			p.recordSuccess(m)
 		case failed:
-			if v := p.recordFailure(m); failJob == nil {
-				failJob = v
-			}
+			failJob = cmp.Or(failJob, p.recordFailure(m))
 		case failedByVerdict:
-			// Its exit code is our doing, and says nothing about the work.
-			if matchFailurePolicy(
-				p.spec.PodFailurePolicy,
-				m.pod.Status.Conditions,
-				nil,
-			).action != batchv1.PodFailurePolicyActionIgnore {
-				listed.Failed = append(listed.Failed, m.pod.UID)
-			}
-		case discarded, undecided:
+			p.recordStopped(m)
 		}
 		delete(p.ledger.open, m.serial)
 	}
-	maps.DeleteFunc(
-		p.ledger.retries,
-		func(index int, _ failures) bool { return p.settled(index) || !p.spec.wants(index) },
-	)
+	maps.DeleteFunc(p.ledger.retries, func(index int, _ failures) bool {
+		return p.settled(index) || !p.spec.wants(index)
+	})
 	return failJob
+}
+
+// uncounted returns how many pods are recorded in the status, and not yet in its counters.
+func (p *pass) uncounted() int {
+	listed := p.status.UncountedTerminatedPods
+	return len(listed.Succeeded) + len(listed.Failed)
+}
+
+// recordStopped counts a pod that Muster stopped. Its exit code says nothing about the work, so no rule sees that.
+func (p *pass) recordStopped(m *member) {
+	match := matchFailurePolicy(p.spec.PodFailurePolicy, m.pod.Status.Conditions, nil)
+	if match.action != batchv1.PodFailurePolicyActionIgnore {
+		p.status.UncountedTerminatedPods.Failed = append(p.status.UncountedTerminatedPods.Failed, m.pod.UID)
+	}
 }
 
 func (p *pass) recordSuccess(m *member) {
@@ -145,7 +148,7 @@ func (p *pass) recordFailure(m *member) (failJob *verdict) {
 		p.status.UncountedTerminatedPods.Failed = append(p.status.UncountedTerminatedPods.Failed, m.pod.UID)
 	}
 	// A node whose clock runs ahead must not stretch the back-off.
-	when := min(tracking.FinishTime(m.pod).Unix(), p.snapshot.Now.Unix())
+	when := min(max(tracking.FinishTime(m.pod).Unix(), 0), p.Now.Unix())
 	if p.spec.limitsPerIndex() {
 		p.chargeIndex(m.index, match.action, when)
 	} else {
@@ -153,14 +156,7 @@ func (p *pass) recordFailure(m *member) (failJob *verdict) {
 		p.ledger.streak = failures{counted: p.ledger.streak.counted + 1, last: when}
 	}
 	if match.action == batchv1.PodFailurePolicyActionFailJob {
-		return failure(
-			batchv1.JobReasonPodFailurePolicy,
-			"Pod %s/%s failed the Job under rule %d: %s",
-			m.pod.Namespace,
-			m.pod.Name,
-			match.rule,
-			match.cause,
-		)
+		return failure(batchv1.JobReasonPodFailurePolicy, match.message(m.pod))
 	}
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 )
 
-// maxFirstAttempts may never fall: a predecessor may have created that many pods.
+// maxFirstAttempts must never be lowered, since an earlier release may have created that many pods.
 const maxFirstAttempts = 8
 
 // untouched reports whether no controller has written the Job's status yet.
@@ -40,8 +40,10 @@ func (p *pass) backdateStart() {
 }
 
 // firstWriteCanWait reports whether an untouched Job has nothing to store that a later pass could not work out again.
-// A deadline should not start by the server's clock and end by ours.
 func (p *pass) firstWriteCanWait(ledger string) bool {
-	return ledger == p.assumedLedger && len(p.status.Conditions) == 0 && len(p.snapshot.FailedEffects) == 0 &&
-		!p.queued() && p.spec.ActiveDeadlineSeconds == nil
+	// A deadline needs a start time from Muster's clock, and a backdated one would come from the server's.
+	if p.queued() || p.spec.ActiveDeadlineSeconds != nil {
+		return false
+	}
+	return ledger == p.assumedLedger && len(p.status.Conditions) == 0 && len(p.FailedEffects) == 0
 }

@@ -3,7 +3,9 @@ package batchjob
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,10 +18,10 @@ import (
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-// setName is that of a Job's one pod set. Its members are places, which one pod after another takes.
+// setName is the name of a Job's one pod set. A member of that set is no index: one pod after another fills it.
 const setName = "main"
 
-// QueueOf returns "" for a Job that is no gang.
+// QueueOf returns the queue of a Job that runs as a gang, and "" for any other.
 func QueueOf(job *batchv1.Job) string {
 	if queue, labelled := job.Labels[gang.QueueLabel]; labelled {
 		return cmp.Or(queue, scheduling.DefaultQueue)
@@ -31,20 +33,25 @@ func (p *pass) queued() bool { return QueueOf(p.job) != "" }
 
 // stopForGang stops the pods of a gang that has ended, and those that a late create has put on a taken seat.
 func (p *pass) stopForGang() {
-	if p.gang == nil {
+	if p.Gang == nil {
 		return
 	}
 	for _, m := range p.members {
-		// Taking the label off lets running pods finish.
-		if tracking.Active(m.pod) &&
-			((p.gang.Recalls(m.pod) && (p.queued() || tracking.Gated(m.pod))) || p.intrudes(m.pod)) {
+		if tracking.Active(m.pod) && (p.recalled(m.pod) || p.onTakenSeat(m.pod)) {
 			p.stop(m, stopUncounted)
 		}
 	}
 }
 
-func (p *pass) intrudes(pod *corev1.Pod) bool {
-	set := p.gang.Set(setName)
+// recalled reports whether the pod must stop for its gang's sake. Taking the queue label off the Job ends the gang,
+// but lets the pods finish that are no longer gated.
+func (p *pass) recalled(pod *corev1.Pod) bool {
+	return p.Gang.Recalls(pod) && (p.queued() || tracking.Gated(pod))
+}
+
+// onTakenSeat reports whether a gated pod shares its seat with one that has the better right to it.
+func (p *pass) onTakenSeat(pod *corev1.Pod) bool {
+	set := p.Gang.Set(setName)
 	if set == nil || !tracking.Gated(pod) {
 		return false
 	}
@@ -54,92 +61,108 @@ func (p *pass) intrudes(pod *corev1.Pod) bool {
 	})
 }
 
-// requestRoom asks for so many places, and returns how many pods may be created now.
+// requestRoom asks for seats for so many pods, and returns how many pods may be created now.
 func (p *pass) requestRoom(want int) (vacant int) {
-	switch {
-	case !p.queued() || want == 0:
-		p.withdraw()
+	if !p.queued() || want == 0 {
+		p.WithdrawGang()
 		return want
-	case p.gang == nil:
-		p.waitingFor = &tracking.Blocker{
-			Reason:  "NoGangs",
-			Message: "The Job has the label " + gang.QueueLabel + ", and the controller has not found the CRDs of gangs and queues",
-		}
-		return 0
-	case len(p.spec.Template.Spec.ResourceClaims) > 0:
-		p.waitingFor = &tracking.Blocker{
-			Reason:  "Unsupported",
-			Message: "spec.template.spec.resourceClaims: Muster does not place gangs with dynamic resource claims",
-		}
-		return 0
-	case p.gang.Absent() && p.backingOff():
-		// A gang that was placed now could not create all its pods.
-		p.actions = append(p.actions, p.gang.DeleteEarlier()...)
+	}
+	if why, impossible := p.whyNoGang(); impossible {
+		p.Waiting = why
 		return 0
 	}
-	members, required := p.places(min(want, gang.MaxSize))
-	p.result.RecheckBy(p.gang.BackOffEnd())
-	p.actions = append(p.actions, p.gang.Request(owner, v1alpha1.GangSpec{
-		Queue:             QueueOf(p.job),
-		PriorityClassName: p.spec.Template.Spec.PriorityClassName,
-		ExpectedSeconds:   gang.Seconds(float64(ptr.Deref(p.spec.ActiveDeadlineSeconds, 0))),
-		PodSets: []v1alpha1.PodSet{
-			gang.PodSet(setName, newPod(p.job, 0, noIndex, failures{}), intset.Of(members...), intset.Of(required...)),
-		},
-	})...)
-	if why, blocked := p.gang.Blocker(); blocked {
-		p.waitingFor = &why
+	if end := p.backOffEnd(); p.Gang.Absent() && !p.Reached(end) {
+		p.WakeAt(end)
+		p.PostponeGang()
+		return 0
 	}
-	p.vacant = slices.DeleteFunc(
-		members,
-		func(member int) bool { return !p.gang.Vacant(gang.Seat{Set: setName, Member: member}) },
-	)
+	members := p.gangMembers(min(want, gang.MaxSize))
+	p.RequestGang(owner, p.gangSpec(members))
+	for _, member := range members {
+		if p.Gang.Vacant(gang.Seat{Set: setName, Member: member}) {
+			p.vacant = append(p.vacant, member)
+		}
+	}
 	return len(p.vacant)
 }
 
-func (p *pass) backingOff() bool {
-	waiting := p.waiting(p.ledger.streak)
+func (p *pass) whyNoGang() (why tracking.Blocker, impossible bool) {
+	switch {
+	case p.Gang == nil:
+		why.Reason = tracking.NoGangs
+		why.Message = "The Job has the label " + gang.QueueLabel +
+			", and the controller has not found the CRDs of gangs and queues"
+	case len(p.spec.Template.Spec.ResourceClaims) > 0:
+		why.Reason = tracking.Unsupported
+		why.Message = "spec.template.spec.resourceClaims: Muster does not place gangs with dynamic resource claims"
+	}
+	return why, why.Reason != ""
+}
+
+// backOffEnd returns when the last of the Job's back-offs ends.
+func (p *pass) backOffEnd() time.Time {
+	last := p.ledger.streak.retryTime()
 	for _, tally := range p.ledger.retries {
-		waiting = p.waiting(tally) || waiting
+		if end := tally.retryTime(); end.After(last) {
+			last = end
+		}
 	}
-	return waiting
+	return last
 }
 
-func (p *pass) withdraw() {
-	if p.gang != nil {
-		p.actions = append(p.actions, p.gang.Withdraw()...)
+func (p *pass) gangSpec(members []int) v1alpha1.GangSpec {
+	index := noIndex
+	if p.spec.indexed() {
+		index = 0
+	}
+	sample := newPod(p.job, 0, index, failures{})
+	set := gang.PodSet(setName, sample, intset.Of(members...), intset.Of(p.required(members)...))
+	return v1alpha1.GangSpec{
+		Queue:             QueueOf(p.job),
+		PriorityClassName: p.spec.Template.Spec.PriorityClassName,
+		ExpectedSeconds:   gang.Seconds(float64(ptr.Deref(p.spec.ActiveDeadlineSeconds, 0))),
+		PodSets:           []v1alpha1.PodSet{set},
 	}
 }
 
-// places keeps those that have a running pod, then those that have a seat. All are
-// required until the gang starts, and those added later are not.
-func (p *pass) places(want int) (members, required []int) {
-	set := p.gang.Set(setName)
-	inUse := map[int]bool{}
+// gangMembers picks so many members: first those that have a running pod, then those that have a seat.
+func (p *pass) gangMembers(want int) []int {
+	chosen := map[int]bool{}
 	for _, m := range p.members {
-		if name, seat := gang.SeatOf(m.pod); p.running(m) && name == "" {
+		if !p.running(m) {
+			continue
+		}
+		// The seat is an annotation, which anyone may have edited.
+		name, seat := gang.SeatOf(m.pod)
+		if name == "" || seat.Member < 0 || seat.Member > math.MaxInt32 {
 			want--
-		} else if p.running(m) && !p.gang.Recalls(m.pod) {
-			inUse[seat.Member] = true
+		} else if !p.Gang.Recalls(m.pod) {
+			chosen[seat.Member] = true
 		}
 	}
-	members = slices.Sorted(maps.Keys(inUse))
-	add := func(member int) {
-		if len(members) < want && !inUse[member] {
+	members := slices.Sorted(maps.Keys(chosen))
+	choose := func(member int) {
+		if len(members) < want && !chosen[member] {
 			members = append(members, member)
-			inUse[member] = true
+			chosen[member] = true
 		}
 	}
-	if set != nil {
+	if set := p.Gang.Set(setName); set != nil {
 		for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
-			add(member)
+			choose(member)
 		}
 	}
 	for member := 0; len(members) < want; member++ {
-		add(member)
+		choose(member)
 	}
-	return members, slices.DeleteFunc(
-		slices.Clone(members),
-		func(member int) bool { return set != nil && set.Released && !set.Needed.Has(member) },
-	)
+	return members
+}
+
+// required returns the members without which the gang does not run. Those that join after its start are optional.
+func (p *pass) required(members []int) []int {
+	set := p.Gang.Set(setName)
+	if set == nil || !set.Released {
+		return members
+	}
+	return slices.DeleteFunc(slices.Clone(members), func(member int) bool { return !set.Needed.Has(member) })
 }

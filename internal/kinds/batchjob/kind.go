@@ -13,6 +13,7 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/decision"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
@@ -24,7 +25,7 @@ var owner = tracking.NewOwner(plan.Jobs.Resource)
 // Leftovers releases the pods of Jobs that no longer exist.
 var Leftovers = tracking.Leftovers{Owner: owner}
 
-// Kind is the batch/v1 Job kind.
+// Kind is the reconciler of batch/v1 Jobs.
 type Kind struct {
 	// Gangs is set if the cluster has gangs and queues.
 	Gangs bool
@@ -36,11 +37,7 @@ func (Kind) Name() string { return "job" }
 // Watches implements plan.Reconciler.
 func (k Kind) Watches() []plan.Watch {
 	watches := []plan.Watch{
-		plan.Jobs.Watch(
-			func(_ plan.View, job *batchv1.Job) []plan.Key { return []plan.Key{plan.KeyOf(job)} },
-			runningJobs,
-			blockedJobs,
-		),
+		plan.Jobs.Watch(decision.Itself[*batchv1.Job], runningJobs, blockedJobs),
 		owner.WatchPods(),
 		plan.Pods.Watch(possibleAdopters, ownerlessPods),
 		plan.Quotas.Watch(jobsAwaitingQuota),
@@ -58,20 +55,17 @@ func (k Kind) Decide(s plan.Snapshot) plan.Plan {
 		return plan.Plan{}
 	}
 	pods := owner.PodsOf(s.View, job)
-	abandoned := !Managed(job) || job.DeletionTimestamp != nil
-	if !abandoned && !finished(&job.Status) {
+	var effects []plan.Effect
+	switch {
+	case !Managed(job) || job.DeletionTimestamp != nil:
+		effects = tracking.Abandon(pods...)
+	case finished(&job.Status):
+		effects = decision.DismissHeld(pods)
+	default:
 		return advance(s, job, pods, k.Gangs)
 	}
-	var effects []plan.Effect
 	if k.Gangs {
-		effects = gang.Join(s, job, &gang.Ticket{}).Withdraw()
-	}
-	for _, pod := range pods {
-		if abandoned {
-			effects = append(effects, tracking.Abandon(pod)...)
-		} else if tracking.Held(pod) {
-			effects = append(effects, tracking.Dismiss(pod)...)
-		}
+		effects = append(decision.DeleteGangs(s, job), effects...)
 	}
 	var p plan.Plan
 	p.Then(effects...)

@@ -22,6 +22,9 @@ const (
 // serial numbers the attempts of one Job, from 0.
 type serial int
 
+// maxSerial is above what any Job can use: one that made a million pods a day would need 3,000 years.
+const maxSerial serial = 1 << 40
+
 // noIndex is the index of a pod that has none, or a malformed one.
 const noIndex = -1
 
@@ -59,13 +62,17 @@ const (
 
 type failures struct {
 	counted, ignored int
-	// last is in Unix seconds, and 0 once the wait is over.
+	// last is the time of the last failure in Unix seconds, and 0 once the back-off is over.
 	last int64
 }
 
 // retryTime is when the back-off after these failures ends.
 func (f failures) retryTime() time.Time {
-	const first, longest, doublingsToLongest = 10 * time.Second, 10 * time.Minute, 6
+	const (
+		first              = 10 * time.Second
+		longest            = 10 * time.Minute
+		doublingsToLongest = 6
+	)
 	if f.last == 0 {
 		return time.Time{}
 	}
@@ -105,7 +112,7 @@ type storedLedger struct {
 	// Open rows are serial, index and stop intent.
 	Open   [][3]int             `json:"open,omitempty"`
 	Guests map[serial]types.UID `json:"guests,omitempty"`
-	// Streak is the number of failures and the time of the last.
+	// Streak holds the number of failures and the time of the last.
 	Streak [2]int64 `json:"streak,omitzero"`
 	// Retries rows are index, counted failures, ignored failures and the time of the last.
 	Retries [][4]int64  `json:"retries,omitempty"`
@@ -134,10 +141,8 @@ func (l ledger) MarshalJSON() ([]byte, error) {
 	var lastTime int64
 	for _, index := range slices.Sorted(maps.Keys(l.retries)) {
 		f := l.retries[index]
-		stored.Retries = append(
-			stored.Retries,
-			[4]int64{int64(index - lastIndex), int64(f.counted), int64(f.ignored), f.last - lastTime},
-		)
+		row := [4]int64{int64(index - lastIndex), int64(f.counted), int64(f.ignored), f.last - lastTime}
+		stored.Retries = append(stored.Retries, row)
 		lastIndex = index
 		lastTime = f.last
 	}

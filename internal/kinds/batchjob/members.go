@@ -10,6 +10,7 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/decision"
 )
 
 // member is a pod of the Job, matched with its attempt.
@@ -36,8 +37,8 @@ func (p *pass) running(m *member) bool {
 	return open && a.stop == keepRunning && tracking.Active(m.pod)
 }
 
-// muster matches pods with attempts, and finds the attempts that have no pod.
-func (p *pass) muster(controlled []*corev1.Pod, rebuilding bool) {
+// findMembers matches pods with attempts, and finds the attempts that have no pod.
+func (p *pass) findMembers(controlled []*corev1.Pod) {
 	selector := selectorOf(p.job)
 	guests := map[types.UID]serial{}
 	for n, a := range p.ledger.open {
@@ -45,7 +46,7 @@ func (p *pass) muster(controlled []*corev1.Pod, rebuilding bool) {
 			guests[a.guest] = n
 		}
 	}
-	for _, pod := range slices.Concat(controlled, adoptable(p.snapshot.View, p.job, selector)) {
+	for _, pod := range slices.Concat(controlled, adoptable(p.View, p.job, selector)) {
 		m := &member{
 			pod:      pod,
 			index:    indexOf(p.job, pod),
@@ -61,19 +62,19 @@ func (p *pass) muster(controlled []*corev1.Pod, rebuilding bool) {
 			p.members = append(p.members, m)
 		} else {
 			delete(p.ledger.open, m.serial)
-			p.actions = append(p.actions, tracking.Disown(p.job, pod))
+			p.Act(tracking.Disown(p.job, pod))
 		}
 	}
-	p.catchUpLedger(rebuilding)
-	p.enrolGuests(len(guests), rebuilding)
+	p.catchUpLedger()
+	p.enrolGuests(len(guests))
 	p.findUnseen(selector)
 }
 
 // catchUpLedger opens the attempts of pods that the ledger is too old to know. On an
 // empty ledger, that rebuilds it.
-func (p *pass) catchUpLedger(rebuilding bool) {
+func (p *pass) catchUpLedger() {
 	known := p.ledger.next
-	if rebuilding {
+	if p.rebuilding {
 		p.ledger.next = max(known, serial(p.successes()+p.failures()))
 	}
 	for _, m := range p.members {
@@ -83,45 +84,60 @@ func (p *pass) catchUpLedger(rebuilding bool) {
 		p.ledger.next = max(p.ledger.next, m.serial+1)
 		if tracking.Active(m.pod) || p.awaitsRecord(m.pod) {
 			p.ledger.open[m.serial] = attempt{index: m.index}
-			if earlier := failuresBefore(m.pod); p.spec.limitsPerIndex() && earlier != (failures{}) {
-				p.ledger.retries[m.index] = earlier
-			}
+			p.recoverRetries(m)
 		}
 	}
 }
 
-// awaitsRecord is what status and pod alone can tell of whether an outcome is still to be stored.
+// recoverRetries takes the earlier failures of a pod's index from the pod. Anyone may have edited them there.
+func (p *pass) recoverRetries(m *member) {
+	if !p.spec.limitsPerIndex() {
+		return
+	}
+	earlier := failuresBefore(m.pod)
+	earlier.counted = min(max(earlier.counted, 0), int(*p.spec.BackoffLimitPerIndex))
+	earlier.ignored = min(max(earlier.ignored, 0), decision.MaxCount)
+	if earlier != (failures{}) {
+		p.ledger.retries[m.index] = earlier
+	}
+}
+
+// awaitsRecord reports whether a pod's outcome is still to be stored, judging by the status and the pod alone.
 func (p *pass) awaitsRecord(pod *corev1.Pod) bool {
 	listed := p.status.UncountedTerminatedPods
-	return tracking.Held(pod) && !slices.Contains(listed.Succeeded, pod.UID) && !slices.Contains(listed.Failed, pod.UID)
+	recorded := slices.Contains(listed.Succeeded, pod.UID) || slices.Contains(listed.Failed, pod.UID)
+	return tracking.Held(pod) && !recorded
 }
 
 // enrolGuests opens an attempt for each pod that joins the Job from outside, and adopts
 // the pod once that is stored.
-func (p *pass) enrolGuests(guests int, rebuilding bool) {
-	p.members = slices.DeleteFunc(p.members, func(m *member) bool {
-		if _, open := p.attemptOf(m); !open && p.joins(m, rebuilding) {
+func (p *pass) enrolGuests(guests int) {
+	enrolled := make([]*member, 0, len(p.members))
+	for _, m := range p.members {
+		if _, open := p.attemptOf(m); !open && p.joins(m) {
 			if guests >= maxGuests {
-				return true
+				continue
 			}
 			guests++
 			m.serial = p.ledger.issue(attempt{index: m.index, guest: m.pod.UID})
 		}
 		if m.adopting {
-			p.actions = append(p.actions, owner.Adopt(p.job, m.pod))
+			p.Act(owner.Adopt(p.job, m.pod))
 			// The pod may be ownerless because the Job is being deleted and orphans it.
 			p.needsCurrentJob = true
 		}
-		return false
-	})
+		enrolled = append(enrolled, m)
+	}
+	p.members = enrolled
 }
 
-func (p *pass) joins(m *member, rebuilding bool) bool {
+// joins reports whether a pod that has no open attempt is to get one as a guest.
+func (p *pass) joins(m *member) bool {
 	if m.serial != noAttempt {
 		// A pod of the Job's own making returns only if it was disowned before it ended.
 		return m.adopting && tracking.Active(m.pod)
 	}
-	return m.adopting || tracking.Active(m.pod) || (rebuilding && p.awaitsRecord(m.pod))
+	return m.adopting || tracking.Active(m.pod) || (p.rebuilding && p.awaitsRecord(m.pod))
 }
 
 func (p *pass) findUnseen(selector labels.Selector) {
@@ -138,7 +154,7 @@ func (p *pass) findUnseen(selector labels.Selector) {
 			delete(p.ledger.open, n)
 			continue
 		}
-		switch pod := plan.Pods.Get(p.snapshot.View, podKey(p.job, n, a.index)); {
+		switch pod := plan.Pods.Get(p.View, podKey(p.job, n, a.index)); {
 		case pod == nil && a.stop == keepRunning:
 			p.unseen = append(p.unseen, n)
 		case pod != nil && metav1.IsControlledBy(pod, p.job) && selector.Matches(labels.Set(pod.Labels)):

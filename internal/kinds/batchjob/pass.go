@@ -1,9 +1,7 @@
 package batchjob
 
 import (
-	"errors"
 	"maps"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,21 +11,23 @@ import (
 	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/kinds/decision"
 )
 
 // pass is the working state of one decision about an unfinished Job.
 type pass struct {
-	snapshot plan.Snapshot
-	job      *batchv1.Job
-	spec     spec
+	decision.Pass
+	job  *batchv1.Job
+	spec spec
 
-	// What the Job will store.
+	// The Job will store these.
 	status            *batchv1.JobStatus
 	ledger            ledger
 	completed, failed intset.Set
-	events            []plan.Event
-	// assumedLedger is set for an untouched Job.
+
+	// rebuilding is set if the Job has no usable ledger, so that this pass makes one from the status and the pods.
+	rebuilding bool
+	// assumedLedger is the encoded ledger that every leader assumes for an untouched Job.
 	assumedLedger string
 
 	members []*member
@@ -35,38 +35,35 @@ type pass struct {
 	unseen []serial
 	// backlog counts the finished pods that must wait for room in the status.
 	backlog int
-
-	// gang is nil on a cluster without gangs. vacant are its places that a new pod may take.
-	gang       *gang.Membership
-	vacant     []int
-	waitingFor *tracking.Blocker
-
-	// confirmations go before the Job is stored, and actions after.
-	confirmations, actions []plan.Effect
+	// vacant are the members of the Job's gang for which a pod may be created.
+	vacant []int
 	// needsCurrentJob is set when an action would be wrong if the Job had changed.
 	needsCurrentJob bool
-	result          plan.Plan
 }
 
 // advance decides the next move of an unfinished Job, given its unsettled pods.
 func advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod, gangs bool) plan.Plan {
-	p := &pass{snapshot: s, job: job, spec: spec{JobSpec: &job.Spec}, status: job.Status.DeepCopy()}
-	stored, err := tracking.ReadLedger[ledger](job)
-	rebuilding := errors.Is(err, tracking.ErrNoLedger) || (err == nil && stored.open == nil)
-	if rebuilding {
-		stored = newLedger()
-	} else if err != nil {
-		return p.refuse(tracking.Blocker{Reason: "UnknownLedgerVersion", Message: err.Error()})
+	p := &pass{
+		Pass:   decision.Pass{Snapshot: s},
+		job:    job,
+		spec:   spec{JobSpec: &job.Spec},
+		status: job.Status.DeepCopy(),
 	}
-	p.ledger = stored
-	if gangs {
-		p.gang = gang.Join(s, job, &p.ledger.ticket)
+	failure, unreported := p.Unreported(plan.Jobs.Ref(job), p.recentBlocker())
+	if unreported && failure != p.shownBlocker() {
+		return p.onlyReport(failure)
 	}
 	p.readIndexes()
-	if rebuilding && p.untouched() {
+	if err := p.loadLedger(); err != nil {
+		return p.onlyReport(tracking.Blocker{Reason: tracking.UnknownLedgerVersion, Message: err.Error()})
+	}
+	if gangs {
+		p.Join(job, &p.ledger.ticket)
+	}
+	if p.rebuilding && p.untouched() {
 		p.openFirstAttempts()
 	}
-	p.muster(pods, rebuilding)
+	p.findMembers(pods)
 	p.countReleased()
 	failJob := p.recordFinished()
 	p.startClock()
@@ -81,41 +78,51 @@ func advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod, gangs bool) 
 	return p.plan()
 }
 
-// now is in whole seconds, like every time that the API server stores.
-func (p *pass) now() metav1.Time { return metav1.NewTime(p.snapshot.Now.Truncate(time.Second)) }
+func (p *pass) loadLedger() (err error) {
+	p.ledger, err = decision.LoadLedger(&p.Pass, p.job, p.checkLedger, func() ledger {
+		p.rebuilding = true
+		return newLedger()
+	})
+	return err
+}
 
-// refuse reports why the Job cannot be run, and does nothing else.
-func (p *pass) refuse(blocker tracking.Blocker) plan.Plan {
-	p.showBlocker(blocker)
-	if edited, changed := p.edited(p.job.Annotations[tracking.LedgerAnnotation]); changed {
-		p.result.Then(plan.Jobs.WriteStatus(edited))
+// onlyReport adds a blocker to the stored status, and leaves the ledger and the pods as they are.
+func (p *pass) onlyReport(blocker tracking.Blocker) plan.Plan {
+	if blocker == p.shownBlocker() {
+		return p.Plan
 	}
-	return p.result
+	edited := *p.job
+	p.status = p.job.Status.DeepCopy()
+	p.showBlocker(blocker)
+	edited.Status = *p.status
+	p.Plan.Then(plan.Jobs.WriteStatus(&edited))
+	return p.Plan
 }
 
 // plan stores or confirms the Job before any pod is touched. Either fails if the Job has
 // changed, so no action follows from a stale Job.
 func (p *pass) plan() plan.Plan {
-	p.result.Then(p.confirmations...)
+	p.Plan.Then(p.Prerequisites...)
 	ledger := tracking.EncodeLedger(p.job, p.ledger)
 	edited, changed := p.edited(ledger)
 	canWait := p.firstWriteCanWait(ledger)
 	switch {
-	case changed && len(p.actions) == 0:
-		p.result.Then(plan.Jobs.WriteStatus(edited).Announcing(p.events...))
-		p.result.Unhurried = canWait || onlyProgressDiffers(p.job, edited)
+	case changed && len(p.Actions) == 0:
+		p.Plan.Then(plan.Jobs.WriteStatus(edited).Announcing(p.Events...))
+		p.Plan.Unhurried = canWait || onlyProgressDiffers(p.job, edited)
 	case changed && !canWait:
-		p.result.Then(plan.Jobs.WriteStatus(edited).Announcing(p.events...))
+		p.Plan.Then(plan.Jobs.WriteStatus(edited).Announcing(p.Events...))
 	case changed, p.needsCurrentJob:
-		p.result.Then(plan.Jobs.Confirm(p.job).IfUnchanged(p.job))
+		p.Plan.Then(plan.Jobs.Confirm(p.job).IfUnchanged(p.job))
 	}
-	p.result.Then(p.actions...)
-	return p.result
+	p.Plan.Then(p.Actions...)
+	return p.Plan
 }
 
 // edited returns the Job with the new status and ledger, which one write to /status stores together.
 func (p *pass) edited(ledger string) (job *batchv1.Job, changed bool) {
-	if ledger == p.job.Annotations[tracking.LedgerAnnotation] && equality.Semantic.DeepEqual(p.status, &p.job.Status) {
+	sameLedger := ledger == p.job.Annotations[tracking.LedgerAnnotation]
+	if sameLedger && equality.Semantic.DeepEqual(p.status, &p.job.Status) {
 		return nil, false
 	}
 	edited := *p.job

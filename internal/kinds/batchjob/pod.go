@@ -13,6 +13,7 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/podspec"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 	indexVariable = "JOB_COMPLETION_INDEX"
 
 	maxPrefixLength = 58
-	// The alphabet of generated names, which has no vowels and so spells no words.
+	// Kubernetes generates names from this alphabet, which has no vowels and so spells no words.
 	suffixAlphabet = "bcdfghjklmnpqrstvwxz2456789"
 	suffixBase     = uint64(len(suffixAlphabet))
 	suffixLength   = 5
@@ -61,18 +62,19 @@ func suffix(job *batchv1.Job, n serial) string {
 // checked too, because a copy of a pod keeps its annotations.
 func serialOf(job *batchv1.Job, pod *corev1.Pod) (serial, bool) {
 	n, err := strconv.Atoi(pod.Annotations[tracking.AttemptAnnotation])
-	return serial(n), err == nil && n >= 0 && podKey(job, serial(n), indexOf(job, pod)).Name == pod.Name
+	valid := err == nil && n >= 0 && serial(n) < maxSerial
+	return serial(n), valid && podKey(job, serial(n), indexOf(job, pod)).Name == pod.Name
 }
 
 func indexOf(job *batchv1.Job, pod *corev1.Pod) int {
 	if !(spec{JobSpec: &job.Spec}).indexed() {
 		return noIndex
 	}
-	index, err := strconv.Atoi(pod.Annotations[indexKey])
+	index, err := strconv.ParseInt(pod.Annotations[indexKey], 10, 32)
 	if err != nil || index < 0 {
 		return noIndex
 	}
-	return index
+	return int(index)
 }
 
 // failuresBefore reads what newPod wrote about the earlier failures of a pod's index.
@@ -123,11 +125,9 @@ func assignIndex(pod *corev1.Pod, jobName string, index int) {
 	variable := corev1.EnvVar{Name: indexVariable, ValueFrom: &corev1.EnvVarSource{
 		FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.labels['" + indexKey + "']"},
 	}}
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i, container := range containers {
-			if !slices.ContainsFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == indexVariable }) {
-				containers[i].Env = append(containers[i].Env, variable)
-			}
+	for _, container := range podspec.All(pod) {
+		if !slices.ContainsFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == indexVariable }) {
+			container.Env = append(container.Env, variable)
 		}
 	}
 }

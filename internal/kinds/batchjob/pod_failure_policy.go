@@ -12,7 +12,9 @@ import (
 type policyMatch struct {
 	action batchv1.PodFailurePolicyAction
 	rule   int
-	cause  string
+	// A rule matches either a container or a condition.
+	container *corev1.ContainerStatus
+	condition *corev1.PodCondition
 }
 
 // matchFailurePolicy applies the first rule that matches. With none, the failure counts.
@@ -21,47 +23,60 @@ func matchFailurePolicy(
 	conditions []corev1.PodCondition,
 	containers []corev1.ContainerStatus,
 ) policyMatch {
-	if policy != nil {
-		for i, rule := range policy.Rules {
-			cause := matchConditions(rule.OnPodConditions, conditions)
-			if rule.OnExitCodes != nil {
-				cause = matchExitCodes(rule.OnExitCodes, containers)
-			}
-			if cause != "" {
-				return policyMatch{action: rule.Action, rule: i, cause: cause}
-			}
+	if policy == nil {
+		return policyMatch{action: batchv1.PodFailurePolicyActionCount}
+	}
+	for i, rule := range policy.Rules {
+		match := policyMatch{action: rule.Action, rule: i}
+		if rule.OnExitCodes != nil {
+			match.container = matchExitCodes(rule.OnExitCodes, containers)
+		} else {
+			match.condition = matchConditions(rule.OnPodConditions, conditions)
+		}
+		if match.container != nil || match.condition != nil {
+			return match
 		}
 	}
 	return policyMatch{action: batchv1.PodFailurePolicyActionCount}
 }
 
+// message is that of the Job's conditions after a match. It has the built-in controller's format, because
+// clients such as JobSet match on it.
+func (m policyMatch) message(pod *corev1.Pod) string {
+	name := pod.Namespace + "/" + pod.Name
+	rule := fmt.Sprintf("matching %s rule at index %d", m.action, m.rule)
+	if m.container == nil {
+		return fmt.Sprintf("Pod %s has condition %s %s", name, m.condition.Type, rule)
+	}
+	code := m.container.State.Terminated.ExitCode
+	return fmt.Sprintf("Container %s for pod %s failed with exit code %d %s", m.container.Name, name, code, rule)
+}
+
 func matchExitCodes(
 	want *batchv1.PodFailurePolicyOnExitCodesRequirement,
 	containers []corev1.ContainerStatus,
-) (cause string) {
-	for _, container := range containers {
+) *corev1.ContainerStatus {
+	wantListed := want.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn
+	for i, container := range containers {
 		exit := container.State.Terminated
-		if exit == nil || exit.ExitCode == 0 || (want.ContainerName != nil && *want.ContainerName != container.Name) {
-			continue
-		}
-		if slices.Contains(want.Values, exit.ExitCode) == (want.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn) {
-			return fmt.Sprintf("container %s ended with exit code %d", container.Name, exit.ExitCode)
+		failed := exit != nil && exit.ExitCode != 0
+		named := want.ContainerName == nil || *want.ContainerName == container.Name
+		if failed && named && slices.Contains(want.Values, exit.ExitCode) == wantListed {
+			return &containers[i]
 		}
 	}
-	return ""
+	return nil
 }
 
 func matchConditions(
 	patterns []batchv1.PodFailurePolicyOnPodConditionsPattern,
 	conditions []corev1.PodCondition,
-) (cause string) {
-	for _, condition := range conditions {
-		if slices.Contains(
-			patterns,
-			batchv1.PodFailurePolicyOnPodConditionsPattern{Type: condition.Type, Status: condition.Status},
-		) {
-			return fmt.Sprintf("it has the condition %s=%s", condition.Type, condition.Status)
+) *corev1.PodCondition {
+	for i, condition := range conditions {
+		pattern := batchv1.PodFailurePolicyOnPodConditionsPattern{Type: condition.Type, Status: condition.Status}
+		if slices.Contains(patterns, pattern) {
+			return &conditions[i]
 		}
 	}
-	return ""
+	return nil
 }

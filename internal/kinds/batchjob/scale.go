@@ -3,26 +3,30 @@ package batchjob
 import (
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/decision"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-// maxCreatesPerPass keeps a pass short, so that a large Job notices failures and edits soon.
-const maxCreatesPerPass = 500
-
 // scale brings the number of running pods to what the Job wants.
 func (p *pass) scale() {
-	p.result.RecheckBy(p.deadline())
+	p.Plan.RecheckBy(p.deadline())
 	p.stopForGang()
 	running := p.stopMisfits()
 	want := p.wanted(len(running))
 	for _, m := range running[min(want, len(running)):] {
 		p.stop(m, stopUncounted)
 	}
-	budget := min(p.requestRoom(want), maxCreatesPerPass)
+	budget := min(p.requestRoom(want), decision.MaxCreates)
 	places, indexes := p.occupied()
-	if room := want - places; room > 0 && !p.waiting(p.ledger.streak) {
-		p.create(room, budget, indexes)
+	room := want - places
+	if room <= 0 {
+		return
 	}
+	if end := p.ledger.streak.retryTime(); !p.Reached(end) {
+		p.WakeAt(end)
+		return
+	}
+	p.create(room, budget, indexes)
 }
 
 func (p *pass) wanted(running int) int {
@@ -32,7 +36,7 @@ func (p *pass) wanted(running int) int {
 	case !p.spec.workQueue():
 		return max(0, min(p.spec.parallelism(), p.spec.completions()-p.successes()-p.failed.Len()))
 	case p.successes() > 0:
-		// The queue is empty: those at work may finish, and no more are needed.
+		// The work queue is empty: the pods at work may finish, and no more are needed.
 		return running
 	default:
 		return p.spec.parallelism()
@@ -53,14 +57,18 @@ func (p *pass) occupied() (places int, indexes map[int]bool) {
 	return places, indexes
 }
 
-// waiting reports whether a back-off is still running, and if so looks again at its end.
-func (p *pass) waiting(f failures) bool {
-	end := f.retryTime()
-	if !end.After(p.snapshot.Now) {
-		return false
+// retriesFillLedger reports whether the ledger would have no room for the failures of one more index.
+func (p *pass) retriesFillLedger() bool {
+	return len(p.ledger.retries) > 0 && len(p.ledger.retries)+len(p.ledger.open) >= maxOpenAttempts
+}
+
+// openAttempt opens the next attempt whose name is free. A rebuilt ledger does not know the pods that were
+// already released, and an attempt with the name of one would count that pod a second time.
+func (p *pass) openAttempt(index int) serial {
+	for p.PodExists(podKey(p.job, p.ledger.next, index).Name) {
+		p.ledger.next++
 	}
-	p.result.RecheckBy(end)
-	return true
+	return p.ledger.issue(attempt{index: index})
 }
 
 // create fills room. Open attempts without a pod go first: their earlier create may
@@ -87,7 +95,7 @@ func (p *pass) create(room, budget int, taken map[int]bool) {
 		return
 	}
 	for range min(room, budget) {
-		p.createPod(p.ledger.issue(attempt{index: noIndex}))
+		p.createPod(p.openAttempt(noIndex))
 	}
 }
 
@@ -102,15 +110,18 @@ func (p *pass) startIndexes(room, budget int, taken map[int]bool) {
 		}
 		room--
 		tally, retried := p.ledger.retries[index]
-		if p.waiting(tally) ||
-			(!retried && len(p.ledger.retries) > 0 && len(p.ledger.retries)+len(p.ledger.open) >= maxOpenAttempts) {
+		if end := tally.retryTime(); !p.Reached(end) {
+			p.WakeAt(end)
+			continue
+		}
+		if !retried && p.retriesFillLedger() {
 			continue
 		}
 		if retried {
 			tally.last = 0
 			p.ledger.retries[index] = tally
 		}
-		p.createPod(p.ledger.issue(attempt{index: index}))
+		p.createPod(p.openAttempt(index))
 		budget--
 	}
 }
@@ -119,10 +130,10 @@ func (p *pass) createPod(n serial) {
 	index := p.ledger.open[n].index
 	pod := newPod(p.job, n, index, p.ledger.retries[index])
 	if p.queued() {
-		p.gang.Enrol(pod, gang.Seat{Set: setName, Member: p.vacant[0]})
+		p.Gang.Enrol(pod, gang.Seat{Set: setName, Member: p.vacant[0]})
 		p.vacant = p.vacant[1:]
 	}
-	p.actions = append(p.actions, plan.Pods.Create(pod).
+	p.Act(plan.Pods.Create(pod).
 		Announcing(plan.Normal(p.job, "SuccessfulCreate", "Created pod: "+pod.Name)).
 		OrWarn(p.job, "FailedCreate", "Error creating"))
 }

@@ -11,7 +11,7 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 )
 
-// Blocked is the condition of a Job that cannot get on, with the cause. It is removed
+// Blocked is the condition of a Job that cannot make progress, with the cause. It is removed
 // when the cause is gone, so a finished Job has only the conditions of batch/v1.
 const Blocked batchv1.JobConditionType = "Blocked"
 
@@ -34,8 +34,12 @@ func (p *pass) setCondition(
 	reason, message string,
 ) {
 	condition := batchv1.JobCondition{
-		Type: conditionType, Status: value, Reason: reason, Message: message,
-		LastProbeTime: p.now(), LastTransitionTime: p.now(),
+		Type:               conditionType,
+		Status:             value,
+		Reason:             reason,
+		Message:            message,
+		LastProbeTime:      p.Timestamp(),
+		LastTransitionTime: p.Timestamp(),
 	}
 	i := slices.IndexFunc(p.status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == conditionType })
 	if i < 0 {
@@ -48,16 +52,32 @@ func (p *pass) setCondition(
 	p.status.Conditions[i] = condition
 }
 
-// showBlocker rewords a standing condition only now and then. Each status write brings
-// on a retry, so an error whose text keeps changing would otherwise drive a loop.
-func (p *pass) showBlocker(blocker tracking.Blocker) {
-	if shown := trueCondition(p.status, Blocked); shown != nil {
-		same := shown.Reason == string(blocker.Reason) && shown.Message == blocker.Message
-		if same || p.snapshot.Now.Sub(shown.LastProbeTime.Time) < tracking.Patience {
-			return
-		}
+// shownBlocker returns the cause in the stored status.
+func (p *pass) shownBlocker() tracking.Blocker {
+	shown := trueCondition(&p.job.Status, Blocked)
+	if shown == nil {
+		return tracking.Blocker{}
 	}
-	p.setCondition(Blocked, corev1.ConditionTrue, string(blocker.Reason), blocker.Message)
+	return tracking.Blocker{Reason: tracking.Reason(shown.Reason), Message: shown.Message}
+}
+
+// recentBlocker returns the shown cause while it is too new to be reworded.
+func (p *pass) recentBlocker() tracking.Blocker {
+	shown := trueCondition(&p.job.Status, Blocked)
+	if shown == nil || p.Reached(shown.LastProbeTime.Add(tracking.Patience)) {
+		return tracking.Blocker{}
+	}
+	return p.shownBlocker()
+}
+
+// showBlocker sets the condition Blocked, or removes it if nothing blocks the Job.
+func (p *pass) showBlocker(blocker tracking.Blocker) {
+	if blocker.Message == "" || finished(p.status) {
+		isBlocked := func(c batchv1.JobCondition) bool { return c.Type == Blocked }
+		p.status.Conditions = slices.DeleteFunc(p.status.Conditions, isBlocked)
+	} else if blocker != p.shownBlocker() {
+		p.setCondition(Blocked, corev1.ConditionTrue, string(blocker.Reason), blocker.Message)
+	}
 }
 
 // summarise fills in the rest of the status. The pod counts are of pods that exist, and
@@ -65,33 +85,24 @@ func (p *pass) showBlocker(blocker tracking.Blocker) {
 func (p *pass) summarise() {
 	var active, ready, terminating int32
 	for _, m := range p.members {
-		switch {
-		case m.adopting:
-		case tracking.Terminating(m.pod):
+		if m.adopting {
+			continue
+		}
+		if tracking.Terminating(m.pod) {
 			terminating++
-		case tracking.Active(m.pod):
+		}
+		if tracking.Active(m.pod) {
 			active++
-			if tracking.Ready(m.pod) {
-				ready++
-			}
+		}
+		if tracking.Active(m.pod) && tracking.Ready(m.pod) {
+			ready++
 		}
 	}
 	p.status.Active = active
 	p.status.Ready = &ready
 	p.status.Terminating = &terminating
 	p.summariseIndexes()
-	if blocker, blocked := tracking.BlockerOf(p.snapshot); blocked && !finished(p.status) {
-		p.showBlocker(blocker)
-	} else if why := p.waitingFor; why != nil {
-		if shown := trueCondition(p.status, Blocked); shown == nil || shown.Message != why.Message {
-			p.setCondition(Blocked, corev1.ConditionTrue, string(why.Reason), why.Message)
-		}
-	} else {
-		p.status.Conditions = slices.DeleteFunc(
-			p.status.Conditions,
-			func(c batchv1.JobCondition) bool { return c.Type == Blocked },
-		)
-	}
+	p.showBlocker(p.Blocker(p.recentBlocker()))
 }
 
 func (p *pass) summariseIndexes() {

@@ -15,11 +15,11 @@ func (p *pass) startClock() {
 	}
 	if trueCondition(p.status, batchv1.JobSuspended) != nil && storedVerdict(p.status) == nil {
 		p.setCondition(batchv1.JobSuspended, corev1.ConditionFalse, "JobResumed", "Job resumed")
-		p.events = append(p.events, plan.Normal(p.job, "Resumed", "Job resumed"))
+		p.Announce(plan.Normal(p.job, "Resumed", "Job resumed"))
 		p.status.StartTime = nil
 	}
 	if p.status.StartTime == nil {
-		p.status.StartTime = new(p.now())
+		p.status.StartTime = new(p.Timestamp())
 	}
 	if p.untouched() && p.job.Status.StartTime == nil {
 		p.backdateStart()
@@ -30,7 +30,7 @@ func (p *pass) startClock() {
 func (p *pass) applySuspension() {
 	if p.spec.suspended() && trueCondition(p.status, batchv1.JobSuspended) == nil {
 		p.setCondition(batchv1.JobSuspended, corev1.ConditionTrue, "JobSuspended", "Job suspended")
-		p.events = append(p.events, plan.Normal(p.job, "Suspended", "Job suspended"))
+		p.Announce(plan.Normal(p.job, "Suspended", "Job suspended"))
 		p.status.StartTime = nil
 	}
 }

@@ -1,6 +1,7 @@
 package batchjob
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -19,12 +20,22 @@ type verdict struct {
 	reason, message string
 }
 
-func failure(reason, format string, args ...any) *verdict {
-	return &verdict{interim: batchv1.JobFailureTarget, reason: reason, message: fmt.Sprintf(format, args...)}
+// These are the built-in controller's messages. Clients such as JobSet match on them, so they are part of the API.
+const (
+	backoffLimitMessage     = "Job has reached the specified backoff limit"
+	deadlineMessage         = "Job was active longer than specified deadline"
+	maxFailedIndexesMessage = "Job has exceeded the specified maximal number of failed indexes"
+	failedIndexesMessage    = "Job has failed indexes"
+	completionsMessage      = "Reached expected number of succeeded pods"
+	successPolicyFormat     = "Matched rules at index %d"
+)
+
+func failure(reason, message string) *verdict {
+	return &verdict{interim: batchv1.JobFailureTarget, reason: reason, message: message}
 }
 
-func success(reason, format string, args ...any) *verdict {
-	return &verdict{interim: batchv1.JobSuccessCriteriaMet, reason: reason, message: fmt.Sprintf(format, args...)}
+func success(reason, message string) *verdict {
+	return &verdict{interim: batchv1.JobSuccessCriteriaMet, reason: reason, message: message}
 }
 
 func storedVerdict(status *batchv1.JobStatus) *verdict {
@@ -38,10 +49,9 @@ func storedVerdict(status *batchv1.JobStatus) *verdict {
 
 // judge returns the Job's verdict, if it has one. A stored one stands, and failure beats success.
 func (p *pass) judge(failJob *verdict) *verdict {
-	for _, v := range []*verdict{storedVerdict(p.status), failJob, p.judgeBackoffLimit(), p.judgeDeadline(), p.judgeIndexes()} {
-		if v != nil {
-			return v
-		}
+	first := cmp.Or(storedVerdict(p.status), failJob, p.judgeBackoffLimit(), p.judgeDeadline(), p.judgeIndexes())
+	if first != nil {
+		return first
 	}
 	if p.backlog > 0 {
 		// A failure among the unrecorded pods could still win.
@@ -52,67 +62,50 @@ func (p *pass) judge(failJob *verdict) *verdict {
 
 func (p *pass) judgeBackoffLimit() *verdict {
 	limit := p.spec.backoffLimit()
-	if p.failures() > limit {
-		return failure(
-			batchv1.JobReasonBackoffLimitExceeded,
-			"The number of failed pods, %d, is above the backoff limit of %d",
-			p.failures(),
-			limit,
-		)
-	}
-	if p.spec.Template.Spec.RestartPolicy != corev1.RestartPolicyOnFailure {
-		return nil
-	}
-	restarts := 0
-	for _, m := range p.members {
-		if !tracking.Ended(m.pod) {
-			restarts += tracking.Restarts(m.pod)
-		}
-	}
-	if restarts >= max(limit, 1) {
-		return failure(
-			batchv1.JobReasonBackoffLimitExceeded,
-			"The number of container restarts, %d, has reached the backoff limit of %d",
-			restarts,
-			limit,
-		)
+	if p.failures() > limit || p.restarts() >= max(limit, 1) {
+		return failure(batchv1.JobReasonBackoffLimitExceeded, backoffLimitMessage)
 	}
 	return nil
 }
 
+// restarts returns the container restarts that count against the backoff limit.
+func (p *pass) restarts() (sum int) {
+	if p.spec.Template.Spec.RestartPolicy != corev1.RestartPolicyOnFailure {
+		return 0
+	}
+	for _, m := range p.members {
+		if !tracking.Ended(m.pod) {
+			sum += tracking.Restarts(m.pod)
+		}
+	}
+	return sum
+}
+
 // deadline is zero if the Job's clock is not running or has no end.
 func (p *pass) deadline() time.Time {
+	const longestSeconds = math.MaxInt64 / int64(time.Second)
 	seconds := p.spec.ActiveDeadlineSeconds
-	if seconds == nil || *seconds > math.MaxInt64/int64(time.Second) || p.status.StartTime == nil ||
-		p.spec.suspended() {
+	running := p.status.StartTime != nil && !p.spec.suspended()
+	if !running || seconds == nil || *seconds > longestSeconds {
 		return time.Time{}
 	}
 	return p.status.StartTime.Add(time.Duration(*seconds) * time.Second)
 }
 
 func (p *pass) judgeDeadline() *verdict {
-	if deadline := p.deadline(); deadline.IsZero() || p.snapshot.Now.Before(deadline) {
+	if deadline := p.deadline(); deadline.IsZero() || !p.Reached(deadline) {
 		return nil
 	}
-	return failure(
-		batchv1.JobReasonDeadlineExceeded,
-		"The Job did not finish within its deadline of %d seconds",
-		*p.spec.ActiveDeadlineSeconds,
-	)
+	return failure(batchv1.JobReasonDeadlineExceeded, deadlineMessage)
 }
 
 func (p *pass) judgeIndexes() *verdict {
 	failed := p.failed.Len()
 	switch limit := p.spec.MaxFailedIndexes; {
 	case limit != nil && failed > int(*limit):
-		return failure(
-			batchv1.JobReasonMaxFailedIndexesExceeded,
-			"The number of failed indexes, %d, is above the limit of %d",
-			failed,
-			*limit,
-		)
+		return failure(batchv1.JobReasonMaxFailedIndexesExceeded, maxFailedIndexesMessage)
 	case failed > 0 && failed+p.completed.Len() >= p.spec.completions():
-		return failure(batchv1.JobReasonFailedIndexes, "%d of %d indexes failed", failed, p.spec.completions())
+		return failure(batchv1.JobReasonFailedIndexes, failedIndexesMessage)
 	default:
 		return nil
 	}
@@ -120,17 +113,17 @@ func (p *pass) judgeIndexes() *verdict {
 
 func (p *pass) judgeSuccess() *verdict {
 	if rule, met := matchSuccessPolicy(p.spec.SuccessPolicy, p.completed, p.spec.completions()); met {
-		return success(batchv1.JobReasonSuccessPolicy, "Rule %d of the success policy is met", rule)
+		return success(batchv1.JobReasonSuccessPolicy, fmt.Sprintf(successPolicyFormat, rule))
 	}
 	needed := p.spec.completions()
 	if p.spec.workQueue() {
 		needed = 1
 	}
-	if p.successes() < needed ||
-		slices.ContainsFunc(p.members, func(m *member) bool { return tracking.Active(m.pod) }) {
+	working := slices.ContainsFunc(p.members, func(m *member) bool { return tracking.Active(m.pod) })
+	if p.successes() < needed || working {
 		return nil
 	}
-	return success(batchv1.JobReasonCompletionsReached, "The Job has all the successes that it needs")
+	return success(batchv1.JobReasonCompletionsReached, completionsMessage)
 }
 
 // conclude stores a verdict, winds the Job down, and ends it once nothing is left.
@@ -142,7 +135,7 @@ func (p *pass) conclude(v verdict) {
 	}
 	p.ledger.streak = failures{}
 	p.ledger.retries = nil
-	p.withdraw()
+	p.WithdrawGang()
 	intent := stopUncounted
 	if v.interim == batchv1.JobFailureTarget {
 		intent = stopAsFailed
@@ -150,18 +143,14 @@ func (p *pass) conclude(v verdict) {
 	for _, m := range p.members {
 		p.windDown(m, intent)
 	}
-	busy := slices.ContainsFunc(
-		p.members,
-		func(m *member) bool { return tracking.Held(m.pod) || !tracking.Ended(m.pod) },
-	)
-	listed := p.status.UncountedTerminatedPods
-	if !busy && len(p.actions)+len(p.ledger.open)+len(listed.Succeeded)+len(listed.Failed) == 0 {
+	busy := slices.ContainsFunc(p.members, func(m *member) bool { return !tracking.Settled(m.pod) })
+	if !busy && len(p.Actions) == 0 && len(p.ledger.open) == 0 && p.uncounted() == 0 {
 		p.finish(v)
 	}
 }
 
-// windDown leaves a pod that is already terminating to count as it would have, unless
-// that means waiting for its end.
+// windDown stops a pod because the Job has its verdict. A pod that is already terminating counts as it would
+// have anyway, unless that count would have to wait for the pod's end.
 func (p *pass) windDown(m *member, intent stopIntent) {
 	if tracking.Active(m.pod) || (tracking.Terminating(m.pod) && !p.spec.replacesTerminating()) {
 		p.stop(m, intent)
@@ -172,7 +161,7 @@ func (p *pass) windDown(m *member, intent stopIntent) {
 // once the verdict is stored, so every pod that was created before the verdict is seen.
 func (p *pass) closeUnseen() {
 	for _, n := range p.unseen {
-		p.confirmations = append(p.confirmations, plan.Pods.ConfirmAbsent(podKey(p.job, n, p.ledger.open[n].index)))
+		p.Require(plan.Pods.ConfirmAbsent(podKey(p.job, n, p.ledger.open[n].index)))
 		delete(p.ledger.open, n)
 	}
 }
@@ -180,24 +169,21 @@ func (p *pass) closeUnseen() {
 func (p *pass) finish(v verdict) {
 	// The API server wants a start time on every finished Job that had work to do.
 	if p.status.StartTime == nil && (p.spec.workQueue() || p.spec.completions() > 0) {
-		p.status.StartTime = new(p.now())
+		p.status.StartTime = new(p.Timestamp())
 	}
 	if v.interim == batchv1.JobFailureTarget {
 		p.setCondition(batchv1.JobFailed, corev1.ConditionTrue, v.reason, v.message)
-		p.events = append(p.events, plan.Warning(p.job, v.reason, v.message))
+		p.Announce(plan.Warning(p.job, v.reason, v.message))
 		return
 	}
 	p.setCondition(batchv1.JobComplete, corev1.ConditionTrue, v.reason, v.message)
-	p.status.CompletionTime = new(p.now())
+	p.status.CompletionTime = new(p.Timestamp())
 	if p.status.CompletionTime.Before(p.status.StartTime) {
 		// The start was stamped by a replica whose clock is ahead.
 		p.status.CompletionTime = p.status.StartTime
 	}
 	if !p.spec.workQueue() && p.successes() > p.spec.completions() {
-		p.events = append(
-			p.events,
-			plan.Warning(p.job, "TooManySucceededPods", "More pods succeeded than the Job asked for"),
-		)
+		p.Announce(plan.Warning(p.job, "TooManySucceededPods", "More pods succeeded than the Job asked for"))
 	}
-	p.events = append(p.events, plan.Normal(p.job, "Completed", "Job completed"))
+	p.Announce(plan.Normal(p.job, "Completed", "Job completed"))
 }

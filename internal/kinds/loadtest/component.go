@@ -56,8 +56,8 @@ func Components(test *grpcv1.LoadTest, defaults Defaults) (all []*Component) {
 }
 
 func (c *Component) setDefaults() {
-	orDefault := func(field **string, value string) { *field = new(cmp.Or(ptr.Deref(*field, ""), value)) }
-	orDefault(&c.Name, uuid.NewSHA1(uuid.Nil, []byte(string(c.test.UID)+c.seat.Set)).String())
+	stableName := uuid.NewSHA1(uuid.Nil, []byte(string(c.test.UID)+c.seat.Set))
+	c.Name = orDefault(c.Name, stableName.String())
 	if c.Role == grpcv1.DriverRole {
 		c.Language = cmp.Or(c.Language, "cxx")
 	}
@@ -66,10 +66,10 @@ func (c *Component) setDefaults() {
 		images.RunImage = c.defaults.DriverImage
 	}
 	if c.Clone != nil {
-		orDefault(&c.Clone.Image, c.defaults.CloneImage)
+		c.Clone.Image = orDefault(c.Clone.Image, c.defaults.CloneImage)
 	}
 	if c.Build != nil {
-		orDefault(&c.Build.Image, images.BuildImage)
+		c.Build.Image = orDefault(c.Build.Image, images.BuildImage)
 	}
 	if len(c.Run) == 0 {
 		c.Run = []corev1.Container{{Name: "main"}}
@@ -77,11 +77,15 @@ func (c *Component) setDefaults() {
 	c.Run[0].Image = cmp.Or(c.Run[0].Image, images.RunImage)
 }
 
+func orDefault(value *string, fallback string) *string {
+	return new(cmp.Or(ptr.Deref(value, ""), fallback))
+}
+
 func (c *Component) podName() string {
 	return shorten(c.test.Name+"-"+c.Role+"-"+*c.Name, content.DNS1123SubdomainMaxLength)
 }
 
-// shorten keeps different names different.
+// shorten cuts a name to a limit, and adds a hash so that different names stay different.
 func shorten(name string, limit int) string {
 	if len(name) <= limit {
 		return name
@@ -90,7 +94,7 @@ func shorten(name string, limit int) string {
 	return strings.TrimRight(name[:limit-len(suffix)], ".") + suffix
 }
 
-// pool is the label that the component's node must have.
+// pool returns the label that the component's node must have.
 func (c *Component) pool() (key, value string) {
 	if c.Pool != nil {
 		return grpcv1.PoolLabel, *c.Pool

@@ -10,7 +10,7 @@ import (
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 )
 
-// Defaults has the format of upstream's defaults file. Every key is optional.
+// Defaults has the format of the defaults file of gRPC's controller. Every key is optional.
 type Defaults struct {
 	CloneImage        string     `json:"cloneImage,omitempty"`
 	ReadyImage        string     `json:"readyImage,omitempty"`
@@ -18,7 +18,7 @@ type Defaults struct {
 	KillAfter         *float64   `json:"killAfter,omitempty"`
 	DefaultPoolLabels PoolLabels `json:"defaultPoolLabels,omitzero"`
 	Languages         []Language `json:"languages,omitempty"`
-	// ComponentNamespace has no effect, upstream either.
+	// ComponentNamespace has no effect, and has none in gRPC's controller either.
 	ComponentNamespace string `json:"componentNamespace,omitempty"`
 }
 
@@ -74,7 +74,7 @@ func (d Defaults) poolLabel(role string) string {
 	return cmp.Or(given[role], "default-"+role+"-pool")
 }
 
-// language is zero for one that has no images. Only Go's are public.
+// language returns the images of a language, or zero. Only Go has defaults, since only its images are public.
 func (d Defaults) language(name string) Language {
 	known := map[string]Language{"go": {Language: "go", BuildImage: "golang:1.26", RunImage: "debian:bookworm"}}
 	for _, l := range d.Languages {

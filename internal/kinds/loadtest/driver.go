@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,113 +23,119 @@ const (
 	addressesAnnotation = "muster.dev/worker-addresses"
 	nodesAnnotation     = "muster.dev/node-info"
 
-	briefingDir = "/var/data/briefing"
-	workersDir  = "/var/data/qps_workers"
+	briefingDir  = "/var/data/briefing"
+	workersDir   = "/var/data/qps_workers"
+	scenariosDir = "/src/scenarios"
 
-	addressesFile, metadataFile, nodesFile, scenariosFile = "addresses", "metadata.json", "node_info.json", "scenarios.json"
+	addressesFile = "addresses"
+	metadataFile  = "metadata.json"
+	nodesFile     = "node_info.json"
+	scenariosFile = "scenarios.json"
 
-	awaitBriefing = `trap 'exit 143' TERM; until [ -s ` + briefingDir + `/` + nodesFile + ` ]; do sleep 0.1; done; cp -L ` + briefingDir + `/* ` + workersDir
+	awaitBriefing = "trap 'exit 143' TERM; " +
+		"until [ -s " + briefingDir + "/" + nodesFile + " ]; do sleep 0.1; done; " +
+		"cp -L " + briefingDir + "/* " + workersDir
 )
 
+var workersMount = corev1.VolumeMount{Name: "worker-addresses", MountPath: workersDir}
+
 func (c *Component) equipDriver(pod *corev1.Pod) {
-	spec := &pod.Spec
-	workers := corev1.VolumeMount{Name: "worker-addresses", MountPath: workersDir}
-	outputs := []corev1.EnvVar{
+	files := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: c.test.Name}}
+	scenarios := corev1.Volume{Name: "scenarios", VolumeSource: corev1.VolumeSource{ConfigMap: files}}
+	pod.Spec.Volumes = append(pod.Spec.Volumes, emptyDir(workersMount.Name), scenarios)
+
+	main := mainOf(pod)
+	main.Mount(workersMount)
+	main.Mount(corev1.VolumeMount{Name: scenarios.Name, MountPath: scenariosDir, ReadOnly: true})
+	main.Set("QPS_WORKERS_FILE", workersDir+"/"+addressesFile)
+	main.Set("SCENARIOS_FILE", scenariosDir+"/"+scenariosFile)
+	for _, output := range outputVariables() {
+		main.AddVariable(output)
+	}
+	if results := c.test.Spec.Results; results != nil && results.BigQueryTable != nil {
+		main.Set("BQ_RESULT_TABLE", *results.BigQueryTable)
+	}
+	if strings.EqualFold(c.test.Annotations["enablePrometheus"], "true") {
+		main.Set("ENABLE_PROMETHEUS", "true")
+	}
+
+	if c.defaults.ReadyImage != "" {
+		c.addReadyImage(pod)
+	} else {
+		c.addBriefingWait(pod)
+	}
+}
+
+func outputVariables() []corev1.EnvVar {
+	return []corev1.EnvVar{
 		variable("METADATA_OUTPUT_FILE", workersDir+"/"+metadataFile),
 		variable("NODE_INFO_OUTPUT_FILE", workersDir+"/"+nodesFile),
 	}
-	spec.Volumes = append(
-		spec.Volumes,
-		emptyDir(workers.Name),
-		corev1.Volume{Name: "scenarios", VolumeSource: corev1.VolumeSource{
-			ConfigMap: &corev1.ConfigMapVolumeSource{
-				LocalObjectReference: corev1.LocalObjectReference{Name: c.test.Name},
-			},
-		}},
-	)
+}
 
-	main := &spec.Containers[0]
-	main.VolumeMounts = append(
-		main.VolumeMounts,
-		workers,
-		corev1.VolumeMount{Name: "scenarios", MountPath: "/src/scenarios", ReadOnly: true},
-	)
-	main.Env = slices.Concat(
-		main.Env,
-		[]corev1.EnvVar{
-			variable("QPS_WORKERS_FILE", workersDir+"/"+addressesFile),
-			variable("SCENARIOS_FILE", "/src/scenarios/"+scenariosFile),
+// addReadyImage makes the driver wait in gRPC's own init container, which asks the API server for the workers.
+func (c *Component) addReadyImage(pod *corev1.Pod) {
+	pod.Spec.AutomountServiceAccountToken = nil
+	addresses := variable("READY_OUTPUT_FILE", workersDir+"/"+addressesFile)
+	timeout := variable("READY_TIMEOUT", fmt.Sprintf("%ds", c.test.Spec.TimeoutSeconds))
+	addInitContainer(pod, corev1.Container{
+		Name:         "ready",
+		Image:        c.defaults.ReadyImage,
+		Command:      []string{"ready"},
+		Args:         []string{c.test.Name},
+		Env:          append(outputVariables(), addresses, timeout),
+		VolumeMounts: []corev1.VolumeMount{workersMount},
+	})
+}
+
+// addBriefingWait makes the driver wait for Muster's briefing, in an init container of the driver's own image.
+func (c *Component) addBriefingWait(pod *corev1.Pod) {
+	briefing := briefingVolume(c.test)
+	pod.Spec.Volumes = append(pod.Spec.Volumes, briefing)
+	pod.Annotations = map[string]string{addressesAnnotation: ""}
+	main := pod.Spec.Containers[0]
+	addInitContainer(pod, corev1.Container{
+		Name:            "ready",
+		Image:           main.Image,
+		ImagePullPolicy: main.ImagePullPolicy,
+		SecurityContext: main.SecurityContext,
+		Command:         []string{"sh", "-c", awaitBriefing},
+		VolumeMounts: []corev1.VolumeMount{
+			workersMount,
+			{Name: briefing.Name, MountPath: briefingDir, ReadOnly: true},
 		},
-		outputs,
-	)
-	if results := c.test.Spec.Results; results != nil {
-		main.Env = append(main.Env, variableIfSet("BQ_RESULT_TABLE", results.BigQueryTable)...)
-	}
-	if strings.EqualFold(c.test.Annotations["enablePrometheus"], "true") {
-		main.Env = append(main.Env, variable("ENABLE_PROMETHEUS", "true"))
-	}
-
-	ready := corev1.Container{Name: "ready", VolumeMounts: []corev1.VolumeMount{workers}}
-	ready.Image = c.defaults.ReadyImage
-	if ready.Image != "" {
-		ready.Command = []string{"ready"}
-		ready.Args = []string{c.test.Name}
-		spec.AutomountServiceAccountToken = nil
-		ready.Env = append(
-			slices.Clone(outputs),
-			variable("READY_OUTPUT_FILE", workersDir+"/"+addressesFile),
-			variable("READY_TIMEOUT", fmt.Sprintf("%ds", c.test.Spec.TimeoutSeconds)),
-		)
-	} else {
-		ready.Image = main.Image
-		ready.ImagePullPolicy = main.ImagePullPolicy
-		ready.Command = []string{"sh", "-c", awaitBriefing}
-		ready.SecurityContext = main.SecurityContext
-		ready.VolumeMounts = append(
-			ready.VolumeMounts,
-			corev1.VolumeMount{Name: "briefing", MountPath: briefingDir, ReadOnly: true},
-		)
-		spec.Volumes = append(spec.Volumes, briefingVolume(c.test))
-		pod.Annotations = map[string]string{addressesAnnotation: ""}
-	}
-	spec.InitContainers = append(spec.InitContainers, ready)
+	})
 }
 
 func briefingVolume(test *grpcv1.LoadTest) corev1.Volume {
 	file := func(name, annotation string) corev1.DownwardAPIVolumeFile {
-		return corev1.DownwardAPIVolumeFile{
-			Path:     name,
-			FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + annotation + "']"},
-		}
+		field := &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + annotation + "']"}
+		return corev1.DownwardAPIVolumeFile{Path: name, FieldRef: field}
 	}
-	return corev1.Volume{
-		Name: "briefing",
-		VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
-			{
-				DownwardAPI: &corev1.DownwardAPIProjection{
-					Items: []corev1.DownwardAPIVolumeFile{
-						file(addressesFile, addressesAnnotation),
-						file(nodesFile, nodesAnnotation),
-					},
-				},
-			},
-			{
-				ConfigMap: &corev1.ConfigMapProjection{
-					LocalObjectReference: corev1.LocalObjectReference{Name: test.Name},
-					Items:                []corev1.KeyToPath{{Key: metadataFile, Path: metadataFile}},
-				},
-			},
-		}}},
+	annotations := &corev1.DownwardAPIProjection{
+		Items: []corev1.DownwardAPIVolumeFile{
+			file(addressesFile, addressesAnnotation),
+			file(nodesFile, nodesAnnotation),
+		},
 	}
+	metadata := &corev1.ConfigMapProjection{
+		LocalObjectReference: corev1.LocalObjectReference{Name: test.Name},
+		Items:                []corev1.KeyToPath{{Key: metadataFile, Path: metadataFile}},
+	}
+	projected := &corev1.ProjectedVolumeSource{
+		Sources: []corev1.VolumeProjection{{DownwardAPI: annotations}, {ConfigMap: metadata}},
+	}
+	return corev1.Volume{Name: "briefing", VolumeSource: corev1.VolumeSource{Projected: projected}}
 }
 
-// briefedByMuster goes by the pod, since the controller's defaults can change under a running test.
+// briefedByMuster reports whether a driver waits for Muster's briefing, and not for a readyImage. It goes by the pod,
+// since the controller's defaults can change under a running test.
 func briefedByMuster(driver *corev1.Pod) bool {
 	_, awaits := driver.Annotations[addressesAnnotation]
 	return awaits
 }
 
-// configMap is for a valid test.
+// configMap returns the files of the driver of a valid test.
 func configMap(test *grpcv1.LoadTest) *corev1.ConfigMap {
 	content, _ := scenarios(test)
 	metadata := test.ObjectMeta
@@ -136,11 +143,9 @@ func configMap(test *grpcv1.LoadTest) *corev1.ConfigMap {
 	delete(metadata.Annotations, tracking.LedgerAnnotation)
 	return &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: test.Namespace,
-			Name:      test.Name,
-			Labels: map[string]string{
-				plan.MadeLabel: "true",
-			},
+			Namespace:       test.Namespace,
+			Name:            test.Name,
+			Labels:          map[string]string{plan.MadeLabel: "true"},
 			OwnerReferences: []metav1.OwnerReference{owner.Reference(test)},
 		},
 		Data: map[string]string{scenariosFile: content, metadataFile: string(toJSON(metadata))},
@@ -157,39 +162,46 @@ func unready(members []*member) *member {
 	return nil
 }
 
-func brief(driver *corev1.Pod, members []*member) plan.Effect {
-	type node struct{ Name, PodIP, NodeName string }
-	nodeOf := func(pod *corev1.Pod) node {
-		return node{Name: pod.Name, PodIP: pod.Status.PodIP, NodeName: pod.Spec.NodeName}
+// podInfo and nodeInfo are the format of node_info.json.
+type (
+	podInfo  struct{ Name, PodIP, NodeName string }
+	nodeInfo struct {
+		Clients []podInfo
+		Driver  podInfo
+		Servers []podInfo
 	}
+)
+
+func infoOf(pod *corev1.Pod) podInfo {
+	return podInfo{Name: pod.Name, PodIP: pod.Status.PodIP, NodeName: pod.Spec.NodeName}
+}
+
+// brief tells the driver of its workers. Servers come before clients, and each in the order in which they got ready.
+func brief(driver *corev1.Pod, members []*member) plan.Effect {
+	readySince := func(m *member) time.Time { return tracking.Condition(m.pod, corev1.PodReady).LastTransitionTime.Time }
 	byReadiness := slices.SortedStableFunc(slices.Values(members), func(a, b *member) int {
-		return tracking.Condition(
-			a.pod,
-			corev1.PodReady,
-		).LastTransitionTime.Compare(
-			tracking.Condition(b.pod, corev1.PodReady).LastTransitionTime.Time,
-		)
+		return readySince(a).Compare(readySince(b))
 	})
-	var addresses []string
-	nodes := map[string][]node{}
-	for _, role := range []string{grpcv1.ServerRole, grpcv1.ClientRole} {
-		for _, m := range byReadiness {
-			if m.Role == role {
-				nodes[role] = append(nodes[role], nodeOf(m.pod))
-				addresses = append(addresses, net.JoinHostPort(m.pod.Status.PodIP, fmt.Sprint(driverPort)))
-			}
+	nodes := nodeInfo{Driver: infoOf(driver)}
+	for _, m := range byReadiness {
+		switch m.Role {
+		case grpcv1.ServerRole:
+			nodes.Servers = append(nodes.Servers, infoOf(m.pod))
+		case grpcv1.ClientRole:
+			nodes.Clients = append(nodes.Clients, infoOf(m.pod))
 		}
 	}
-	return plan.Pods.Patch(driver, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{
+	var addresses []string
+	for _, worker := range slices.Concat(nodes.Servers, nodes.Clients) {
+		addresses = append(addresses, net.JoinHostPort(worker.PodIP, fmt.Sprint(driverPort)))
+	}
+	annotations := plan.Fields{
 		addressesAnnotation: strings.Join(addresses, ","),
-		nodesAnnotation: string(
-			toJSON(
-				map[string]any{
-					"Driver":  nodeOf(driver),
-					"Servers": nodes[grpcv1.ServerRole],
-					"Clients": nodes[grpcv1.ClientRole],
-				},
-			),
-		),
-	}}})
+		nodesAnnotation:     string(toJSON(nodes)),
+	}
+	return plan.Pods.Patch(
+		driver,
+		types.MergePatchType,
+		plan.Fields{"metadata": plan.Fields{"annotations": annotations}},
+	)
 }

@@ -8,10 +8,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/decision"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
@@ -31,7 +33,7 @@ var (
 // Leftovers releases the pods of tests that no longer exist.
 var Leftovers = tracking.Leftovers{Owner: owner}
 
-// Kind is the LoadTest kind.
+// Kind is the reconciler of LoadTests.
 type Kind struct{ Defaults Defaults }
 
 // Name implements plan.Reconciler.
@@ -39,58 +41,49 @@ func (*Kind) Name() string { return "loadtest" }
 
 // Watches implements plan.Reconciler.
 func (*Kind) Watches() []plan.Watch {
+	wakeOwner := func(_ plan.View, made *corev1.ConfigMap) []plan.Key { return owner.KeysFor(made) }
+	wakeWaiting := func(view plan.View, _ *corev1.Node) []plan.Key { return initializingTests.Keys(view, initializing) }
 	return append(
 		gang.Watches(owner),
 		owner.WatchPods(),
 		plan.Pods.Watch(nil, ownedPods),
-		plan.LoadTests.Watch(
-			func(_ plan.View, test *grpcv1.LoadTest) []plan.Key { return []plan.Key{plan.KeyOf(test)} },
-			initializingTests,
-		),
-		plan.ConfigMaps.Watch(func(_ plan.View, made *corev1.ConfigMap) []plan.Key { return owner.KeysFor(made) }),
-		plan.Nodes.Watch(
-			func(view plan.View, _ *corev1.Node) []plan.Key { return initializingTests.Keys(view, initializing) },
-		),
+		plan.LoadTests.Watch(decision.Itself[*grpcv1.LoadTest], initializingTests),
+		plan.ConfigMaps.Watch(wakeOwner),
+		plan.Nodes.Watch(wakeWaiting),
 	)
 }
 
 // Decide implements plan.Reconciler.
 func (k *Kind) Decide(s plan.Snapshot) plan.Plan {
-	switch test := plan.LoadTests.Get(s.View, s.Key); {
-	case test == nil:
+	test := plan.LoadTests.Get(s.View, s.Key)
+	if test == nil {
 		return plan.Plan{}
-	case test.DeletionTimestamp != nil:
-		var p plan.Plan
-		p.Then(
-			append(
-				gang.Join(s, test, &gang.Ticket{}).Withdraw(),
-				tracking.Abandon(owner.PodsOf(s.View, test)...)...)...)
-		return p
-	case plan.Unreadable(test) != "":
-		return reportUnreadable(test)
-	case test.Status.State.Final():
-		return cleanUp(s, test)
-	default:
-		return advance(s, test, k.Defaults)
 	}
+	p := &pass{Pass: decision.Pass{Snapshot: s}, test: test}
+	if test.DeletionTimestamp != nil || test.Status.State.Final() {
+		return p.cleanUp()
+	}
+	return p.advance(k.Defaults)
 }
 
 // cleanUp deals with what outlasts a test's end, and with its time to live.
-func cleanUp(s plan.Snapshot, test *grpcv1.LoadTest) plan.Plan {
-	var p plan.Plan
-	effects := append(gang.Join(s, test, &gang.Ticket{}).Withdraw(), stop(owner.PodsOf(s.View, test), s.Now, &p)...)
-	// Upstream's controller ends some tests without a start time.
-	start := test.CreationTimestamp
-	if test.Status.StartTime != nil {
-		start = *test.Status.StartTime
-	}
-	if expiry := start.Add(seconds(test.Spec.TTLSeconds)); expiry.After(s.Now) {
-		p.RecheckBy(expiry)
+func (p *pass) cleanUp() plan.Plan {
+	test := p.test
+	pods := owner.PodsOf(p.View, test)
+	p.Act(decision.DeleteGangs(p.Snapshot, test)...)
+	if test.DeletionTimestamp != nil {
+		p.Act(tracking.Abandon(pods...)...)
 	} else {
-		effects = append(effects, plan.LoadTests.Delete(test).IfUnchanged(test))
+		p.stop(pods)
 	}
-	p.Then(effects...)
-	return p
+	// An unreadable test has lost its time to live along with the rest of its spec.
+	if test.DeletionTimestamp == nil && plan.Unreadable(test) == "" {
+		// gRPC's controller ends some tests without a start time.
+		start := ptr.Deref(test.Status.StartTime, test.CreationTimestamp)
+		p.DeleteAt(start.Add(seconds(test.Spec.TTLSeconds)), plan.LoadTests.Resource, test)
+	}
+	p.Plan.Then(p.Actions...)
+	return p.Plan
 }
 
 func seconds(n int32) time.Duration { return time.Duration(n) * time.Second }

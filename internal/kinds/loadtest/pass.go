@@ -1,34 +1,15 @@
 package loadtest
 
 import (
-	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/kinds/decision"
 )
-
-// ledger is all of a test's state that its pods do not show.
-type ledger struct {
-	gang.Ticket
-	// Created is set once the round has had all its pods. One that is then missing has been lost.
-	Created bool `json:"created,omitempty"`
-	// Briefed is stored before the driver is told of its workers. From then on, there is no next round.
-	Briefed bool     `json:"briefed,omitempty"`
-	Verdict *verdict `json:"verdict,omitempty"`
-}
-
-type verdict struct {
-	State   grpcv1.State `json:"state"`
-	Reason  string       `json:"reason,omitempty"`
-	Message string       `json:"message,omitempty"`
-	At      metav1.Time  `json:"at"`
-}
 
 // member is a component with its pod of this round, or nil.
 type member struct {
@@ -36,40 +17,30 @@ type member struct {
 	pod *corev1.Pod
 }
 
-// pass is the working state of one decision about a test that has not finished.
+// pass is the working state of one decision about a test.
 type pass struct {
-	snapshot plan.Snapshot
-	test     *grpcv1.LoadTest
-	ledger   ledger
-	gang     *gang.Membership
-	// pods are all the test's, and stale those of no member.
+	decision.Pass
+	test   *grpcv1.LoadTest
+	ledger ledger
+	// pods are all of the test's pods, and stale are those that belong to no member.
 	pods, stale []*corev1.Pod
 	members     []*member
-
-	// confirmations go before the ledger or the status, and actions last.
-	confirmations, actions []plan.Effect
-	// waiting is why the test is not getting on, if the gang has nothing to do with it.
-	waiting string
-	result  plan.Plan
 }
 
-func advance(s plan.Snapshot, test *grpcv1.LoadTest, defaults Defaults) plan.Plan {
-	p := &pass{snapshot: s, test: test, pods: ownedPods.Find(s.View, string(test.UID))}
-	var err error
-	p.ledger, err = tracking.ReadLedger[ledger](test)
-	if errors.Is(err, tracking.ErrNoLedger) {
-		p.ledger.Created = test.Status.State == grpcv1.Running
-		p.ledger.Briefed = slices.ContainsFunc(
-			p.pods,
-			func(pod *corev1.Pod) bool { return pod.Annotations[nodesAnnotation] != "" },
-		)
-	} else if err != nil {
-		p.waiting = err.Error()
-		p.writeStatus()
-		return p.result
+// advance decides the next move of a test that has not finished.
+func (p *pass) advance(defaults Defaults) plan.Plan {
+	test := p.test
+	if why := plan.Unreadable(test); why != "" {
+		return p.onlyReport(tracking.Blocker{Reason: tracking.Unreadable, Message: why})
 	}
-	before := tracking.EncodeLedger(test, p.ledger)
-	p.gang = gang.Join(s, test, &p.ledger.Ticket)
+	p.pods = ownedPods.Find(p.View, string(test.UID))
+	if err := p.loadLedger(); err != nil {
+		return p.onlyReport(tracking.Blocker{Reason: tracking.UnknownLedgerVersion, Message: err.Error()})
+	}
+	if failure, unreported := p.Unreported(plan.LoadTests.Ref(test), shownBlocker(test)); unreported {
+		return p.onlyReport(failure)
+	}
+	p.Join(test, &p.ledger.Ticket)
 	components := Components(test, defaults)
 	p.findMembers(components)
 	if p.ledger.Verdict == nil {
@@ -78,22 +49,22 @@ func advance(s plan.Snapshot, test *grpcv1.LoadTest, defaults Defaults) plan.Pla
 	if p.ledger.Verdict == nil {
 		p.run()
 	} else {
-		p.actions = append(p.gang.Withdraw(), stop(p.pods, s.Now, &p.result)...)
+		p.WithdrawGang()
+		p.stop(p.pods)
 	}
-	if after := tracking.EncodeLedger(test, p.ledger); after != before {
-		p.result.Then(p.confirmations...)
-		p.result.Then(tracking.StoreLedger(plan.LoadTests.Resource, test, after))
-		return p.result
+	if ledger := tracking.EncodeLedger(test, p.ledger); ledger != p.StoredLedger {
+		return p.StoreLedger(plan.LoadTests.Resource, test, ledger)
 	}
-	p.writeStatus()
-	p.result.Then(p.actions...)
-	return p.result
+	p.writeStatus(p.status())
+	p.Plan.Then(p.Actions...)
+	return p.Plan
 }
 
 func (p *pass) findMembers(components []*Component) {
+	tooLate := p.takenBackTooLate()
 	byName := map[string]*corev1.Pod{}
 	for _, pod := range p.pods {
-		if !p.gang.Recalls(pod) || p.takenBackTooLate() {
+		if tooLate || !p.Gang.Recalls(pod) {
 			byName[pod.Name] = pod
 		}
 	}
@@ -104,36 +75,33 @@ func (p *pass) findMembers(components []*Component) {
 		current[m.pod] = true
 	}
 	p.stale = slices.DeleteFunc(slices.Clone(p.pods), func(pod *corev1.Pod) bool { return current[pod] })
-	if p.gang.TakenBack != nil {
+	if p.Gang.TakenBack != nil {
 		p.ledger.Created = false
 	}
 }
 
 // takenBackTooLate reports whether the gang has just been taken back, and its driver may have started.
-// A readyImage starts the driver without asking, as soon as the pods run.
 func (p *pass) takenBackTooLate() bool {
-	g := p.gang.TakenBack
+	g := p.Gang.TakenBack
 	if g == nil {
 		return false
 	}
-	released := len(g.Status.PodSets) > 0 && g.Status.PodSets[0].Released
-	return p.ledger.Briefed || (released && slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool {
+	ungated := len(g.Status.PodSets) > 0 && g.Status.PodSets[0].Released
+	// A driver with a readyImage starts without asking, as soon as the pods run.
+	startsByItself := func(pod *corev1.Pod) bool {
 		return pod.Labels[grpcv1.RoleLabel] == grpcv1.DriverRole && !briefedByMuster(pod)
-	}))
+	}
+	return p.ledger.Briefed || (ungated && slices.ContainsFunc(p.pods, startsByItself))
 }
 
 func (p *pass) driver() *member { return p.members[len(p.members)-1] }
 
-func (p *pass) key(name string) plan.Key { return plan.Key{Namespace: p.test.Namespace, Name: name} }
-
-// passed reports whether a deadline has, and otherwise looks again then.
-func (p *pass) passed(since *metav1.Time, limit int32) bool {
-	if since == nil {
-		return false
+// created returns how many members have their pod.
+func (p *pass) created() (count int) {
+	for _, m := range p.members {
+		if m.pod != nil {
+			count++
+		}
 	}
-	deadline := since.Add(seconds(limit))
-	if deadline.After(p.snapshot.Now) {
-		p.result.RecheckBy(deadline)
-	}
-	return !deadline.After(p.snapshot.Now)
+	return count
 }

@@ -11,11 +11,14 @@ import (
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/podspec"
 )
 
 const (
 	workspace  = "/src/workspace"
 	driverPort = 10000
+	// defaultKillAfter is in seconds.
+	defaultKillAfter = 30
 	// xdsServer is the container that makes a test one of a service mesh.
 	xdsServer = "xds-server"
 )
@@ -46,35 +49,29 @@ func (c *Component) Pod() *corev1.Pod {
 			NodeSelector:                  map[string]string{key: value},
 			Affinity:                      nodeToItself(),
 			Volumes:                       []corev1.Volume{emptyDir(workspaceMount.Name), emptyDir(cacheMount.Name)},
-			InitContainers:                c.initContainers(),
-			Containers:                    c.runContainers(),
+			Containers:                    c.Worker.DeepCopy().Run,
 		},
 	}
+	c.equipRunContainers(pod)
+	c.addInitContainers(pod)
 	if c.Role == grpcv1.DriverRole {
 		c.equipDriver(pod)
 	} else {
-		c.equipWorker(&pod.Spec)
+		c.equipWorker(pod)
 	}
 	return pod
 }
 
-// nodeToItself keeps apart the pods of all tests, in whichever namespace.
+// nodeToItself keeps the pods of all tests on different nodes, in whichever namespace they are.
 func nodeToItself() *corev1.Affinity {
-	return &corev1.Affinity{
-		PodAntiAffinity: &corev1.PodAntiAffinity{
-			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
-				{
-					TopologyKey:       corev1.LabelHostname,
-					NamespaceSelector: &metav1.LabelSelector{},
-					LabelSelector: &metav1.LabelSelector{
-						MatchExpressions: []metav1.LabelSelectorRequirement{
-							{Key: grpcv1.RoleLabel, Operator: metav1.LabelSelectorOpExists},
-						},
-					},
-				},
-			},
-		},
+	anyRole := metav1.LabelSelectorRequirement{Key: grpcv1.RoleLabel, Operator: metav1.LabelSelectorOpExists}
+	term := corev1.PodAffinityTerm{
+		TopologyKey:       corev1.LabelHostname,
+		NamespaceSelector: &metav1.LabelSelector{},
+		LabelSelector:     &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{anyRole}},
 	}
+	apart := &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{term}}
+	return &corev1.Affinity{PodAntiAffinity: apart}
 }
 
 func emptyDir(name string) corev1.Volume {
@@ -90,60 +87,64 @@ func variableIfSet(name string, value *string) []corev1.EnvVar {
 	return []corev1.EnvVar{variable(name, *value)}
 }
 
-func (c *Component) initContainers() (containers []corev1.Container) {
+// addInitContainer gives the container another name if one of the component's own has taken it.
+func addInitContainer(pod *corev1.Pod, container corev1.Container) {
+	container.Name = podspec.FreeContainerName(pod, container.Name)
+	pod.Spec.InitContainers = append(pod.Spec.InitContainers, container)
+}
+
+func (c *Component) addInitContainers(pod *corev1.Pod) {
 	if clone := c.Clone; clone != nil {
-		containers = append(containers, corev1.Container{
-			Name: "clone", Image: *clone.Image, VolumeMounts: []corev1.VolumeMount{workspaceMount},
-			Env: slices.Concat(variableIfSet("CLONE_REPO", clone.Repo), variableIfSet("CLONE_GIT_REF", clone.GitRef)),
+		source := slices.Concat(variableIfSet("CLONE_REPO", clone.Repo), variableIfSet("CLONE_GIT_REF", clone.GitRef))
+		addInitContainer(pod, corev1.Container{
+			Name:         "clone",
+			Image:        *clone.Image,
+			Env:          source,
+			VolumeMounts: []corev1.VolumeMount{workspaceMount},
 		})
 	}
 	if build := c.Build; build != nil {
-		containers = append(containers, corev1.Container{
-			Name: "build", Image: *build.Image, Command: build.Command, Args: build.Args, Env: build.Env,
-			WorkingDir: workspace, VolumeMounts: []corev1.VolumeMount{workspaceMount, cacheMount},
+		addInitContainer(pod, corev1.Container{
+			Name:         "build",
+			Image:        *build.Image,
+			Command:      build.Command,
+			Args:         build.Args,
+			Env:          build.Env,
+			WorkingDir:   workspace,
+			VolumeMounts: []corev1.VolumeMount{workspaceMount, cacheMount},
 		})
 	}
-	return containers
 }
 
-func (c *Component) runContainers() []corev1.Container {
-	containers := c.Worker.DeepCopy().Run
-	for i := range containers {
-		containers[i].Env = append(
-			containers[i].Env,
-			variable(
-				"KILL_AFTER",
-				fmt.Sprintf("%f", ptr.Deref(c.defaults.KillAfter, 30)),
-			),
-			variable("POD_TIMEOUT", fmt.Sprint(c.test.Spec.TimeoutSeconds)),
-		)
-	}
-	containers[0].WorkingDir, containers[0].VolumeMounts = workspace, append(
-		containers[0].VolumeMounts,
-		workspaceMount,
-		cacheMount,
-	)
-	return containers
+// mainOf returns a list of just the pod's main container.
+func mainOf(pod *corev1.Pod) podspec.Containers { return podspec.Ordinary(pod)[:1] }
+
+func (c *Component) equipRunContainers(pod *corev1.Pod) {
+	run := podspec.Ordinary(pod)
+	run.Set("KILL_AFTER", fmt.Sprintf("%f", ptr.Deref(c.defaults.KillAfter, defaultKillAfter)))
+	run.Set("POD_TIMEOUT", c.test.Spec.TimeoutSeconds)
+	main := mainOf(pod)
+	main[0].WorkingDir = workspace
+	main.Mount(workspaceMount)
+	main.Mount(cacheMount)
 }
 
-func (c *Component) equipWorker(spec *corev1.PodSpec) {
-	main := &spec.Containers[0]
-	main.Env = append(main.Env, variable("DRIVER_PORT", fmt.Sprint(driverPort)))
-	main.Ports = append(
-		main.Ports,
-		corev1.ContainerPort{Name: "driver", Protocol: corev1.ProtocolTCP, ContainerPort: driverPort},
-	)
+func (c *Component) equipWorker(pod *corev1.Pod) {
+	main := mainOf(pod)
+	main.Set("DRIVER_PORT", driverPort)
+	main.DeclarePort(corev1.ContainerPort{Name: "driver", Protocol: corev1.ProtocolTCP, ContainerPort: driverPort})
 	if c.MetricsPort != 0 {
-		main.Ports = append(
-			main.Ports,
+		main.DeclarePort(
 			corev1.ContainerPort{Name: "metrics", Protocol: corev1.ProtocolTCP, ContainerPort: c.MetricsPort},
 		)
 	}
-	if xds := c.containerIndex(xdsServer); c.Role == grpcv1.ClientRole && xds > 0 && c.containerIndex("sidecar") < 0 {
+	// A client without a proxy reads its xDS bootstrap file from the xds-server beside it.
+	proxyless := c.containerIndex(xdsServer) > 0 && c.containerIndex("sidecar") < 0
+	if c.Role == grpcv1.ClientRole && proxyless {
 		mount := corev1.VolumeMount{Name: "grpc-xds-bootstrap", MountPath: "/bootstrap"}
-		spec.Volumes = append(spec.Volumes, emptyDir(mount.Name))
-		spec.Containers[xds].VolumeMounts = append(spec.Containers[xds].VolumeMounts, mount)
+		pod.Spec.Volumes = append(pod.Spec.Volumes, emptyDir(mount.Name))
+		podspec.Ordinary(pod).Named(xdsServer).Mount(mount)
 		mount.ReadOnly = true
-		main.VolumeMounts = append(main.VolumeMounts, mount)
+		main.Mount(mount)
 	}
 }

@@ -3,8 +3,8 @@ package loadtest
 import (
 	"cmp"
 	"slices"
-	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
@@ -16,9 +16,6 @@ import (
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-// nameRecheck is how often a test looks whether another's pod has given up a name. No watch would wake it.
-const nameRecheck = 5 * time.Second
-
 // QueueOf returns the queue in which a test waits for nodes.
 func QueueOf(test *grpcv1.LoadTest) string {
 	return cmp.Or(test.Labels[gang.QueueLabel], scheduling.DefaultQueue)
@@ -28,57 +25,59 @@ func QueueOf(test *grpcv1.LoadTest) string {
 func (p *pass) run() {
 	for _, pod := range p.stale {
 		if pod.DeletionTimestamp == nil {
-			p.actions = append(p.actions, plan.Pods.Delete(pod))
+			p.Act(plan.Pods.Delete(pod))
 		} else {
-			p.actions = append(p.actions, tracking.Abandon(pod)...)
+			p.Act(tracking.Abandon(pod)...)
 		}
 	}
-	p.ledger.Created = !slices.ContainsFunc(p.members, func(m *member) bool { return m.pod == nil })
-	unhindered := p.ledger.Created || (p.waiting == "" && p.provide() && p.namesAreFree())
-	if p.gang.Absent() && !unhindered {
-		// A gang that was placed now would hold nodes for pods that it cannot create.
-		p.actions = append(p.actions, p.gang.DeleteEarlier()...)
+	p.ledger.Created = p.created() == len(p.members)
+	if p.ledger.Created {
+		p.RequestGang(owner, p.gangSpec())
+		p.briefDriver()
 		return
 	}
-	p.result.RecheckBy(p.gang.BackOffEnd())
-	p.actions = append(p.actions, p.gang.Request(owner, p.gangSpec())...)
-	if p.ledger.Created {
-		p.briefDriver()
-	} else if unhindered {
+	ready := p.prepare()
+	if p.Gang.Absent() && !ready {
+		p.PostponeGang()
+		return
+	}
+	p.RequestGang(owner, p.gangSpec())
+	if ready {
 		p.createPods()
 	}
 }
 
-// provide makes the ConfigMap, and reports whether it exists. One that is another's is never used.
-func (p *pass) provide() bool {
-	if existing := plan.ConfigMaps.Get(
-		p.snapshot.View,
-		plan.KeyOf(p.test),
-	); existing != nil &&
-		metav1.IsControlledBy(existing, p.test) {
-		return true
-	} else if existing != nil {
-		p.waiting = "the ConfigMap " + existing.Name + " exists, and is not this test's"
+// prepare plans what has to come before the pods. It returns true once nothing is left to do or to wait for.
+func (p *pass) prepare() (ready bool) {
+	if p.Waiting.Reason == tracking.NoPool {
+		return false
 	}
-	p.actions = append(
-		p.actions,
-		plan.ConfigMaps.Create(configMap(p.test)).OrWarn(p.test, "FailedCreate", "Error creating"),
-	)
-	return false
-}
-
-func (p *pass) namesAreFree() bool {
+	existing := plan.ConfigMaps.Get(p.View, p.Key)
+	if existing == nil || !metav1.IsControlledBy(existing, p.test) {
+		// A ConfigMap that is another's is never used. The create is tried until that one is gone.
+		p.Act(plan.ConfigMaps.Create(configMap(p.test)).OrWarn(p.test, "FailedCreate", "Error creating"))
+		if existing != nil {
+			p.AwaitName("the ConfigMap " + existing.Name + " exists, and is not this test's")
+		}
+		return false
+	}
 	for _, m := range p.members {
-		if other := plan.Pods.Get(p.snapshot.View, p.key(m.podName())); other != nil && m.pod == nil {
-			p.waiting = "waits until the earlier pod " + other.Name + " is gone"
-			p.result.RecheckBy(p.snapshot.Now.Add(nameRecheck))
+		if m.pod == nil && p.PodExists(m.podName()) {
+			p.awaitEarlierPod(m.podName())
 			return false
 		}
 	}
 	return true
 }
 
-// gangSpec gives no duration: a timeout says little about when a benchmark ends.
+func (p *pass) awaitEarlierPod(name string) {
+	p.AwaitName("waits until the earlier pod " + name + " is gone")
+	if slices.ContainsFunc(p.stale, func(pod *corev1.Pod) bool { return pod.Name == name }) {
+		p.Waiting.Reason = tracking.PodTerminating
+	}
+}
+
+// gangSpec gives no expected duration, because a timeout says little about when a benchmark ends.
 func (p *pass) gangSpec() v1alpha1.GangSpec {
 	spec := v1alpha1.GangSpec{Queue: QueueOf(p.test)}
 	for _, m := range p.members {
@@ -93,18 +92,16 @@ func (p *pass) gangSpec() v1alpha1.GangSpec {
 
 func (p *pass) createPods() {
 	for _, m := range p.members {
-		if m.pod != nil || !p.gang.Vacant(m.seat) {
+		if m.pod != nil || !p.Gang.Vacant(m.seat) {
 			continue
 		}
 		pod := m.Pod()
-		if node := plan.Nodes.Get(
-			p.snapshot.View,
-			plan.Key{Name: p.gang.Set(m.seat.Set).Seats[m.seat.Member]},
-		); node != nil {
+		nodeName := p.Gang.Set(m.seat.Set).Seats[m.seat.Member]
+		if node := plan.Nodes.Get(p.View, plan.Key{Name: nodeName}); node != nil {
 			pod.Labels[grpcv1.PoolLabel] = node.Labels[grpcv1.PoolLabel]
 		}
-		p.gang.Enrol(pod, m.seat)
-		p.actions = append(p.actions, plan.Pods.Create(pod).OrWarn(p.test, "FailedCreate", "Error creating"))
+		p.Gang.Enrol(pod, m.seat)
+		p.Act(plan.Pods.Create(pod).OrWarn(p.test, "FailedCreate", "Error creating"))
 	}
 }
 
@@ -114,9 +111,10 @@ func (p *pass) briefDriver() {
 		return
 	}
 	if m := unready(p.members); m != nil {
-		p.waiting = "the driver waits until pod " + m.podName() + " is ready"
+		message := "the driver waits until pod " + m.podName() + " is ready"
+		p.Waiting = tracking.Blocker{Reason: tracking.DependsOn, Message: message}
 		return
 	}
 	p.ledger.Briefed = true
-	p.actions = append(p.actions, brief(driver, p.members))
+	p.Act(brief(driver, p.members))
 }

@@ -5,89 +5,120 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 )
 
-// causeSeparator comes between upstream's count of pods and the cause of the wait.
-const causeSeparator = "; "
-
-func (p *pass) writeStatus() {
-	edited := *p.test
-	edited.Status = p.status()
-	edited.Status.StartTime = cmp.Or(p.test.Status.StartTime, new(metav1.NewTime(p.snapshot.Now.Truncate(time.Second))))
-	if !equality.Semantic.DeepEqual(edited.Status, p.test.Status) {
-		p.result.Then(p.confirmations...)
-		p.result.Then(plan.LoadTests.WriteStatus(&edited))
-	}
-}
+const (
+	// summaryPrefix begins the summary that a message has before its cause, and causeSeparator ends that summary.
+	summaryPrefix  = "load test "
+	causeSeparator = "; "
+)
 
 func (p *pass) status() grpcv1.Status {
-	switch v := p.ledger.Verdict; {
-	case v != nil && slices.ContainsFunc(p.pods, tracking.Held):
-		status := p.test.Status
-		status.State = cmp.Or(status.State, grpcv1.Initializing)
-		return status
-	case v != nil:
-		p.confirmNoUnseenPod()
+	if v := p.ledger.Verdict; v != nil {
+		return p.windingStatus(v)
+	}
+	blocker := p.Blocker(shownBlocker(p.test))
+	if p.ledger.Created {
+		return grpcv1.Status{State: grpcv1.Running, Message: blocker.Message, Cause: causeOf(blocker)}
+	}
+	message := fmt.Sprintf(summaryPrefix+"has created %d/%d required pods", p.created(), len(p.members))
+	if blocker.Message != "" {
+		message += causeSeparator + blocker.Message
+	}
+	return grpcv1.Status{
+		State:   grpcv1.Initializing,
+		Reason:  grpcv1.PodsMissing,
+		Message: message,
+		Cause:   causeOf(blocker),
+	}
+}
+
+// windingStatus is the verdict's own only once no pod is held, and a live read finds none that the view lacks.
+func (p *pass) windingStatus(v *verdict) grpcv1.Status {
+	if !slices.ContainsFunc(p.pods, tracking.Held) {
+		for _, m := range p.members[:min(len(p.members), maxComponents)] {
+			if m.validName() {
+				p.RequireNoUnseenPod(m.podName())
+			}
+		}
 		return grpcv1.Status{State: v.State, Reason: v.Reason, Message: v.Message, StopTime: &v.At}
-	case p.ledger.Created:
-		return grpcv1.Status{State: grpcv1.Running, Message: p.cause()}
 	}
-	created := len(slices.DeleteFunc(slices.Clone(p.members), func(m *member) bool { return m.pod == nil }))
-	message := fmt.Sprintf("load test has created %d/%d required pods", created, len(p.members))
-	if cause := p.cause(); cause != "" {
-		message += causeSeparator + cause
+	if failure, failing := tracking.BlockerOf(p.Snapshot, shownBlocker(p.test)); failing {
+		return p.onHold(failure)
 	}
-	return grpcv1.Status{State: grpcv1.Initializing, Reason: grpcv1.PodsMissing, Message: message}
+	status := p.test.Status
+	status.State = cmp.Or(status.State, grpcv1.Initializing)
+	return status
 }
 
-func (p *pass) confirmNoUnseenPod() {
-	for _, m := range p.members[:min(len(p.members), maxComponents)] {
-		if key := p.key(m.podName()); plan.Pods.Get(p.snapshot.View, key) == nil && m.validName() {
-			p.confirmations = append(p.confirmations, plan.Pods.ConfirmAbsent(key))
-		}
-	}
+// onHold returns the stored status with a blocker.
+func (p *pass) onHold(blocker tracking.Blocker) grpcv1.Status {
+	status := p.test.Status
+	status.State = cmp.Or(status.State, grpcv1.Initializing)
+	status.Message = summaryPrefix + "is on hold" + causeSeparator + blocker.Message
+	status.Cause = causeOf(blocker)
+	return status
 }
 
-func (p *pass) cause() string {
-	if why, blocked := tracking.BlockerOf(p.snapshot); blocked {
-		// Each status write brings on a retry, so an error whose text keeps changing would drive a loop.
-		head, _, _ := strings.Cut(why.Message, ":")
-		if i := strings.Index(p.test.Status.Message, head); i >= 0 {
-			return p.test.Status.Message[i:]
-		}
-		return why.Message
-	}
-	if p.gang == nil {
-		return p.waiting
-	}
-	why, _ := p.gang.Blocker()
-	return cmp.Or(why.Message, p.waiting)
+// onlyReport adds a blocker to the stored status, and leaves the ledger and the pods as they are.
+func (p *pass) onlyReport(blocker tracking.Blocker) plan.Plan {
+	p.writeStatusAsIs(p.onHold(blocker))
+	return p.Plan
 }
 
-// Obstruction returns why a test that lacks pods does not get them, or "".
-func Obstruction(test *grpcv1.LoadTest) string {
+// writeStatus also starts the test's clock.
+func (p *pass) writeStatus(status grpcv1.Status) {
+	status.StartTime = cmp.Or(p.test.Status.StartTime, new(p.Timestamp()))
+	p.writeStatusAsIs(status)
+}
+
+func (p *pass) writeStatusAsIs(status grpcv1.Status) {
+	stored := p.test.Status
+	if stored.Cause == (grpcv1.Cause{}) {
+		// gRPC's own CRD drops the field, so its absence alone must not cause a write.
+		stored.Cause = status.Cause
+	}
+	if equality.Semantic.DeepEqual(status, stored) {
+		return
+	}
+	edited := *p.test
+	edited.Status = status
+	p.Plan.Then(p.Prerequisites...)
+	p.Plan.Then(plan.LoadTests.WriteStatus(&edited))
+}
+
+func causeOf(blocker tracking.Blocker) grpcv1.Cause {
+	return grpcv1.Cause{Reason: string(blocker.Reason), Message: blocker.Message}
+}
+
+// shownBlocker returns the cause in the stored status. Under gRPC's own CRD only the message has it, with no reason.
+func shownBlocker(test *grpcv1.LoadTest) tracking.Blocker {
+	if cause := test.Status.Cause; cause != (grpcv1.Cause{}) {
+		return tracking.Blocker{Reason: tracking.Reason(cause.Reason), Message: cause.Message}
+	}
+	message := test.Status.Message
+	if strings.HasPrefix(message, summaryPrefix) {
+		_, message, _ = strings.Cut(message, causeSeparator)
+	}
+	return tracking.Blocker{Message: message}
+}
+
+// BlockerOf returns what keeps a test from getting its pods or from finishing. It is zero for a wait that ends
+// by itself.
+func BlockerOf(test *grpcv1.LoadTest) tracking.Blocker {
+	blocker := shownBlocker(test)
+	if blocker.Reason.IsFailedEffect() {
+		return blocker
+	}
 	l, _ := tracking.ReadLedger[ledger](test)
-	_, cause, _ := strings.Cut(test.Status.Message, causeSeparator)
-	if test.Status.State != grpcv1.Initializing || l.Verdict != nil || strings.HasPrefix(cause, lookingForPool) {
-		return ""
+	if test.Status.State != grpcv1.Initializing || l.Verdict != nil || blocker.Reason == tracking.NoPool {
+		return tracking.Blocker{}
 	}
-	return cause
-}
-
-func reportUnreadable(test *grpcv1.LoadTest) (p plan.Plan) {
-	edited := *test
-	edited.Status.State = cmp.Or(test.Status.State, grpcv1.Initializing)
-	edited.Status.Message = "load test is on hold" + causeSeparator + plan.Unreadable(test)
-	if !test.Status.State.Final() && edited.Status != test.Status {
-		p.Then(plan.LoadTests.WriteStatus(&edited))
-	}
-	return p
+	return blocker
 }

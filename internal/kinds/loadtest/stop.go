@@ -13,32 +13,39 @@ import (
 const (
 	// graceSeconds is short, since a benchmark has nothing to save and the next one waits for the node.
 	graceSeconds = 5
-	// stopPatience is how long a kubelet gets to end a pod before that is deleted, logs and all.
+	// stopPatience is how long a kubelet gets to end a pod before Muster deletes the pod with its logs.
 	stopPatience = 3 * graceSeconds * time.Second
 )
 
-// stop frees the nodes of a test that has its verdict. A delete would take the logs
-// along, so a pod on a node gets a deadline that has passed, and its kubelet ends it.
-func stop(pods []*corev1.Pod, now time.Time, result *plan.Plan) (effects []plan.Effect) {
+// stop frees the nodes of a test that has its verdict.
+func (p *pass) stop(pods []*corev1.Pod) {
 	for _, pod := range pods {
-		since, err := time.Parse(time.RFC3339, pod.Annotations[tracking.StoppedAnnotation])
-		switch deadline := since.Add(stopPatience); {
-		case !tracking.Active(pod) || pod.Spec.NodeName == "":
-			effects = append(effects, tracking.Dismiss(pod)...)
-		case err != nil:
-			effects = append(effects, plan.Pods.Patch(pod, types.MergePatchType, plan.Fields{
-				"metadata": plan.Fields{
-					"annotations": plan.Fields{tracking.StoppedAnnotation: now.UTC().Format(time.RFC3339)},
-				},
-				"spec": plan.Fields{"activeDeadlineSeconds": 1},
-			}))
-		case tracking.Held(pod):
-			effects = append(effects, tracking.Release(pod))
-		case deadline.After(now):
-			result.RecheckBy(deadline)
-		default:
-			effects = append(effects, plan.Pods.Delete(pod).IfUnchanged(pod))
+		if tracking.Active(pod) && pod.Spec.NodeName != "" {
+			p.stopOnNode(pod)
+		} else {
+			p.Act(tracking.Dismiss(pod)...)
 		}
 	}
-	return effects
+}
+
+// stopOnNode gives a pod a deadline that has passed, so that its kubelet ends it. A delete would take the logs along.
+func (p *pass) stopOnNode(pod *corev1.Pod) {
+	since, err := time.Parse(time.RFC3339, pod.Annotations[tracking.StoppedAnnotation])
+	deadline := since.Add(stopPatience)
+	// A time that lies ahead comes from an edit, and would keep the pod on its node until then.
+	stopped := err == nil && p.Reached(since.Add(-stopPatience))
+	switch {
+	case !stopped:
+		annotations := plan.Fields{tracking.StoppedAnnotation: p.Now.UTC().Format(time.RFC3339)}
+		p.Act(plan.Pods.Patch(pod, types.MergePatchType, plan.Fields{
+			"metadata": plan.Fields{"annotations": annotations},
+			"spec":     plan.Fields{"activeDeadlineSeconds": 1},
+		}))
+	case tracking.Held(pod):
+		p.Act(tracking.Release(pod))
+	case p.Reached(deadline):
+		p.Act(plan.Pods.Delete(pod).IfUnchanged(pod))
+	default:
+		p.WakeAt(deadline)
+	}
 }

@@ -77,7 +77,7 @@ func (testView) State(obj plan.Object) workload.State {
 	status := test.Status
 	state := workload.State{
 		Phase:     string(status.State),
-		Blocker:   tracking.Blocker{Message: Obstruction(test)},
+		Blocker:   BlockerOf(test),
 		Uncounted: true,
 	}
 	if status.StartTime != nil {

@@ -8,8 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"muster.dev/muster/api/v1alpha1"
@@ -26,6 +28,7 @@ func budgetKey(g *v1alpha1.PodGuard) plan.Key {
 	return plan.Key{Namespace: g.Namespace, Name: shorten(g.Name + "-guard")}
 }
 
+// minAvailable returns the minimum that the budget should have.
 func (p *pass) minAvailable() int {
 	if p.single() {
 		return 0
@@ -40,35 +43,46 @@ func (p *pass) storedMinimum() int {
 	return p.budget.Spec.MinAvailable.IntValue()
 }
 
+// keepBudget creates, updates or deletes the budget, so that it covers the nodes that are guarded.
 func (p *pass) keepBudget() {
 	var names []string
 	for _, at := range p.posts {
 		names = append(names, at.node.Name)
 	}
-	minimum := p.minAvailable()
 	switch {
-	case p.single() && (p.budget == nil || len(p.strays) > 0):
 	case p.single():
-		p.confirmLoosening(names)
-		p.budgetWrites = append(p.budgetWrites, plan.Budgets.Delete(p.budget).IfUnchanged(p.budget))
+		p.dropBudget()
 	case p.budget == nil:
-		key := budgetKey(p.spec)
-		budget := &policyv1.PodDisruptionBudget{
-			ObjectMeta: metav1.ObjectMeta{
-				Namespace:       key.Namespace,
-				Name:            key.Name,
-				OwnerReferences: []metav1.OwnerReference{owner.Reference(p.spec)},
-			},
-		}
-		p.budgetWrites = append(p.budgetWrites, plan.Budgets.Create(p.fill(budget, minimum, names)))
+		p.createBudget(names)
 	default:
-		p.updateBudget(minimum, names)
+		p.updateBudget(p.minAvailable(), names)
 	}
+}
+
+// dropBudget deletes the budget once the last guard is gone.
+func (p *pass) dropBudget() {
+	if p.budget == nil || len(p.strays) > 0 {
+		return
+	}
+	p.confirmLoosening(nil)
+	p.budgetWrites = append(p.budgetWrites, plan.Budgets.Delete(p.budget).IfUnchanged(p.budget))
+}
+
+func (p *pass) createBudget(names []string) {
+	key := budgetKey(p.spec)
+	budget := &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       key.Namespace,
+			Name:            key.Name,
+			OwnerReferences: []metav1.OwnerReference{owner.Reference(p.spec)},
+		},
+	}
+	p.budgetWrites = append(p.budgetWrites, plan.Budgets.Create(p.fill(budget, p.minAvailable(), names)))
 }
 
 func (p *pass) updateBudget(minimum int, names []string) {
 	if len(p.strays) > 0 {
-		// They still count as healthy, so the number must cover them too.
+		// The budget still counts stray guards as healthy, so its minimum must cover them too.
 		for _, pod := range p.strays {
 			names = append(names, pod.Spec.NodeName)
 		}
@@ -79,7 +93,7 @@ func (p *pass) updateBudget(minimum int, names []string) {
 	}
 	edited := p.fill(p.budget.DeepCopy(), minimum, names)
 	if p.opening {
-		// A write that would lower the number may still be on its way. After this one it conflicts.
+		// An earlier write that lowers the minimum may still be on its way. This fence makes it conflict.
 		edited.Annotations["muster.dev/fence"] = edited.ResourceVersion
 	}
 	if !equality.Semantic.DeepEqual(edited, p.budget) {
@@ -87,10 +101,13 @@ func (p *pass) updateBudget(minimum int, names []string) {
 	}
 }
 
+// confirmLoosening makes a lower budget wait for live reads of the PodGuard, and of each node that it no longer counts.
 func (p *pass) confirmLoosening(names []string) {
 	p.confirmSpec()
+	counted := sets.New(names...)
 	for name := range strings.FieldsSeq(p.budget.Annotations[nodesAnnotation]) {
-		if !slices.Contains(names, name) {
+		// Anyone may have edited the list, and the read of a name that no node can have would fail for ever.
+		if !counted.Has(name) && len(content.IsDNS1123Subdomain(name)) == 0 {
 			p.confirm(nodeRef(name))
 		}
 	}
@@ -103,23 +120,21 @@ func (p *pass) fill(budget *policyv1.PodDisruptionBudget, minimum int, names []s
 	}
 	metav1.SetMetaDataAnnotation(&budget.ObjectMeta, nodesAnnotation, list)
 	budget.Spec = policyv1.PodDisruptionBudgetSpec{
-		MinAvailable: new(
-			intstr.FromInt(minimum),
-		),
+		MinAvailable:               new(intstr.FromInt(minimum)),
 		Selector:                   &metav1.LabelSelector{MatchLabels: map[string]string{Label: string(p.spec.UID)}},
 		UnhealthyPodEvictionPolicy: new(cmp.Or(p.spec.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget)),
 	}
 	return budget
 }
 
-// sparesUnready reports whether the budget would let a guard go that is not Ready. A refusal for its sake is no fault
-// to retry and report.
+// sparesUnready reports whether the budget would allow the eviction of a guard that is not Ready. Muster does not
+// try otherwise, because it would have to retry and report a refusal that is no fault.
 func (p *pass) sparesUnready(guard *corev1.Pod) bool {
-	if p.budget == nil || guard.Status.Phase == corev1.PodPending ||
-		p.spec.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow {
+	alwaysAllowed := p.spec.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow
+	if p.budget == nil || alwaysAllowed || guard.Status.Phase == corev1.PodPending {
 		return true
 	}
 	status := p.budget.Status
-	return status.DisruptionsAllowed > 0 ||
-		(status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0)
+	healthy := status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy
+	return healthy || status.DisruptionsAllowed > 0
 }

@@ -16,6 +16,7 @@ import (
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/decision"
 )
 
 // Label has the UID of a guard's PodGuard.
@@ -24,12 +25,7 @@ const Label = "muster.dev/guard"
 var (
 	owner       = tracking.NewOwner(plan.PodGuards.Resource)
 	byNamespace = plan.PodGuards.IndexBy(func(g *v1alpha1.PodGuard) []string { return []string{g.Namespace} })
-	guardPods   = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
-		if ref := metav1.GetControllerOfNoCopy(pod); plan.PodGuards.Owns(ref) {
-			return []string{string(ref.UID)}
-		}
-		return nil
-	})
+	guardPods   = owner.AllPods()
 	// neighbours are the pods that could be operands, by namespace and node.
 	neighbours = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
 		if pod.Spec.NodeName == "" || tracking.Ended(pod) || pod.Labels[Label] != "" {
@@ -39,7 +35,7 @@ var (
 	})
 )
 
-// Kind is the PodGuard kind.
+// Kind is the reconciler of PodGuards.
 type Kind struct{}
 
 // Name implements plan.Reconciler.
@@ -48,10 +44,7 @@ func (Kind) Name() string { return "podguard" }
 // Watches implements plan.Reconciler.
 func (Kind) Watches() []plan.Watch {
 	return []plan.Watch{
-		plan.PodGuards.Watch(
-			func(_ plan.View, g *v1alpha1.PodGuard) []plan.Key { return []plan.Key{plan.KeyOf(g)} },
-			byNamespace,
-		),
+		plan.PodGuards.Watch(decision.Itself[*v1alpha1.PodGuard], byNamespace),
 		plan.Budgets.Watch(func(view plan.View, budget *policyv1.PodDisruptionBudget) []plan.Key {
 			return byNamespace.Keys(view, budget.Namespace)
 		}),
@@ -71,9 +64,10 @@ func concernedByPod(view plan.View, pod *corev1.Pod) (keys []plan.Key) {
 	}
 	for _, g := range byNamespace.Find(view, pod.Namespace) {
 		selector, err := metav1.LabelSelectorAsSelector(&g.Spec.Selector)
-		// The name covers its guards, and pods that are in their way.
-		if strings.HasPrefix(pod.Name, g.Name[:min(len(g.Name), longestPrefix)]) ||
-			(err == nil && selector.Matches(labels.Set(pod.Labels))) {
+		isOperand := err == nil && selector.Matches(labels.Set(pod.Labels))
+		// The prefix matches the PodGuard's guards, and any other pod that has taken a guard's name.
+		mayBeGuard := strings.HasPrefix(pod.Name, g.Name[:min(len(g.Name), longestPrefix)])
+		if isOperand || mayBeGuard {
 			keys = append(keys, plan.KeyOf(g))
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -22,78 +21,84 @@ const (
 	maxProblems          = 100
 )
 
+// These reasons are particular to PodGuards.
+const (
+	invalidSelector  tracking.Reason = "InvalidSelector"
+	missingOperand   tracking.Reason = "MissingOperand"
+	missingPodIP     tracking.Reason = "MissingPodIP"
+	guardTerminating tracking.Reason = "GuardTerminating"
+)
+
 func (p *pass) now() metav1.Time { return metav1.NewTime(p.snapshot.Now.Truncate(time.Second)) }
 
-func (p *pass) stored(object string) (v1alpha1.GuardProblem, bool) {
-	problems := p.spec.Status.Problems
-	if i := slices.IndexFunc(
-		problems,
-		func(problem v1alpha1.GuardProblem) bool { return problem.Object == object },
-	); i >= 0 {
-		return problems[i], true
+// stored returns the problem that the status has for an object, or else a new one.
+func (p *pass) stored(object string) (problem v1alpha1.GuardProblem, known bool) {
+	for _, problem := range p.spec.Status.Problems {
+		if problem.Object == object {
+			return problem, true
+		}
 	}
 	return v1alpha1.GuardProblem{Object: object, Since: p.now()}, false
 }
 
-// note keeps the start of a problem from the status, so that a restart does not reset it.
-func (p *pass) note(about plan.Ref, reason, message string) {
+// note adds a problem. Its start comes from the status, so that a restart of the controller does not reset it.
+func (p *pass) note(about plan.Ref, reason tracking.Reason, message string) {
 	problem, _ := p.stored(about.String())
-	problem.Reason = reason
+	problem.Reason = string(reason)
 	problem.Message = message
 	p.problems = append(p.problems, problem)
 }
 
-// noteSetbacks returns the problems that are only remembered: a new leader has yet to try their writes.
-func (p *pass) noteSetbacks() (untried map[string]bool) {
+// noteFailedEffects adds a problem for each planned write that is failing. It returns the objects whose problem
+// is only known from the status, because this leader has yet to try their writes.
+func (p *pass) noteFailedEffects() (untried map[string]bool) {
+	failures := map[plan.Ref]plan.FailedEffect{}
+	for _, failed := range p.snapshot.FailedEffects {
+		failures[failed.Target] = failed
+	}
 	untried = map[string]bool{}
 	for _, effect := range slices.Concat(p.budgetWrites, p.podWrites) {
 		stored, known := p.stored(effect.Target.String())
-		i := slices.IndexFunc(
-			p.snapshot.FailedEffects,
-			func(s plan.FailedEffect) bool { return s.Target == effect.Target },
-		)
-		if i < 0 {
-			untried[stored.Object] = known
-			if known {
-				p.problems = append(p.problems, stored)
-			}
-			continue
+		if failed, failing := failures[effect.Target]; failing {
+			why := p.describe(failed, stored)
+			p.note(effect.Target, why.Reason, why.Message)
+		} else if known {
+			untried[stored.Object] = true
+			p.problems = append(p.problems, stored)
 		}
-		failed := p.snapshot.FailedEffects[i]
-		why := withRemedy(tracking.Describe(failed), p.spec.Namespace)
-		// Each status write brings on a retry, so an error whose text keeps changing would drive a loop.
-		if stored.Reason == string(why.Reason) && strings.Contains(stored.Message, failed.Rival) {
-			why.Message = stored.Message
-		}
-		p.note(effect.Target, string(why.Reason), why.Message)
 	}
 	return untried
 }
 
-func withRemedy(why tracking.Blocker, namespace string) tracking.Blocker {
-	if !strings.Contains(why.Message, "violates PodSecurity") {
-		return why
+// describe keeps the wording of a stored problem that is about the same failure.
+func (p *pass) describe(failed plan.FailedEffect, stored v1alpha1.GuardProblem) tracking.Blocker {
+	shown := tracking.Blocker{Reason: tracking.Reason(stored.Reason), Message: stored.Message}
+	if shown.Describes(failed) {
+		return shown
 	}
-	return tracking.Blocker{Reason: "PodSecurity", Message: why.Message +
-		". A guard probes another pod's address, which only the privileged level allows: kubectl label --overwrite namespace " + namespace + " pod-security.kubernetes.io/enforce=privileged"}
+	why := tracking.Describe(failed)
+	if why.Cause() == tracking.PodSecurity {
+		why.Reason = tracking.PodSecurity
+		why.Message += ". A guard probes another pod's address, which only the privileged level allows: " +
+			"kubectl label --overwrite namespace " + p.spec.Namespace + " pod-security.kubernetes.io/enforce=privileged"
+	}
+	return why
 }
 
 // report returns the status write, if one is needed.
 func (p *pass) report(result *plan.Plan) []plan.Effect {
 	edited := p.spec.DeepCopy()
-	untried := p.noteSetbacks()
+	untried := p.noteFailedEffects()
 	status := &edited.Status
 	slices.SortStableFunc(p.problems, func(a, b v1alpha1.GuardProblem) int { return a.Since.Compare(b.Since.Time) })
 	p.problems = p.problems[:min(len(p.problems), maxProblems)]
+	byObject := func(a, b v1alpha1.GuardProblem) int { return cmp.Compare(a.Object, b.Object) }
 	*status = v1alpha1.PodGuardStatus{
 		ObservedGeneration: p.spec.Generation,
 		Nodes:              int32(p.nodes),
 		MinAvailable:       int32(p.storedMinimum()),
 		Conditions:         status.Conditions,
-		Problems: slices.SortedStableFunc(
-			slices.Values(p.problems),
-			func(a, b v1alpha1.GuardProblem) int { return cmp.Compare(a.Object, b.Object) },
-		),
+		Problems:           slices.SortedStableFunc(slices.Values(p.problems), byObject),
 	}
 	for _, at := range p.posts {
 		if at.guard != nil && tracking.Active(at.guard) {
@@ -111,10 +116,9 @@ func (p *pass) report(result *plan.Plan) []plan.Effect {
 	if equality.Semantic.DeepEqual(*status, p.spec.Status) {
 		return nil
 	}
-	p.confirmations = slices.DeleteFunc(
-		p.confirmations,
-		func(e plan.Effect) bool { return e.Target.Resource == plan.PodGuards.Resource },
-	)
+	// The write changes the PodGuard's version, so a later confirmation of the old one would conflict.
+	confirmsSpec := func(e plan.Effect) bool { return e.Target.Resource == plan.PodGuards.Resource }
+	p.confirmations = slices.DeleteFunc(p.confirmations, confirmsSpec)
 	return []plan.Effect{plan.PodGuards.WriteStatus(edited)}
 }
 
@@ -137,6 +141,8 @@ func (p *pass) readiness(status *v1alpha1.PodGuardStatus) metav1.Condition {
 	return condition
 }
 
+// degradation sets Degraded for a problem that has outlasted degradedAfter. One that this leader has yet to try
+// may be over, so it keeps the condition but does not raise it.
 func (p *pass) degradation(untried map[string]bool, result *plan.Plan) metav1.Condition {
 	patience := ptr.Deref(p.spec.Spec.DegradedAfter, metav1.Duration{Duration: defaultDegradedAfter}).Duration
 	already := meta.IsStatusConditionTrue(p.spec.Status.Conditions, v1alpha1.GuardDegraded)

@@ -2,72 +2,69 @@ package volcanojob
 
 import (
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/decision"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
 // act plans what follows from the ledger.
 func (p *pass) act() {
 	p.stopAndRelease()
-	gaps := Gaps(p.job)
-	hard := slices.IndexFunc(gaps, func(g Gap) bool { return g.Hard })
-	switch {
-	case p.ledger.Verdict != nil, len(p.slots) == 0:
-		p.actions = append(p.actions, p.gang.Withdraw()...)
-	case hard >= 0:
-		p.waiting = tracking.Blocker{Reason: "Unsupported", Message: gaps[hard].String()}
-	default:
-		p.run()
+	// A job with errors in its spec gets this far without a verdict only in the pass that resumes it.
+	if p.ledger.Verdict != nil || len(p.slots) == 0 || len(p.specErrors) > 0 {
+		p.WithdrawGang()
+		return
 	}
+	gaps := Gaps(p.job)
+	if i := slices.IndexFunc(gaps, func(g Gap) bool { return g.Hard }); i >= 0 {
+		p.Waiting = tracking.Blocker{Reason: tracking.Unsupported, Message: gaps[i].String()}
+		return
+	}
+	p.run()
 }
 
 func (p *pass) run() {
 	if leaving := p.leaving(); len(leaving) > 0 && leaving[0].Spec.NodeName != "" {
-		p.waiting = tracking.Blocker{
-			Reason:  "PodTerminating",
+		p.Waiting = tracking.Blocker{
+			Reason:  tracking.PodTerminating,
 			Message: "waits until pod " + leaving[0].Name + " has left the node " + leaving[0].Spec.NodeName,
 		}
 	}
-	provided := p.provide()
-	namesFree := p.namesAreFree()
-	if p.gang.Absent() && (!provided || !namesFree || p.midRestart()) {
-		// A gang that was placed now would hold room for pods that it cannot create.
-		p.actions = append(p.actions, p.gang.DeleteEarlier()...)
+	p.depositSecret()
+	missing := p.missingObjects()
+	p.Act(missing...)
+	blockedSlots := p.slotsWithForeignPods()
+	for _, s := range blockedSlots {
+		s.taken = true
+		p.AwaitName("the pod " + s.name + " exists, and is not this job's")
+	}
+	ready := len(missing) == 0 && !p.midRestart()
+	if p.Gang.Absent() && (!ready || len(blockedSlots) > 0) {
+		p.PostponeGang()
 		return
 	}
-	p.result.RecheckBy(p.gang.BackOffEnd())
-	p.actions = append(p.actions, p.gang.Request(owner, p.gangSpec())...)
-	if provided && !p.midRestart() {
+	p.RequestGang(owner, p.gangSpec())
+	if ready {
 		p.createPods()
 	}
 }
 
-// nameRecheck is how often a job looks whether another's pod has given up a name. No watch would wake it.
-const nameRecheck = 5 * time.Second
-
-func (p *pass) namesAreFree() bool {
-	free := true
+// slotsWithForeignPods returns the unfinished slots whose name belongs to a pod that is not the job's.
+func (p *pass) slotsWithForeignPods() (slots []*slot) {
 	for _, s := range p.slots {
-		if !s.taken && !p.finished(s) &&
-			plan.Pods.Get(p.snapshot.View, plan.Key{Namespace: p.job.Namespace, Name: s.name}) != nil {
-			s.taken = true
-			free = false
-			p.waiting = tracking.Blocker{
-				Reason:  "NameTaken",
-				Message: "the pod " + s.name + " exists, and is not this job's",
-			}
-			p.result.RecheckBy(p.snapshot.Now.Add(nameRecheck))
+		if !s.taken && !p.finished(s) && p.PodExists(s.name) {
+			slots = append(slots, s)
 		}
 	}
-	return free
+	return slots
 }
 
-// leaving returns the pods that are to go, for one reason or another.
+// leaving returns the pods that have to go: those of spent attempts, and those that the job must stop.
 func (p *pass) leaving() []*corev1.Pod {
 	stays := make(map[*corev1.Pod]bool, len(p.slots))
 	for _, s := range p.slots {
@@ -76,11 +73,11 @@ func (p *pass) leaving() []*corev1.Pod {
 	return slices.DeleteFunc(slices.Clone(p.pods), func(pod *corev1.Pod) bool { return stays[pod] })
 }
 
-func (p *pass) mustStop(pod *corev1.Pod) bool { return p.ledger.Verdict != nil || p.gang.Recalls(pod) }
+func (p *pass) mustStop(pod *corev1.Pod) bool { return p.ledger.Verdict != nil || p.Gang.Recalls(pod) }
 
-// midRestart is true while pods of before a restart, or of an earlier gang, are still there.
+// midRestart reports whether pods from before a restart, or of an earlier gang, are still there.
 func (p *pass) midRestart() bool {
-	return (p.restarting() || p.gang.Absent()) && len(p.leaving()) > 0
+	return (p.restarting() || p.Gang.Absent()) && len(p.leaving()) > 0
 }
 
 func (p *pass) stopAndRelease() {
@@ -93,7 +90,7 @@ func (p *pass) stopAndRelease() {
 		case s == nil && pod.DeletionTimestamp == nil:
 			p.delete(plan.Pods.Delete(pod))
 		case s == nil, p.finished(s):
-			p.actions = append(p.actions, tracking.Abandon(pod)...)
+			p.Act(tracking.Abandon(pod)...)
 		case p.mustStop(pod):
 			// If the pod has succeeded behind a stale view, this conflicts and the success is counted.
 			p.delete(plan.Pods.Delete(pod).IfUnchanged(pod))
@@ -102,33 +99,40 @@ func (p *pass) stopAndRelease() {
 }
 
 func (p *pass) delete(effect plan.Effect) {
-	p.actions = append(p.actions, effect.OrWarn(p.stored, "FailedDelete", "Error deleting"))
+	p.Act(effect.OrWarn(p.stored, "FailedDelete", "Error deleting"))
 }
 
-// maxCreatesPerPass keeps a pass short, so that a large job notices failures and edits soon.
-const maxCreatesPerPass = 500
-
 func (p *pass) createPods() {
-	budget := maxCreatesPerPass
+	var vacant []*slot
 	for i := range p.job.Spec.Tasks {
 		t := &p.job.Spec.Tasks[i]
-		awaited := p.awaited(t)
+		if awaited := p.awaited(t); awaited != "" {
+			p.noteDependency(t, awaited)
+			continue
+		}
 		for _, s := range p.byTask[t.Name] {
-			seat := gang.Seat{Set: t.Name, Member: s.index}
-			switch {
-			// A pod that was made just before the awaited task lost its readiness stays gated.
-			case p.finished(s) || (s.pod != nil && !tracking.Gated(s.pod)):
-			case awaited != "":
-				p.waiting = tracking.Blocker{
-					Reason:  "DependsOn",
-					Message: "task " + t.Name + " waits until task " + awaited + " is ready",
-				}
-			case s.pod == nil && !s.taken && budget > 0 && p.gang.Vacant(seat):
-				pod := p.newPod(s)
-				p.gang.Enrol(pod, seat)
-				p.actions = append(p.actions, plan.Pods.Create(pod).OrWarn(p.stored, "FailedCreate", "Error creating"))
-				budget--
+			if !p.finished(s) && !s.taken && p.Gang.Vacant(s.seat()) {
+				vacant = append(vacant, s)
 			}
 		}
 	}
+	for _, s := range vacant[:min(len(vacant), decision.MaxCreates)] {
+		pod := p.newPod(s)
+		p.Gang.Enrol(pod, s.seat())
+		p.Act(plan.Pods.Create(pod).OrWarn(p.stored, "FailedCreate", "Error creating"))
+	}
 }
+
+// noteDependency gives the awaited task as the cause of the wait, if any pod of t is yet to start.
+func (p *pass) noteDependency(t *volcano.TaskSpec, awaited string) {
+	// A pod that was created just before the awaited task lost its readiness stays gated.
+	unstarted := func(s *slot) bool { return !p.finished(s) && (s.pod == nil || tracking.Gated(s.pod)) }
+	if slices.ContainsFunc(p.byTask[t.Name], unstarted) {
+		p.Waiting = tracking.Blocker{
+			Reason:  tracking.DependsOn,
+			Message: "task " + t.Name + " waits until task " + awaited + " is ready",
+		}
+	}
+}
+
+func (s *slot) seat() gang.Seat { return gang.Seat{Set: s.task.Name, Member: s.index} }

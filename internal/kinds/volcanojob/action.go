@@ -4,44 +4,35 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/command"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-// obeyCommands carries each out once, and deletes it when that is stored.
+// obeyCommands carries out each Command once, and deletes it when that is stored.
 func (p *pass) obeyCommands() {
 	var done []types.UID
-	for _, c := range inbox.Pending(p.snapshot.View, p.snapshot.Key) {
+	for _, c := range inbox.Pending(p.View, p.Key) {
 		done = append(done, c.UID)
-		p.actions = append(p.actions, plan.Commands.Delete(c))
+		p.Act(plan.Commands.Delete(c))
 		if slices.Contains(p.ledger.Commands, c.UID) || !command.Addresses(c, p.job) {
 			continue
 		}
-		p.events = append(
-			p.events,
-			plan.Normal(
-				p.stored,
-				string(volcano.CommandIssued),
-				fmt.Sprintf("Command %s asks for %s", c.Name, c.Action),
-			),
-		)
-		p.perform(
-			bus.Action(c.Action),
-			nil,
-			string(bus.CommandIssuedEvent),
-			cmp.Or(c.Message, "the Command "+c.Name+" asked for "+c.Action),
-		)
+		request := fmt.Sprintf("Command %s asks for %s", c.Name, c.Action)
+		p.Announce(plan.Normal(p.stored, string(volcano.CommandIssued), request))
+		cause := cmp.Or(c.Message, "the Command "+c.Name+" asked for "+c.Action)
+		p.perform(bus.Action(c.Action), nil, string(bus.CommandIssuedEvent), cause)
 	}
 	p.ledger.Commands = done
 }
 
+// verdictOf has the actions that end a job.
 var verdictOf = map[bus.Action]volcano.JobPhase{
 	bus.AbortJobAction:     volcano.Aborted,
 	bus.TerminateJobAction: volcano.Terminated,
@@ -60,27 +51,36 @@ func (p *pass) perform(action bus.Action, at *slot, reason, cause string) {
 		p.conclude(verdictOf[action], reason, cause)
 	case len(targets) == 0:
 		return
-	case !p.spendRetry():
+	default:
+		p.restart(action, targets, cause)
+	}
+	p.Announce(plan.Normal(p.stored, string(volcano.ExecuteAction), fmt.Sprintf("%s, because %s", action, cause)))
+}
+
+// restart gives some slots new attempts, or fails the job if it has no retry left.
+func (p *pass) restart(action bus.Action, targets []*slot, cause string) {
+	// Restarts that overlap cost one retry.
+	if !p.restarting() {
+		p.ledger.Retries++
+	}
+	switch limit := p.job.Spec.MaxRetry; {
+	case p.ledger.Retries >= limit:
 		p.conclude(
 			volcano.Failed,
 			"MaxRetryExceeded",
-			fmt.Sprintf("%s, and maxRetry allows only %d runs", cause, p.job.Spec.MaxRetry),
+			fmt.Sprintf("%s, and maxRetry allows only %d runs", cause, limit),
 		)
 	case action == bus.RestartJobAction:
 		p.restartAll()
 	default:
 		p.retry(targets...)
-		p.ledger.Timers = slices.DeleteFunc(
-			p.ledger.Timers,
-			func(t timer) bool { return t.Action == action && slices.Contains(targets, p.slotOfTimer(t)) },
-		)
+		p.ledger.Timers = slices.DeleteFunc(p.ledger.Timers, func(t timer) bool {
+			return t.Action == action && slices.Contains(targets, p.slotOfTimer(t))
+		})
 	}
-	p.events = append(
-		p.events,
-		plan.Normal(p.stored, string(volcano.ExecuteAction), fmt.Sprintf("%s, because %s", action, cause)),
-	)
 }
 
+// targets returns the slots that an action restarts.
 func (p *pass) targets(action bus.Action, at *slot) []*slot {
 	switch {
 	case action == bus.RestartJobAction:
@@ -102,17 +102,9 @@ func (p *pass) targets(action bus.Action, at *slot) []*slot {
 	}
 }
 
-// restarting is true from the write that stores a restart until the status has shown it and its pods are gone.
+// restarting is true from the write that stores a restart until the status has shown it and the old pods are gone.
 func (p *pass) restarting() bool {
 	return p.ledger.Retries > p.stored.Status.RetryCount || p.stored.Status.State.Phase == volcano.Restarting
-}
-
-// spendRetry reports whether the job may restart. Restarts that overlap cost one retry.
-func (p *pass) spendRetry() bool {
-	if !p.restarting() {
-		p.ledger.Retries++
-	}
-	return p.ledger.Retries < p.job.Spec.MaxRetry
 }
 
 func (p *pass) restartAll() {
@@ -126,59 +118,13 @@ func (p *pass) restartAll() {
 }
 
 func (p *pass) stopAll() {
-	p.gang.NextRound()
+	p.Gang.NextRound()
 	p.ledger.Version++
 	p.ledger.Timers = nil
 	p.ledger.Ticket = gang.Ticket{Round: p.ledger.Round}
 }
 
 func (p *pass) conclude(phase volcano.JobPhase, reason, message string) {
-	const longestMessage = 2000
 	p.stopAll()
-	p.ledger.Verdict = &verdict{
-		Phase:   phase,
-		Reason:  reason,
-		Message: strings.ToValidUTF8(message[:min(len(message), longestMessage)], ""),
-	}
+	p.ledger.Verdict = &verdict{Phase: phase, Reason: reason, Message: tracking.Clip(message)}
 }
-
-// judge ends a job by its pods' outcomes.
-func (p *pass) judge() {
-	spec := &p.job.Spec
-	succeeded := 0
-	finished := 0
-	var lacking string
-	for _, t := range spec.Tasks {
-		outcomes := p.ledger.Tasks[t.Name]
-		succeeded += outcomes.Succeeded.Len()
-		finished = finished + outcomes.Succeeded.Len() + outcomes.Failed.Len()
-		if outcomes.Succeeded.Len() < int(*t.MinAvailable) && taskMinimumsApply(spec) {
-			lacking = cmp.Or(
-				lacking,
-				fmt.Sprintf(
-					"%d pods of task %s succeeded, and it needs %d",
-					outcomes.Succeeded.Len(),
-					t.Name,
-					*t.MinAvailable,
-				),
-			)
-		}
-	}
-	needed := spec.MinAvailable
-	if spec.MinSuccess != nil {
-		needed = *spec.MinSuccess
-	}
-	tally := fmt.Sprintf("%d pods succeeded, and the job needs %d", succeeded, needed)
-	switch {
-	case p.ledger.Verdict != nil, len(p.slots) == 0:
-	case spec.MinSuccess != nil && succeeded >= int(needed):
-		p.conclude(volcano.Completed, "MinSuccessReached", tally)
-	case finished < len(p.slots), len(p.ledger.Timers) > 0:
-	case lacking != "" || succeeded < int(needed):
-		p.conclude(volcano.Failed, "TooFewSucceeded", cmp.Or(lacking, tally))
-	default:
-		p.conclude(volcano.Completed, allFinished, tally)
-	}
-}
-
-const allFinished = "AllPodsFinished"

@@ -24,8 +24,9 @@ func (p *pass) gangSpec() v1alpha1.GangSpec {
 		t := &p.job.Spec.Tasks[i]
 		members := p.unfinished(t)
 		// A pod that has finished has done its part of the minimum.
-		required := p.required(t, members, max(0, minimums[t.Name]-(int(t.Replicas)-len(members))))
-		set := gang.PodSet(t.Name, p.templatePod(t, 0), intset.Of(members...), intset.Of(required...))
+		done := int(t.Replicas) - len(members)
+		required := p.required(t, members, max(0, minimums[t.Name]-done))
+		set := gang.PodSet(t.Name, p.samplePod(t), intset.Of(members...), intset.Of(required...))
 		set.Deferred = p.awaited(t) != ""
 		if t.PartitionPolicy != nil {
 			set.GroupSize = t.PartitionPolicy.PartitionSize
@@ -35,30 +36,33 @@ func (p *pass) gangSpec() v1alpha1.GangSpec {
 	return spec
 }
 
-// required picks so many of the members. Once a task has started, any that have room will
-// do, and a scale-up adds none: neither should cost the running pods their gang.
+// required picks so many of the members. Once a task has started, it prefers those that have room, and a scale-up
+// adds none. The running pods would otherwise lose their gang for the want of a member that they can do without.
 func (p *pass) required(t *volcano.TaskSpec, members []int, count int) []int {
-	set := p.gang.Set(t.Name)
+	set := p.Gang.Set(t.Name)
 	if set == nil || !set.Released {
 		return members[:count]
 	}
 	size := partitionSize(t)
-	broken := map[int]int{}
+	lacksRoom := map[int]bool{}
 	for _, member := range set.Unseated(intset.Of(members...)) {
-		broken[member/size] = 1
+		lacksRoom[member/size] = true
 	}
-	spare := func(member int) int {
-		if set.Needed.Has(member) {
-			return 0
+	rank := func(member int) (rank int) {
+		if lacksRoom[member/size] {
+			rank += 2
 		}
-		return 1
+		if !set.Needed.Has(member) {
+			rank++
+		}
+		return rank
 	}
-	return slices.SortedStableFunc(slices.Values(members), func(a, b int) int {
-		return cmp.Or(cmp.Compare(broken[a/size], broken[b/size]), cmp.Compare(spare(a), spare(b)))
-	})[:min(count, set.Needed.Len())]
+	preferred := slices.SortedStableFunc(slices.Values(members), func(a, b int) int { return rank(a) - rank(b) })
+	return preferred[:min(count, set.Needed.Len())]
 }
 
-// unfinished leaves out a slot whose pod belongs to no gang, such as one that Volcano made.
+// unfinished returns the indexes of a task that need a seat. A pod that belongs to no gang, such as one that
+// Volcano made, needs none.
 func (p *pass) unfinished(t *volcano.TaskSpec) (indexes []int) {
 	for _, s := range p.byTask[t.Name] {
 		if !p.finished(s) && (s.pod == nil || gang.Enrolled(s.pod)) {
@@ -68,7 +72,8 @@ func (p *pass) unfinished(t *volcano.TaskSpec) (indexes []int) {
 	return indexes
 }
 
-// minimums shares the job's minAvailable out: first each task's own, if those apply, then by falling priority.
+// minimums divides the job's minAvailable among its tasks. Each first gets its own minimum, if those apply, and the
+// rest goes to the tasks of the highest priority, in whole partitions.
 func (p *pass) minimums() map[string]int {
 	spec := &p.job.Spec
 	shares := map[string]int{}
@@ -76,23 +81,25 @@ func (p *pass) minimums() map[string]int {
 	if taskMinimumsApply(spec) {
 		for _, t := range spec.Tasks {
 			shares[t.Name] = int(*t.MinAvailable)
-			left = left - int(*t.MinAvailable)
+			left -= int(*t.MinAvailable)
 		}
 	}
-	for _, t := range slices.SortedStableFunc(slices.Values(spec.Tasks), func(a, b volcano.TaskSpec) int { return cmp.Compare(p.priority(&b), p.priority(&a)) }) {
+	byPriority := slices.SortedStableFunc(slices.Values(spec.Tasks), func(a, b volcano.TaskSpec) int {
+		return cmp.Compare(p.priority(&b), p.priority(&a))
+	})
+	for _, t := range byPriority {
 		more := min(left, int(t.Replicas)-shares[t.Name])
 		size := partitionSize(&t)
-		shares[t.Name] = min((shares[t.Name]+more+size-1)/size*size, int(t.Replicas))
+		partitions := (shares[t.Name] + more + size - 1) / size
+		shares[t.Name] = min(partitions*size, int(t.Replicas))
 		left -= more
 	}
 	return shares
 }
 
 func (p *pass) priority(t *volcano.TaskSpec) int32 {
-	if class := plan.PriorityClasses.Get(
-		p.snapshot.View,
-		plan.Key{Name: cmp.Or(t.Template.Spec.PriorityClassName, p.job.Spec.PriorityClassName)},
-	); class != nil {
+	name := cmp.Or(t.Template.Spec.PriorityClassName, p.job.Spec.PriorityClassName)
+	if class := plan.PriorityClasses.Get(p.View, plan.Key{Name: name}); class != nil {
 		return class.Value
 	}
 	return 0
@@ -108,14 +115,20 @@ func (p *pass) awaited(t *volcano.TaskSpec) string {
 	return unready[0]
 }
 
+// ready reports whether a task's minimum of pods have succeeded, or run with all their containers ready.
 func (p *pass) ready(task string) bool {
-	i := taskPosition(&p.job.Spec, task)
 	ready := 0
 	for _, s := range p.byTask[task] {
-		if p.succeeded(s) || (s.pod != nil && tracking.Active(s.pod) && s.pod.Status.Phase == corev1.PodRunning &&
-			!slices.ContainsFunc(s.pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready })) {
+		if p.succeeded(s) || (s.pod != nil && containersReady(s.pod)) {
 			ready++
 		}
 	}
+	i := taskPosition(&p.job.Spec, task)
 	return i >= 0 && ready >= int(*p.job.Spec.Tasks[i].MinAvailable)
+}
+
+func containersReady(pod *corev1.Pod) bool {
+	running := tracking.Active(pod) && pod.Status.Phase == corev1.PodRunning
+	unready := func(c corev1.ContainerStatus) bool { return !c.Ready }
+	return running && !slices.ContainsFunc(pod.Status.ContainerStatuses, unready)
 }

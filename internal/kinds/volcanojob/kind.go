@@ -14,6 +14,7 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/decision"
 	"muster.dev/muster/internal/schedule/command"
 	"muster.dev/muster/internal/schedule/gang"
 )
@@ -27,7 +28,7 @@ var (
 // Leftovers releases the pods of jobs that no longer exist.
 var Leftovers = tracking.Leftovers{Owner: owner}
 
-// Kind is the Volcano Job kind.
+// Kind is the reconciler of Volcano Jobs.
 type Kind struct{}
 
 // Name implements plan.Reconciler.
@@ -35,24 +36,19 @@ func (Kind) Name() string { return "volcano-job" }
 
 // Watches implements plan.Reconciler.
 func (Kind) Watches() []plan.Watch {
-	watches := append(
+	wakeOwner := func(_ plan.View, obj plan.Object) []plan.Key { return owner.KeysFor(obj) }
+	return append(
 		gang.Watches(owner),
 		owner.WatchPods(),
 		inbox.Watch(),
 		plan.Pods.Watch(nil, ownedPods),
 		plan.PriorityClasses.Watch(nil),
-		plan.VolcanoJobs.Watch(func(_ plan.View, job *volcano.Job) []plan.Key { return []plan.Key{plan.KeyOf(job)} }),
+		plan.VolcanoJobs.Watch(decision.Itself[*volcano.Job]),
+		plan.Watch{Resource: plan.Services.Resource, Concerns: wakeOwner},
+		plan.Watch{Resource: plan.ConfigMaps.Resource, Concerns: wakeOwner},
+		plan.Watch{Resource: plan.NetworkPolicies.Resource, Concerns: wakeOwner},
+		plan.Watch{Resource: plan.Claims.Resource, Concerns: wakeOwner},
 	)
-	for _, resource := range []*plan.Resource{plan.Services.Resource, plan.ConfigMaps.Resource, plan.NetworkPolicies.Resource, plan.Claims.Resource} {
-		watches = append(
-			watches,
-			plan.Watch{
-				Resource: resource,
-				Concerns: func(_ plan.View, obj plan.Object) []plan.Key { return owner.KeysFor(obj) },
-			},
-		)
-	}
-	return watches
 }
 
 // Decide implements plan.Reconciler.
@@ -75,23 +71,19 @@ func Final(phase volcano.JobPhase) bool {
 
 // cleanUp deals with what lands after a job's end, and with its time to live.
 func cleanUp(s plan.Snapshot, job *volcano.Job) plan.Plan {
-	var p plan.Plan
-	effects := gang.Join(s, job, &gang.Ticket{}).Withdraw()
-	for _, pod := range owner.PodsOf(s.View, job) {
-		if job.DeletionTimestamp != nil {
-			effects = append(effects, tracking.Abandon(pod)...)
-		} else if tracking.Held(pod) {
-			effects = append(effects, tracking.Dismiss(pod)...)
-		}
+	p := decision.Pass{Snapshot: s}
+	p.Act(decision.DeleteGangs(s, job)...)
+	pods := owner.PodsOf(s.View, job)
+	if job.DeletionTimestamp != nil {
+		p.Act(tracking.Abandon(pods...)...)
+	} else {
+		p.Act(decision.DismissHeld(pods)...)
 	}
 	if ttl := job.Spec.TTLSecondsAfterFinished; ttl != nil && job.DeletionTimestamp == nil {
-		if expiry := job.Status.State.LastTransitionTime.Add(time.Duration(*ttl) * time.Second); expiry.After(s.Now) {
-			p.RecheckBy(expiry)
-		} else {
-			effects = append(effects, plan.VolcanoJobs.Delete(job).IfUnchanged(job))
-		}
+		expiry := job.Status.State.LastTransitionTime.Add(time.Duration(*ttl) * time.Second)
+		p.DeleteAt(expiry, plan.VolcanoJobs.Resource, job)
 	}
-	p.Then(effects...)
-	p.Steps = append(p.Steps, inbox.Discard(s.View, s.Key, job).Steps...)
-	return p
+	p.Plan.Then(p.Actions...)
+	p.Plan.Steps = append(p.Plan.Steps, inbox.Discard(s.View, s.Key, job).Steps...)
+	return p.Plan
 }

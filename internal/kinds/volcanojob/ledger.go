@@ -10,6 +10,7 @@ import (
 
 	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/decision"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
@@ -27,7 +28,7 @@ type ledger struct {
 	Base   int                   `json:"base,omitempty"`
 	Tasks  map[string]taskLedger `json:"tasks,omitempty"`
 	Timers []timer               `json:"timers,omitempty"`
-	// Commands have been carried out, and are yet to be deleted.
+	// Commands are the UIDs of those that have been carried out, and are yet to be deleted.
 	Commands []types.UID `json:"commands,omitempty"`
 	// HasSecret is set once the ssh plugin's Secret exists, which Muster cannot see.
 	HasSecret bool `json:"hasSecret,omitempty"`
@@ -40,7 +41,7 @@ type taskLedger struct {
 	Failed    intset.Set  `json:"failed,omitzero"`
 }
 
-// verdict is the phase that a job is being wound down to. Only Aborted can be taken back.
+// verdict is the phase that a job is being wound down to. Only Aborted can be undone, by a resume.
 type verdict struct {
 	Phase   volcano.JobPhase `json:"phase"`
 	Reason  string           `json:"reason"`
@@ -80,38 +81,65 @@ func (l *ledger) setAttempt(task string, index, attempt int) {
 		if t.Attempts == nil {
 			t.Attempts = map[int]int{}
 		}
-		t.Attempts[index], t.Succeeded, t.Failed = attempt, t.Succeeded.Without(index), t.Failed.Without(index)
+		t.Attempts[index] = attempt
+		t.Succeeded = t.Succeeded.Without(index)
+		t.Failed = t.Failed.Without(index)
 	})
 }
 
+// attemptOf returns 0 for a pod that has no plausible attempt, such as one that Volcano made.
 func attemptOf(pod *corev1.Pod) int {
-	attempt, _ := strconv.Atoi(pod.Annotations[tracking.AttemptAnnotation])
+	attempt, err := strconv.Atoi(pod.Annotations[tracking.AttemptAnnotation])
+	if err != nil || attempt < 0 || attempt > decision.MaxCount {
+		return 0
+	}
 	return attempt
 }
 
-// rebuild makes a ledger from what a job shows. Its pods, even those that Volcano made, go on as they are.
-func rebuild(job *volcano.Job, pods []*corev1.Pod) ledger {
-	l := ledger{Version: job.Status.Version, Retries: job.Status.RetryCount}
+// rebuildLedger makes a ledger from what the job shows. Its pods, even those that Volcano made, go on as they are.
+func (p *pass) rebuildLedger() ledger {
+	status := p.stored.Status
+	l := ledger{Version: max(status.Version, 0), Retries: max(status.RetryCount, 0)}
 	for phase, interim := range windingPhases {
-		if state := job.Status.State; state.Phase == phase || state.Phase == interim {
+		if state := status.State; state.Phase == phase || state.Phase == interim {
 			l.Verdict = &verdict{Phase: phase, Reason: state.Reason, Message: state.Message}
 		}
 	}
-	for _, pod := range pods {
-		if task, index := slotOf(pod); attemptOf(pod) > 0 {
+	if p.LedgerDamaged {
+		l.Base = p.unusedAttempt()
+		l.Latest = l.Base
+	}
+	for _, pod := range p.pods {
+		task, index, known := slotOf(pod)
+		// The lost ledger had spent the attempt of a pod that is both deleted and released.
+		spent := p.LedgerDamaged && tracking.Terminating(pod) && !tracking.Held(pod)
+		if known && !spent && attemptOf(pod) != l.Base {
 			l.setAttempt(task, index, attemptOf(pod))
 		}
 	}
 	return l
 }
 
-func slotOf(pod *corev1.Pod) (task string, index int) {
-	index, _ = strconv.Atoi(pod.Annotations[volcano.TaskIndex])
-	return pod.Annotations[volcano.TaskSpecKey], index
+// unusedAttempt returns a number above those that a lost ledger has given out, so that no attempt gets a second pod.
+// Each attempt costs a write and a pod, so over a job's life they rise more slowly than its age in seconds.
+func (p *pass) unusedAttempt() int {
+	const margin = 1000
+	attempt := int(max(p.Now.Sub(p.stored.CreationTimestamp.Time).Seconds(), 0))
+	for _, pod := range p.pods {
+		attempt = max(attempt, attemptOf(pod))
+	}
+	return min(attempt+margin, decision.MaxCount)
 }
 
-// WindingDown reports whether a job has its verdict. Its status then gives the cause of that, and not of a wait.
+// slotOf reads a pod's annotations, which anyone may have edited.
+func slotOf(pod *corev1.Pod) (task string, index int, known bool) {
+	task = pod.Annotations[volcano.TaskSpecKey]
+	index, err := strconv.Atoi(pod.Annotations[volcano.TaskIndex])
+	return task, index, err == nil && index >= 0 && index < gang.MaxSize && len(task) < len(pod.Name)
+}
+
+// WindingDown reports whether a job's status gives the cause of its verdict, and not that of a wait.
 func WindingDown(job *volcano.Job) bool {
 	l, _ := tracking.ReadLedger[ledger](job)
-	return l.Verdict != nil
+	return l.Verdict != nil && !tracking.Reason(job.Status.State.Reason).IsFailedEffect()
 }

@@ -11,100 +11,117 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/podspec"
 	"muster.dev/muster/internal/kinds/volcanojob/plugins"
 )
 
-// templatePod has all that decides where a pod fits.
-func (p *pass) templatePod(t *volcano.TaskSpec, index int) *corev1.Pod {
+const (
+	minAvailableKey   = "volcano.sh/jdb-min-available"
+	maxUnavailableKey = "volcano.sh/jdb-max-unavailable"
+)
+
+// Volcano copies these from a job to its pods.
+var (
+	inheritedLabels      = []string{"volcano.sh/preemptable", "volcano.sh/cooldown-time"}
+	inheritedAnnotations = slices.Concat(
+		inheritedLabels,
+		[]string{"volcano.sh/revocable-zone", minAvailableKey, maxUnavailableKey},
+	)
+)
+
+// SamplePod returns the first pod of a task of a valid job that has its defaults.
+func SamplePod(job *volcano.Job, t *volcano.TaskSpec) *corev1.Pod {
+	p := &pass{job: job, plugins: plugins.Of(job)}
+	return p.samplePod(t)
+}
+
+// samplePod ignores the ledger, so that a retry does not change the Gang that holds the sample.
+func (p *pass) samplePod(t *volcano.TaskSpec) *corev1.Pod {
+	first := &pass{job: p.job, plugins: p.plugins}
+	return first.newPod(&slot{task: t})
+}
+
+func (p *pass) newPod(s *slot) *corev1.Pod {
 	job := p.job
-	template := t.Template.DeepCopy()
-	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
-		Namespace:   job.Namespace,
-		Name:        plugins.PodName(job, t, index),
-		Labels:      template.Labels,
-		Annotations: template.Annotations,
-	}}
-	for key, value := range map[string]string{
-		volcano.JobNameKey: job.Name, volcano.TaskSpecKey: t.Name, volcano.TaskIndex: strconv.Itoa(index), volcano.QueueNameKey: job.Spec.Queue,
-	} {
-		metav1.SetMetaDataLabel(&pod.ObjectMeta, key, value)
-		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, key, value)
+	template := s.task.Template.DeepCopy()
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       job.Namespace,
+			Name:            plugins.PodName(job, s.task, s.index),
+			Labels:          template.Labels,
+			Annotations:     template.Annotations,
+			Finalizers:      []string{tracking.Finalizer},
+			OwnerReferences: []metav1.OwnerReference{owner.Reference(job)},
+		},
+		Spec: template.Spec,
 	}
-	pod.Labels[volcano.JobNamespaceKey] = job.Namespace
-	if t.PartitionPolicy != nil {
-		pod.Labels[volcano.TaskPartitionID] = strconv.Itoa(index / partitionSize(t))
-	}
+	p.identify(pod, s)
+	p.inheritMetadata(pod)
 	spec := &pod.Spec
 	spec.SchedulerName = cmp.Or(spec.SchedulerName, job.Spec.SchedulerName)
 	spec.PriorityClassName = cmp.Or(spec.PriorityClassName, job.Spec.PriorityClassName)
 	if spec.HostNetwork && spec.DNSPolicy == "" {
 		spec.DNSPolicy = corev1.DNSClusterFirstWithHostNet
 	}
-	p.mountClaims(spec)
-	p.plugins.DeclarePorts(pod, t)
-	return pod
-}
-
-func (p *pass) mountClaims(spec *corev1.PodSpec) {
-	var mounted []string
-	for i, volume := range p.job.Spec.Volumes {
-		claim := claimName(p.job, i)
-		name := fmt.Sprint("job-volume-", i)
-		if slices.Contains(mounted, claim) {
-			continue
-		}
-		mounted = append(mounted, claim)
-		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
-		}})
-		for c := range spec.Containers {
-			spec.Containers[c].VolumeMounts = append(
-				spec.Containers[c].VolumeMounts,
-				corev1.VolumeMount{Name: name, MountPath: volume.MountPath},
-			)
-		}
-	}
-}
-
-func (p *pass) newPod(s *slot) *corev1.Pod {
-	job := p.job
-	pod := p.templatePod(s.task, s.index)
-	pod.Finalizers = []string{tracking.Finalizer}
-	pod.OwnerReferences = []metav1.OwnerReference{owner.Reference(job)}
-	notes := pod.Annotations
-	notes[tracking.AttemptAnnotation] = strconv.Itoa(p.ledger.attempt(s.task.Name, s.index))
-	notes["scheduling.k8s.io/group-name"] = job.Name + "-" + string(job.UID)
-	notes[volcano.PodTemplateKey] = job.Name + "-" + s.task.Name
-	notes[volcano.JobVersion] = fmt.Sprint(p.ledger.Version)
-	notes[volcano.JobRetryCountKey] = fmt.Sprint(p.ledger.Retries)
-	if s.task.TopologyPolicy != "" {
-		notes["volcano.sh/numa-topology-policy"] = string(s.task.TopologyPolicy)
-	}
-	for _, key := range inheritedAnnotations {
-		if value, has := job.Annotations[key]; has && (key != maxUnavailable || notes[minAvailable] == "") {
-			notes[key] = value
-		}
-	}
-	for _, key := range inheritedLabels {
-		if value, has := job.Labels[key]; has {
-			pod.Labels[key] = value
-		}
-	}
+	p.mountClaims(pod)
 	p.plugins.Apply(pod, s.task, s.index)
 	return pod
 }
 
-const minAvailable, maxUnavailable = "volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable"
+// identify sets the labels and annotations that say which job, slot and attempt a pod is for.
+func (p *pass) identify(pod *corev1.Pod, s *slot) {
+	job := p.job
+	both := map[string]string{
+		volcano.JobNameKey:   job.Name,
+		volcano.TaskSpecKey:  s.task.Name,
+		volcano.TaskIndex:    strconv.Itoa(s.index),
+		volcano.QueueNameKey: job.Spec.Queue,
+	}
+	for key, value := range both {
+		metav1.SetMetaDataLabel(&pod.ObjectMeta, key, value)
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, key, value)
+	}
+	pod.Labels[volcano.JobNamespaceKey] = job.Namespace
+	if s.task.PartitionPolicy != nil {
+		pod.Labels[volcano.TaskPartitionID] = strconv.Itoa(s.index / partitionSize(s.task))
+	}
+	pod.Annotations[tracking.AttemptAnnotation] = strconv.Itoa(p.ledger.attempt(s.task.Name, s.index))
+	pod.Annotations["scheduling.k8s.io/group-name"] = job.Name + "-" + string(job.UID)
+	pod.Annotations[volcano.PodTemplateKey] = job.Name + "-" + s.task.Name
+	pod.Annotations[volcano.JobVersion] = fmt.Sprint(p.ledger.Version)
+	pod.Annotations[volcano.JobRetryCountKey] = fmt.Sprint(p.ledger.Retries)
+	if s.task.TopologyPolicy != "" {
+		pod.Annotations["volcano.sh/numa-topology-policy"] = string(s.task.TopologyPolicy)
+	}
+}
 
-var (
-	inheritedLabels      = []string{"volcano.sh/preemptable", "volcano.sh/cooldown-time"}
-	inheritedAnnotations = slices.Concat(
-		inheritedLabels,
-		[]string{"volcano.sh/revocable-zone", minAvailable, maxUnavailable},
-	)
-)
+func (p *pass) inheritMetadata(pod *corev1.Pod) {
+	for _, key := range inheritedAnnotations {
+		overruled := key == maxUnavailableKey && pod.Annotations[minAvailableKey] != ""
+		if value, has := p.job.Annotations[key]; has && !overruled {
+			pod.Annotations[key] = value
+		}
+	}
+	for _, key := range inheritedLabels {
+		if value, has := p.job.Labels[key]; has {
+			pod.Labels[key] = value
+		}
+	}
+}
 
-// SamplePod returns the first pod of a task of a valid job that has its defaults.
-func SamplePod(job *volcano.Job, t *volcano.TaskSpec) *corev1.Pod {
-	return (&pass{job: job, plugins: plugins.Of(job)}).newPod(&slot{task: t})
+// mountClaims mounts the job's volumes. As in Volcano, a claim that is listed twice is mounted only the first time.
+func (p *pass) mountClaims(pod *corev1.Pod) {
+	mounted := map[string]bool{}
+	for i, volume := range p.job.Spec.Volumes {
+		claim := claimName(p.job, i)
+		if mounted[claim] {
+			continue
+		}
+		mounted[claim] = true
+		source := corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
+		}
+		name := podspec.AddVolume(pod, fmt.Sprint("job-volume-", i), source)
+		podspec.Ordinary(pod).Mount(corev1.VolumeMount{Name: name, MountPath: volume.MountPath})
+	}
 }

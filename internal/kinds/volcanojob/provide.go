@@ -13,7 +13,8 @@ import (
 	"muster.dev/muster/internal/kinds/volcanojob/plugins"
 )
 
-// claimName follows from the job's UID, so it need not be written back to the spec.
+// claimName returns the name of a volume's claim. That of a claim which Muster creates follows from the job's UID,
+// so it need not be written back to the spec.
 func claimName(job *volcano.Job, volume int) string {
 	if name := job.Spec.Volumes[volume].VolumeClaimName; name != "" {
 		return name
@@ -21,33 +22,38 @@ func claimName(job *volcano.Job, volume int) string {
 	return fmt.Sprintf("%s-pvc-%.6x", job.Name, sha256.Sum256(fmt.Append(nil, job.UID, "/", volume)))
 }
 
-// provide makes what the pods rely on, and reports whether all of it exists. It outlasts restarts.
-func (p *pass) provide() (complete bool) {
-	before := len(p.actions)
+// missingObjects returns the writes that must succeed before any pod is created: those of the claims and of the
+// plugins' objects. These objects outlast restarts.
+func (p *pass) missingObjects() (writes []plan.Effect) {
 	for i, volume := range p.job.Spec.Volumes {
-		key := plan.Key{Namespace: p.job.Namespace, Name: claimName(p.job, i)}
-		if volume.VolumeClaim != nil && plan.Claims.Get(p.snapshot.View, key) == nil {
-			p.create(
-				plan.Claims.Resource,
-				&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: key.Name}, Spec: *volume.VolumeClaim},
-				volcano.PVCError,
-			)
+		name := claimName(p.job, i)
+		if volume.VolumeClaim == nil || plan.Claims.Get(p.View, p.Sibling(name)) != nil {
+			continue
 		}
+		claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: *volume.VolumeClaim}
+		writes = append(writes, p.create(plan.Claims.Resource, claim, volcano.PVCError))
 	}
 	for _, wanted := range p.plugins.Objects() {
-		p.ensure(wanted)
+		writes = append(writes, p.ensure(wanted)...)
 	}
-	if name, build := p.plugins.Secret(); build != nil && !p.ledger.HasSecret {
-		p.ledger.HasSecret = true
-		p.deposits = append(
-			p.deposits,
-			plan.Secrets.Deposit(plan.Key{Namespace: p.job.Namespace, Name: name}, func() (plan.Object, error) {
-				secret, err := build()
-				return p.own(secret), err
-			}).OrWarn(p.stored, string(volcano.PluginError), "Error creating the ssh Secret"),
-		)
+	return writes
+}
+
+// depositSecret creates the ssh plugin's Secret before the ledger says that it exists.
+func (p *pass) depositSecret() {
+	name, build := p.plugins.Secret()
+	if build == nil || p.ledger.HasSecret {
+		return
 	}
-	return len(p.actions) == before
+	p.ledger.HasSecret = true
+	deposit := plan.Secrets.Deposit(p.Sibling(name), func() (plan.Object, error) {
+		secret, err := build()
+		if err != nil {
+			return nil, err
+		}
+		return p.own(secret), nil
+	})
+	p.Require(deposit.OrWarn(p.stored, string(volcano.PluginError), "Error creating the ssh Secret"))
 }
 
 func (p *pass) own(obj plan.Object) plan.Object {
@@ -57,23 +63,23 @@ func (p *pass) own(obj plan.Object) plan.Object {
 	return obj
 }
 
-func (p *pass) create(resource *plan.Resource, obj plan.Object, reason volcano.JobEvent) {
-	p.actions = append(p.actions, resource.Create(p.own(obj)).OrWarn(p.stored, string(reason), "Error creating"))
+func (p *pass) create(resource *plan.Resource, obj plan.Object, reason volcano.JobEvent) plan.Effect {
+	return resource.Create(p.own(obj)).OrWarn(p.stored, string(reason), "Error creating")
 }
 
-// ensure keeps trying to create an object whose name is another's. The conflict then shows in the status.
-func (p *pass) ensure(wanted plugins.Object) {
-	existing := p.snapshot.View.Get(
-		plan.Ref{Resource: wanted.Resource, Key: plan.Key{Namespace: p.job.Namespace, Name: wanted.GetName()}},
-	)
+// ensure returns the write that an object needs, if any. It keeps trying to create an object whose name is
+// another's, so that the conflict shows in the status.
+func (p *pass) ensure(wanted plugins.Object) []plan.Effect {
+	existing := p.View.Get(plan.Ref{Resource: wanted.Resource, Key: p.Sibling(wanted.GetName())})
 	if existing == nil || !metav1.IsControlledBy(existing, p.job) {
-		p.create(wanted.Resource, wanted.Object, volcano.PluginError)
-		return
+		return []plan.Effect{p.create(wanted.Resource, wanted.Object, volcano.PluginError)}
 	}
-	if hosts, is := wanted.Object.(*corev1.ConfigMap); is &&
-		!maps.Equal(hosts.Data, existing.(*corev1.ConfigMap).Data) {
-		edited := existing.(*corev1.ConfigMap).DeepCopy()
-		edited.Data = hosts.Data
-		p.actions = append(p.actions, plan.ConfigMaps.Update(edited))
+	// Only the host files change, when the job is scaled.
+	hosts, isConfigMap := wanted.Object.(*corev1.ConfigMap)
+	if !isConfigMap || maps.Equal(hosts.Data, existing.(*corev1.ConfigMap).Data) {
+		return nil
 	}
+	edited := existing.(*corev1.ConfigMap).DeepCopy()
+	edited.Data = hosts.Data
+	return []plan.Effect{plan.ConfigMaps.Update(edited)}
 }

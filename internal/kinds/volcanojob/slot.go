@@ -1,6 +1,7 @@
 package volcanojob
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,7 +10,6 @@ import (
 
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/volcanojob/plugins"
-	"muster.dev/muster/internal/schedule/gang"
 )
 
 // slot is one replica of one task.
@@ -17,13 +17,14 @@ type slot struct {
 	task  *volcano.TaskSpec
 	index int
 	name  string
-	// pod is that of the current attempt, or nil. taken is set if any pod has the name.
-	pod   *corev1.Pod
+	// pod is the pod of the current attempt, or nil.
+	pod *corev1.Pod
+	// taken is set if any pod has the name.
 	taken bool
 }
 
 func (p *pass) findSlots() {
-	if Size(&p.job.Spec) > gang.MaxSize {
+	if len(checkLimits(&p.job.Spec)) > 0 {
 		return
 	}
 	byName := make(map[string]*corev1.Pod, len(p.pods))
@@ -47,17 +48,19 @@ func (p *pass) findSlots() {
 	p.retireScaledAway(byName)
 }
 
-// retireScaledAway spends the attempts beyond a task's replicas, so that a slot starts clean if it returns.
+// retireScaledAway spends the attempts of slots that the spec no longer has, so that a slot starts clean if it returns.
 func (p *pass) retireScaledAway(slotless map[string]*corev1.Pod) {
 	for _, pod := range p.pods {
-		if task, index := slotOf(pod); slotless[pod.Name] != nil && attemptOf(pod) == p.ledger.attempt(task, index) {
+		task, index, known := slotOf(pod)
+		if known && slotless[pod.Name] != nil && attemptOf(pod) == p.ledger.attempt(task, index) {
 			p.ledger.setAttempt(task, index, p.ledger.Latest+1)
 		}
 	}
-	for _, t := range p.job.Spec.Tasks {
-		for index := range p.ledger.Tasks[t.Name].Succeeded.Union(p.ledger.Tasks[t.Name].Failed).All() {
-			if index >= int(t.Replicas) {
-				p.ledger.setAttempt(t.Name, index, p.ledger.Latest+1)
+	for _, task := range slices.Sorted(maps.Keys(p.ledger.Tasks)) {
+		outcomes := p.ledger.Tasks[task]
+		for index := range outcomes.Succeeded.Union(outcomes.Failed).All() {
+			if index >= len(p.byTask[task]) {
+				p.ledger.setAttempt(task, index, p.ledger.Latest+1)
 			}
 		}
 	}
@@ -82,16 +85,22 @@ func (p *pass) retry(slots ...*slot) {
 func (p *pass) recordOutcomes() (events []event) {
 	var spent []*slot
 	for _, s := range p.slots {
-		switch pod := s.pod; {
-		case p.failed(s) && (pod == nil || pod.DeletionTimestamp != nil) && p.ledger.Verdict == nil:
+		pod := s.pod
+		deleted := pod == nil || pod.DeletionTimestamp != nil
+		if p.failed(s) && deleted && p.ledger.Verdict == nil {
 			// Deleting a failed pod is how people ask Volcano for another try.
 			spent = append(spent, s)
-		case p.finished(s), pod == nil, tracking.Active(pod):
+		}
+		if p.finished(s) || pod == nil || tracking.Active(pod) {
+			continue
+		}
+		switch {
+		case evicted(pod) && (p.Gang.Recalls(pod) || tracking.Gated(pod)):
+			// A pod that was recalled, or never left its gate, costs the job nothing.
+			spent = append(spent, s)
 		case evicted(pod):
 			spent = append(spent, s)
-			if !p.gang.Recalls(pod) {
-				events = append(events, event{name: bus.PodEvictedEvent, slot: s, pod: pod})
-			}
+			events = append(events, event{name: bus.PodEvictedEvent, slot: s, pod: pod})
 		case pod.Status.Phase == corev1.PodFailed:
 			p.ledger.edit(s.task.Name, func(t *taskLedger) { t.Failed = t.Failed.With(s.index) })
 			events = append(events, event{name: bus.PodFailedEvent, slot: s, pod: pod})
@@ -111,7 +120,6 @@ func (p *pass) recordOutcomes() (events []event) {
 // own kubelet ends, for want of memory say, is not deleted, and is a failed pod to Volcano too.
 func evicted(pod *corev1.Pod) bool {
 	disruption := tracking.Condition(pod, corev1.DisruptionTarget)
-	disrupted := disruption.Status == corev1.ConditionTrue && disruption.Reason == "DeletionByPodGC" &&
-		pod.Status.Phase == corev1.PodFailed
-	return disrupted || !tracking.EndedOnItsOwn(pod)
+	nodeGone := disruption.Status == corev1.ConditionTrue && disruption.Reason == "DeletionByPodGC"
+	return (nodeGone && pod.Status.Phase == corev1.PodFailed) || !tracking.EndedOnItsOwn(pod)
 }

@@ -22,22 +22,23 @@ func WithDefaults(job *volcano.Job) *volcano.Job {
 		t := &spec.Tasks[i]
 		t.Name = cmp.Or(t.Name, fmt.Sprint(volcano.DefaultTaskSpec, i))
 		t.MaxRetry = cmp.Or(t.MaxRetry, defaultMaxRetry)
-		switch p := t.PartitionPolicy; {
-		case t.MinAvailable != nil:
-		case p != nil && p.MinPartitions > 0:
-			t.MinAvailable = new(p.MinPartitions * p.PartitionSize)
-		default:
-			t.MinAvailable = new(t.Replicas)
-		}
+		t.MinAvailable = cmp.Or(t.MinAvailable, new(defaultMinimum(t)))
 	}
 	spec.MinAvailable = cmp.Or(spec.MinAvailable, int32(sumOfTaskMinimums(spec)))
 	return &full
 }
 
+func defaultMinimum(t *volcano.TaskSpec) int32 {
+	if p := t.PartitionPolicy; p != nil && p.MinPartitions > 0 {
+		return p.MinPartitions * p.PartitionSize
+	}
+	return t.Replicas
+}
+
 // Size is the number of a job's pods.
 func Size(spec *volcano.JobSpec) (sum int) {
 	for _, t := range spec.Tasks {
-		sum += int(t.Replicas)
+		sum += max(0, int(t.Replicas))
 	}
 	return sum
 }

@@ -3,9 +3,9 @@ package volcanojob
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
@@ -15,7 +15,9 @@ import (
 
 // windingPhases has the phase on the way to each verdict. Failed has none.
 var windingPhases = map[volcano.JobPhase]volcano.JobPhase{
-	volcano.Aborted: volcano.Aborting, volcano.Completed: volcano.Completing, volcano.Terminated: volcano.Terminating,
+	volcano.Aborted:    volcano.Aborting,
+	volcano.Completed:  volcano.Completing,
+	volcano.Terminated: volcano.Terminating,
 }
 
 // maxConditions bounds the list of phases that a job has been through.
@@ -23,7 +25,6 @@ const maxConditions = 50
 
 func (p *pass) status() volcano.JobStatus {
 	old := p.stored.Status
-	now := metav1.NewTime(p.snapshot.Now.Truncate(time.Second))
 	status := p.counts()
 	status.MinAvailable = p.job.Spec.MinAvailable
 	status.Version = p.ledger.Version
@@ -31,17 +32,55 @@ func (p *pass) status() volcano.JobStatus {
 	status.Conditions = old.Conditions
 	status.RunningDuration = old.RunningDuration
 	status.ControlledResources = p.controlledResources()
-	status.State = p.state(status.Running + status.Succeeded + status.Failed)
-	status.State.LastTransitionTime = old.State.LastTransitionTime
-	if status.State.Phase != old.State.Phase {
-		status.State.LastTransitionTime = now
-		status.RunningDuration = &metav1.Duration{Duration: max(0, now.Sub(p.job.CreationTimestamp.Time))}
-		status.Conditions = slices.Concat(
-			old.Conditions[max(0, len(old.Conditions)-maxConditions+1):],
-			[]volcano.JobCondition{{Status: status.State.Phase, LastTransitionTime: &now}},
-		)
-	}
+	started := status.Running + status.Succeeded + status.Failed
+	p.setState(&status, p.state(started))
 	return status
+}
+
+// setState also records a change of phase in the conditions.
+func (p *pass) setState(status *volcano.JobStatus, state volcano.JobState) {
+	old := p.stored.Status
+	status.State = state
+	status.State.LastTransitionTime = old.State.LastTransitionTime
+	if state.Phase == old.State.Phase {
+		return
+	}
+	now := p.Timestamp()
+	status.State.LastTransitionTime = now
+	status.RunningDuration = &metav1.Duration{Duration: max(0, now.Sub(p.job.CreationTimestamp.Time))}
+	kept := old.Conditions[max(0, len(old.Conditions)-maxConditions+1):]
+	status.Conditions = append(slices.Clone(kept), volcano.JobCondition{Status: state.Phase, LastTransitionTime: &now})
+}
+
+// onlyReport adds a blocker to the stored status, and leaves the ledger and the pods as they are.
+func (p *pass) onlyReport(blocker tracking.Blocker) plan.Plan {
+	status := p.stored.Status
+	p.setState(&status, blockedState(cmp.Or(status.State.Phase, volcano.Pending), blocker))
+	p.writeStatus(status)
+	return p.Plan
+}
+
+func (p *pass) writeStatus(status volcano.JobStatus) {
+	old := p.stored.Status
+	if equality.Semantic.DeepEqual(status, old) {
+		return
+	}
+	// That a new job is pending can wait for the first write with more to say.
+	justBegun := old.State.Phase == "" && status.State.Phase == volcano.Pending && status.State.Reason == ""
+	if justBegun && len(p.Actions) > 0 && len(p.FailedEffects) == 0 {
+		return
+	}
+	edited := *p.stored
+	edited.Status = status
+	write := plan.VolcanoJobs.WriteStatus(&edited)
+	if old.State.Phase == "" {
+		for _, gap := range Gaps(p.job) {
+			write = write.Announcing(plan.Warning(p.stored, "NotHonoured", gap.String()))
+		}
+	}
+	p.Plan.Then(write)
+	onlyCountsDiffer := equality.Semantic.DeepEqual(status.State, old.State)
+	p.Plan.Unhurried = len(p.Actions) == 0 && (justBegun || onlyCountsDiffer)
 }
 
 func (p *pass) counts() volcano.JobStatus {
@@ -68,7 +107,8 @@ func (p *pass) counts() volcano.JobStatus {
 			status.TaskStatusCount[s.task.Name] = volcano.TaskState{Phase: map[corev1.PodPhase]int32{}}
 		}
 		status.TaskStatusCount[s.task.Name].Phase[phase]++
-		*cmp.Or(totals[phase], &status.Unknown)++
+		total := cmp.Or(totals[phase], &status.Unknown)
+		*total++
 	}
 	for _, pod := range p.pods {
 		if tracking.Terminating(pod) {
@@ -80,57 +120,50 @@ func (p *pass) counts() volcano.JobStatus {
 
 func (p *pass) state(started int32) volcano.JobState {
 	if v := p.ledger.Verdict; v != nil {
-		return volcano.JobState{Phase: p.windingPhase(v), Reason: v.Reason, Message: v.Message}
+		return p.windingState(v)
 	}
-	state := volcano.JobState{Phase: volcano.Pending}
+	phase := volcano.Pending
 	switch {
 	case p.ledger.Retries > p.stored.Status.RetryCount, p.restarting() && p.midRestart():
-		state.Phase = volcano.Restarting
+		phase = volcano.Restarting
 	case started >= p.job.Spec.MinAvailable:
-		state.Phase = volcano.Running
+		phase = volcano.Running
 	}
-	why := p.blocker()
-	state.Reason = string(why.Reason)
-	state.Message = why.Message
+	return blockedState(phase, p.Blocker(p.shownBlocker()))
+}
+
+func blockedState(phase volcano.JobPhase, blocker tracking.Blocker) volcano.JobState {
+	return volcano.JobState{Phase: phase, Reason: string(blocker.Reason), Message: blocker.Message}
+}
+
+// shownBlocker returns the cause in the stored status.
+func (p *pass) shownBlocker() tracking.Blocker {
+	state := p.stored.Status.State
+	return tracking.Blocker{Reason: tracking.Reason(state.Reason), Message: state.Message}
+}
+
+// windingState has the verdict's own phase only once no pod is held or running, and a live read finds none that the
+// view lacks.
+func (p *pass) windingState(v *verdict) volcano.JobState {
+	state := volcano.JobState{Phase: v.Phase, Reason: v.Reason, Message: v.Message}
+	shown := p.stored.Status
+	if shown.State.Phase == v.Phase && shown.Version == p.ledger.Version {
+		return state
+	}
+	if !slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool { return !tracking.Settled(pod) }) {
+		for _, s := range p.slots {
+			p.RequireNoUnseenPod(s.name)
+		}
+		return state
+	}
+	state.Phase = windingPhases[v.Phase]
+	if state.Phase == "" || v.Reason == allFinished {
+		state.Phase = cmp.Or(shown.State.Phase, volcano.Pending)
+	}
+	if failure, failing := tracking.BlockerOf(p.Snapshot, p.shownBlocker()); failing {
+		return blockedState(state.Phase, failure)
+	}
 	return state
-}
-
-func (p *pass) blocker() tracking.Blocker {
-	if why, blocked := tracking.BlockerOf(p.snapshot); blocked {
-		// Each status write brings on a retry, so an error whose text keeps changing would drive a loop.
-		if shown := p.stored.Status.State; shown.Reason == string(why.Reason) {
-			why.Message = shown.Message
-		}
-		return why
-	}
-	if why, blocked := p.gang.Blocker(); blocked && p.waiting.Reason != "NameTaken" {
-		return why
-	}
-	return p.waiting
-}
-
-// windingPhase is the verdict's own only once no pod is held or running, and a live read finds none that the view
-// lacks.
-func (p *pass) windingPhase(v *verdict) volcano.JobPhase {
-	shown := p.stored.Status.State.Phase
-	busy := slices.ContainsFunc(
-		p.pods,
-		func(pod *corev1.Pod) bool { return tracking.Held(pod) || !tracking.Ended(pod) },
-	)
-	switch interim := windingPhases[v.Phase]; {
-	case shown == v.Phase && p.stored.Status.Version == p.ledger.Version:
-		return shown
-	case busy && (interim == "" || v.Reason == allFinished):
-		return cmp.Or(shown, volcano.Pending)
-	case busy:
-		return interim
-	}
-	for _, s := range p.slots {
-		if key := (plan.Key{Namespace: p.job.Namespace, Name: s.name}); plan.Pods.Get(p.snapshot.View, key) == nil {
-			p.confirmations = append(p.confirmations, plan.Pods.ConfirmAbsent(key))
-		}
-	}
-	return v.Phase
 }
 
 func (p *pass) controlledResources() map[string]string {

@@ -1,31 +1,45 @@
 package volcanojob
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
+
+	"muster.dev/muster/internal/core/tracking"
 )
 
-// startTimer leaves one that is already running for the same thing as it is.
-func (p *pass) startTimer(e event, policy *volcano.LifecyclePolicy) {
-	next := timer{
-		Event:  e.name,
-		Action: policy.Action,
-		Due:    p.snapshot.Now.Add(policy.Timeout.Duration + time.Second - 1).Unix(),
+func (t timer) end() time.Time { return time.Unix(t.Due, 0) }
+
+// NextTimeout returns when the first of a job's running policy timeouts ends, or zero.
+func NextTimeout(job *volcano.Job) time.Time {
+	l, _ := tracking.ReadLedger[ledger](job)
+	if len(l.Timers) == 0 {
+		return time.Time{}
 	}
+	return slices.MinFunc(l.Timers, func(a, b timer) int { return cmp.Compare(a.Due, b.Due) }).end()
+}
+
+// startTimer puts off a policy's action, unless a timer is already running for the same thing.
+func (p *pass) startTimer(e event, policy *volcano.LifecyclePolicy) {
+	// The ledger has whole seconds, and a timeout must not end early.
+	end := p.Now.Add(policy.Timeout.Duration).Add(time.Second - 1)
+	next := timer{Event: e.name, Action: policy.Action, Due: end.Unix()}
 	if e.slot != nil {
 		next.Task = e.slot.task.Name
 		next.Index = e.slot.index
 	}
-	if !slices.ContainsFunc(p.ledger.Timers, func(t timer) bool {
-		return t.Event == next.Event && t.Task == next.Task && (t.Index == next.Index || t.Event == bus.TaskFailedEvent)
-	}) {
+	if !slices.ContainsFunc(p.ledger.Timers, next.sameSubject) {
 		p.ledger.Timers = append(p.ledger.Timers, next)
 	}
+}
+
+func (t timer) sameSubject(other timer) bool {
+	onePerTask := t.Event == bus.TaskFailedEvent || t.Event == bus.PodPendingEvent
+	return t.Event == other.Event && t.Task == other.Task && (onePerTask || t.Index == other.Index)
 }
 
 func (p *pass) slotOfTimer(t timer) *slot {
@@ -42,6 +56,8 @@ func (p *pass) cancelled(t timer) bool {
 		return p.ledger.TakeBacks == 0
 	case s == nil:
 		return true
+	case t.Event == bus.PodPendingEvent:
+		return p.slotWithoutRoom(s.task) == nil
 	case t.Event == bus.PodFailedEvent, t.Event == bus.PodEvictedEvent:
 		return p.succeeded(s) || (s.pod != nil && s.pod.Status.Phase == corev1.PodRunning)
 	default:
@@ -49,14 +65,9 @@ func (p *pass) cancelled(t timer) bool {
 	}
 }
 
-func (p *pass) fireTimer() bool {
-	i := slices.IndexFunc(p.ledger.Timers, func(t timer) bool { return p.due(time.Unix(t.Due, 0)) })
-	if i < 0 {
-		return false
-	}
+func (p *pass) fireTimer(i int) {
 	t := p.ledger.Timers[i]
 	p.ledger.Timers = slices.Delete(p.ledger.Timers, i, i+1)
 	e := event{name: t.Event, slot: p.slotOfTimer(t)}
-	p.perform(t.Action, e.slot, string(t.Event), fmt.Sprint(e, ", and its timeout has passed"))
-	return true
+	p.perform(t.Action, e.slot, string(t.Event), e.String()+", and its timeout has passed")
 }

@@ -27,80 +27,87 @@ var schedulerAnnotations = slices.Concat(
 	[]string{"volcano.sh/sla-waiting-time", "sla-waiting-time"},
 )
 
-// Gaps returns those of a job that has its defaults.
-func Gaps(job *volcano.Job) (gaps []Gap) {
-	note := func(applies, hard bool, field, problem string) {
-		if applies {
-			gaps = append(gaps, Gap{Field: field, Problem: problem, Hard: hard})
-		}
+// Gaps returns the fields that Muster does not honour, of a job that has its defaults.
+func Gaps(job *volcano.Job) []Gap {
+	gaps := slices.Concat(
+		topologyGaps("spec.networkTopology", job.Spec.NetworkTopology),
+		policyGaps("spec.policies", job.Spec.Policies, bus.JobUpdatedEvent),
+	)
+	for i := range job.Spec.Tasks {
+		gaps = append(gaps, taskGaps(fmt.Sprintf("spec.tasks[%d].", i), &job.Spec.Tasks[i])...)
 	}
-	topology := func(field string, t *volcano.NetworkTopologySpec) {
-		note(
-			t != nil,
-			t != nil && t.Mode != volcano.SoftNetworkTopologyMode,
-			field,
-			"Muster does not place by network topology",
-		)
-	}
-	policies := func(field string, list []volcano.LifecyclePolicy, never ...bus.Event) {
-		for _, event := range never {
-			note(
-				slices.ContainsFunc(
-					list,
-					func(p volcano.LifecyclePolicy) bool { return slices.Contains(eventsOf(p), event) },
-				),
-				false,
-				field,
-				string(event)+" never fires here",
+	for _, key := range schedulerAnnotations {
+		if job.Annotations[key] != "" {
+			gaps = append(
+				gaps,
+				Gap{Field: "metadata.annotations." + key, Problem: "only Volcano's scheduler reads this"},
 			)
 		}
 	}
-	topology("spec.networkTopology", job.Spec.NetworkTopology)
-	policies("spec.policies", job.Spec.Policies, bus.JobUpdatedEvent)
-	for i, t := range job.Spec.Tasks {
-		field := fmt.Sprintf("spec.tasks[%d].", i)
-		pod := &t.Template.Spec
-		if t.PartitionPolicy != nil {
-			topology(field+"partitionPolicy.networkTopology", t.PartitionPolicy.NetworkTopology)
-		}
-		policies(field+"policies", t.Policies, bus.JobUpdatedEvent, bus.JobUnknownEvent)
-		note(
-			t.TopologyPolicy != "" && t.TopologyPolicy != volcano.None,
-			t.TopologyPolicy != volcano.BestEffort,
-			field+"topologyPolicy",
-			"Muster does not place by NUMA topology",
-		)
-		note(
-			len(pod.ResourceClaims) > 0,
-			true,
-			field+"template.spec.resourceClaims",
-			"Muster does not place gangs with dynamic resource claims",
-		)
-		note(
-			hasPreferences(pod),
-			false,
-			field+"template.spec",
-			"Muster packs gangs tightly, and does not weigh preferred affinity or ScheduleAnyway spread",
-		)
-	}
-	for _, key := range schedulerAnnotations {
-		note(job.Annotations[key] != "", false, "metadata.annotations."+key, "only Volcano's scheduler reads this")
-	}
 	for _, warning := range plugins.Of(job).Warnings {
-		note(true, false, warning.Field, warning.Detail)
+		gaps = append(gaps, Gap{Field: warning.Field, Problem: warning.Detail})
+	}
+	return gaps
+}
+
+func taskGaps(prefix string, t *volcano.TaskSpec) (gaps []Gap) {
+	if t.PartitionPolicy != nil {
+		gaps = topologyGaps(prefix+"partitionPolicy.networkTopology", t.PartitionPolicy.NetworkTopology)
+	}
+	gaps = append(gaps, policyGaps(prefix+"policies", t.Policies, bus.JobUpdatedEvent, bus.JobUnknownEvent)...)
+	if wantsNUMA(t) {
+		gaps = append(gaps, Gap{
+			Field:   prefix + "topologyPolicy",
+			Problem: "Muster does not place by NUMA topology",
+			Hard:    t.TopologyPolicy != volcano.BestEffort,
+		})
+	}
+	if len(t.Template.Spec.ResourceClaims) > 0 {
+		gaps = append(gaps, Gap{
+			Field:   prefix + "template.spec.resourceClaims",
+			Problem: "Muster does not place gangs with dynamic resource claims",
+			Hard:    true,
+		})
+	}
+	if hasPreferences(&t.Template.Spec) {
+		gaps = append(gaps, Gap{
+			Field:   prefix + "template.spec",
+			Problem: "Muster packs gangs tightly, and does not weigh preferred affinity or ScheduleAnyway spread",
+		})
+	}
+	return gaps
+}
+
+func wantsNUMA(t *volcano.TaskSpec) bool {
+	return t.TopologyPolicy != "" && t.TopologyPolicy != volcano.None
+}
+
+func topologyGaps(field string, topology *volcano.NetworkTopologySpec) []Gap {
+	if topology == nil {
+		return nil
+	}
+	hard := topology.Mode != volcano.SoftNetworkTopologyMode
+	return []Gap{{Field: field, Problem: "Muster does not place by network topology", Hard: hard}}
+}
+
+func policyGaps(field string, policies []volcano.LifecyclePolicy, neverFired ...bus.Event) (gaps []Gap) {
+	for _, event := range neverFired {
+		names := func(policy volcano.LifecyclePolicy) bool { return slices.Contains(eventsOf(policy), event) }
+		if slices.ContainsFunc(policies, names) {
+			gaps = append(gaps, Gap{Field: field, Problem: string(event) + " never fires here"})
+		}
 	}
 	return gaps
 }
 
 func hasPreferences(pod *corev1.PodSpec) bool {
-	a := ptr.Deref(pod.Affinity, corev1.Affinity{})
-	return len(ptr.Deref(a.NodeAffinity, corev1.NodeAffinity{}).PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
-		len(ptr.Deref(a.PodAffinity, corev1.PodAffinity{}).PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
-		len(
-			ptr.Deref(a.PodAntiAffinity, corev1.PodAntiAffinity{}).PreferredDuringSchedulingIgnoredDuringExecution,
-		) > 0 ||
-		slices.ContainsFunc(
-			pod.TopologySpreadConstraints,
-			func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.ScheduleAnyway },
-		)
+	affinity := ptr.Deref(pod.Affinity, corev1.Affinity{})
+	nodes := ptr.Deref(affinity.NodeAffinity, corev1.NodeAffinity{})
+	near := ptr.Deref(affinity.PodAffinity, corev1.PodAffinity{})
+	apart := ptr.Deref(affinity.PodAntiAffinity, corev1.PodAntiAffinity{})
+	soft := func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.ScheduleAnyway }
+	return len(nodes.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
+		len(near.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
+		len(apart.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
+		slices.ContainsFunc(pod.TopologySpreadConstraints, soft)
 }

@@ -13,125 +13,169 @@ import (
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-var specPath = field.NewPath("spec")
+// Muster's CRD has the same limits. They bound the work of one decision.
+const (
+	maxTasks    = 128
+	maxVolumes  = 64
+	maxPolicies = 64
+)
 
-type validation struct{ field.ErrorList }
+var (
+	specPath  = field.NewPath("spec")
+	tasksPath = specPath.Child("tasks")
 
-func (v *validation) require(holds bool, path *field.Path, value any, format string, args ...any) {
-	if !holds {
-		v.ErrorList = append(v.ErrorList, field.Invalid(path, value, fmt.Sprintf(format, args...)))
+	policyEvents = []bus.Event{
+		bus.AnyEvent, bus.PodFailedEvent, bus.PodEvictedEvent, bus.PodPendingEvent,
+		bus.JobUnknownEvent, bus.TaskCompletedEvent, bus.TaskFailedEvent, bus.JobUpdatedEvent,
+	}
+	policyActions = []bus.Action{
+		bus.AbortJobAction, bus.RestartJobAction, bus.RestartTaskAction, bus.RestartPartitionAction,
+		bus.RestartPodAction, bus.TerminateJobAction, bus.CompleteJobAction, bus.ResumeJobAction,
+	}
+)
+
+// validation collects the errors in a spec.
+type validation struct{ errors field.ErrorList }
+
+func (v *validation) reject(path *field.Path, value any, format string, args ...any) {
+	v.errors = append(v.errors, field.Invalid(path, value, fmt.Sprintf(format, args...)))
+}
+
+func (v *validation) atMost(path *field.Path, count, limit int, what string) {
+	if count > limit {
+		v.reject(path, count, "a job may have at most %d %s", limit, what)
+	}
+}
+
+func (v *validation) notNegative(path *field.Path, value int32) {
+	if value < 0 {
+		v.reject(path, value, "must not be negative")
 	}
 }
 
 // Validate applies the rules of Volcano's webhook to a job that has its defaults. It repeats
 // those of Muster's CRD, because the cluster may have Volcano's own.
 func Validate(job *volcano.Job) field.ErrorList {
-	v := &validation{}
 	spec := &job.Spec
-	v.require(len(spec.Tasks) > 0, specPath.Child("tasks"), 0, "a job needs a task")
-	v.require(
-		Size(spec) <= gang.MaxSize,
-		specPath.Child("tasks"),
-		Size(spec),
-		"a job may have at most %d pods",
-		gang.MaxSize,
-	)
-	v.require(
-		int(spec.MinAvailable) <= Size(spec),
-		specPath.Child("minAvailable"),
-		spec.MinAvailable,
-		"is above the sum of the tasks' replicas",
-	)
-	v.require(spec.Queue != "root", specPath.Child("queue"), spec.Queue, "takes no jobs")
+	if errors := checkLimits(spec); len(errors) > 0 {
+		return errors
+	}
+	v := &validation{}
+	if len(spec.Tasks) == 0 {
+		v.reject(tasksPath, 0, "a job needs a task")
+	}
+	// A default minimum is the sum of the tasks', whose own errors say more.
+	derived := int(spec.MinAvailable) == sumOfTaskMinimums(spec)
+	if int(spec.MinAvailable) > Size(spec) && !derived {
+		v.reject(specPath.Child("minAvailable"), spec.MinAvailable, "is above the sum of the tasks' replicas")
+	}
+	if !derived {
+		v.notNegative(specPath.Child("minAvailable"), spec.MinAvailable)
+	}
+	if spec.Queue == "root" {
+		v.reject(specPath.Child("queue"), spec.Queue, "takes no jobs")
+	}
 	v.policies(specPath.Child("policies"), spec.Policies)
 	v.topology(specPath.Child("networkTopology"), spec.NetworkTopology)
 	for i := range spec.Tasks {
 		v.task(job, i)
 	}
-	for i, volume := range spec.Volumes {
-		path := specPath.Child("volumes").Index(i)
-		v.require(
-			volume.VolumeClaim != nil || volume.VolumeClaimName != "",
-			path,
-			volume.MountPath,
-			"needs volumeClaimName or volumeClaim",
-		)
-		v.require(
-			!slices.ContainsFunc(
-				spec.Volumes[:i],
-				func(other volcano.VolumeSpec) bool { return other.MountPath == volume.MountPath },
-			),
-			path.Child("mountPath"),
-			volume.MountPath,
-			"is used twice",
-		)
+	v.volumes(spec.Volumes)
+	return append(v.errors, plugins.Of(job).Errors...)
+}
+
+// checkLimits comes before all else, and takes time only in proportion to the length of the spec.
+func checkLimits(spec *volcano.JobSpec) field.ErrorList {
+	v := &validation{}
+	v.atMost(tasksPath, len(spec.Tasks), maxTasks, "tasks")
+	v.atMost(tasksPath, Size(spec), gang.MaxSize, "pods")
+	v.atMost(specPath.Child("volumes"), len(spec.Volumes), maxVolumes, "volumes")
+	v.atMost(specPath.Child("policies"), len(spec.Policies), maxPolicies, "policies")
+	for i := range spec.Tasks {
+		t := &spec.Tasks[i]
+		v.atMost(tasksPath.Index(i).Child("policies"), len(t.Policies), maxPolicies, "policies in a task")
+		v.atMost(tasksPath.Index(i).Child("dependsOn"), len(dependencies(t)), maxTasks, "dependencies in a task")
 	}
-	return append(v.ErrorList, plugins.Of(job).Errors...)
+	return v.errors
+}
+
+func (v *validation) volumes(volumes []volcano.VolumeSpec) {
+	mounted := map[string]bool{}
+	for i, volume := range volumes {
+		path := specPath.Child("volumes").Index(i)
+		if volume.VolumeClaim == nil && volume.VolumeClaimName == "" {
+			v.reject(path, volume.MountPath, "needs volumeClaimName or volumeClaim")
+		}
+		if mounted[volume.MountPath] {
+			v.reject(path.Child("mountPath"), volume.MountPath, "is used twice")
+		}
+		mounted[volume.MountPath] = true
+	}
 }
 
 func (v *validation) task(job *volcano.Job, i int) {
 	t := &job.Spec.Tasks[i]
-	path := specPath.Child("tasks").Index(i)
-	v.require(taskPosition(&job.Spec, t.Name) == i, path.Child("name"), t.Name, "is also the name of an earlier task")
+	path := tasksPath.Index(i)
+	if taskPosition(&job.Spec, t.Name) != i {
+		v.reject(path.Child("name"), t.Name, "is also the name of an earlier task")
+	}
 	last := plugins.PodName(job, t, max(0, int(t.Replicas)-1))
-	v.require(
-		len(content.IsLabelValue(last)) == 0,
-		path.Child("name"),
-		t.Name,
-		"gives the pod name %s, which must fit a label of 63 characters",
-		last,
-	)
-	v.require(*t.MinAvailable <= t.Replicas, path.Child("minAvailable"), *t.MinAvailable, "is above replicas")
-	v.require(
-		len(t.Template.Spec.Containers) > 0,
-		path.Child("template", "spec", "containers"),
-		0,
-		"a pod needs a container",
-	)
+	if len(content.IsLabelValue(last)) > 0 {
+		v.reject(path.Child("name"), t.Name, "gives the pod name %s, which must fit a label of 63 characters", last)
+	}
+	v.notNegative(path.Child("replicas"), t.Replicas)
+	if *t.MinAvailable != t.Replicas {
+		v.notNegative(path.Child("minAvailable"), *t.MinAvailable)
+	}
+	if *t.MinAvailable > t.Replicas {
+		v.reject(path.Child("minAvailable"), *t.MinAvailable, "is above replicas")
+	}
+	if len(t.Template.Spec.Containers) == 0 {
+		v.reject(path.Child("template", "spec", "containers"), 0, "a pod needs a container")
+	}
 	v.policies(path.Child("policies"), t.Policies)
-	if p := t.PartitionPolicy; p != nil {
-		v.require(
-			int(t.Replicas) == int(p.TotalPartitions)*int(p.PartitionSize),
-			path.Child("replicas"),
-			t.Replicas,
-			"must be totalPartitions times partitionSize",
-		)
-		v.require(
-			p.MinPartitions == 0 || int(*t.MinAvailable) == int(p.MinPartitions)*int(p.PartitionSize),
-			path.Child("minAvailable"),
-			*t.MinAvailable,
-			"must be minPartitions times partitionSize",
-		)
-		v.topology(path.Child("partitionPolicy", "networkTopology"), p.NetworkTopology)
+	if t.PartitionPolicy != nil {
+		v.partitions(path, t)
 	}
-	if t.TopologyPolicy != "" && t.TopologyPolicy != volcano.None {
-		for _, c := range slices.Concat(t.Template.Spec.InitContainers, t.Template.Spec.Containers) {
-			cpu := max(c.Resources.Requests.Cpu().MilliValue(), c.Resources.Limits.Cpu().MilliValue())
-			v.require(
-				cpu > 0 && cpu%1000 == 0,
-				path.Child("topologyPolicy"),
-				t.TopologyPolicy,
-				"needs container %s to ask for whole CPUs",
-				c.Name,
-			)
-		}
+	if wantsNUMA(t) {
+		v.wholeCPUs(path, t)
 	}
-	for _, name := range dependencies(t) {
-		v.require(
-			taskPosition(&job.Spec, name) >= 0,
-			path.Child("dependsOn", "name"),
-			name,
-			"is not a task of this job",
-		)
-	}
-	v.require(
-		!dependsOn(&job.Spec, t, t.Name, map[string]bool{}),
-		path.Child("dependsOn"),
-		t.Name,
-		"makes the task wait for itself",
-	)
+	v.dependencies(path.Child("dependsOn"), &job.Spec, t)
 }
 
+func (v *validation) partitions(task *field.Path, t *volcano.TaskSpec) {
+	policy := t.PartitionPolicy
+	size := int(policy.PartitionSize)
+	if int(t.Replicas) != int(policy.TotalPartitions)*size {
+		v.reject(task.Child("replicas"), t.Replicas, "must be totalPartitions times partitionSize")
+	}
+	if policy.MinPartitions != 0 && int(*t.MinAvailable) != int(policy.MinPartitions)*size {
+		v.reject(task.Child("minAvailable"), *t.MinAvailable, "must be minPartitions times partitionSize")
+	}
+	v.topology(task.Child("partitionPolicy", "networkTopology"), policy.NetworkTopology)
+}
+
+func (v *validation) wholeCPUs(task *field.Path, t *volcano.TaskSpec) {
+	for _, c := range slices.Concat(t.Template.Spec.InitContainers, t.Template.Spec.Containers) {
+		millis := max(c.Resources.Requests.Cpu().MilliValue(), c.Resources.Limits.Cpu().MilliValue())
+		if millis <= 0 || millis%1000 != 0 {
+			v.reject(task.Child("topologyPolicy"), t.TopologyPolicy, "needs container %s to ask for whole CPUs", c.Name)
+		}
+	}
+}
+
+func (v *validation) dependencies(path *field.Path, spec *volcano.JobSpec, t *volcano.TaskSpec) {
+	for _, name := range dependencies(t) {
+		if taskPosition(spec, name) < 0 {
+			v.reject(path.Child("name"), name, "is not a task of this job")
+		}
+	}
+	if waitsForItself(spec, t) {
+		v.reject(path, t.Name, "makes the task wait for itself")
+	}
+}
+
+// taskPosition returns -1 if the job has no task of that name.
 func taskPosition(spec *volcano.JobSpec, name string) int {
 	return slices.IndexFunc(spec.Tasks, func(t volcano.TaskSpec) bool { return t.Name == name })
 }
@@ -143,84 +187,56 @@ func dependencies(t *volcano.TaskSpec) []string {
 	return t.DependsOn.Name
 }
 
-func dependsOn(spec *volcano.JobSpec, t *volcano.TaskSpec, target string, visited map[string]bool) bool {
-	return slices.ContainsFunc(dependencies(t), func(name string) bool {
-		i := taskPosition(spec, name)
-		seen := visited[name]
-		visited[name] = true
-		return name == target || (i >= 0 && !seen && dependsOn(spec, &spec.Tasks[i], target, visited))
-	})
+func waitsForItself(spec *volcano.JobSpec, t *volcano.TaskSpec) bool {
+	reached := map[string]bool{}
+	queue := slices.Clone(dependencies(t))
+	for len(queue) > 0 {
+		name := queue[0]
+		queue = queue[1:]
+		if reached[name] {
+			continue
+		}
+		reached[name] = true
+		if i := taskPosition(spec, name); i >= 0 {
+			queue = append(queue, dependencies(&spec.Tasks[i])...)
+		}
+	}
+	return reached[t.Name]
 }
 
 func (v *validation) topology(path *field.Path, t *volcano.NetworkTopologySpec) {
-	if t != nil {
-		v.require(
-			t.HighestTierAllowed == nil || t.HighestTierName == "",
-			path.Child("highestTierName"),
-			t.HighestTierName,
-			"cannot go with highestTierAllowed",
-		)
+	if t != nil && t.HighestTierAllowed != nil && t.HighestTierName != "" {
+		v.reject(path.Child("highestTierName"), t.HighestTierName, "cannot go with highestTierAllowed")
 	}
 }
-
-var (
-	policyEvents = []bus.Event{bus.AnyEvent, bus.PodFailedEvent, bus.PodEvictedEvent, bus.PodPendingEvent,
-		bus.JobUnknownEvent, bus.TaskCompletedEvent, bus.TaskFailedEvent, bus.JobUpdatedEvent}
-	policyActions = []bus.Action{
-		bus.AbortJobAction,
-		bus.RestartJobAction,
-		bus.RestartTaskAction,
-		bus.RestartPartitionAction,
-		bus.RestartPodAction,
-		bus.TerminateJobAction,
-		bus.CompleteJobAction,
-		bus.ResumeJobAction,
-	}
-)
 
 func (v *validation) policies(list *field.Path, policies []volcano.LifecyclePolicy) {
 	events := map[bus.Event]bool{}
 	codes := map[int32]bool{}
 	for i, policy := range policies {
 		path := list.Index(i)
-		v.require(
-			(len(eventsOf(policy)) > 0) != (policy.ExitCode != nil),
-			path,
-			policy.Action,
-			"a policy needs either events or an exitCode",
-		)
-		v.require(
-			slices.Contains(policyActions, policy.Action),
-			path.Child("action"),
-			policy.Action,
-			"must be one of %v",
-			policyActions,
-		)
+		if hasEvents := len(eventsOf(policy)) > 0; hasEvents == (policy.ExitCode != nil) {
+			v.reject(path, policy.Action, "a policy needs either events or an exitCode")
+		}
+		if !slices.Contains(policyActions, policy.Action) {
+			v.reject(path.Child("action"), policy.Action, "must be one of %v", policyActions)
+		}
 		if code := policy.ExitCode; code != nil {
-			v.require(
-				*code != 0 && !codes[*code],
-				path.Child("exitCode"),
-				*code,
-				"must not be 0, or be in an earlier policy",
-			)
+			if *code == 0 || codes[*code] {
+				v.reject(path.Child("exitCode"), *code, "must not be 0, or be in an earlier policy")
+			}
 			codes[*code] = true
 		}
 		for _, event := range eventsOf(policy) {
-			v.require(
-				slices.Contains(policyEvents, event),
-				path.Child("event"),
-				event,
-				"must be one of %v",
-				policyEvents,
-			)
-			v.require(!events[event], path.Child("event"), event, "is in an earlier policy")
+			if !slices.Contains(policyEvents, event) {
+				v.reject(path.Child("event"), event, "must be one of %v", policyEvents)
+			} else if events[event] {
+				v.reject(path.Child("event"), event, "is in an earlier policy")
+			}
 			events[event] = true
 		}
 	}
-	v.require(
-		!events[bus.AnyEvent] || len(events) == 1,
-		list,
-		bus.AnyEvent,
-		"leaves nothing for the other events in the list",
-	)
+	if events[bus.AnyEvent] && len(events) > 1 {
+		v.reject(list, bus.AnyEvent, "leaves nothing for the other events in the list")
+	}
 }

@@ -100,6 +100,7 @@ func (jobView) State(obj plan.Object) workload.State {
 		Wanted:            Size(&job.Spec),
 		Retries:           int(status.RetryCount),
 		RetryCause:        status.State.Message,
+		Deadline:          NextTimeout(job),
 		ToleratesRestarts: !limitsRestarts(job),
 	}
 	if status.RetryCount > 0 {
@@ -116,6 +117,11 @@ func (jobView) State(obj plan.Object) workload.State {
 		state.Ended = status.State.LastTransitionTime.Time
 	case status.State.Phase == volcano.Aborted:
 		state.Suspended = true
+		if slices.Contains(policyEvents, bus.Event(reason)) {
+			state.GaveUp = true
+			state.Reason = status.State.Reason
+			state.Message = status.State.Message
+		}
 		state.Blocker = tracking.Blocker{Message: "it is aborted, because " + status.State.Message}
 	case !WindingDown(job) && reason != tracking.PodTerminating:
 		state.Blocker = tracking.Blocker{Reason: reason, Message: status.State.Message}

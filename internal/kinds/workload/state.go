@@ -30,6 +30,8 @@ type State struct {
 	// Blocker is why the job starts no more pods. It has a message but no reason if the job's spec asks for none.
 	Blocker   tracking.Blocker
 	Suspended bool
+	// GaveUp is set if the job has suspended itself by one of its own policies. For a run, that is a failure.
+	GaveUp bool
 
 	Active, Succeeded, Failed int
 	// Uncounted is set for a kind that does not count the outcomes of pods.

@@ -21,8 +21,6 @@ type plugin struct {
 	// implies are the plugins that this one switches on.
 	implies []string
 	check   func() error
-	// ports comes before apply, and is apart because ports on the host's network decide where a pod fits.
-	ports   func(pod *corev1.Pod, t *volcano.TaskSpec)
 	apply   func(pod *corev1.Pod, t *volcano.TaskSpec, index int)
 	objects func() []Object
 	secret  func() (*corev1.Secret, error)
@@ -37,15 +35,12 @@ type Object struct {
 // A constructor declares the plugin's arguments, which are parsed before any of its functions is called.
 type constructor func(job *volcano.Job, flags *flag.FlagSet) plugin
 
-// known is in the order of application. hcclrank reads what pytorch sets.
+// known lists the plugins in the order in which they apply, which matters because hcclrank reads what pytorch sets.
 var known = []struct {
 	name string
 	make constructor
 }{
-	{
-		name: "pytorch",
-		make: pytorch,
-	},
+	{name: "pytorch", make: pytorch},
 	{name: "tensorflow", make: tensorflow},
 	{name: "mpi", make: mpi},
 	{name: "ray", make: ray},
@@ -73,11 +68,14 @@ func Of(job *volcano.Job) *Set {
 	var names []string
 	for _, k := range known {
 		names = append(names, k.name)
-		if args, on := wanted[k.name]; on {
-			for _, implied := range s.add(path.Key(k.name), k.make, args).implies {
-				wanted[implied] = job.Spec.Plugins[implied]
-			}
-			s.names = append(s.names, k.name)
+		args, on := wanted[k.name]
+		if !on {
+			continue
+		}
+		added := s.add(path.Key(k.name), k.make, args)
+		s.names = append(s.names, k.name)
+		for _, implied := range added.implies {
+			wanted[implied] = job.Spec.Plugins[implied]
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
@@ -97,10 +95,8 @@ func (s *Set) add(path *field.Path, build constructor, args []string) plugin {
 		err = fmt.Errorf("%q is not a flag", flags.Arg(0))
 	}
 	if err != nil {
-		s.Warnings = append(
-			s.Warnings,
-			field.Invalid(path, args, err.Error()+"; that argument and those after it are ignored"),
-		)
+		detail := err.Error() + "; that argument and those after it are ignored"
+		s.Warnings = append(s.Warnings, field.Invalid(path, args, detail))
 	}
 	if p.check != nil {
 		if err := p.check(); err != nil {
@@ -114,16 +110,11 @@ func (s *Set) add(path *field.Path, build constructor, args []string) plugin {
 // Names returns the plugins that are on.
 func (s *Set) Names() []string { return s.names }
 
-// DeclarePorts adds the plugins' ports to a pod.
-func (s *Set) DeclarePorts(pod *corev1.Pod, t *volcano.TaskSpec) {
-	for _, p := range s.plugins {
-		if p.ports != nil {
-			p.ports(pod, t)
-		}
-	}
+func port(name string, number int) corev1.ContainerPort {
+	return corev1.ContainerPort{Name: name, ContainerPort: int32(number)}
 }
 
-// Apply does all else to a pod.
+// Apply adds the plugins' variables, ports, volumes and containers to a pod.
 func (s *Set) Apply(pod *corev1.Pod, t *volcano.TaskSpec, index int) {
 	for _, p := range s.plugins {
 		if p.apply != nil {
@@ -142,7 +133,7 @@ func (s *Set) Objects() (objects []Object) {
 	return objects
 }
 
-// Secret returns a nil function if the plugins need none.
+// Secret returns the name of the Secret that the plugins need and a function that builds it, or nil for none.
 func (s *Set) Secret() (name string, build func() (*corev1.Secret, error)) {
 	if i := slices.IndexFunc(s.plugins, func(p plugin) bool { return p.secret != nil }); i >= 0 {
 		return secretName(s.job), s.plugins[i].secret
@@ -150,7 +141,7 @@ func (s *Set) Secret() (name string, build func() (*corev1.Secret, error)) {
 	return "", nil
 }
 
-// PodName is the same for every attempt.
+// PodName returns the name of a replica, which is the same for every attempt.
 func PodName(job *volcano.Job, t *volcano.TaskSpec, index int) string {
 	return fmt.Sprintf("%s-%s-%d", job.Name, t.Name, index)
 }
@@ -163,7 +154,7 @@ func address(job *volcano.Job, t *volcano.TaskSpec, index int) string {
 	return hostname(job, t, index) + "." + cmp.Or(t.Template.Spec.Subdomain, job.Name)
 }
 
-// addresses has one entry for a task with a fixed hostname, and none for a nil task.
+// addresses returns the DNS names of a task's pods. A task with a fixed hostname has one, and a nil task none.
 func addresses(job *volcano.Job, t *volcano.TaskSpec) (list []string) {
 	for index := range replicas(t) {
 		list = append(list, address(job, t, index))
@@ -171,7 +162,7 @@ func addresses(job *volcano.Job, t *volcano.TaskSpec) (list []string) {
 	return slices.Compact(list)
 }
 
-// task returns nil if the job has none of that name.
+// task returns the job's task of a name, or nil.
 func task(job *volcano.Job, name string) *volcano.TaskSpec {
 	if i := slices.IndexFunc(job.Spec.Tasks, func(t volcano.TaskSpec) bool { return t.Name == name }); i >= 0 {
 		return &job.Spec.Tasks[i]

@@ -10,70 +10,76 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds/podspec"
 )
 
+type rayPlugin struct {
+	job                                *volcano.Job
+	head, headContainer                string
+	worker, workerContainer            string
+	gcsPort, dashboardPort, clientPort int
+}
+
 func ray(job *volcano.Job, flags *flag.FlagSet) plugin {
-	head := flags.String("head", "head", "")
-	headContainer := flags.String("headContainer", "head", "")
-	worker := flags.String("worker", "worker", "")
-	workerContainer := flags.String("workerContainer", "worker", "")
-	gcs := flags.Int("port", 6379, "")
-	dashboard := flags.Int("dashboardPort", 8265, "")
-	client := flags.Int("clientPort", 10001, "")
-	ports := []struct {
-		name   string
-		number *int
-	}{{name: "gcs", number: gcs}, {name: "dashboard", number: dashboard}, {name: "client-server", number: client}}
-	run := func(list containers, format string, args ...any) {
-		for _, c := range list {
-			c.Command = []string{"sh", "-c", fmt.Sprintf(format, args...)}
-		}
-	}
+	r := &rayPlugin{job: job}
+	flags.StringVar(&r.head, "head", "head", "")
+	flags.StringVar(&r.headContainer, "headContainer", "head", "")
+	flags.StringVar(&r.worker, "worker", "worker", "")
+	flags.StringVar(&r.workerContainer, "workerContainer", "worker", "")
+	flags.IntVar(&r.gcsPort, "port", 6379, "")
+	flags.IntVar(&r.dashboardPort, "dashboardPort", 8265, "")
+	flags.IntVar(&r.clientPort, "clientPort", 10001, "")
 	return plugin{
 		implies: []string{"svc"},
-		check:   needsTask(job, "head", head),
-		ports: func(pod *corev1.Pod, t *volcano.TaskSpec) {
-			for i := 0; t.Name == *head && i < len(ports); i++ {
-				ordinary(pod).named(*headContainer).declare(ports[i].name, *ports[i].number)
-			}
-		},
-		apply: func(pod *corev1.Pod, t *volcano.TaskSpec, _ int) {
-			switch t.Name {
-			case *head:
-				run(
-					ordinary(pod).named(*headContainer),
-					"ray start --head --block --dashboard-host=0.0.0.0 --port=%d --dashboard-port=%d --ray-client-server-port=%d",
-					*gcs,
-					*dashboard,
-					*client,
-				)
-			case *worker:
-				run(
-					ordinary(pod).named(*workerContainer),
-					"ray start --block --address=%s:%d",
-					address(job, task(job, *head), 0),
-					*gcs,
-				)
-			}
-		},
-		objects: func() []Object {
-			service := &corev1.Service{
-				ObjectMeta: metav1.ObjectMeta{Name: job.Name + "-head-svc"},
-				Spec:       corev1.ServiceSpec{Selector: selector(job)},
-			}
-			service.Spec.Selector[volcano.TaskSpecKey] = *head
-			for _, port := range ports {
-				// By number, since a port that the template already declares keeps the template's name.
-				service.Spec.Ports = append(
-					service.Spec.Ports,
-					corev1.ServicePort{
-						Name:       port.name,
-						Port:       int32(*port.number),
-						TargetPort: intstr.FromInt(*port.number),
-					},
-				)
-			}
-			return []Object{{Resource: plan.Services.Resource, Object: service}}
-		},
+		check:   needsTask(job, "head", &r.head),
+		apply:   r.apply,
+		objects: r.objects,
 	}
+}
+
+func (r *rayPlugin) headPorts() []corev1.ContainerPort {
+	return []corev1.ContainerPort{
+		port("gcs", r.gcsPort),
+		port("dashboard", r.dashboardPort),
+		port("client-server", r.clientPort),
+	}
+}
+
+func (r *rayPlugin) apply(pod *corev1.Pod, t *volcano.TaskSpec, _ int) {
+	switch t.Name {
+	case r.head:
+		head := podspec.Ordinary(pod).Named(r.headContainer)
+		for _, headPort := range r.headPorts() {
+			head.DeclarePort(headPort)
+		}
+		const format = "--head --block --dashboard-host=0.0.0.0 --port=%d --dashboard-port=%d --ray-client-server-port=%d"
+		startRay(head, fmt.Sprintf(format, r.gcsPort, r.dashboardPort, r.clientPort))
+	case r.worker:
+		worker := podspec.Ordinary(pod).Named(r.workerContainer)
+		host := address(r.job, task(r.job, r.head), 0)
+		startRay(worker, fmt.Sprintf("--block --address=%s:%d", host, r.gcsPort))
+	}
+}
+
+func startRay(containers podspec.Containers, args string) {
+	for _, c := range containers {
+		c.Command = []string{"sh", "-c", "ray start " + args}
+	}
+}
+
+func (r *rayPlugin) objects() []Object {
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Name: r.job.Name + "-head-svc"},
+		Spec:       corev1.ServiceSpec{Selector: selector(r.job)},
+	}
+	service.Spec.Selector[volcano.TaskSpecKey] = r.head
+	for _, headPort := range r.headPorts() {
+		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{
+			Name: headPort.Name,
+			Port: headPort.ContainerPort,
+			// The target is a number, since a port that the template already declares keeps the template's name.
+			TargetPort: intstr.FromInt32(headPort.ContainerPort),
+		})
+	}
+	return []Object{{Resource: plan.Services.Resource, Object: service}}
 }

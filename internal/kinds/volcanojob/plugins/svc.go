@@ -12,64 +12,74 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds/podspec"
 )
 
+type svcPlugin struct {
+	job                                       *volcano.Job
+	publishUnready, noPolicy, injectVariables bool
+}
+
 func svc(job *volcano.Job, flags *flag.FlagSet) plugin {
-	publishUnready := flags.Bool("publish-not-ready-addresses", false, "")
-	noPolicy := flags.Bool("disable-network-policy", false, "")
-	injectVariables := flags.Bool("inject-hosts-env", true, "")
-	hosts := corev1.LocalObjectReference{Name: job.Name + "-svc"}
-	return plugin{
-		apply: func(pod *corev1.Pod, _ *volcano.TaskSpec, _ int) {
-			pod.Spec.Hostname = cmp.Or(pod.Spec.Hostname, pod.Name)
-			pod.Spec.Subdomain = cmp.Or(pod.Spec.Subdomain, job.Name)
-			pod.Spec.Volumes = append(
-				pod.Spec.Volumes,
-				corev1.Volume{
-					Name: hosts.Name,
-					VolumeSource: corev1.VolumeSource{
-						ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: hosts},
-					},
-				},
-			)
-			all(pod).mount(corev1.VolumeMount{Name: hosts.Name, MountPath: "/etc/volcano"})
-			for i := 0; *injectVariables && i < len(job.Spec.Tasks); i++ {
-				_, list, count := hostKeys(job.Spec.Tasks[i].Name)
-				for _, key := range []string{list, count} {
-					all(
-						pod,
-					).add(corev1.EnvVar{Name: key, ValueFrom: &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{LocalObjectReference: hosts, Key: key}}})
-				}
-			}
+	s := &svcPlugin{job: job}
+	flags.BoolVar(&s.publishUnready, "publish-not-ready-addresses", false, "")
+	flags.BoolVar(&s.noPolicy, "disable-network-policy", false, "")
+	flags.BoolVar(&s.injectVariables, "inject-hosts-env", true, "")
+	return plugin{apply: s.apply, objects: s.objects}
+}
+
+func (s *svcPlugin) configMapName() string { return s.job.Name + "-svc" }
+
+func (s *svcPlugin) apply(pod *corev1.Pod, _ *volcano.TaskSpec, _ int) {
+	pod.Spec.Hostname = cmp.Or(pod.Spec.Hostname, pod.Name)
+	pod.Spec.Subdomain = cmp.Or(pod.Spec.Subdomain, s.job.Name)
+	hosts := corev1.LocalObjectReference{Name: s.configMapName()}
+	source := corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: hosts}}
+	volume := podspec.AddVolume(pod, hosts.Name, source)
+	containers := podspec.All(pod)
+	containers.Mount(corev1.VolumeMount{Name: volume, MountPath: "/etc/volcano"})
+	if !s.injectVariables {
+		return
+	}
+	for _, t := range s.job.Spec.Tasks {
+		_, list, count := hostKeys(t.Name)
+		for _, key := range []string{list, count} {
+			entry := &corev1.ConfigMapKeySelector{LocalObjectReference: hosts, Key: key}
+			containers.AddVariable(corev1.EnvVar{Name: key, ValueFrom: &corev1.EnvVarSource{ConfigMapKeyRef: entry}})
+		}
+	}
+}
+
+func (s *svcPlugin) objects() []Object {
+	hosts := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: s.configMapName()}, Data: hostFiles(s.job)}
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Name: s.job.Name},
+		Spec: corev1.ServiceSpec{
+			ClusterIP:                corev1.ClusterIPNone,
+			Selector:                 selector(s.job),
+			PublishNotReadyAddresses: s.publishUnready,
 		},
-		objects: func() []Object {
-			name := metav1.ObjectMeta{Name: job.Name}
-			peers := metav1.LabelSelector{MatchLabels: selector(job)}
-			objects := []Object{
-				{
-					Resource: plan.ConfigMaps.Resource,
-					Object:   &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: hosts.Name}, Data: hostFiles(job)},
-				},
-				{Resource: plan.Services.Resource, Object: &corev1.Service{ObjectMeta: name, Spec: corev1.ServiceSpec{
-					ClusterIP: corev1.ClusterIPNone, Selector: selector(job), PublishNotReadyAddresses: *publishUnready,
-				}}},
-			}
-			if *noPolicy {
-				return objects
-			}
-			return append(
-				objects,
-				Object{
-					Resource: plan.NetworkPolicies.Resource,
-					Object: &networkingv1.NetworkPolicy{ObjectMeta: name, Spec: networkingv1.NetworkPolicySpec{
-						PodSelector: peers,
-						PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
-						Ingress: []networkingv1.NetworkPolicyIngressRule{
-							{From: []networkingv1.NetworkPolicyPeer{{PodSelector: &peers}}},
-						},
-					}},
-				},
-			)
+	}
+	objects := []Object{
+		{Resource: plan.ConfigMaps.Resource, Object: hosts},
+		{Resource: plan.Services.Resource, Object: service},
+	}
+	if s.noPolicy {
+		return objects
+	}
+	return append(objects, Object{Resource: plan.NetworkPolicies.Resource, Object: networkPolicy(s.job)})
+}
+
+// networkPolicy lets only the job's own pods reach them.
+func networkPolicy(job *volcano.Job) *networkingv1.NetworkPolicy {
+	pods := metav1.LabelSelector{MatchLabels: selector(job)}
+	peers := []networkingv1.NetworkPolicyPeer{{PodSelector: &pods}}
+	return &networkingv1.NetworkPolicy{
+		ObjectMeta: metav1.ObjectMeta{Name: job.Name},
+		Spec: networkingv1.NetworkPolicySpec{
+			PodSelector: pods,
+			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
+			Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: peers}},
 		},
 	}
 }

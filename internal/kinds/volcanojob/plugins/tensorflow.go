@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+
+	"muster.dev/muster/internal/kinds/podspec"
 )
 
 type tfConfig struct {
@@ -22,31 +24,49 @@ type tfConfig struct {
 	} `json:"task"`
 }
 
+var tfRoles = []string{"ps", "worker", "chief", "evaluator"}
+
+type tensorflowPlugin struct {
+	job  *volcano.Job
+	port int
+	// tasks has the name of the task that plays each role.
+	tasks map[string]*string
+}
+
 func tensorflow(job *volcano.Job, flags *flag.FlagSet) plugin {
-	roles := []string{"ps", "worker", "chief", "evaluator"}
-	port := flags.Int("port", 2222, "")
-	tasks := make([]*string, len(roles))
-	for i, role := range roles {
-		tasks[i] = flags.String(role, role, "")
+	p := &tensorflowPlugin{job: job, tasks: map[string]*string{}}
+	flags.IntVar(&p.port, "port", 2222, "")
+	for _, role := range tfRoles {
+		p.tasks[role] = flags.String(role, role, "")
 	}
-	return plugin{implies: []string{"svc"}, apply: func(pod *corev1.Pod, t *volcano.TaskSpec, index int) {
-		if len(job.Spec.Tasks) == 1 && t.Replicas == 1 {
-			return
+	return plugin{implies: []string{"svc"}, apply: p.apply}
+}
+
+func (p *tensorflowPlugin) apply(pod *corev1.Pod, t *volcano.TaskSpec, index int) {
+	if len(p.job.Spec.Tasks) == 1 && t.Replicas == 1 {
+		return
+	}
+	var config tfConfig
+	config.Cluster.PS = p.peers("ps")
+	config.Cluster.Worker = p.peers("worker")
+	config.Cluster.Chief = p.peers("chief")
+	config.Cluster.Evaluator = p.peers("evaluator")
+	config.Task.Type = t.Name
+	config.Task.Index = index
+	for _, role := range tfRoles {
+		if *p.tasks[role] == t.Name {
+			config.Task.Type = role
 		}
-		var config tfConfig
-		config.Task.Type = t.Name
-		config.Task.Index = index
-		for i, peers := range []*[]string{&config.Cluster.PS, &config.Cluster.Worker, &config.Cluster.Chief, &config.Cluster.Evaluator} {
-			members := task(job, *tasks[i])
-			for n := range replicas(members) {
-				*peers = append(*peers, fmt.Sprint(address(job, members, n), ":", *port))
-			}
-			if *tasks[i] == t.Name {
-				config.Task.Type = roles[i]
-			}
-		}
-		// Strings and numbers always encode.
-		text, _ := json.Marshal(config)
-		ordinary(pod).set("TF_CONFIG", string(text))
-	}}
+	}
+	// Strings and numbers always encode.
+	text, _ := json.Marshal(config)
+	podspec.Ordinary(pod).Set("TF_CONFIG", string(text))
+}
+
+func (p *tensorflowPlugin) peers(role string) (list []string) {
+	members := task(p.job, *p.tasks[role])
+	for index := range replicas(members) {
+		list = append(list, fmt.Sprint(address(p.job, members, index), ":", p.port))
+	}
+	return list
 }
