@@ -77,10 +77,10 @@ var defences = []defence{
 	}, scenario: "a ResourceQuota that admission has yet to see starts no pod"},
 	{name: "the fence after a placement of unknown outcome", removal: []edit{
 		{file: "internal/schedule/admission/admission.go", old: "failed.Outcome == plan.Unknown ||", new: ""},
-	}, scenario: "a placement that lands after its timeout promises no room twice"},
+	}, scenario: "a late placement conflicts although its gang's cause has not changed"},
 	{name: "a new leader's fence on waiting Gangs", removal: []edit{
 		{file: "internal/schedule/gang/fence.go", old: "g.Annotations[leaderAnnotation] == leader", new: "true"},
-	}, scenario: "an old leader's placement lands late"},
+	}, scenario: "an old leader's late placement conflicts although its gang's cause has not changed"},
 	{name: "the fence on a Gang before a pin", removal: []edit{
 		{
 			file: "internal/schedule/admission/keeper.go",
