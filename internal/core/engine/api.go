@@ -22,6 +22,8 @@ type API interface {
 	// Get is a consistent read.
 	Get(ctx context.Context, ref plan.Ref) (plan.Object, error)
 	Create(ctx context.Context, ref plan.Ref, obj plan.Object) (plan.Object, error)
+	// DryRun returns what Create would store, and stores nothing.
+	DryRun(ctx context.Context, ref plan.Ref, obj plan.Object) (plan.Object, error)
 	Update(ctx context.Context, ref plan.Ref, part Subresource, obj plan.Object) (plan.Object, error)
 	Patch(
 		ctx context.Context,
@@ -64,7 +66,7 @@ func classify(verb plan.Verb, err error) plan.Outcome {
 		return plan.Applied
 	case errors.Is(err, errViewOutdated), apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
 		return plan.Conflicted
-	case apierrors.IsNotFound(err) && verb != plan.Create:
+	case apierrors.IsNotFound(err) && verb != plan.Create && verb != plan.DryRun:
 		return plan.Conflicted
 	case metNamesake(err):
 		return plan.Conflicted

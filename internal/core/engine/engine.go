@@ -1,19 +1,20 @@
-// Package engine carries out the plans of kinds. It is the only controller code that
+// Package engine carries out the plans of reconcilers. It is the only controller code that
 // writes, and the only one that knows about staleness, conflicts and retries.
 package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"muster.dev/muster/internal/core/plan"
 )
 
-// Task is one key of one kind.
+// Task is one key of one reconciler.
 type Task struct {
 	Reconciler plan.Reconciler
 	Key        plan.Key
@@ -34,6 +35,8 @@ type Config struct {
 	Emit func(plan.Event)
 	// Observe is told the outcome of every effect.
 	Observe func(plan.Effect, plan.Outcome)
+	// Panicked is told of a panic in an index or a watch callback. It must not call the engine.
+	Panicked func(error)
 }
 
 // Engine runs passes. Passes over different tasks may run at once; the caller must
@@ -42,90 +45,103 @@ type Config struct {
 type Engine struct {
 	config Config
 	view   *view
+	// started is set by the first pass.
+	started atomic.Bool
+	traffic traffic
 
-	mu       sync.Mutex
-	troubles map[Task]*trouble
-	traffic  traffic
+	mu     sync.Mutex
+	states map[Task]*retryState
 }
 
 // New returns an engine with an empty view.
 func New(config Config) *Engine {
-	return &Engine{config: config, view: newView(config.Reconcilers, config.Wake), troubles: map[Task]*trouble{}}
+	return &Engine{config: config, view: newView(config), states: map[Task]*retryState{}}
 }
-
-var errNotSynced = errors.New("the view has not been listed yet")
 
 // Pass decides once about a task and carries out the plan. It returns when to run the
 // next pass unless a change wakes the task sooner: zero for never, but never zero after an error.
 func (e *Engine) Pass(ctx context.Context, task Task) (next time.Time, err error) {
+	e.started.Store(true)
 	e.traffic.passes.Add(1)
 	defer e.traffic.passes.Add(-1)
-	trouble := e.takeTrouble(task)
-	hadFailures := len(trouble.failures) > 0
-	decided, err := e.decideAndAct(ctx, task, trouble)
+	state := e.takeState(task)
+	defer e.keepState(task, state)
+	failuresBefore := len(state.failures)
+	decided, err := e.decideAndAct(ctx, task, state)
 	switch {
 	case err != nil:
-		decided.RecheckBy(e.config.Now().Add(trouble.nextDelay()))
-		e.keepTrouble(task, trouble)
-	case hadFailures:
-		// The kind may have reported the failures, and must get to take that back.
+		decided.RecheckBy(state.backOff(e.config.Now()))
+	case len(state.failures) < failuresBefore:
+		// The reconciler may have reported the failures, and must get to take that back.
 		decided.RecheckBy(e.config.Now())
 	}
 	return decided.Recheck, err
 }
 
-func (e *Engine) decideAndAct(ctx context.Context, task Task, trouble *trouble) (plan.Plan, error) {
-	if !e.Synced() {
-		return plan.Plan{}, errNotSynced
-	}
-	if err := e.resolveDoubts(ctx, trouble); err != nil {
+func (e *Engine) decideAndAct(ctx context.Context, task Task, state *retryState) (plan.Plan, error) {
+	if err := e.readFailedTargets(ctx, state); err != nil {
+		e.warnOfFailures(state)
 		return plan.Plan{}, err
 	}
-	decided, err := e.decide(task, trouble.failures)
+	snapshot := e.view.snapshot()
+	snapshot.key = task.Key
+	decided, err := e.decide(task, snapshot, state)
 	if err != nil {
+		e.warnOfNoDecision(snapshot.subject, err, state)
 		return plan.Plan{}, err
 	}
-	if until, yields := e.traffic.yield(task, decided.Unhurried && len(trouble.failures) == 0, e.config.Now()); yields {
+	mayWait := decided.Unhurried && len(state.failures) == 0
+	if until, yields := e.traffic.yield(task, mayWait, e.config.Now()); yields {
 		decided.RecheckBy(until)
 		return decided, nil
 	}
-	results := e.execute(ctx, decided)
-	return decided, trouble.learn(results, e.config.Now())
+	results := e.execute(ctx, decided, state.restingTargets(e.config.Now()))
+	if slices.ContainsFunc(results, result.answersDryRun) {
+		// No watch reports a dry run.
+		decided.RecheckBy(e.config.Now())
+	}
+	err = state.learn(results, e.config.Now())
+	decided.RecheckBy(state.nextIsolatedRetry(e.config.Now()))
+	e.warnOfFailures(state)
+	return decided, err
 }
 
-func (e *Engine) decide(task Task, failures []plan.FailedEffect) (decided plan.Plan, err error) {
-	e.view.mu.RLock()
-	defer e.view.mu.RUnlock()
-	// One object that trips a kind must not stop the others.
+func (e *Engine) decide(task Task, snapshot *reader, state *retryState) (decided plan.Plan, err error) {
+	// One object that trips a reconciler must not stop the others.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("deciding panicked: %v\n%s", cause, debug.Stack())
 		}
+		if snapshot.unlisted != nil {
+			err = fmt.Errorf("the controller has not been able to list %s", snapshot.unlisted.GroupResource())
+		}
 	}()
-	return task.Reconciler.Decide(
-		plan.Snapshot{
-			View:          e.view.stores,
-			Key:           task.Key,
-			Now:           e.config.Now(),
-			Leader:        e.config.Leader,
-			FailedEffects: failures,
-		},
-	), nil
+	return task.Reconciler.Decide(plan.Snapshot{
+		View:          snapshot,
+		Key:           task.Key,
+		Now:           e.config.Now(),
+		Leader:        e.config.Leader,
+		FailedEffects: state.failedEffects(),
+		DryRuns:       state.dryRuns,
+	}), nil
 }
 
-func (e *Engine) takeTrouble(task Task) *trouble {
+func (e *Engine) takeState(task Task) *retryState {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	t, ok := e.troubles[task]
-	if !ok {
-		return &trouble{}
+	state, kept := e.states[task]
+	if !kept {
+		return &retryState{}
 	}
-	delete(e.troubles, task)
-	return t
+	delete(e.states, task)
+	return state
 }
 
-func (e *Engine) keepTrouble(task Task, t *trouble) {
+func (e *Engine) keepState(task Task, state *retryState) {
+	if state.empty() {
+		return
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.troubles[task] = t
+	e.states[task] = state
 }

@@ -5,9 +5,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"muster.dev/muster/internal/core/plan"
 )
 
@@ -16,10 +13,25 @@ type result struct {
 	effect  *plan.Effect
 	outcome plan.Outcome
 	err     error
+	// reply is kept only for a dry run.
+	reply plan.Object
 }
 
-// execute runs a plan, and returns a result for each of its effects.
-func (e *Engine) execute(ctx context.Context, decided plan.Plan) []result {
+// answersDryRun is true for a refusal too, since that is what the dry run was to find out.
+func (r result) answersDryRun() bool {
+	return r.effect.Verb == plan.DryRun && r.outcome != "" && r.outcome != plan.Unknown
+}
+
+func (r result) failed() bool { return r.err != nil && !r.answersDryRun() }
+
+func (r result) incomplete() bool { return r.outcome == "" || r.failed() }
+
+func (r result) wrote() bool {
+	return r.outcome == plan.Applied && r.effect.Verb != plan.Confirm && r.effect.Verb != plan.DryRun
+}
+
+// execute runs a plan, and returns a result for each of its effects. It leaves resting targets alone.
+func (e *Engine) execute(ctx context.Context, decided plan.Plan, resting map[plan.Ref]bool) []result {
 	var results []result
 	proceed := true
 	for _, step := range decided.Steps {
@@ -28,23 +40,27 @@ func (e *Engine) execute(ctx context.Context, decided plan.Plan) []result {
 			results = append(results, result{effect: &step[i]})
 		}
 		if proceed {
-			e.executeStep(ctx, results[first:])
-			proceed = !slices.ContainsFunc(results[first:], func(r result) bool { return r.outcome != plan.Applied })
+			e.executeStep(ctx, results[first:], resting)
+			proceed = !slices.ContainsFunc(results[first:], result.incomplete)
 		}
 	}
 	return results
 }
 
-func (e *Engine) executeStep(ctx context.Context, step []result) {
+func (e *Engine) executeStep(ctx context.Context, step []result, resting map[plan.Ref]bool) {
 	// What refuses one create, such as a quota, would refuse the hundreds behind it too.
 	var createRefused atomic.Bool
 	e.config.Spread(len(step), func(i int) {
 		r := &step[i]
 		isCreate := r.effect.Verb == plan.Create
-		if isCreate && createRefused.Load() {
+		if resting[r.effect.Target] || (isCreate && createRefused.Load()) {
 			return
 		}
-		r.err = e.perform(ctx, r.effect)
+		if r.effect.Verb == plan.DryRun {
+			r.reply, r.err = e.config.API.DryRun(ctx, r.effect.Target, r.effect.Object)
+		} else {
+			r.err = e.perform(ctx, r.effect)
+		}
 		r.outcome = classify(r.effect.Verb, r.err)
 		if isCreate && r.outcome == plan.Refused {
 			createRefused.Store(true)
@@ -60,7 +76,7 @@ func (e *Engine) report(r result) {
 		for _, event := range r.effect.Events {
 			e.config.Emit(event)
 		}
-	case r.outcome == plan.Refused && r.effect.OnRefusal != nil && !apierrors.HasStatusCause(r.err, corev1.NamespaceTerminatingCause):
+	case r.outcome == plan.Refused && r.effect.OnRefusal != nil && !namespaceEnding(r.err):
 		event := *r.effect.OnRefusal
 		event.Message += ": " + r.err.Error()
 		e.config.Emit(event)

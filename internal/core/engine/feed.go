@@ -9,12 +9,12 @@ import (
 // Feed is where the list and watch of one resource go. It is a client-go ReflectorStore,
 // and takes over the objects that it is given.
 type Feed struct {
-	view     *view
+	engine   *Engine
 	resource *plan.Resource
 }
 
 // Feed returns the feed of a resource.
-func (e *Engine) Feed(resource *plan.Resource) Feed { return Feed{view: e.view, resource: resource} }
+func (e *Engine) Feed(resource *plan.Resource) Feed { return Feed{engine: e, resource: resource} }
 
 // Add takes in a new object.
 func (f Feed) Add(obj any) error { return f.Update(obj) }
@@ -22,13 +22,13 @@ func (f Feed) Add(obj any) error { return f.Update(obj) }
 // Update takes in a changed object.
 func (f Feed) Update(obj any) error {
 	slimmed := slim(f.resource, obj)
-	f.view.updateOne(f.resource, func(s *store) change { return s.watchedPut(slimmed) })
+	f.engine.view.updateOne(f.resource, func(s *store) change { return s.watchedPut(slimmed) })
 	return nil
 }
 
 // Delete takes in a deletion.
 func (f Feed) Delete(obj any) error {
-	f.view.updateOne(f.resource, func(s *store) change { return s.watchedDelete(obj.(plan.Object)) })
+	f.engine.view.updateOne(f.resource, func(s *store) change { return s.watchedDelete(obj.(plan.Object)) })
 	return nil
 }
 
@@ -38,9 +38,15 @@ func (f Feed) Replace(items []any, version string) error {
 	for i, item := range items {
 		list[i] = slim(f.resource, item)
 	}
-	f.view.update(f.resource, func(s *store) []change { return s.listed(list, version) })
-	for _, task := range f.view.always[f.resource] {
-		f.view.wake(task)
+	v := f.engine.view
+	first := !f.engine.Listed(f.resource)
+	v.update(f.resource, func(s *store) []change { return s.replace(list, version) })
+	for _, w := range v.watchers[f.resource] {
+		v.wakeAll(w.reconciler, w.Always)
+	}
+	if first && f.engine.started.Load() {
+		// Some decisions have made do without this resource.
+		f.engine.Resync()
 	}
 	return nil
 }

@@ -23,8 +23,8 @@ func (s *store) expectEcho(version string, now time.Time) {
 // Lag returns how long the watch of a resource has so far failed to show a write of ours, which is at most how late it
 // is.
 func (e *Engine) Lag(resource *plan.Resource) time.Duration {
-	e.view.mu.RLock()
-	defer e.view.mu.RUnlock()
+	e.view.mu.Lock()
+	defer e.view.mu.Unlock()
 	if s := e.view.stores[resource]; s.awaitsEcho() {
 		return e.config.Now().Sub(s.echo.since)
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -22,25 +23,26 @@ func InParallel(n int, run func(int)) {
 	workqueue.ParallelizeUntil(context.Background(), stepWidth, n, run)
 }
 
-// Once runs one pass of a kind that watches one resource, on a list of that, and returns what it tried to write.
-func Once(ctx context.Context, api API, kind plan.Reconciler, list []plan.Object) (targets []plan.Ref, err error) {
+// Once runs one pass of a reconciler that watches one resource, on a list of that, and returns what it tried to write.
+func Once(ctx context.Context, api API, reconciler plan.Reconciler, list []plan.Object) ([]plan.Ref, error) {
 	var mu sync.Mutex
-	e := New(
-		Config{
-			API:         api,
-			Reconcilers: []plan.Reconciler{kind},
-			Now:         time.Now,
-			Wake:        func(Task) {},
-			Spread:      InParallel,
-			Emit:        func(plan.Event) {},
-			Observe: func(effect plan.Effect, _ plan.Outcome) {
-				mu.Lock()
-				defer mu.Unlock()
-				targets = append(targets, effect.Target)
-			},
+	var targets []plan.Ref
+	var panics []error
+	e := New(Config{
+		API:         api,
+		Reconcilers: []plan.Reconciler{reconciler},
+		Now:         time.Now,
+		Wake:        func(Task) {},
+		Spread:      InParallel,
+		Emit:        func(plan.Event) {},
+		Panicked:    func(err error) { panics = append(panics, err) },
+		Observe: func(effect plan.Effect, _ plan.Outcome) {
+			mu.Lock()
+			defer mu.Unlock()
+			targets = append(targets, effect.Target)
 		},
-	)
-	e.view.update(e.Resources()[0], func(s *store) []change { return s.listed(list, "1") })
-	_, err = e.Pass(ctx, Task{Reconciler: kind})
-	return targets, err
+	})
+	e.view.update(e.Resources()[0], func(s *store) []change { return s.replace(list, "1") })
+	_, err := e.Pass(ctx, Task{Reconciler: reconciler})
+	return targets, errors.Join(append(panics, err)...)
 }

@@ -65,7 +65,7 @@ func TestStoreNeverGoesBackOrFallsBehindAReply(t *testing.T) {
 	for seed := range uint64(20_000) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		writes := drawWrites(r)
-		s := newStore(plan.Pods.Resource)
+		s := newStore(plan.Pods.Resource, func(err error) { t.Fatal(err) })
 		watched := 0
 		floor := 0
 		for watched < len(writes)-1 {
@@ -84,7 +84,7 @@ func TestStoreNeverGoesBackOrFallsBehindAReply(t *testing.T) {
 				if !w.deleted {
 					list = append(list, w.pod)
 				}
-				s.listed(list, strconv.Itoa(at))
+				s.replace(list, strconv.Itoa(at))
 				watched = at
 			case w.deleted:
 				// The engine removes only an object that it has seen.
@@ -99,16 +99,16 @@ func TestStoreNeverGoesBackOrFallsBehindAReply(t *testing.T) {
 				t.Fatalf("seed %d: after version %d the store shows an older state: %v", seed, at, s.get(theKey))
 			}
 		}
-		if len(s.graves) > 0 {
-			t.Fatalf("seed %d: a grave outlives the watch's report: %v", seed, s.graves)
+		if len(s.tombstones) > 0 {
+			t.Fatalf("seed %d: a tombstone outlives the watch's report: %v", seed, s.tombstones)
 		}
 	}
 }
 
 func TestOnlyDormantObjectsThatNoIndexFilesArePacked(t *testing.T) {
 	held := plan.Pods.IndexBy(func(pod *corev1.Pod) []string { return pod.Finalizers })
-	s := newStore(plan.Pods.Resource)
-	s.indexes[held.Index] = map[string]map[plan.Key]plan.Object{}
+	s := newStore(plan.Pods.Resource, func(err error) { t.Fatal(err) })
+	s.addIndex(held.Index)
 	for i, step := range []struct {
 		phase      corev1.PodPhase
 		finalizers []string
@@ -123,7 +123,7 @@ func TestOnlyDormantObjectsThatNoIndexFilesArePacked(t *testing.T) {
 			Status: corev1.PodStatus{Phase: step.phase},
 		}
 		s.watchedPut(pod)
-		if packed := s.entries[theKey].whole == nil; packed != step.packed || !reflect.DeepEqual(s.get(theKey), pod) {
+		if packed := s.entry(theKey).whole == nil; packed != step.packed || !reflect.DeepEqual(s.get(theKey), pod) {
 			t.Errorf("%+v: packed is %t, and it reads as %v", step, packed, s.get(theKey))
 		}
 	}

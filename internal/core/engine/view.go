@@ -7,68 +7,68 @@ import (
 	"muster.dev/muster/internal/core/plan"
 )
 
-// view is the one picture of the cluster that all kinds decide on.
+// view is the one picture of the cluster that all reconcilers decide on. Its lock is held
+// only to change a store or to take a snapshot, and never during a decision.
 type view struct {
-	mu        sync.RWMutex
-	stores    stores
 	resources []*plan.Resource
 	watchers  map[*plan.Resource][]watcher
-	always    map[*plan.Resource][]Task
 	wake      func(Task)
+	guard     guard
+
+	mu     sync.Mutex
+	stores map[*plan.Resource]*store
+	// live reads the stores as they change, for the callbacks that run under the lock.
+	live *reader
 }
 
 type watcher struct {
-	kind     plan.Reconciler
-	concerns func(plan.View, plan.Object) []plan.Key
+	plan.Watch
+	reconciler plan.Reconciler
 }
 
-// stores implements plan.View for callers that hold the view's lock.
-type stores map[*plan.Resource]*store
-
-func (s stores) Get(ref plan.Ref) plan.Object { return s[ref.Resource].get(ref.Key) }
-
-func (s stores) Find(index *plan.Index, value string) []plan.Object {
-	return sorted(s[index.Resource].indexes[index][value])
-}
-
-func (s stores) Any(index *plan.Index, value string) bool {
-	return len(s[index.Resource].indexes[index][value]) > 0
-}
-
-func (s stores) All(resource *plan.Resource) []plan.Object { return slices.Collect(s[resource].all) }
-
-func newView(kinds []plan.Reconciler, wake func(Task)) *view {
+func newView(config Config) *view {
 	v := &view{
-		stores:   stores{},
 		watchers: map[*plan.Resource][]watcher{},
-		always:   map[*plan.Resource][]Task{},
-		wake:     wake,
+		wake:     config.Wake,
+		guard:    config.Panicked,
+		stores:   map[*plan.Resource]*store{},
+		live:     &reader{tables: map[*plan.Resource]*table{}},
 	}
-	for _, kind := range kinds {
-		for _, watch := range kind.Watches() {
-			v.subscribe(kind, watch)
+	for _, reconciler := range config.Reconcilers {
+		for _, watch := range reconciler.Watches() {
+			v.subscribe(watcher{Watch: watch, reconciler: reconciler})
 		}
 	}
 	return v
 }
 
-func (v *view) subscribe(kind plan.Reconciler, watch plan.Watch) {
-	if !slices.Contains(v.resources, watch.Resource) {
-		v.resources = append(v.resources, watch.Resource)
-		v.stores[watch.Resource] = newStore(watch.Resource)
+func (v *view) subscribe(w watcher) {
+	s, exists := v.stores[w.Resource]
+	if !exists {
+		s = newStore(w.Resource, v.guard)
+		v.resources = append(v.resources, w.Resource)
+		v.stores[w.Resource] = s
+		v.live.tables[w.Resource] = s.table
 	}
-	for _, index := range watch.Indexes {
-		v.stores[watch.Resource].indexes[index] = map[string]map[plan.Key]plan.Object{}
+	for _, index := range w.Indexes {
+		s.addIndex(index)
 	}
-	for _, key := range watch.Always {
-		v.always[watch.Resource] = append(v.always[watch.Resource], Task{Reconciler: kind, Key: key})
-	}
-	if watch.Concerns != nil {
-		v.watchers[watch.Resource] = append(v.watchers[watch.Resource], watcher{kind: kind, concerns: watch.Concerns})
-	}
+	v.watchers[w.Resource] = append(v.watchers[w.Resource], w)
 }
 
-// update changes one store and wakes the tasks concerned. Resources that no kind watches have no store.
+// snapshot freezes all resources at one moment. A decision that saw a Gang without its seat, and the
+// seat's pod from before it was pinned, would give that room away.
+func (v *view) snapshot() *reader {
+	tables := make(map[*plan.Resource]*table, len(v.resources))
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for resource, s := range v.stores {
+		tables[resource] = s.freeze()
+	}
+	return &reader{tables: tables}
+}
+
+// update changes one store and wakes the tasks concerned. Resources that nothing watches have no store.
 func (v *view) update(resource *plan.Resource, edit func(*store) []change) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -77,8 +77,7 @@ func (v *view) update(resource *plan.Resource, edit func(*store) []change) {
 		return
 	}
 	for _, c := range edit(s) {
-		v.announce(resource, c.old)
-		v.announce(resource, c.new)
+		v.announce(v.live, resource, c)
 	}
 }
 
@@ -86,50 +85,66 @@ func (v *view) updateOne(resource *plan.Resource, edit func(*store) change) {
 	v.update(resource, func(s *store) []change { return []change{edit(s)} })
 }
 
-func (v *view) announce(resource *plan.Resource, obj plan.Object) {
-	if obj == nil {
-		return
-	}
-	for _, w := range v.watchers[resource] {
-		for _, key := range w.concerns(v.stores, obj) {
-			v.wake(Task{Reconciler: w.kind, Key: key})
+func (v *view) announce(r *reader, resource *plan.Resource, c change) {
+	for _, obj := range []plan.Object{c.old, c.new} {
+		if obj == nil {
+			continue
+		}
+		for _, w := range v.watchers[resource] {
+			v.guard.run(resource, obj, func() {
+				if w.heeds(c) {
+					v.wakeAll(w.reconciler, w.Concerns(r, obj))
+				}
+			})
 		}
 	}
 }
 
-func (v *view) get(ref plan.Ref) plan.Object {
-	v.mu.RLock()
-	defer v.mu.RUnlock()
-	if v.stores[ref.Resource] == nil {
-		return nil
-	}
-	return v.stores.Get(ref)
+func (w watcher) heeds(c change) bool {
+	updated := c.old != nil && c.new != nil
+	return w.Concerns != nil && (!updated || w.Ignores == nil || !w.Ignores(c.old, c.new))
 }
 
-// Resources returns what the kinds watch. Each needs its Feed filled before a pass can run.
+func (v *view) wakeAll(reconciler plan.Reconciler, keys []plan.Key) {
+	for _, key := range keys {
+		v.wake(Task{Reconciler: reconciler, Key: key})
+	}
+}
+
+// get returns nil for an object that is unknown, or of a resource that nothing watches.
+func (v *view) get(ref plan.Ref) plan.Object {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if s, watched := v.stores[ref.Resource]; watched {
+		return s.get(ref.Key)
+	}
+	return nil
+}
+
+// Resources returns what the reconcilers watch. A decision can read one only once its Feed has been filled.
 func (e *Engine) Resources() []*plan.Resource { return e.view.resources }
 
 // All returns the objects of a watched resource, which must not be changed.
-func (e *Engine) All(resource *plan.Resource) []plan.Object {
-	e.view.mu.RLock()
-	defer e.view.mu.RUnlock()
-	return e.view.stores.All(resource)
+func (e *Engine) All(resource *plan.Resource) []plan.Object { return e.view.snapshot().All(resource) }
+
+// Listed reports whether a watched resource has been listed.
+func (e *Engine) Listed(resource *plan.Resource) bool {
+	e.view.mu.Lock()
+	defer e.view.mu.Unlock()
+	return e.view.live.Listed(resource)
 }
 
 // Synced reports whether every resource has been listed.
 func (e *Engine) Synced() bool {
-	e.view.mu.RLock()
-	defer e.view.mu.RUnlock()
-	return !slices.ContainsFunc(e.view.resources, func(r *plan.Resource) bool { return e.view.stores[r].reached == "" })
+	return !slices.ContainsFunc(e.view.resources, func(r *plan.Resource) bool { return !e.Listed(r) })
 }
 
 // Resync wakes every task that the view knows of.
 func (e *Engine) Resync() {
-	e.view.mu.RLock()
-	defer e.view.mu.RUnlock()
+	snapshot := e.view.snapshot()
 	for _, resource := range e.view.resources {
-		for obj := range e.view.stores[resource].all {
-			e.view.announce(resource, obj)
+		for obj := range snapshot.tables[resource].all {
+			e.view.announce(snapshot, resource, change{new: obj})
 		}
 	}
 }

@@ -23,6 +23,8 @@ const (
 	// Confirm reads the target live, and conflicts unless it is as the decision saw it.
 	// It lets the following steps rely on something that the view alone cannot prove.
 	Confirm Verb = "confirm"
+	// DryRun asks what a create would store. The answer, a refusal too, goes to the next decision.
+	DryRun Verb = "dry-run"
 )
 
 // Effect is one request to the API server. Build it with the methods of Resource,
@@ -45,6 +47,9 @@ type Effect struct {
 	OnRefusal *Event
 	// Milestone is what the effect means for metrics, if it is applied.
 	Milestone Milestone
+	// Isolated is for a task that serves many objects, none of which may hold up the others. After a failure the
+	// engine backs off from this target alone, and decides again even if it cannot read the target.
+	Isolated bool
 }
 
 // Milestone is a step in the life of the Gang that an effect writes.
@@ -94,6 +99,11 @@ func Warning(about Object, reason, message string) Event {
 // Create makes obj, which must have a name: the name is what makes a repeat harmless.
 func (r *Resource) Create(obj Object) Effect {
 	return Effect{Verb: Create, Target: r.Ref(obj), Object: obj}
+}
+
+// DryRun asks what the server would make of obj, which must have a name that is free.
+func (r *Resource) DryRun(obj Object) Effect {
+	return Effect{Verb: DryRun, Target: r.Ref(obj), Object: obj}
 }
 
 // Deposit makes the object at key unless it exists.
@@ -151,6 +161,12 @@ func (r *Resource) on(verb Verb, seen Object) Effect {
 // IfUnchanged makes the effect conflict if anyone has written seen since.
 func (e Effect) IfUnchanged(seen Object) Effect {
 	e.Requires.ResourceVersion = seen.GetResourceVersion()
+	return e
+}
+
+// InIsolation makes the effect isolated.
+func (e Effect) InIsolation() Effect {
+	e.Isolated = true
 	return e
 }
 

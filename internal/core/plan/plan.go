@@ -1,4 +1,4 @@
-// Package plan is the language between kinds and the engine: what a decision may
+// Package plan is the language between reconcilers and the engine: what a decision may
 // read, and the effects it may ask for, as plain data.
 package plan
 

@@ -6,45 +6,54 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// trimPod keeps what kinds and admission read. Pods are only ever patched, so nothing that is dropped is lost.
+// trimPod keeps what reconcilers read. Pods are only ever patched, so nothing that is dropped is lost.
 func trimPod(pod *corev1.Pod) {
 	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
 	spec := pod.Spec
 	status := pod.Status
 	pod.Spec = corev1.PodSpec{NodeName: spec.NodeName, SchedulingGates: spec.SchedulingGates}
 	pod.Status = corev1.PodStatus{
-		Phase:              status.Phase,
-		Reason:             status.Reason,
-		Message:            status.Message,
-		ObservedGeneration: status.ObservedGeneration,
-		PodIP:              status.PodIP,
-		Conditions:         status.Conditions,
-		ContainerStatuses: trimStatuses(
-			status.ContainerStatuses,
-		),
+		Phase:                 status.Phase,
+		Reason:                status.Reason,
+		Message:               status.Message,
+		ObservedGeneration:    status.ObservedGeneration,
+		PodIP:                 status.PodIP,
+		Conditions:            status.Conditions,
+		ContainerStatuses:     trimStatuses(status.ContainerStatuses),
 		InitContainerStatuses: trimStatuses(status.InitContainerStatuses),
 	}
 	if PodEnded(pod) {
 		return
 	}
-	// These decide how much room it takes, and where it and its neighbours fit.
-	kept := &pod.Spec
-	kept.Containers = trimContainers(spec.Containers)
-	kept.InitContainers = trimContainers(spec.InitContainers)
-	kept.Resources = spec.Resources
-	kept.Overhead = spec.Overhead
+	// These fields decide how much room the pod takes, and where its neighbours fit.
+	pod.Spec.Containers = trimContainers(spec.Containers)
+	pod.Spec.InitContainers = trimContainers(spec.InitContainers)
+	pod.Spec.Resources = spec.Resources
+	pod.Spec.Overhead = spec.Overhead
+	pod.Spec.Affinity = spec.Affinity
+	pod.Spec.Volumes = SchedulingVolumes(spec.Volumes)
 	pod.Status.Resources = status.Resources
 	pod.Status.AllocatedResources = status.AllocatedResources
-	kept.Affinity = spec.Affinity
-	kept.TopologySpreadConstraints = spec.TopologySpreadConstraints
+	pod.Status.NominatedNodeName = status.NominatedNodeName
 	if spec.NodeName == "" {
-		kept.NodeSelector = spec.NodeSelector
-		kept.Tolerations = spec.Tolerations
-		kept.Volumes = slices.DeleteFunc(
-			spec.Volumes,
-			func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil },
-		)
+		pod.Spec.NodeSelector = spec.NodeSelector
+		pod.Spec.Tolerations = spec.Tolerations
+		pod.Spec.TopologySpreadConstraints = spec.TopologySpreadConstraints
 	}
+}
+
+// SchedulingVolumes returns the volumes that the scheduler looks at: claims, and disks that are attached to a node.
+func SchedulingVolumes(volumes []corev1.Volume) []corev1.Volume {
+	if !slices.ContainsFunc(volumes, bearsOnScheduling) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(volumes), func(v corev1.Volume) bool { return !bearsOnScheduling(v) })
+}
+
+func bearsOnScheduling(v corev1.Volume) bool {
+	claimed := v.PersistentVolumeClaim != nil || v.Ephemeral != nil
+	cloudDisk := v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil || v.AzureDisk != nil || v.Cinder != nil
+	return claimed || cloudDisk || v.RBD != nil || v.ISCSI != nil || v.PortworxVolume != nil
 }
 
 // PodEnded reports whether the pod's phase is terminal.
