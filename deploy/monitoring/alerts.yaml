@@ -12,6 +12,11 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "The watch of {{ $labels.resource }} is more than 30 seconds late."}
+      - alert: MusterCannotWatch
+        expr: max by (resource) (muster_watch_failing) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "The controller cannot watch {{ $labels.resource }}, so the jobs that need them wait."}
       - alert: MusterWritesFail
         expr: sum by (resource) (rate(muster_requests_total{outcome!="applied"}[10m])) / sum by (resource) (rate(muster_requests_total[10m])) > 0.5
         for: 15m

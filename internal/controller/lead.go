@@ -37,10 +37,10 @@ func lead(ctx context.Context, config *rest.Config, options Options, log logr.Lo
 func serveTerm(ctx context.Context, config *rest.Config, identity string, options Options, log logr.Logger) error {
 	election := rest.CopyConfig(config)
 	leading := rest.CopyConfig(config)
-	f := &fence{now: time.Now}
+	f := &leaseGuard{now: time.Now}
 	election.Timeout = renewDeadline / 2
 	election.Wrap(f.noteRenewals)
-	leading.Wrap(f.guard)
+	leading.Wrap(f.protect)
 	leases, err := coordination.NewForConfig(election)
 	if err != nil {
 		return err

@@ -7,11 +7,8 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
 	"muster.dev/muster/internal/core/engine"
@@ -26,46 +23,48 @@ const (
 
 // loop feeds an engine from watches and runs its passes from a queue.
 type loop struct {
-	api    *restapi.API
 	engine *engine.Engine
 	queue  workqueue.TypedDelayingInterface[engine.Task]
 	log    logr.Logger
 }
 
-// runLoop runs the kinds on a new engine until ctx ends.
-func runLoop(ctx context.Context, api *restapi.API, kinds []plan.Reconciler, log logr.Logger) {
-	for i, kind := range kinds {
-		kinds[i] = &paced{Reconciler: kind}
+// runLoop runs the reconcilers on a new engine until ctx ends.
+func runLoop(ctx context.Context, api *restapi.API, reconcilers []plan.Reconciler, log logr.Logger) {
+	for i, reconciler := range reconcilers {
+		reconcilers[i] = &paced{Reconciler: reconciler}
 	}
-	l := &loop{
-		api: api,
-		log: log,
-		queue: workqueue.NewTypedDelayingQueueWithConfig(
-			workqueue.TypedDelayingQueueConfig[engine.Task]{Name: "muster"},
-		),
-	}
+	queue := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[engine.Task]{Name: "muster"})
+	l := &loop{log: log, queue: queue}
 	l.engine = engine.New(engine.Config{
 		API:         api,
-		Reconcilers: kinds,
+		Reconcilers: reconcilers,
 		Leader:      string(uuid.NewUUID()),
 		Now:         time.Now,
-		Wake:        l.queue.Add,
+		Wake:        queue.Add,
 		Spread:      engine.InParallel,
 		Emit:        startEvents(ctx, api),
 		Observe:     countEffect,
+		Panicked: func(err error) {
+			callbackPanics.Inc()
+			log.Error(err, "An object may go unnoticed")
+		},
 	})
-	l.run(ctx)
+	l.run(ctx, api)
 }
 
-func (l *loop) run(ctx context.Context) {
+func (l *loop) run(ctx context.Context, api *restapi.API) {
 	var group sync.WaitGroup
+	defer watchFailing.Reset()
 	defer group.Wait()
 	defer l.queue.ShutDown()
+	var watches []*watcher
 	for _, resource := range l.engine.Resources() {
-		group.Go(func() { l.reflector(resource).RunWithContext(ctx) })
+		w := &watcher{api: api, resource: resource, engine: l.engine, log: l.log}
+		watches = append(watches, w)
+		group.Go(func() { w.run(ctx) })
 	}
-	synced := func(context.Context) (bool, error) { return l.engine.Synced(), nil }
-	if wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, synced) != nil {
+	awaitFirstLists(ctx, watches)
+	if ctx.Err() != nil {
 		return
 	}
 	l.log.Info("Running")
@@ -78,29 +77,6 @@ func (l *loop) run(ctx context.Context) {
 		})
 	}
 	wait.UntilWithContext(ctx, func(context.Context) { l.engine.Resync() }, resyncInterval)
-}
-
-func (l *loop) reflector(resource *plan.Resource) *cache.Reflector {
-	source := cache.NewFilteredListWatchFromClient(
-		l.api.Client(resource),
-		resource.Plural,
-		metav1.NamespaceAll,
-		func(options *metav1.ListOptions) {
-			options.LabelSelector = resource.LabelSelector
-		},
-	)
-	consistent := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return source.ListWithContext(ctx, engine.ConsistentRead(options))
-		},
-		// A first streaming list is consistent, and a later one is no older than the view.
-		WatchFuncWithContext: source.WatchWithContext,
-	}
-	return cache.NewReflectorWithOptions(consistent, resource.New(), l.engine.Feed(resource), cache.ReflectorOptions{
-		Name: resource.GroupResource().String(),
-		// The default, up to a minute, would leave every job blind for that long after a few broken watches.
-		Backoff: &wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 5 * time.Second},
-	})
 }
 
 func (l *loop) runNext(ctx context.Context) bool {
@@ -126,10 +102,10 @@ func (l *loop) runNext(ctx context.Context) bool {
 }
 
 func (l *loop) logFailure(task engine.Task, err error) {
+	log := l.log.WithValues("kind", task.Reconciler.Name(), "key", task.Key)
 	if failure, ok := errors.AsType[*engine.PassError](err); ok && failure.Outcome == plan.Conflicted {
-		l.log.V(1).
-			Info("Deciding again after a conflict", "kind", task.Reconciler.Name(), "key", task.Key, "cause", err.Error())
+		log.V(1).Info("Deciding again after a conflict", "cause", err.Error())
 		return
 	}
-	l.log.Error(err, "Pass failed and will be repeated", "kind", task.Reconciler.Name(), "key", task.Key)
+	log.Error(err, "Pass failed and will be repeated")
 }

@@ -30,24 +30,35 @@ var (
 		Name: "muster_gangs_taken_back_total",
 		Help: "Gangs that were given room and could not start.",
 	}, []string{"queue", "reason"})
+	watchFailing = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
+		Name: "muster_watch_failing",
+		Help: "1 while the leader cannot list or watch a resource.",
+	}, []string{"resource"})
+	callbackPanics = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
+		Name: "muster_callback_panics_total",
+		Help: "Panics of an index or a watch callback. Each is a bug, and the log names the object.",
+	})
 )
 
-func countPass(kind plan.Reconciler, took time.Duration, err error) {
+func countPass(reconciler plan.Reconciler, took time.Duration, err error) {
 	result := "success"
 	if err != nil {
 		result = "error"
 	}
-	passSeconds.WithLabelValues(kind.Name(), result).Observe(took.Seconds())
+	passSeconds.WithLabelValues(reconciler.Name(), result).Observe(took.Seconds())
 }
 
 func countEffect(effect plan.Effect, outcome plan.Outcome) {
-	requests.WithLabelValues(effect.Target.Resource.GroupResource().String(), string(effect.Verb), string(outcome)).
-		Inc()
-	switch g, _ := effect.Object.(*v1alpha1.Gang); {
-	case outcome != plan.Applied:
-	case effect.Milestone == plan.Placed:
+	resource := effect.Target.Resource.GroupResource().String()
+	requests.WithLabelValues(resource, string(effect.Verb), string(outcome)).Inc()
+	if outcome != plan.Applied {
+		return
+	}
+	g, _ := effect.Object.(*v1alpha1.Gang)
+	switch effect.Milestone {
+	case plan.Placed:
 		gangWaitSeconds.WithLabelValues(g.Spec.Queue).Observe(time.Since(g.CreationTimestamp.Time).Seconds())
-	case effect.Milestone == plan.TakenBack:
+	case plan.TakenBack:
 		takeBacks.WithLabelValues(g.Spec.Queue, g.Status.Reason).Inc()
 	}
 }

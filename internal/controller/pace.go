@@ -11,7 +11,7 @@ import (
 // thousands of times as it starts, and deciding after each change would starve the server next door.
 const restFactor = 4
 
-// paced is a kind whose decisions are timed.
+// paced is a reconciler whose decisions are timed.
 type paced struct {
 	plan.Reconciler
 	// took has, by key, how long the last decision took if it found nothing to do.

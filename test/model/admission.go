@@ -32,8 +32,17 @@ func (s *Server) admitToNamespace(ref plan.Ref) error {
 
 // chargeQuota goes by each quota's status, as the real admission does. Only a quota's controller gives room back.
 func (s *Server) chargeQuota(obj plan.Object) error {
+	charged, err := s.quotasAfter(obj)
+	for _, quota := range charged {
+		client{Server: s, manager: "kube-apiserver"}.store(plan.Quotas.Resource, quota)
+	}
+	return err
+}
+
+// quotasAfter returns the quotas as they would be with the object.
+func (s *Server) quotasAfter(obj plan.Object) ([]*corev1.ResourceQuota, error) {
 	if _, isPod := obj.(*corev1.Pod); !isPod {
-		return nil
+		return nil, nil
 	}
 	var charged []*corev1.ResourceQuota
 	for _, quota := range list(s, plan.Quotas, obj.GetNamespace()) {
@@ -44,14 +53,11 @@ func (s *Server) chargeQuota(obj plan.Object) error {
 		used, known := quota.Status.Used[corev1.ResourcePods]
 		if !known || used.Value() >= hard.Value() {
 			cause := fmt.Errorf("exceeded quota: %s", quota.Name)
-			return apierrors.NewForbidden(plan.Pods.GroupResource(), obj.GetName(), cause)
+			return nil, apierrors.NewForbidden(plan.Pods.GroupResource(), obj.GetName(), cause)
 		}
 		quota = clone(quota)
 		quota.Status.Used[corev1.ResourcePods] = *resource.NewQuantity(used.Value()+1, resource.DecimalSI)
 		charged = append(charged, quota)
 	}
-	for _, quota := range charged {
-		client{Server: s, manager: "kube-apiserver"}.store(plan.Quotas.Resource, quota)
-	}
-	return nil
+	return charged, nil
 }

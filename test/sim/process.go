@@ -44,6 +44,7 @@ func (w *World) boot(staleBy int) {
 		Leader:      fmt.Sprint("leader-", w.boots),
 		Now:         w.clock,
 		Wake:        p.wake,
+		Panicked:    func(err error) { w.fail("panic", "%v", err) },
 		Spread:      func(n int, run func(int)) { p.current.spread(n, run) },
 		Emit:        w.emit,
 		Observe:     func(_ plan.Effect, outcome plan.Outcome) { w.Reached["outcome "+string(outcome)]++ },

@@ -71,7 +71,10 @@ func filingsIn(index *plan.Index, obj plan.Object) (filings []*filing) {
 		derived = sync.OnceValue(func() any { return index.Derive(obj) })
 	}
 	for _, value := range values {
-		filings = append(filings, &filing{index: index, value: value, key: plan.KeyOf(obj), object: obj, derived: derived})
+		filings = append(
+			filings,
+			&filing{index: index, value: value, key: plan.KeyOf(obj), object: obj, derived: derived},
+		)
 	}
 	return filings
 }

@@ -61,4 +61,6 @@ func (r *reader) Any(index *plan.Index, value string) bool {
 	return false
 }
 
-func (r *reader) All(resource *plan.Resource) []plan.Object { return slices.Collect(r.table(resource).all) }
+func (r *reader) All(resource *plan.Resource) []plan.Object {
+	return slices.Collect(r.table(resource).all)
+}

@@ -59,7 +59,9 @@ func (e *PassError) Error() string {
 
 func (s *retryState) empty() bool { return s.delay == 0 && len(s.failures) == 0 && len(s.dryRuns) == 0 }
 
-func doubled(delay time.Duration) time.Duration { return min(max(2*delay, firstRetryDelay), maxRetryDelay) }
+func doubled(delay time.Duration) time.Duration {
+	return min(max(2*delay, firstRetryDelay), maxRetryDelay)
+}
 
 // backOff lengthens the task's delay, and returns its end.
 func (s *retryState) backOff(now time.Time) time.Time {
@@ -102,6 +104,7 @@ func (s *retryState) learn(results []result, now time.Time) error {
 	}
 	s.failures = nil
 	var failed []*failure
+	recorded := map[plan.Ref]bool{}
 	for _, r := range results {
 		f := earlier[r.effect.Target]
 		switch {
@@ -109,9 +112,11 @@ func (s *retryState) learn(results []result, now time.Time) error {
 			f = renewed(f, r, now)
 			failed = append(failed, f)
 			s.failures = append(s.failures, f)
-		case r.outcome == "" && f != nil:
+			recorded[f.Target] = true
+		case r.outcome == "" && f != nil && !recorded[f.Target]:
 			// The effect is still wanted, and was not tried this time.
 			s.failures = append(s.failures, f)
+			recorded[f.Target] = true
 		case r.wrote():
 			// A task that gets something done has not earned a long wait.
 			s.delay = 0

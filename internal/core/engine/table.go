@@ -58,7 +58,10 @@ func (t *table) filedUnder(index *plan.Index, value string) iter.Seq[*filing] {
 		panic("no watch names the index of " + t.resource.Plural + " that was asked for " + value)
 	}
 	return func(yield func(*filing) bool) {
-		filings.AscendGreaterOrEqual(&filing{value: value}, func(f *filing) bool { return f.value == value && yield(f) })
+		filings.AscendGreaterOrEqual(
+			&filing{value: value},
+			func(f *filing) bool { return f.value == value && yield(f) },
+		)
 	}
 }
 

@@ -86,4 +86,6 @@ func controllerOrSelf(obj plan.Object) plan.Object {
 	}
 }
 
-func namespaceEnding(err error) bool { return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) }
+func namespaceEnding(err error) bool {
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+}

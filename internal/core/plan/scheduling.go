@@ -15,5 +15,8 @@ var (
 	StorageClasses = Declare[storagev1.StorageClass](storage("StorageClass"), "storageclasses").clusterScoped()
 	CSINodes       = Declare[storagev1.CSINode](storage("CSINode"), "csinodes").clusterScoped()
 	CSIDrivers     = Declare[storagev1.CSIDriver](storage("CSIDriver"), "csidrivers").clusterScoped()
-	Attachments    = Declare[storagev1.VolumeAttachment](storage("VolumeAttachment"), "volumeattachments").clusterScoped()
+	Attachments    = Declare[storagev1.VolumeAttachment](
+		storage("VolumeAttachment"),
+		"volumeattachments",
+	).clusterScoped()
 )

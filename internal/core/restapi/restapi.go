@@ -108,6 +108,11 @@ func (a *API) Create(ctx context.Context, ref plan.Ref, obj plan.Object) (plan.O
 	return a.send(ctx, a.collection(http.MethodPost, ref).Body(obj))
 }
 
+// DryRun implements engine.API.
+func (a *API) DryRun(ctx context.Context, ref plan.Ref, obj plan.Object) (plan.Object, error) {
+	return a.send(ctx, a.collection(http.MethodPost, ref).Param("dryRun", metav1.DryRunAll).Body(obj))
+}
+
 // Update implements engine.API.
 func (a *API) Update(ctx context.Context, ref plan.Ref, part engine.Subresource, obj plan.Object) (plan.Object, error) {
 	return a.send(ctx, a.item(http.MethodPut, ref, part).Body(obj))

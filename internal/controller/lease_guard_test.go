@@ -12,7 +12,7 @@ func TestRequestsStopWhenTheLeaseMayBeAnothers(t *testing.T) {
 	now := time.Now()
 	pause := time.Duration(0)
 	status := http.StatusOK
-	f := &fence{now: func() time.Time { return now }}
+	f := &leaseGuard{now: func() time.Time { return now }}
 	server := roundTripper(func(*http.Request) (*http.Response, error) {
 		now = now.Add(pause)
 		return &http.Response{StatusCode: status, Body: http.NoBody}, nil
@@ -27,7 +27,7 @@ func TestRequestsStopWhenTheLeaseMayBeAnothers(t *testing.T) {
 	const lease = "/apis/coordination.k8s.io/v1/namespaces/a/leases/b"
 	want := func(situation string, fenced bool) {
 		t.Helper()
-		if err := send(f.guard(server), http.MethodGet, "/api/v1/pods"); errors.Is(err, errFenced) != fenced {
+		if err := send(f.protect(server), http.MethodGet, "/api/v1/pods"); errors.Is(err, errLeaseLapsed) != fenced {
 			t.Errorf("%s, a read gets %v", situation, err)
 		}
 	}

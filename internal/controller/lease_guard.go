@@ -11,12 +11,12 @@ import (
 // leaseDuration is how long other replicas wait after a renewal before they take over.
 const leaseDuration = 15 * time.Second
 
-var errFenced = errors.New("the lease may have passed to another replica")
+var errLeaseLapsed = errors.New("the lease may have passed to another replica")
 
-// fence stops a leader's requests once its lease may be another's. The election notices
+// leaseGuard stops a leader's requests once its lease may be another's. The election notices
 // that too, but not before the workers run on, if the whole process has been paused.
 // Late writes are harmless. A live read is not: it would mix a successor's work into a stale view.
-type fence struct {
+type leaseGuard struct {
 	now     func() time.Time
 	renewed atomic.Pointer[time.Time]
 }
@@ -26,7 +26,7 @@ type roundTripper func(*http.Request) (*http.Response, error)
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 // noteRenewals wraps the transport of the election.
-func (f *fence) noteRenewals(next http.RoundTripper) http.RoundTripper {
+func (f *leaseGuard) noteRenewals(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(r *http.Request) (*http.Response, error) {
 		sent := f.now()
 		reply, err := next.RoundTrip(r)
@@ -38,21 +38,21 @@ func (f *fence) noteRenewals(next http.RoundTripper) http.RoundTripper {
 	})
 }
 
-// guard wraps the transport of the engine. It checks again afterwards, since a pause can come in between.
-func (f *fence) guard(next http.RoundTripper) http.RoundTripper {
+// protect wraps the transport of the engine. It checks again afterwards, since a pause can come in between.
+func (f *leaseGuard) protect(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(r *http.Request) (*http.Response, error) {
 		if !f.holds() {
-			return nil, errFenced
+			return nil, errLeaseLapsed
 		}
 		reply, err := next.RoundTrip(r)
 		if err == nil && !f.holds() {
-			return nil, errors.Join(errFenced, reply.Body.Close())
+			return nil, errors.Join(errLeaseLapsed, reply.Body.Close())
 		}
 		return reply, err
 	})
 }
 
-func (f *fence) holds() bool {
+func (f *leaseGuard) holds() bool {
 	renewed := f.renewed.Load()
 	return renewed != nil && f.now().Sub(*renewed) < leaseDuration
 }
