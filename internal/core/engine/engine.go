@@ -95,7 +95,7 @@ func (e *Engine) decideAndAct(ctx context.Context, task Task, state *retryState)
 		decided.RecheckBy(until)
 		return decided, nil
 	}
-	results := e.execute(ctx, decided, state.restingTargets(e.config.Now()))
+	results := e.execute(ctx, decided, state.resting(e.config.Now()))
 	if slices.ContainsFunc(results, result.answersDryRun) {
 		// No watch reports a dry run.
 		decided.RecheckBy(e.config.Now())

@@ -27,11 +27,16 @@ func (r result) failed() bool { return r.err != nil && !r.answersDryRun() }
 func (r result) incomplete() bool { return r.outcome == "" || r.failed() }
 
 func (r result) wrote() bool {
-	return r.outcome == plan.Applied && r.effect.Verb != plan.Confirm && r.effect.Verb != plan.DryRun
+	reads := r.effect.Verb == plan.Confirm || r.effect.Verb == plan.DryRun
+	return r.outcome == plan.Applied && !reads && !r.effect.IsFence
 }
 
-// execute runs a plan, and returns a result for each of its effects. It leaves resting targets alone.
-func (e *Engine) execute(ctx context.Context, decided plan.Plan, resting map[plan.Ref]bool) []result {
+func (r result) fences(f *failure) bool {
+	return r.outcome == plan.Applied && r.effect.IsFence && f.effect.Isolated && !f.IsFence
+}
+
+// execute runs a plan, and returns a result for each of its effects. It leaves resting effects alone.
+func (e *Engine) execute(ctx context.Context, decided plan.Plan, resting map[rest]bool) []result {
 	var results []result
 	proceed := true
 	for _, step := range decided.Steps {
@@ -47,13 +52,14 @@ func (e *Engine) execute(ctx context.Context, decided plan.Plan, resting map[pla
 	return results
 }
 
-func (e *Engine) executeStep(ctx context.Context, step []result, resting map[plan.Ref]bool) {
+func (e *Engine) executeStep(ctx context.Context, step []result, resting map[rest]bool) {
 	// What refuses one create, such as a quota, would refuse the hundreds behind it too.
 	var createRefused atomic.Bool
 	e.config.Spread(len(step), func(i int) {
 		r := &step[i]
 		isCreate := r.effect.Verb == plan.Create
-		if resting[r.effect.Target] || (isCreate && createRefused.Load()) {
+		rests := resting[rest{target: r.effect.Target, isFence: r.effect.IsFence}]
+		if rests || (isCreate && createRefused.Load()) {
 			return
 		}
 		if r.effect.Verb == plan.DryRun {

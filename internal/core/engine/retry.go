@@ -76,11 +76,16 @@ func (s *retryState) failedEffects() (failed []plan.FailedEffect) {
 	return failed
 }
 
-// restingTargets returns those of isolated effects that are not to be tried again yet.
-func (s *retryState) restingTargets(now time.Time) map[plan.Ref]bool {
-	resting := map[plan.Ref]bool{}
+// rest names isolated effects that are not to be tried again yet. A fence need not wait for the write that it follows.
+type rest struct {
+	target  plan.Ref
+	isFence bool
+}
+
+func (s *retryState) resting(now time.Time) map[rest]bool {
+	resting := map[rest]bool{}
 	for _, f := range s.failures {
-		resting[f.Target] = f.retryAt.After(now)
+		resting[rest{target: f.Target, isFence: f.IsFence}] = f.retryAt.After(now)
 	}
 	return resting
 }
@@ -117,6 +122,11 @@ func (s *retryState) learn(results []result, now time.Time) error {
 			// The effect is still wanted, and was not tried this time.
 			s.failures = append(s.failures, f)
 			recorded[f.Target] = true
+		case f != nil && r.fences(f):
+			// The record stays, so that a write which keeps failing backs off although its fences succeed.
+			f.Fenced = true
+			f.Unread = false
+			s.failures = append(s.failures, f)
 		case r.wrote():
 			// A task that gets something done has not earned a long wait.
 			s.delay = 0
@@ -142,6 +152,8 @@ func renewed(previous *failure, r result, now time.Time) *failure {
 	f.effect = r.effect
 	f.err = r.err
 	f.Verb = r.effect.Verb
+	f.IsFence = r.effect.IsFence
+	f.Fenced = false
 	f.Outcome = r.outcome
 	f.Invalid = r.outcome == plan.Refused && apierrors.IsInvalid(r.err)
 	f.Unread = f.Verb != plan.Deposit && f.Verb != plan.DryRun

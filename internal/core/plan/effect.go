@@ -50,6 +50,8 @@ type Effect struct {
 	// Isolated is for a task that serves many objects, none of which may hold up the others. After a failure the
 	// engine backs off from this target alone, and decides again even if it cannot read the target.
 	Isolated bool
+	// IsFence is set if the effect's only purpose is to change the target's version, which is no progress.
+	IsFence bool
 }
 
 // Milestone is a step in the life of the Gang that an effect writes.
@@ -161,6 +163,12 @@ func (r *Resource) on(verb Verb, seen Object) Effect {
 // IfUnchanged makes the effect conflict if anyone has written seen since.
 func (e Effect) IfUnchanged(seen Object) Effect {
 	e.Requires.ResourceVersion = seen.GetResourceVersion()
+	return e
+}
+
+// AsFence marks a conditional write whose only purpose is that all others on their way conflict.
+func (e Effect) AsFence() Effect {
+	e.IsFence = true
 	return e
 }
 

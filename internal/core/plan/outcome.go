@@ -32,6 +32,8 @@ type FailedEffect struct {
 	// Unread is set if the target could not be read after the failure, so the view may lack a write of ours.
 	// A decision meets this only for an isolated effect.
 	Unread bool
+	// IsFence is that of the effect. Fenced is set once a fence has made sure that an isolated effect cannot land.
+	IsFence, Fenced bool
 }
 
 // DryRunResult is the server's answer to a dry run. It has either an object or a refusal.
