@@ -211,16 +211,15 @@ var chance = regexp.MustCompile(
 	`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|kube-api-access-\w+|-\d{8}\b| ?muster.dev/attempt:\d+`,
 )
 
+var trackingFinalizer = regexp.MustCompile(batchv1.JobTrackingFinalizer + `|muster.dev/tracking`)
+
 func shapeOf(pod *corev1.Pod) string {
 	prefix := pod.Name[:max(0, len(pod.Name)-5)]
 	var owners []string
 	for _, owner := range pod.OwnerReferences {
 		owners = append(owners, owner.String())
 	}
-	finalizers := regexp.MustCompile(batchv1.JobTrackingFinalizer+`|muster.dev/tracking`).
-		ReplaceAllString(fmt.Sprint(pod.Finalizers), "tracking")
-	return chance.ReplaceAllString(
-		fmt.Sprint(prefix, pod.Labels, pod.Annotations, finalizers, owners, pod.Status.Phase, pod.Spec.String()),
-		"",
-	)
+	finalizers := trackingFinalizer.ReplaceAllString(fmt.Sprint(pod.Finalizers), "tracking")
+	shape := fmt.Sprint(prefix, pod.Labels, pod.Annotations, finalizers, owners, pod.Status.Phase, pod.Spec.String())
+	return chance.ReplaceAllString(shape, "")
 }

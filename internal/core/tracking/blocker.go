@@ -20,22 +20,22 @@ type Blocker struct {
 	Message string
 }
 
-// BlockerOf returns the failed effect that a job's status should show. A refusal is worth showing at once, and
-// any other failure when it has lasted for Patience. What the status already shows stays while it is true.
-func BlockerOf(s plan.Snapshot, shown Blocker) (blocker Blocker, blocked bool) {
+// BlockerOf returns the first failed effect that a job's status should show.
+//
+// Each status write brings on a retry, so an error whose text changed with every try would make the controller write
+// and retry without a pause. The engine prevents that, by keeping a failure's wording for some time.
+func BlockerOf(s plan.Snapshot) (blocker Blocker, blocked bool) {
 	for _, failed := range s.FailedEffects {
-		if failed.Outcome != plan.Refused && s.Now.Sub(failed.Since) < Patience {
-			continue
-		}
-		if shown.Describes(failed) {
-			return shown, true
-		}
-		if !blocked {
-			blocker = Describe(failed)
-			blocked = true
+		if WorthReporting(failed, s.Now) {
+			return Describe(failed), true
 		}
 	}
-	return blocker, blocked
+	return Blocker{}, false
+}
+
+// WorthReporting is true of a refusal at once, and of any other failure when it has lasted for Patience.
+func WorthReporting(failed plan.FailedEffect, now time.Time) bool {
+	return failed.Outcome == plan.Refused || now.Sub(failed.Since) >= Patience
 }
 
 // Describe puts a failed effect into words.
@@ -52,9 +52,6 @@ func Describe(failed plan.FailedEffect) Blocker {
 }
 
 // Describes reports whether the blocker is about this failure, although the server may now word it differently.
-//
-// Such a blocker must not be reworded. Each status write brings on a retry, so an error whose text changes with
-// every try would make the controller write and retry without a pause.
 func (b Blocker) Describes(failed plan.FailedEffect) bool {
 	current := Describe(failed)
 	// A LoadTest under gRPC's own CRD stores the message alone.

@@ -19,33 +19,38 @@ func TestOnlyARefusalIsReportedAtOnce(t *testing.T) {
 	for outcome, atOnce := range map[plan.Outcome]bool{plan.Refused: true, plan.Conflicted: false, plan.Unknown: false} {
 		s := plan.Snapshot{FailedEffects: []plan.FailedEffect{failedCreate("a", outcome, "no")}}
 		s.Now = now.Add(Patience - time.Second)
-		if _, blocked := BlockerOf(s, Blocker{}); blocked != atOnce {
+		if _, blocked := BlockerOf(s); blocked != atOnce {
 			t.Errorf("%s is reported early: %t, want %t", outcome, blocked, atOnce)
 		}
 		s.Now = now.Add(Patience)
-		if _, blocked := BlockerOf(s, Blocker{}); !blocked {
+		if _, blocked := BlockerOf(s); !blocked {
 			t.Errorf("a lasting %s is not reported", outcome)
 		}
 	}
 }
 
-func TestAStatusIsRewordedOnlyForAnotherFailure(t *testing.T) {
+func TestABlockerDescribesItsFailureInAnyWording(t *testing.T) {
 	shown := Describe(failedCreate("a", plan.Refused, "denied, request 1"))
-	rival := failedCreate("a", plan.Conflicted, "exists")
-	rival.Rival = "kubectl"
-	for _, c := range []struct {
-		failed plan.FailedEffect
-		want   string
-	}{
-		{failed: failedCreate("a", plan.Refused, "denied, request 2"), want: "ns/a: denied, request 1"},
-		{failed: failedCreate("b", plan.Refused, "denied, request 2"), want: "ns/b: denied, request 2"},
-		{failed: failedCreate("a", plan.Refused, "exceeded quota: q"), want: "ns/a: exceeded quota: q"},
-		{failed: rival, want: `ns/a: exists (last written by "kubectl")`},
+	if !shown.Describes(failedCreate("a", plan.Refused, "denied, request 2")) {
+		t.Error("another request ID makes it another failure")
+	}
+	for _, other := range []plan.FailedEffect{
+		failedCreate("b", plan.Refused, "denied, request 1"),
+		failedCreate("a", plan.Refused, "exceeded quota: q"),
+		failedCreate("a", plan.Conflicted, "denied, request 1"),
 	} {
-		s := plan.Snapshot{Now: now.Add(Patience), FailedEffects: []plan.FailedEffect{c.failed}}
-		if got, _ := BlockerOf(s, shown); got.Message != "Cannot create Pod "+c.want {
-			t.Errorf("got %q, want it to end in %q", got.Message, c.want)
+		if shown.Describes(other) {
+			t.Errorf("%q describes %+v", shown.Message, other)
 		}
+	}
+}
+
+func TestAConflictNamesItsRival(t *testing.T) {
+	failed := failedCreate("a", plan.Conflicted, "exists")
+	failed.Rival = "kubectl"
+	want := Blocker{Reason: Conflict, Message: `Cannot create Pod ns/a: exists (last written by "kubectl")`}
+	if got := Describe(failed); got != want {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -26,12 +26,8 @@ func TestALargeLedgerIsCompressed(t *testing.T) {
 }
 
 func TestDamageIsToldFromAbsence(t *testing.T) {
-	if _, err := ReadLedger[string](
-		jobWith(strings.Repeat("x", inflatedLedgerLimit)),
-	); !errors.Is(
-		err,
-		ErrDamagedLedger,
-	) {
+	huge := jobWith(strings.Repeat("x", inflatedLedgerLimit))
+	if _, err := ReadLedger[string](huge); !errors.Is(err, ErrDamagedLedger) {
 		t.Errorf("a ledger that inflates beyond the limit gives %v", err)
 	}
 	reject := func(string) error { return errors.New("implausible") }

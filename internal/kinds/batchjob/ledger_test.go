@@ -22,8 +22,9 @@ func withLedger(text string) *batchv1.Job {
 }
 
 func TestLedgerOfVersion1StaysReadable(t *testing.T) {
-	got, err := tracking.ReadLedger[ledger](withLedger(`{"v":1,"job":"8d0c3c1e-5f0b-4c57-9d55-0a1b2c3d4e5f","state":` +
-		`{"next":9,"open":[[4,2,0],[3,3,1]],"guests":{"7":"guest"},"streak":[2,1700000000],"retries":[[2,1,0,1700000100],[3,0,2,-50]]}}`))
+	const text = `{"v":1,"job":"8d0c3c1e-5f0b-4c57-9d55-0a1b2c3d4e5f","state":{"next":9,"open":[[4,2,0],[3,3,1]],` +
+		`"guests":{"7":"guest"},"streak":[2,1700000000],"retries":[[2,1,0,1700000100],[3,0,2,-50]]}}`
+	got, err := tracking.ReadLedger[ledger](withLedger(text))
 	want := ledger{
 		next:    9,
 		open:    map[serial]attempt{4: {index: 2}, 7: {index: 5, stop: stopUncounted, guest: "guest"}},
@@ -45,10 +46,8 @@ func TestUnusableLedgersAreToldFromNewerOnes(t *testing.T) {
 		fmt.Sprintf(`{"v":1,"job":%q,"deflated":"AAAA"}`, uid): true,
 		fmt.Sprintf(`{"v":2,"job":%q,"state":{}}`, uid):        false,
 	} {
-		if _, err := tracking.ReadLedger[ledger](
-			withLedger(text),
-		); err == nil ||
-			errors.Is(err, tracking.ErrNoLedger) != rebuild {
+		_, err := tracking.ReadLedger[ledger](withLedger(text))
+		if err == nil || errors.Is(err, tracking.ErrNoLedger) != rebuild {
 			t.Errorf("%s: got %v, want a rebuild: %t", text, err, rebuild)
 		}
 	}
@@ -77,9 +76,15 @@ func TestFullestLedgerFitsTheAnnotations(t *testing.T) {
 }
 
 func TestBackOffDoublesFromTenSecondsToTenMinutes(t *testing.T) {
-	for count, want := range map[int]time.Duration{1: 10 * time.Second, 2: 20 * time.Second, 6: 320 * time.Second, 7: 10 * time.Minute, 500: 10 * time.Minute} {
-		if got := (failures{counted: 1, ignored: count - 1, last: 1000}).retryTime().
-			Sub(time.Unix(1000, 0)); got != want {
+	for count, want := range map[int]time.Duration{
+		1:   10 * time.Second,
+		2:   20 * time.Second,
+		6:   320 * time.Second,
+		7:   10 * time.Minute,
+		500: 10 * time.Minute,
+	} {
+		tally := failures{counted: 1, ignored: count - 1, last: 1000}
+		if got := tally.retryTime().Sub(time.Unix(1000, 0)); got != want {
 			t.Errorf("after %d failures the wait is %s, want %s", count, got, want)
 		}
 	}

@@ -49,8 +49,7 @@ func advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod, gangs bool) 
 		spec:   spec{JobSpec: &job.Spec},
 		status: job.Status.DeepCopy(),
 	}
-	failure, unreported := p.Unreported(plan.Jobs.Ref(job), p.recentBlocker())
-	if unreported && failure != p.shownBlocker() {
+	if failure, unreported := p.Unreported(plan.Jobs.Ref(job), p.shownBlocker()); unreported {
 		return p.onlyReport(failure)
 	}
 	p.readIndexes()

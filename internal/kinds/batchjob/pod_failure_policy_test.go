@@ -118,3 +118,21 @@ func TestFailurePolicyAgreesWithNaiveTwin(t *testing.T) {
 		t.Errorf("only these actions were reached: %v", reached)
 	}
 }
+
+func TestAMatchHasTheBuiltInControllersMessage(t *testing.T) {
+	pod := &corev1.Pod{}
+	pod.Namespace = "ns"
+	pod.Name = "a"
+	match := policyMatch{action: batchv1.PodFailurePolicyActionFailJob, rule: 2}
+	match.condition = &corev1.PodCondition{Type: corev1.DisruptionTarget}
+	want := "Pod ns/a has condition DisruptionTarget matching FailJob rule at index 2"
+	if got := match.message(pod); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	match.container = &corev1.ContainerStatus{Name: "main"}
+	match.container.State.Terminated = &corev1.ContainerStateTerminated{ExitCode: 42}
+	want = "Container main for pod ns/a failed with exit code 42 matching FailJob rule at index 2"
+	if got := match.message(pod); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -61,15 +61,6 @@ func (p *pass) shownBlocker() tracking.Blocker {
 	return tracking.Blocker{Reason: tracking.Reason(shown.Reason), Message: shown.Message}
 }
 
-// recentBlocker returns the shown cause while it is too new to be reworded.
-func (p *pass) recentBlocker() tracking.Blocker {
-	shown := trueCondition(&p.job.Status, Blocked)
-	if shown == nil || p.Reached(shown.LastProbeTime.Add(tracking.Patience)) {
-		return tracking.Blocker{}
-	}
-	return p.shownBlocker()
-}
-
 // showBlocker sets the condition Blocked, or removes it if nothing blocks the Job.
 func (p *pass) showBlocker(blocker tracking.Blocker) {
 	if blocker.Message == "" || finished(p.status) {
@@ -102,7 +93,7 @@ func (p *pass) summarise() {
 	p.status.Ready = &ready
 	p.status.Terminating = &terminating
 	p.summariseIndexes()
-	p.showBlocker(p.Blocker(p.recentBlocker()))
+	p.showBlocker(p.Blocker())
 }
 
 func (p *pass) summariseIndexes() {

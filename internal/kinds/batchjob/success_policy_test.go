@@ -1,6 +1,7 @@
 package batchjob
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -62,16 +63,8 @@ func TestSuccessPolicyAgreesWithNaiveTwin(t *testing.T) {
 		want := slices.IndexFunc(twins, func(twin naiveSuccessRule) bool { return twin.met(completed, completions) })
 		got, met := matchSuccessPolicy(policy, intset.Set{}.With(completed...), completions)
 		if met != (want >= 0) || (met && got != want) {
-			t.Fatalf(
-				"seed %d: %v on %v of %d gave rule %d (%t), want %d",
-				seed,
-				twins,
-				completed,
-				completions,
-				got,
-				met,
-				want,
-			)
+			input := fmt.Sprintf("%v on %v of %d", twins, completed, completions)
+			t.Fatalf("seed %d: %s gave rule %d (%t), want %d", seed, input, got, met, want)
 		}
 		outcomes[want] = true
 	}

@@ -33,8 +33,8 @@ func (p *Pass) WithdrawGang() {
 
 // Blocker returns what the job's status should give as the cause of its wait. A write that keeps failing comes
 // first, then a name that is taken, then the gang's cause, and last any other that the job has found.
-func (p *Pass) Blocker(shown tracking.Blocker) tracking.Blocker {
-	if failure, failing := tracking.BlockerOf(p.Snapshot, shown); failing {
+func (p *Pass) Blocker() tracking.Blocker {
+	if failure, failing := tracking.BlockerOf(p.Snapshot); failing {
 		return failure
 	}
 	if p.Gang == nil || p.Waiting.Reason == tracking.NameTaken {

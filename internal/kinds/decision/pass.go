@@ -82,15 +82,19 @@ func (p *Pass) RequireNoUnseenPod(name string) {
 }
 
 // Unreported returns a lasting failure that the status does not show, and that the usual status write cannot
-// report: the failed effect is that write itself, or has to succeed before it. The kind must then write the stored
-// status with only this blocker added, and nothing else.
+// report: the failed effect is that write itself, or has to succeed before it. The reconciler must then write the
+// stored status with only this blocker added, and nothing else.
+//
+// That write makes the engine forget the failure and its wording, so a failure that is shown is never reworded.
 func (p *Pass) Unreported(job plan.Ref, shown tracking.Blocker) (blocker tracking.Blocker, unreported bool) {
-	early := p.Snapshot
-	early.FailedEffects = slices.DeleteFunc(slices.Clone(p.FailedEffects), func(failed plan.FailedEffect) bool {
-		return failed.Target != job && failed.Verb != plan.Confirm && failed.Verb != plan.Deposit
+	early := slices.DeleteFunc(slices.Clone(p.FailedEffects), func(failed plan.FailedEffect) bool {
+		blocksStatus := failed.Target == job || failed.Verb == plan.Confirm || failed.Verb == plan.Deposit
+		return !blocksStatus || !tracking.WorthReporting(failed, p.Now)
 	})
-	blocker, blocked := tracking.BlockerOf(early, shown)
-	return blocker, blocked && blocker.Message != shown.Message
+	if len(early) == 0 || slices.ContainsFunc(early, shown.Describes) {
+		return tracking.Blocker{}, false
+	}
+	return tracking.Describe(early[0]), true
 }
 
 // Itself is for a watch on the jobs: a change to a job concerns that job.

@@ -1,7 +1,7 @@
 package decision
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -26,7 +26,7 @@ func CheckTicket(ticket gang.Ticket, now time.Time) error {
 			}
 		}
 	}
-	return errors.Join(
+	return cmp.Or(
 		CheckCount("the round", ticket.Round, MaxCount),
 		CheckCount("the number of take-backs", ticket.TakeBacks, MaxCount),
 		CheckCount("the length of the take-back's cause", len(ticket.Cause), longestCause),

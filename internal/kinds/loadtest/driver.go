@@ -199,9 +199,6 @@ func brief(driver *corev1.Pod, members []*member) plan.Effect {
 		addressesAnnotation: strings.Join(addresses, ","),
 		nodesAnnotation:     string(toJSON(nodes)),
 	}
-	return plan.Pods.Patch(
-		driver,
-		types.MergePatchType,
-		plan.Fields{"metadata": plan.Fields{"annotations": annotations}},
-	)
+	changes := plan.Fields{"metadata": plan.Fields{"annotations": annotations}}
+	return plan.Pods.Patch(driver, types.MergePatchType, changes)
 }

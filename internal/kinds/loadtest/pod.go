@@ -134,9 +134,8 @@ func (c *Component) equipWorker(pod *corev1.Pod) {
 	main.Set("DRIVER_PORT", driverPort)
 	main.DeclarePort(corev1.ContainerPort{Name: "driver", Protocol: corev1.ProtocolTCP, ContainerPort: driverPort})
 	if c.MetricsPort != 0 {
-		main.DeclarePort(
-			corev1.ContainerPort{Name: "metrics", Protocol: corev1.ProtocolTCP, ContainerPort: c.MetricsPort},
-		)
+		metrics := corev1.ContainerPort{Name: "metrics", Protocol: corev1.ProtocolTCP, ContainerPort: c.MetricsPort}
+		main.DeclarePort(metrics)
 	}
 	// A client without a proxy reads its xDS bootstrap file from the xds-server beside it.
 	proxyless := c.containerIndex(xdsServer) > 0 && c.containerIndex("sidecar") < 0

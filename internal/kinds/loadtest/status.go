@@ -23,7 +23,7 @@ func (p *pass) status() grpcv1.Status {
 	if v := p.ledger.Verdict; v != nil {
 		return p.windingStatus(v)
 	}
-	blocker := p.Blocker(shownBlocker(p.test))
+	blocker := p.Blocker()
 	if p.ledger.Created {
 		return grpcv1.Status{State: grpcv1.Running, Message: blocker.Message, Cause: causeOf(blocker)}
 	}
@@ -49,7 +49,7 @@ func (p *pass) windingStatus(v *verdict) grpcv1.Status {
 		}
 		return grpcv1.Status{State: v.State, Reason: v.Reason, Message: v.Message, StopTime: &v.At}
 	}
-	if failure, failing := tracking.BlockerOf(p.Snapshot, shownBlocker(p.test)); failing {
+	if failure, failing := tracking.BlockerOf(p.Snapshot); failing {
 		return p.onHold(failure)
 	}
 	status := p.test.Status

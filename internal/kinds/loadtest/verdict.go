@@ -74,13 +74,8 @@ func (p *pass) judgeTakeBack() *verdict {
 	if !p.takenBackTooLate() {
 		return nil
 	}
-	cause := p.Gang.TakenBack.Status.Message
-	return errored(
-		p.Now,
-		grpcv1.KubernetesError,
-		"the test lost its nodes after the driver could have started: %s",
-		cause,
-	)
+	const format = "the test lost its nodes after the driver could have started: %s"
+	return errored(p.Now, grpcv1.KubernetesError, format, p.Gang.TakenBack.Status.Message)
 }
 
 func (p *pass) judgePools() *verdict {
@@ -166,14 +161,8 @@ func firstFailure(containers []corev1.ContainerStatus, reason, noun string) *ver
 		// A container that waits to be restarted shows only its last exit.
 		exit := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
 		if exit != nil && exit.ExitCode != 0 {
-			return errored(
-				exit.FinishedAt.Time,
-				reason,
-				"%s %q terminated with exit code %d",
-				noun,
-				c.Name,
-				exit.ExitCode,
-			)
+			const format = "%s %q terminated with exit code %d"
+			return errored(exit.FinishedAt.Time, reason, format, noun, c.Name, exit.ExitCode)
 		}
 	}
 	return nil

@@ -66,7 +66,7 @@ func TestLongNamesStayValidAndDifferent(t *testing.T) {
 	}
 }
 
-func TestAPodSecurityRefusalComesWithItsRemedyOnce(t *testing.T) {
+func TestAPodSecurityRefusalComesWithItsRemedy(t *testing.T) {
 	p := &pass{spec: podGuard()}
 	failed := plan.FailedEffect{
 		Verb:    plan.Create,
@@ -74,12 +74,8 @@ func TestAPodSecurityRefusalComesWithItsRemedyOnce(t *testing.T) {
 		Outcome: plan.Refused,
 		Message: `violates PodSecurity "baseline:latest"`,
 	}
-	first := p.describe(failed, v1alpha1.GuardProblem{})
-	if first.Reason != tracking.PodSecurity || !strings.Contains(first.Message, "label --overwrite namespace ns ") {
-		t.Errorf("got %+v", first)
-	}
-	stored := v1alpha1.GuardProblem{Reason: string(first.Reason), Message: first.Message}
-	if again := p.describe(failed, stored); again != first {
-		t.Errorf("the problem is reworded to %+v", again)
+	why := p.describe(failed)
+	if why.Reason != tracking.PodSecurity || !strings.Contains(why.Message, "label --overwrite namespace ns ") {
+		t.Errorf("got %+v", why)
 	}
 }

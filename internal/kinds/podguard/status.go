@@ -60,7 +60,7 @@ func (p *pass) noteFailedEffects() (untried map[string]bool) {
 	for _, effect := range slices.Concat(p.budgetWrites, p.podWrites) {
 		stored, known := p.stored(effect.Target.String())
 		if failed, failing := failures[effect.Target]; failing {
-			why := p.describe(failed, stored)
+			why := p.describe(failed)
 			p.note(effect.Target, why.Reason, why.Message)
 		} else if known {
 			untried[stored.Object] = true
@@ -70,12 +70,8 @@ func (p *pass) noteFailedEffects() (untried map[string]bool) {
 	return untried
 }
 
-// describe keeps the wording of a stored problem that is about the same failure.
-func (p *pass) describe(failed plan.FailedEffect, stored v1alpha1.GuardProblem) tracking.Blocker {
-	shown := tracking.Blocker{Reason: tracking.Reason(stored.Reason), Message: stored.Message}
-	if shown.Describes(failed) {
-		return shown
-	}
+// describe adds the remedy to a refusal by Pod Security.
+func (p *pass) describe(failed plan.FailedEffect) tracking.Blocker {
 	why := tracking.Describe(failed)
 	if why.Cause() == tracking.PodSecurity {
 		why.Reason = tracking.PodSecurity

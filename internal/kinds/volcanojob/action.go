@@ -65,11 +65,8 @@ func (p *pass) restart(action bus.Action, targets []*slot, cause string) {
 	}
 	switch limit := p.job.Spec.MaxRetry; {
 	case p.ledger.Retries >= limit:
-		p.conclude(
-			volcano.Failed,
-			"MaxRetryExceeded",
-			fmt.Sprintf("%s, and maxRetry allows only %d runs", cause, limit),
-		)
+		message := fmt.Sprintf("%s, and maxRetry allows only %d runs", cause, limit)
+		p.conclude(volcano.Failed, "MaxRetryExceeded", message)
 	case action == bus.RestartJobAction:
 		p.restartAll()
 	default:

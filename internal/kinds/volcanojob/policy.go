@@ -139,10 +139,8 @@ func (p *pass) pendingEvents(t *volcano.TaskSpec) (events []event) {
 		pod := s.pod
 		pending := pod != nil && tracking.Active(pod) && pod.Status.Phase == corev1.PodPending
 		if pending && !tracking.Gated(pod) && !p.Gang.Recalls(pod) {
-			events = append(
-				events,
-				event{name: bus.PodPendingEvent, slot: s, pod: pod, unstarted: pod.Spec.NodeName == ""},
-			)
+			unbound := pod.Spec.NodeName == ""
+			events = append(events, event{name: bus.PodPendingEvent, slot: s, pod: pod, unstarted: unbound})
 		}
 	}
 	if s := p.slotWithoutRoom(t); s != nil {

@@ -129,7 +129,7 @@ func (p *pass) state(started int32) volcano.JobState {
 	case started >= p.job.Spec.MinAvailable:
 		phase = volcano.Running
 	}
-	return blockedState(phase, p.Blocker(p.shownBlocker()))
+	return blockedState(phase, p.Blocker())
 }
 
 func blockedState(phase volcano.JobPhase, blocker tracking.Blocker) volcano.JobState {
@@ -160,7 +160,7 @@ func (p *pass) windingState(v *verdict) volcano.JobState {
 	if state.Phase == "" || v.Reason == allFinished {
 		state.Phase = cmp.Or(shown.State.Phase, volcano.Pending)
 	}
-	if failure, failing := tracking.BlockerOf(p.Snapshot, p.shownBlocker()); failing {
+	if failure, failing := tracking.BlockerOf(p.Snapshot); failing {
 		return blockedState(state.Phase, failure)
 	}
 	return state

@@ -38,10 +38,8 @@ func Gaps(job *volcano.Job) []Gap {
 	}
 	for _, key := range schedulerAnnotations {
 		if job.Annotations[key] != "" {
-			gaps = append(
-				gaps,
-				Gap{Field: "metadata.annotations." + key, Problem: "only Volcano's scheduler reads this"},
-			)
+			field := "metadata.annotations." + key
+			gaps = append(gaps, Gap{Field: field, Problem: "only Volcano's scheduler reads this"})
 		}
 	}
 	for _, warning := range plugins.Of(job).Warnings {
