@@ -4360,7 +4360,7 @@ spec:
                   type: object
                   x-kubernetes-validations:
                   - message: minAvailable is above replicas
-                    rule: self.?minAvailable.orValue(0) <= self.?replicas.orValue(0)
+                    rule: '!has(self.minAvailable) || self.minAvailable <= self.?replicas.orValue(0)'
                   - message: replicas must be totalPartitions times partitionSize
                     rule: '!has(self.partitionPolicy) || self.?replicas.orValue(0)
                       == self.partitionPolicy.totalPartitions * self.partitionPolicy.partitionSize'

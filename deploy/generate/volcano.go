@@ -54,7 +54,8 @@ func addTaskListRules(tasks *schema) {
 }
 
 func addTaskRules(task *schema) {
-	addRule(task, "self.?minAvailable.orValue(0) <= self.?replicas.orValue(0)", "minAvailable is above replicas")
+	const minimumFits = "!has(self.minAvailable) || self.minAvailable <= self.?replicas.orValue(0)"
+	addRule(task, minimumFits, "minAvailable is above replicas")
 	const partitioned = "self.partitionPolicy.totalPartitions * self.partitionPolicy.partitionSize"
 	const wholePartitions = "!has(self.partitionPolicy) || self.?replicas.orValue(0) == " + partitioned
 	addRule(task, wholePartitions, "replicas must be totalPartitions times partitionSize")

@@ -62,21 +62,35 @@ func (c *check) dryRun(ctx context.Context, obj *unstructured.Unstructured, vali
 	return err
 }
 
+// boolQuantity matches how a CRD's schema refuses true or false as a quantity. That cause names no field.
+var boolQuantity = regexp.MustCompile(`"([^"]+)" must not validate the schema`)
+
 // invalidFields returns the fields that the API server found fault with, if err names any.
 //
-// For one bad value, a CRD's schema also reports the alternatives that it tried, and that it skipped its other rules.
-// Those causes have no field, and are left out unless they are all that there is.
-func invalidFields(err error) []metav1.StatusCause {
+// For one bad value, a CRD's schema reports each type that it tried, and then, with no field, that it skipped its
+// other rules. Only the first of these is kept.
+func invalidFields(err error) (causes []metav1.StatusCause) {
 	status, refused := errors.AsType[*apierrors.StatusError](err)
 	if !refused || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
 		return nil
 	}
-	all := status.ErrStatus.Details.Causes
-	hasNoField := func(cause metav1.StatusCause) bool { return cause.Field == "<nil>" }
-	if named := slices.DeleteFunc(slices.Clone(all), hasNoField); len(named) > 0 {
-		return named
+	wrongType := map[string]bool{}
+	for _, cause := range status.ErrStatus.Details.Causes {
+		if match := boolQuantity.FindStringSubmatch(cause.Message); match != nil {
+			cause.Field = match[1]
+			cause.Message = "must be a number, or a quantity such as 500m"
+		}
+		if cause.Field != "<nil>" && !wrongType[cause.Field] {
+			causes = append(causes, cause)
+		}
+		if cause.Type == metav1.CauseTypeTypeInvalid {
+			wrongType[cause.Field] = true
+		}
 	}
-	return all
+	if len(causes) == 0 {
+		return status.ErrStatus.Details.Causes
+	}
+	return causes
 }
 
 // explainRefusal returns err only if it is not the object's fault.
