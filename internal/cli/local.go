@@ -51,7 +51,8 @@ func (f *localFlags) startWorkers(
 	if err != nil {
 		return nil, err
 	}
-	return t, local.StartNodes(ctx, nodes, node.Config{Options: f.pods, KeepLogs: f.lasting}, func(line podlog.Line) {
+	config := node.Config{Options: f.options(), KeepLogs: f.lasting, Pull: f.pull}
+	return t, local.StartNodes(ctx, nodes, config, func(line podlog.Line) {
 		output(line)
 		if t != nil {
 			t.logs.Add(line)

@@ -36,12 +36,8 @@ func newLocalFlags() *localFlags {
 	f.addTo(f.set)
 	f.set.StringVar(&f.controller, "controller", string(cluster.Muster), "who runs the Jobs: muster, builtin or none")
 	f.set.IntVar(&f.nodes, "nodes", 4, "number of nodes")
-	f.set.StringToStringVar(
-		&f.nodeResources,
-		"node-resources",
-		nil,
-		"resources of each node, over cpu=8,memory=32Gi,pods=110",
-	)
+	const resources = "resources of each node, over cpu=8,memory=32Gi,pods=110"
+	f.set.StringToStringVar(&f.nodeResources, "node-resources", nil, resources)
 	f.set.StringToStringVar(&f.nodeLabels, "node-labels", nil, "more labels for each node, such as pool=workers")
 	f.trial.addTo(f.set)
 	return f
@@ -79,13 +75,10 @@ func (f *localFlags) validate() error {
 func (f *localFlags) parseResources() error {
 	f.resources = corev1.ResourceList{}
 	for _, name := range slices.Sorted(maps.Keys(f.nodeResources)) {
-		quantity, err := resource.ParseQuantity(f.nodeResources[name])
+		text := f.nodeResources[name]
+		quantity, err := resource.ParseQuantity(text)
 		if err != nil || quantity.Sign() < 0 {
-			return usageError(
-				"--node-resources: %s=%s is not a quantity such as 4 or 16Gi",
-				name,
-				f.nodeResources[name],
-			)
+			return usageError("--node-resources: %s=%s is not a quantity such as 4 or 16Gi", name, text)
 		}
 		standard := slices.Contains([]string{"cpu", "memory", "pods", "ephemeral-storage"}, name) ||
 			strings.HasPrefix(name, corev1.ResourceHugePagesPrefix)

@@ -17,6 +17,7 @@ import (
 
 	"muster.dev/muster/internal/controller"
 	"muster.dev/muster/internal/local/cluster"
+	"muster.dev/muster/internal/local/image"
 	"muster.dev/muster/internal/local/node"
 	"muster.dev/muster/internal/terminal"
 )
@@ -28,6 +29,7 @@ func Main(controlPlane func() cluster.Programs) int {
 		programs := controlPlane()
 		programs[cluster.Node] = node.Main
 		programs[cluster.Sandbox] = node.TryMain
+		programs[cluster.Unpacker] = image.UnpackMain
 		programs[cluster.MusterController] = func(ctx context.Context, args []string) error {
 			dropGlobalFlags()
 			return cluster.RunCommand(ctx, controller.NewCommand(), args)
@@ -70,7 +72,7 @@ func NewCommand() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("On this machine:", newRunCommand(), newUpCommand())
+	group("On this machine:", newRunCommand(), newUpCommand(), newImagesCommand())
 	group(
 		"Jobs on a cluster:",
 		newSubmitCommand(),

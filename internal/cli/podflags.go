@@ -17,80 +17,60 @@ import (
 // podFlags say how a local cluster runs pods.
 type podFlags struct {
 	pods profile.Options
+	// pull is nil until prepareImages has set it.
+	pull profile.PullFunc
 
-	simulate    bool
-	simulation  profile.Simulation
-	network     string
-	mounts, env []string
+	simulate              bool
+	simulation            profile.Simulation
+	network               string
+	mounts, env, archives []string
 }
 
 func (f *podFlags) addTo(set *pflag.FlagSet) {
-	set.StringArrayVar(
-		&f.mounts,
-		"mount",
-		nil,
-		"show a file or folder in every container, as SRC:DST or SRC:DST:ro; may be repeated",
+	const (
+		images    = "pull each container's image and run the container in it"
+		loadImage = "with --images, use the images in an archive from docker save, podman or skopeo; may be repeated"
+		mount     = "show a file or folder in every container, as SRC:DST or SRC:DST:ro; may be repeated"
+		env       = "set a variable in every container, as NAME=VALUE, or NAME for your own; may be repeated"
+		network   = "the pods' network: isolated, or host for that of this machine"
+		trust     = "run the pods' commands on this machine, with your rights and no isolation"
+		simulate  = "execute nothing: containers end as the two flags below, or pod annotations, say"
+		duration  = "how long a simulated container runs, such as 5s or forever (default 1s)"
+		exitCodes = `simulated exit codes by attempt, optionally by index, such as "0;3-5=1,1,0" (default 0)`
 	)
-	set.StringArrayVar(
-		&f.env,
-		"env",
-		nil,
-		"set a variable in every container, as NAME=VALUE, or NAME for your own; may be repeated",
-	)
-	set.StringVar(&f.network, "network", "isolated", "the pods' network: isolated, or host for that of this machine")
-	set.BoolVar(
-		&f.pods.Trusted,
-		"trust",
-		false,
-		"run the pods' commands on this machine, with your rights and no isolation",
-	)
-	set.BoolVar(
-		&f.simulate,
-		"simulate",
-		false,
-		"execute nothing: containers end as the two flags below, or pod annotations, say",
-	)
-	set.StringVar(
-		&f.simulation.Duration,
-		"simulate-duration",
-		"",
-		`how long a simulated container runs, such as 5s or forever (default 1s)`,
-	)
-	set.StringVar(
-		&f.simulation.ExitCodes,
-		"simulate-exit-codes",
-		"",
-		`simulated exit codes by attempt, optionally by index, such as "0;3-5=1,1,0" (default 0)`,
-	)
+	set.BoolVar(&f.pods.Images, "images", false, images)
+	set.StringArrayVar(&f.archives, "load-image", nil, loadImage)
+	set.StringArrayVar(&f.mounts, "mount", nil, mount)
+	set.StringArrayVar(&f.env, "env", nil, env)
+	set.StringVar(&f.network, "network", "isolated", network)
+	set.BoolVar(&f.pods.Trusted, "trust", false, trust)
+	set.BoolVar(&f.simulate, "simulate", false, simulate)
+	set.StringVar(&f.simulation.Duration, "simulate-duration", "", duration)
+	set.StringVar(&f.simulation.ExitCodes, "simulate-exit-codes", "", exitCodes)
 }
 
 func (f *podFlags) parse() error {
-	switch {
-	case f.network != "isolated" && f.network != "host":
-		return usageError("--network is %q; it must be isolated or host", f.network)
-	case !f.simulate && f.simulation.Duration+f.simulation.ExitCodes != "":
-		return usageError("--simulate-duration and --simulate-exit-codes need --simulate")
-	case f.pods.Trusted && len(f.mounts) > 0:
-		return usageError("--mount needs isolation; with --trust, pods see this machine's files where they are")
+	if err := f.checkCombination(); err != nil {
+		return err
 	}
 	if err := f.simulation.Validate(); err != nil {
 		return exitError{code: exitUsage, cause: err}
 	}
 	f.pods.HostNetwork = f.network == "host"
-	f.pods.Env = map[string]string{}
 	if f.simulate {
 		f.simulation.Servers = simulatedServers
 		f.pods.Simulation = &f.simulation
 	}
+	f.pods.Env = map[string]string{}
 	for _, text := range f.env {
 		name, value, given := strings.Cut(text, "=")
 		if !given {
 			value, given = os.LookupEnv(name)
 		}
-		f.pods.Env[name] = value
 		if !given || name == "" {
 			return usageError("--env is %q; it must be NAME=VALUE, or the name of a variable that is set", text)
 		}
+		f.pods.Env[name] = value
 	}
 	for _, text := range f.mounts {
 		mount, err := parseMount(text)
@@ -102,14 +82,32 @@ func (f *podFlags) parse() error {
 	return nil
 }
 
+func (f *podFlags) checkCombination() error {
+	switch {
+	case f.network != "isolated" && f.network != "host":
+		return usageError("--network is %q; it must be isolated or host", f.network)
+	case !f.simulate && f.simulation.Duration+f.simulation.ExitCodes != "":
+		return usageError("--simulate-duration and --simulate-exit-codes need --simulate")
+	case f.pods.Trusted && len(f.mounts) > 0:
+		return usageError("--mount needs isolation; with --trust, pods see this machine's files where they are")
+	case f.pods.Images && f.pods.Trusted:
+		return usageError("--images needs isolation, and cannot go with --trust")
+	case f.pods.Images && f.simulate:
+		return usageError("--images cannot go with --simulate, which executes nothing")
+	case !f.pods.Images && len(f.archives) > 0:
+		return usageError("--load-image needs --images")
+	default:
+		return nil
+	}
+}
+
 func parseMount(text string) (profile.Mount, error) {
 	paths, readOnly := strings.CutSuffix(strings.TrimSuffix(text, ":rw"), ":ro")
 	colon := strings.LastIndex(paths, ":/")
-	if colon < 1 || filepath.Clean(paths[colon+1:]) == "/" {
-		return profile.Mount{}, usageError(
-			"--mount is %q; it must be SRC:DST or SRC:DST:ro, with an absolute DST other than /",
-			text,
-		)
+	target := filepath.Clean(paths[colon+1:])
+	if colon < 1 || target == "/" {
+		const form = "SRC:DST or SRC:DST:ro, with an absolute DST other than /"
+		return profile.Mount{}, usageError("--mount is %q; it must be %s", text, form)
 	}
 	source, err := filepath.Abs(paths[:colon])
 	if err == nil {
@@ -118,32 +116,40 @@ func parseMount(text string) (profile.Mount, error) {
 	if err != nil {
 		return profile.Mount{}, usageError("--mount: %w", err)
 	}
-	return profile.Mount{
-		Source:   source,
-		Target:   filepath.Clean(paths[colon+1:]),
-		ReadOnly: readOnly,
-		Foreign:  true,
-	}, nil
+	return profile.Mount{Source: source, Target: target, ReadOnly: readOnly, Foreign: true}, nil
+}
+
+// options returns the flags' choices, with the users that this machine gives isolated pods.
+func (f *podFlags) options() profile.Options {
+	options := f.pods
+	if options.Isolated() {
+		options.Users = sandbox.Users()
+	}
+	return options
 }
 
 // tryIsolation returns an obstacle if pods are to be isolated and this machine cannot do that.
 func (f *podFlags) tryIsolation(ctx context.Context) []manifest.Obstacle {
-	if !f.pods.Isolated() {
+	// With --images, prepareImages has tried already.
+	if !f.pods.Isolated() || f.pods.Images {
 		return nil
 	}
-	executable, err := os.Executable()
-	if err == nil {
-		err = cluster.TryIsolation(ctx, executable)
-	}
+	err := tryIsolation(ctx)
 	if err == nil || ctx.Err() != nil {
 		return nil
 	}
-	return []manifest.Obstacle{
-		{
-			Problem: "this machine cannot isolate pods: " + err.Error(),
-			Remedy: sandbox.Explain(
-				err,
-			) + "\n  Or read the manifests and pass --trust to run them with your rights, or pass --simulate to execute nothing.",
-		},
+	const otherwise = "Or read the manifests and pass --trust to run them with your rights, " +
+		"or pass --simulate to execute nothing."
+	return []manifest.Obstacle{{
+		Problem: "this machine cannot isolate pods: " + err.Error(),
+		Remedy:  sandbox.Explain(err) + "\n  " + otherwise,
+	}}
+}
+
+func tryIsolation(ctx context.Context) error {
+	executable, err := os.Executable()
+	if err != nil {
+		return err
 	}
+	return cluster.TryIsolation(ctx, executable)
 }

@@ -53,6 +53,9 @@ func (r *run) execute(ctx context.Context) error {
 	if r.remote() {
 		return r.executeRemotely(ctx)
 	}
+	if err := r.local.prepareImages(ctx, r.display); err != nil {
+		return err
+	}
 	return r.executeLocally(ctx)
 }
 
@@ -86,8 +89,13 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	host := profile.ViewOfHost(local.Path(""))
-	target := preflight.Target{Client: client, Local: true, Options: r.local.pods, Host: host}
+	target := preflight.Target{
+		Client:  client,
+		Local:   true,
+		Options: r.local.options(),
+		Host:    profile.ViewOfHost(local.Path("")),
+		Pull:    r.local.pull,
+	}
 	if err := r.preflight(ctx, target, items); err != nil {
 		return err
 	}

@@ -35,11 +35,12 @@ func newRunCommand() *cobra.Command {
 		Use:   "run FILE...",
 		Short: "Run the jobs in manifests to their end",
 		Long: `Run starts a local cluster, applies the files, follows every job in them, and cleans up.
-Pods run this machine's programs, isolated from its files and network; images are not pulled.
+Pods are isolated from this machine's files and network. They run its programs, or with --images their images'.
 
 Exit codes: 0 all jobs succeeded, 1 a job failed, 2 bad input or usage,
 3 timed out or cannot progress, 4 a promise was broken, 5 Muster's own error.`,
 		Example: `  muster run job.yaml
+  muster run --images job.yaml
   muster run --simulate --fit -o yaml manifests/
   muster run --simulate --faults all job.yaml
   muster run --context staging job.yaml`,

@@ -16,6 +16,7 @@ import (
 // conclude reports on the jobs, and returns the run's result.
 func (r *run) conclude(jobs []*follow.Job, ended error) error {
 	r.display.Summarise(jobs, time.Now())
+	r.adviseImages(jobs)
 	report := func(w io.Writer) error { return junit.Write(w, r.display.Cases(jobs, time.Now())) }
 	if err := errors.Join(printFollowed(r.stdout, &r.output, jobs), save(r.junit, report)); err != nil {
 		return err

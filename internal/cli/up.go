@@ -48,6 +48,9 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 	if obstacles := o.local.tryIsolation(ctx); len(obstacles) > 0 {
 		return usageError("%s", obstacles[0])
 	}
+	if err := o.local.prepareImages(ctx, follow.NewDisplay(io.Discard, stderr, "")); err != nil {
+		return err
+	}
 	local, err := startControlPlane(ctx, o.dir, logsIf(o.verbose, stderr))
 	if err != nil {
 		return err

@@ -93,6 +93,7 @@ func isolated(ts *testscript.TestScript, _ bool, _ []string) {
 // up is "up FLAGS…", and points KUBECONFIG at a cluster that lasts as long as the script.
 func up(ts *testscript.TestScript, _ bool, args []string) {
 	cmd := exec.Command("muster", append([]string{"up"}, args...)...)
+	cmd.Env = append(os.Environ(), "XDG_CACHE_HOME="+ts.Getenv("XDG_CACHE_HOME"), "DOCKER_CONFIG="+ts.MkAbs("."))
 	output, err := cmd.StdoutPipe()
 	ts.Check(err)
 	ts.Check(cmd.Start())

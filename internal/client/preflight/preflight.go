@@ -4,7 +4,6 @@ package preflight
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/manifest"
@@ -20,6 +19,8 @@ type Target struct {
 	// Options and Host are those of a local cluster.
 	profile.Options
 	Host profile.HostView
+	// Pull is set if containers run in their images.
+	Pull profile.PullFunc
 }
 
 // Findings are the results of a preflight.
@@ -46,7 +47,8 @@ func Run(ctx context.Context, target Target, items []submit.Item) (Findings, err
 			return Findings{}, fmt.Errorf("check %s: %w", item.Source.Title(), err)
 		}
 	}
-	return c.Findings, nil
+	err := c.checkImages(ctx)
+	return c.Findings, err
 }
 
 func (c *check) checkItem(ctx context.Context, item submit.Item) error {
@@ -62,7 +64,7 @@ func (c *check) checkItem(ctx context.Context, item submit.Item) error {
 		c.checkRunnable(item, set)
 	}
 	kind := item.Object.GetKind()
-	if c.Local && slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet"}, kind) {
+	if c.Local && storedOnly(item) {
 		problem := "the local cluster stores a " + kind + " but starts no pods for it"
 		c.warn(item.Source.Obstacle("", problem, "Use a Pod or a DaemonSet."))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -88,30 +89,35 @@ func (c *Cluster) listen() error {
 		access.WriteKubeconfig(c.Config, c.Kubeconfig()))
 }
 
+var apiServerArgs = []string{
+	"--etcd-servers=unix://" + etcdSocket,
+	"--tls-cert-file=" + certFile,
+	"--tls-private-key-file=" + keyFile,
+	"--token-auth-file=" + tokenFile,
+	"--anonymous-auth=false",
+	"--authorization-mode=RBAC",
+	"--service-account-issuer=https://kubernetes.default.svc",
+	"--service-account-key-file=" + serviceAccountKey,
+	"--service-account-signing-key-file=" + serviceAccountKey,
+	"--service-cluster-ip-range=10.96.0.0/16",
+	"--bind-address=127.0.0.1",
+	"--advertise-address=127.0.0.1",
+	// A loopback address is no valid endpoint.
+	"--endpoint-reconciler-type=none",
+	"--allow-privileged",
+	"--kubelet-client-certificate=" + certFile,
+	"--kubelet-client-key=" + keyFile,
+	"--kubelet-certificate-authority=" + certFile,
+	"--kubelet-preferred-address-types=InternalIP",
+}
+
 func (c *Cluster) startAPIServer(ctx context.Context) error {
-	process, err := c.start(
-		launch{name: string(APIServer), program: APIServer, inherit: c.socket, args: append([]string{
-			"--etcd-servers=unix://" + etcdSocket,
-			"--tls-cert-file=" + certFile,
-			"--tls-private-key-file=" + keyFile,
-			"--token-auth-file=" + tokenFile,
-			"--anonymous-auth=false",
-			"--authorization-mode=RBAC",
-			"--service-account-issuer=https://kubernetes.default.svc",
-			"--service-account-key-file=" + serviceAccountKey,
-			"--service-account-signing-key-file=" + serviceAccountKey,
-			"--service-cluster-ip-range=10.96.0.0/16",
-			"--bind-address=127.0.0.1",
-			"--advertise-address=127.0.0.1",
-			// A loopback address is no valid endpoint.
-			"--endpoint-reconciler-type=none",
-			"--allow-privileged",
-			"--kubelet-client-certificate=" + certFile,
-			"--kubelet-client-key=" + keyFile,
-			"--kubelet-certificate-authority=" + certFile,
-			"--kubelet-preferred-address-types=InternalIP",
-		}, c.options.APIServerArgs...)},
-	)
+	process, err := c.start(launch{
+		name:    string(APIServer),
+		program: APIServer,
+		args:    slices.Concat(apiServerArgs, c.options.APIServerArgs),
+		inherit: []*os.File{c.socket},
+	})
 	c.apiServer = process
 	if err != nil {
 		return err
@@ -132,16 +138,11 @@ func (c *Cluster) RestartAPIServer(ctx context.Context, meanwhile func()) error 
 func await(ctx context.Context, what string, check func(context.Context) error) error {
 	const patience = 2 * time.Minute
 	var last error
-	err := wait.PollUntilContextTimeout(
-		ctx,
-		25*time.Millisecond,
-		patience,
-		true,
-		func(ctx context.Context) (bool, error) {
-			last = check(ctx)
-			return last == nil, nil
-		},
-	)
+	passes := func(ctx context.Context) (bool, error) {
+		last = check(ctx)
+		return last == nil, nil
+	}
+	err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, patience, true, passes)
 	switch {
 	case err == nil:
 		return nil

@@ -22,6 +22,7 @@ const (
 	MusterController  Program = "muster-controller"
 	Node              Program = "node"
 	Sandbox           Program = "sandbox"
+	Unpacker          Program = "unpacker"
 )
 
 // Programs maps each program to its main function.

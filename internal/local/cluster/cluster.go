@@ -5,7 +5,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -16,9 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-
-	"muster.dev/muster/internal/local/node"
-	"muster.dev/muster/internal/podlog"
 )
 
 // Options configure a cluster.
@@ -87,32 +83,14 @@ func (c *Cluster) Path(name string) string { return c.folder.path(name) }
 func (c *Cluster) WhileRunning(parent context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
 	stop := context.AfterFunc(c.alive, func() { cancel(context.Cause(c.alive)) })
-	return ctx, func() { stop(); cancel(nil) }
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
 }
 
 // Fail ends the contexts of WhileRunning, as the death of a component does.
 func (c *Cluster) Fail(cause error) { c.fail(cause) }
-
-// StartNodes makes the cluster able to run pods: it registers the nodes, and starts them,
-// the scheduler and the stock controllers. Pods' output goes to output, one line at a time.
-func (c *Cluster) StartNodes(
-	ctx context.Context,
-	nodes []node.Shape,
-	config node.Config,
-	output func(podlog.Line),
-) error {
-	if err := errors.Join(
-		c.StartScheduler(),
-		c.startNodeProcess(nodes, config, output),
-		c.startStockControllers(),
-	); err != nil {
-		return err
-	}
-	if err := node.Register(ctx, c.client, nodes); err != nil {
-		return fmt.Errorf("register the nodes: %w", err)
-	}
-	return c.PrepareNamespace(ctx, metav1.NamespaceDefault)
-}
 
 // PrepareNamespace makes the default service account without waiting for its controller.
 // Until it exists, the API server refuses every pod in the namespace.
@@ -123,51 +101,6 @@ func (c *Cluster) PrepareNamespace(ctx context.Context, namespace string) error 
 		return unless(apierrors.IsAlreadyExists, err)
 	})
 }
-
-func (c *Cluster) startNodeProcess(nodes []node.Shape, config node.Config, output func(podlog.Line)) error {
-	const configFile = "node.json"
-	config.Kubeconfig = kubeconfigFile
-	config.Dir = c.folder.root
-	config.CertFile = certFile
-	config.KeyFile = keyFile
-	socket, address, err := listenOnLoopback()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = socket.Close() }()
-	for i, shape := range nodes {
-		config.Names = append(config.Names, shape.Name)
-		nodes[i].Port = int32(address.Port)
-	}
-	if err := config.Save(c.folder.path(configFile)); err != nil {
-		return err
-	}
-	reader, writer := io.Pipe()
-	process, err := c.start(
-		launch{
-			name:     string(Node),
-			program:  Node,
-			args:     []string{configFile},
-			stdout:   writer,
-			inherit:  socket,
-			isolated: config.Isolated(),
-		},
-	)
-	if err != nil {
-		return err
-	}
-	var relay sync.WaitGroup
-	relay.Go(func() { podlog.Decode(reader, output) })
-	c.stopNodes = sync.OnceFunc(func() {
-		process.Terminate()
-		_ = writer.Close()
-		relay.Wait()
-	})
-	return nil
-}
-
-// StopNodes ends every pod, and returns when all their output has been delivered.
-func (c *Cluster) StopNodes() { c.stopNodes() }
 
 // Stop ends all components and removes a temporary folder.
 func (c *Cluster) Stop() error {

@@ -41,13 +41,8 @@ var Unthrottled = []string{"--kube-api-qps=-1", "--concurrent-job-syncs=32"}
 
 func (c *Cluster) startStockControllers() error {
 	args := append(ControllerManagerArgs(kubeconfigFile, stockControllers...), Unthrottled...)
-	_, err := c.start(
-		launch{
-			name:    string(ControllerManager),
-			program: ControllerManager,
-			args:    append(args, "--root-ca-file="+certFile),
-		},
-	)
+	args = append(args, "--root-ca-file="+certFile)
+	_, err := c.StartProgram(string(ControllerManager), ControllerManager, args...)
 	return err
 }
 
@@ -62,13 +57,7 @@ leaderElection: {leaderElect: false}
 	if err := os.WriteFile(c.folder.path(configFile), []byte(config), 0o600); err != nil {
 		return err
 	}
-	_, err := c.start(
-		launch{
-			name:    string(Scheduler),
-			program: Scheduler,
-			args:    []string{"--config=" + configFile, "--secure-port=0"},
-		},
-	)
+	_, err := c.StartProgram(string(Scheduler), Scheduler, "--config="+configFile, "--secure-port=0")
 	return err
 }
 

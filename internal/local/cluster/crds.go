@@ -41,27 +41,23 @@ func (c *Cluster) installCRD(
 	if err := yaml.Unmarshal(document, &head); err != nil {
 		return err
 	}
-	crd, err := crds.Patch(
-		ctx,
-		head.Name,
-		types.ApplyPatchType,
-		document,
-		metav1.PatchOptions{FieldManager: "muster", Force: new(true)},
-	)
+	apply := metav1.PatchOptions{FieldManager: "muster", Force: new(true)}
+	crd, err := crds.Patch(ctx, head.Name, types.ApplyPatchType, document, apply)
 	if err != nil {
 		return fmt.Errorf("install the CRD %s: %w", head.Name, err)
 	}
 	kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
-	return errors.Join(
-		await(ctx, "the CRD "+crd.Name, func(ctx context.Context) error { return backdate(ctx, crds, crd.Name) }),
-		await(ctx, "discovery of "+crd.Name, func(context.Context) error {
-			groups, err := restmapper.GetAPIGroupResources(c.client.Discovery())
-			if err == nil {
-				_, err = restmapper.NewDiscoveryRESTMapper(groups).RESTMapping(kind)
-			}
-			return err
-		}),
-	)
+	err = await(ctx, "the CRD "+crd.Name, func(ctx context.Context) error { return backdate(ctx, crds, crd.Name) })
+	if err != nil {
+		return err
+	}
+	return await(ctx, "discovery of "+crd.Name, func(context.Context) error {
+		groups, err := restmapper.GetAPIGroupResources(c.client.Discovery())
+		if err == nil {
+			_, err = restmapper.NewDiscoveryRESTMapper(groups).RESTMapping(kind)
+		}
+		return err
+	})
 }
 
 // backdate spares each create 2 seconds. The server holds creates of a CRD that was
@@ -74,9 +70,8 @@ func backdate(ctx context.Context, crds crdclient.CustomResourceDefinitionInterf
 	if !apihelpers.IsCRDConditionTrue(crd, apiextensions.Established) {
 		return errors.New("it is not established")
 	}
-	apihelpers.FindCRDCondition(crd, apiextensions.Established).LastTransitionTime = metav1.NewTime(
-		time.Now().Add(-time.Minute),
-	)
+	established := apihelpers.FindCRDCondition(crd, apiextensions.Established)
+	established.LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Minute))
 	_, err = crds.UpdateStatus(ctx, crd, metav1.UpdateOptions{})
 	return err
 }

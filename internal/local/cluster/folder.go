@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/local/sandbox"
 )
 
 const (
@@ -73,7 +73,7 @@ func (f *folder) claim() error {
 }
 
 func (f *folder) prepare() error {
-	if syscall.Flock(int(f.marker.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+	if err := syscall.Flock(int(f.marker.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		return errors.New("another cluster is running there")
 	}
 	format, err := io.ReadAll(f.marker)
@@ -91,7 +91,7 @@ func (f *folder) prepare() error {
 func (f *folder) close() error {
 	err := f.marker.Close()
 	if f.temporary {
-		err = errors.Join(err, node.RemoveAll(f.root))
+		err = errors.Join(err, sandbox.RemoveFromOutside(f.root))
 	}
 	return err
 }

@@ -31,9 +31,8 @@ func (c *Cluster) HandJobsToMuster(ctx context.Context, hand bool) error {
 		}}},
 	}
 	return await(ctx, "the admission policy", func(ctx context.Context) error {
-		admitted, err := c.client.BatchV1().
-			Jobs(metav1.NamespaceSystem).
-			Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		dryRun := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
+		admitted, err := c.client.BatchV1().Jobs(metav1.NamespaceSystem).Create(ctx, probe, dryRun)
 		if err == nil && (admitted.Spec.ManagedBy != nil) != hand {
 			return errors.New("it is not in force")
 		}
@@ -45,10 +44,8 @@ func (c *Cluster) setHandoverPolicy(ctx context.Context, hand bool) error {
 	api := c.client.AdmissionregistrationV1()
 	name := metav1.ObjectMeta{Name: profile.HandoverPolicy}
 	if !hand {
-		return unless(
-			apierrors.IsNotFound,
-			api.MutatingAdmissionPolicyBindings().Delete(ctx, profile.HandoverPolicy, metav1.DeleteOptions{}),
-		)
+		err := api.MutatingAdmissionPolicyBindings().Delete(ctx, profile.HandoverPolicy, metav1.DeleteOptions{})
+		return unless(apierrors.IsNotFound, err)
 	}
 	var policy admissionv1.MutatingAdmissionPolicy
 	if err := yaml.Unmarshal(deploy.Handover()[0], &policy); err != nil {
@@ -56,9 +53,11 @@ func (c *Cluster) setHandoverPolicy(ctx context.Context, hand bool) error {
 	}
 	policy.ObjectMeta = name
 	_, policyErr := api.MutatingAdmissionPolicies().Create(ctx, &policy, metav1.CreateOptions{})
-	_, bindingErr := api.MutatingAdmissionPolicyBindings().Create(ctx, &admissionv1.MutatingAdmissionPolicyBinding{
-		ObjectMeta: name, Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: profile.HandoverPolicy},
-	}, metav1.CreateOptions{})
+	binding := &admissionv1.MutatingAdmissionPolicyBinding{
+		ObjectMeta: name,
+		Spec:       admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: profile.HandoverPolicy},
+	}
+	_, bindingErr := api.MutatingAdmissionPolicyBindings().Create(ctx, binding, metav1.CreateOptions{})
 	return errors.Join(unless(apierrors.IsAlreadyExists, policyErr), unless(apierrors.IsAlreadyExists, bindingErr))
 }
 

@@ -19,16 +19,15 @@ func TryIsolation(ctx context.Context, executable string) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	cmd := exec.CommandContext(ctx, executable, ChildCommand, string(Sandbox), dir)
-	cmd.SysProcAttr = sandbox.Enter()
-	if _, err := cmd.StdinPipe(); err != nil {
-		return err
-	}
-	switch output, err := cmd.CombinedOutput(); {
-	case err == nil:
-		return nil
-	case len(output) > 0:
-		return errors.New(strings.Split(string(output), "\n")[0])
-	default:
+	var output strings.Builder
+	cmd.Stderr = &output
+	if _, err := sandbox.Start(cmd); err != nil {
 		return fmt.Errorf("make a user namespace: %w", err)
 	}
+	err = cmd.Wait()
+	if err != nil && output.Len() > 0 {
+		cause, _, _ := strings.Cut(output.String(), "\n")
+		return errors.New(cause)
+	}
+	return err
 }

@@ -25,11 +25,12 @@ type Process struct {
 // launch describes a component to start.
 type launch struct {
 	// name is that of its log file.
-	name     string
-	program  Program
-	args     []string
-	stdout   io.Writer
-	inherit  *os.File
+	name    string
+	program Program
+	args    []string
+	stdout  io.Writer
+	// inherit become the process's files from number 3 on.
+	inherit  []*os.File
 	isolated bool
 }
 
@@ -46,19 +47,13 @@ func (c *Cluster) start(l launch) (*Process, error) {
 	if c.options.Logs != nil {
 		cmd.Stderr = io.MultiWriter(log, c.options.Logs)
 	}
-	if l.inherit != nil {
-		cmd.ExtraFiles = []*os.File{l.inherit}
-	}
-	// In a group of its own, it is spared the terminal's Ctrl-C and stopped in order.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.ExtraFiles = l.inherit
+	start := startOnHost
 	if l.isolated {
-		cmd.SysProcAttr = sandbox.Enter()
+		start = sandbox.Start
 	}
 	p := &Process{name: l.name, cmd: cmd, exited: make(chan struct{})}
-	p.lifeline, err = cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
+	p.lifeline, err = start(cmd)
 	if err != nil {
 		_ = log.Close()
 		return nil, fmt.Errorf("start %s: %w", l.name, err)
@@ -75,6 +70,17 @@ func (c *Cluster) start(l launch) (*Process, error) {
 	defer c.mu.Unlock()
 	c.processes = append(c.processes, p)
 	return p, nil
+}
+
+// startOnHost returns the command's standard input.
+func startOnHost(cmd *exec.Cmd) (io.WriteCloser, error) {
+	// In a group of its own, it is spared the terminal's Ctrl-C and stopped in order.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	return input, cmd.Start()
 }
 
 // Kill ends the process as a crash would, and waits until it is gone.

@@ -31,7 +31,6 @@ import (
 	"k8s.io/klog/v2"
 
 	"muster.dev/muster/internal/local/profile"
-	"muster.dev/muster/internal/podlog"
 )
 
 const (
@@ -44,12 +43,15 @@ type Config struct {
 	profile.Options
 	Kubeconfig string
 	// Dir is the cluster's folder.
-	Dir   string
+	Dir string
+	// Names are those of the nodes.
 	Names []string
 	// The node serves with this certificate, and only to clients that have it too.
 	CertFile, KeyFile string
 	// KeepLogs keeps pods' output for kubectl.
 	KeepLogs bool
+	// Pull gets images for the node, in its parent process. It must be set if Images is.
+	Pull profile.PullFunc `json:"-"`
 }
 
 func (c Config) path(parts ...string) string { return filepath.Join(c.Dir, filepath.Join(parts...)) }
@@ -87,7 +89,10 @@ func Main(ctx context.Context, args []string) error {
 		return err
 	}
 	defer a.runtime.close()
-	if err := errors.Join(a.watch(serving), a.serve()); err != nil {
+	if err := a.watch(serving); err != nil {
+		return err
+	}
+	if err := a.serve(); err != nil {
 		return err
 	}
 	go a.heartbeat(serving)
@@ -128,7 +133,7 @@ func newAgent(configPath string) (*agent, error) {
 	if a.config.KeepLogs {
 		a.logs = &logStore{dir: a.config.path("pods", "logs"), runs: map[types.UID]map[string][]*logRun{}}
 	}
-	a.runtime, err = newHostRuntime(a.config, a.client, a.logs, podlog.Encoder(os.Stdout))
+	a.runtime, err = newHostRuntime(a.config, a.client, a.logs)
 	return a, err
 }
 
@@ -176,15 +181,8 @@ func lastState(obj any) any {
 }
 
 func (a *agent) servePods(ctx context.Context) error {
-	pods := coreinformers.NewFilteredPodInformer(
-		a.client,
-		metav1.NamespaceAll,
-		0,
-		cache.Indexers{},
-		func(options *metav1.ListOptions) {
-			options.FieldSelector = "spec.nodeName!="
-		},
-	)
+	onlyBound := func(options *metav1.ListOptions) { options.FieldSelector = "spec.nodeName!=" }
+	pods := coreinformers.NewFilteredPodInformer(a.client, metav1.NamespaceAll, 0, cache.Indexers{}, onlyBound)
 	_, err := pods.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: func(obj any) { a.observe(ctx, obj.(*corev1.Pod)) },
 		UpdateFunc: func(old, obj any) {
@@ -206,13 +204,15 @@ func (a *agent) observe(ctx context.Context, pod *corev1.Pod) {
 	defer a.mu.Unlock()
 	if worker, known := a.workers[pod.UID]; known {
 		worker.update(pod)
-	} else if !a.closed && slices.Contains(a.config.Names, pod.Spec.NodeName) {
-		worker := newPodWorker(pod, a.events)
-		a.workers[pod.UID] = worker
-		refusal := a.admissionError(pod.Spec.NodeName)
-		a.running.Go(func() { worker.run(a.runtime, refusal) })
-		go worker.report(ctx, a.client)
+		return
 	}
+	if a.closed || !slices.Contains(a.config.Names, pod.Spec.NodeName) {
+		return
+	}
+	worker := newPodWorker(pod, a.events, a.admissionError(pod.Spec.NodeName))
+	a.workers[pod.UID] = worker
+	a.running.Go(func() { worker.run(a.runtime) })
+	go worker.report(ctx, a.client)
 }
 
 // admissionError returns why a node refuses new pods, or "".
@@ -230,7 +230,7 @@ func (a *agent) forget(obj any) {
 	uid := lastState(obj).(*corev1.Pod).UID
 	a.logs.forget(uid)
 	if worker, known := a.workers[uid]; known {
-		worker.vanish()
+		worker.abandon()
 		delete(a.workers, uid)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/internal/local/sandbox"
 )
 
 const (
@@ -78,7 +80,7 @@ func (a *agent) classOf(ctx context.Context, claim *corev1.PersistentVolumeClaim
 func (a *agent) reclaim(ctx context.Context, claim *corev1.PersistentVolumeClaim) {
 	// There is no such volume if the claim had one of the user's.
 	_ = a.client.CoreV1().PersistentVolumes().Delete(ctx, volumeName(claim), metav1.DeleteOptions{})
-	if err := RemoveAll(a.config.path(claimsDir, string(claim.UID))); err != nil {
+	if err := sandbox.RemoveAll(a.config.path(claimsDir, string(claim.UID))); err != nil {
 		klog.ErrorS(err, "Removing a claim's folder failed")
 	}
 }

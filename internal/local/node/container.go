@@ -8,42 +8,83 @@ import (
 	"maps"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
+	"github.com/moby/sys/signal"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"muster.dev/muster/internal/local/profile"
 	"muster.dev/muster/internal/local/sandbox"
 	"muster.dev/muster/internal/podlog"
 )
 
-// The most that a termination message takes from its file, and from the output.
+// These are the most bytes that a termination message takes from its file, and from the output.
 const maxMessage, maxMessageFromLogs = 4096, 2048
 
 // hostContainer is one run of a container.
 type hostContainer struct {
-	pod     *hostPod
-	spec    *corev1.Container
-	env     variables
-	workDir string
-	group   *processGroup
-	exit    chan exit
+	pod        *hostPod
+	spec       *corev1.Container
+	image      profile.Image
+	env        variables
+	workDir    string
+	stopSignal syscall.Signal
+	// credential is nil if the container's processes run as the node does.
+	credential *syscall.Credential
+	group      *processGroup
+	exit       chan exit
 	// sandbox is nil, and dir and messageFile are empty, for a trusted pod.
 	sandbox          *sandbox.Container
 	dir, messageFile string
 }
 
-func (c *hostContainer) start(argv []string, declared variables, source podlog.Source) error {
-	maps.Copy(c.env, declared)
-	reader, writer, err := os.Pipe()
-	if err == nil {
-		c.group, err = c.spawn(command{argv: argv, files: [3]*os.File{nil, writer, writer}})
-		err = errors.Join(err, writer.Close())
+// defaultPath is a container runtime's PATH for an image that sets none.
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// configure lays the manifest over the image's defaults.
+func (c *hostContainer) configure(pod *corev1.Pod, argv []string, declared variables) (err error) {
+	if !c.pod.UsesImage(c.spec) && len(c.spec.Command)+len(c.image.Entrypoint) == 0 {
+		return errors.New("the container has no command, and its image's entrypoint is unknown without --images")
 	}
+	if len(argv) == 0 {
+		return errors.New("neither the container nor its image has a command")
+	}
+	c.env = variables{"PATH": defaultPath, "HOSTNAME": hostname(pod)}
+	for _, entry := range c.image.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		c.env[name] = value
+	}
+	maps.Copy(c.env, declared)
+	c.workDir = filepath.Join("/", cmp.Or(c.spec.WorkingDir, c.image.WorkingDir))
+	lifecycle := ptr.Deref(c.spec.Lifecycle, corev1.Lifecycle{})
+	own := string(ptr.Deref(lifecycle.StopSignal, ""))
+	c.stopSignal, err = signal.ParseSignal(cmp.Or(own, c.image.StopSignal, "SIGTERM"))
+	return err
+}
+
+// trust leaves the container on the host, with its pod's folder for a home.
+func (c *hostContainer) trust() {
+	c.env.setDefault("HOME", c.pod.dir)
+	c.workDir = c.pod.dir
+	// The folder of an image is seldom on the host, and is not ours to create there.
+	if info, err := os.Stat(c.spec.WorkingDir); err == nil && info.IsDir() {
+		c.workDir = c.spec.WorkingDir
+	}
+}
+
+func (c *hostContainer) start(argv []string, source podlog.Source) error {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = writer.Close() }()
+	c.group, err = c.spawn(command{argv: argv, files: [3]*os.File{nil, writer, writer}})
 	if err != nil {
 		_ = reader.Close()
-		c.remove()
 		return err
 	}
 	go c.relay(reader, source, c.pod.logs.begin(source))
@@ -52,6 +93,13 @@ func (c *hostContainer) start(argv []string, declared variables, source podlog.S
 
 func (c *hostContainer) spawn(cmd command) (group *processGroup, err error) {
 	cmd.dir = c.workDir
+	cmd.credential = c.credential
+	for _, file := range cmd.files {
+		// Only the owner of a pipe can open it again, as writing to /dev/stdout does.
+		if file != nil && c.credential != nil {
+			_ = file.Chown(int(c.credential.Uid), -1)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.env)) {
 		cmd.env = append(cmd.env, name+"="+c.env[name])
 	}
@@ -70,7 +118,11 @@ func (c *hostContainer) spawn(cmd command) (group *processGroup, err error) {
 	return group, err
 }
 
-func (c *hostContainer) signal(signal syscall.Signal) { c.group.signal(signal) }
+func (c *hostContainer) stop() { c.group.signal(c.stopSignal) }
+
+func (c *hostContainer) kill() { c.group.signal(syscall.SIGKILL) }
+
+func (c *hostContainer) imageID() string { return c.image.ID }
 
 func (c *hostContainer) exited() <-chan exit { return c.exit }
 
@@ -105,7 +157,7 @@ func (c *hostContainer) relay(pipe *os.File, source podlog.Source, log *logRun) 
 		tail = ""
 	}
 	result := exit{code: c.group.exitCode, message: cmp.Or(c.message(), tail)}
-	_ = RemoveAll(c.dir)
+	_ = sandbox.RemoveAll(c.dir)
 	c.exit <- result
 }
 
@@ -124,5 +176,5 @@ func (c *hostContainer) remove() {
 	if c.sandbox != nil {
 		c.sandbox.Close()
 	}
-	_ = RemoveAll(c.dir)
+	_ = sandbox.RemoveAll(c.dir)
 }

@@ -25,6 +25,12 @@ func (v variables) expand(text string) string {
 	return expansion.Expand(text, expansion.MappingFuncFor(v))
 }
 
+func (v variables) setDefault(name, value string) {
+	if _, set := v[name]; !set {
+		v[name] = value
+	}
+}
+
 // envResolver looks up the variables of one container.
 type envResolver struct {
 	client    kubernetes.Interface
@@ -143,12 +149,8 @@ func (r envResolver) resourceField(ctx context.Context, ref *corev1.ResourceFiel
 	if err != nil {
 		return "", err
 	}
-	return podresource.ExtractResourceValueByContainerNameAndNodeAllocatable(
-		ref,
-		r.pod,
-		cmp.Or(ref.ContainerName, r.container.Name),
-		node.Status.Allocatable,
-	)
+	name := cmp.Or(ref.ContainerName, r.container.Name)
+	return podresource.ExtractResourceValueByContainerNameAndNodeAllocatable(ref, r.pod, name, node.Status.Allocatable)
 }
 
 func (r envResolver) podField(path string) (string, error) {

@@ -10,6 +10,7 @@ import (
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -31,9 +32,9 @@ type Fitter struct {
 	Nodes []Shape
 	// Base is the shape of the nodes to add.
 	Base Shape
-	// used has what earlier pods take of each node, and claimed the nodes that one has to itself.
-	used    map[string]corev1.ResourceList
-	claimed map[string]bool
+	// used has what earlier pods take of each node, and exclusive the nodes of pods that want one to themselves.
+	used      map[string]corev1.ResourceList
+	exclusive map[string]bool
 }
 
 // Fit makes room for count pods like this one.
@@ -59,18 +60,9 @@ func (f *Fitter) Fit(spec corev1.PodSpec, count int) Fitting {
 	maps.Copy(labels, fitting.Labels)
 	for count > 0 && len(f.Nodes) < MaxNodes && len(fitting.Nodes) < maxFitted {
 		shape := Shapes(len(f.Nodes)+1, 1, resources, labels)[0]
-		f.Nodes, fitting.Nodes, count = append(
-			f.Nodes,
-			shape,
-		), append(
-			fitting.Nodes,
-			shape,
-		), count-f.take(
-			shape,
-			pod,
-			need,
-			count,
-		)
+		f.Nodes = append(f.Nodes, shape)
+		fitting.Nodes = append(fitting.Nodes, shape)
+		count -= f.take(shape, pod, need, count)
 	}
 	return fitting
 }
@@ -79,10 +71,10 @@ func (f *Fitter) Fit(spec corev1.PodSpec, count int) Fitting {
 func (f *Fitter) take(shape Shape, pod *corev1.Pod, need corev1.ResourceList, count int) (taken int) {
 	if f.used == nil {
 		f.used = map[string]corev1.ResourceList{}
-		f.claimed = map[string]bool{}
+		f.exclusive = map[string]bool{}
 	}
 	alone := wantsNodeToItself(pod.Spec)
-	for ; taken < count && (!alone || !f.claimed[shape.Name]); taken++ {
+	for ; taken < count && (!alone || !f.exclusive[shape.Name]); taken++ {
 		used := quota.Add(f.used[shape.Name], need)
 		for name, quantity := range used {
 			if quantity.Cmp(shape.Resources[name]) > 0 {
@@ -90,7 +82,7 @@ func (f *Fitter) take(shape Shape, pod *corev1.Pod, need corev1.ResourceList, co
 			}
 		}
 		f.used[shape.Name] = used
-		f.claimed[shape.Name] = alone || f.claimed[shape.Name]
+		f.exclusive[shape.Name] = alone || f.exclusive[shape.Name]
 	}
 	return taken
 }
@@ -122,24 +114,20 @@ func wantsNodeToItself(spec corev1.PodSpec) bool {
 		len(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
 		return true
 	}
-	return slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool {
-		return slices.ContainsFunc(
-			c.Ports,
-			func(p corev1.ContainerPort) bool { return p.HostPort != 0 || spec.HostNetwork },
-		)
-	})
+	onHost := func(port corev1.ContainerPort) bool { return port.HostPort != 0 || spec.HostNetwork }
+	listensOnHost := func(c corev1.Container) bool { return slices.ContainsFunc(c.Ports, onHost) }
+	return slices.ContainsFunc(spec.Containers, listensOnHost)
 }
 
 // requiredLabels satisfy the node selector and the first term of the required affinity.
 func requiredLabels(spec corev1.PodSpec) map[string]string {
 	labels := map[string]string{}
-	if a := spec.Affinity; a != nil && a.NodeAffinity != nil &&
-		a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		if terms := a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms; len(terms) > 0 {
-			for _, requirement := range terms[0].MatchExpressions {
-				if value, needed := satisfying(requirement); needed {
-					labels[requirement.Key] = value
-				}
+	affinity := ptr.Deref(ptr.Deref(spec.Affinity, corev1.Affinity{}).NodeAffinity, corev1.NodeAffinity{})
+	required := ptr.Deref(affinity.RequiredDuringSchedulingIgnoredDuringExecution, corev1.NodeSelector{})
+	if len(required.NodeSelectorTerms) > 0 {
+		for _, requirement := range required.NodeSelectorTerms[0].MatchExpressions {
+			if value, needed := satisfying(requirement); needed {
+				labels[requirement.Key] = value
 			}
 		}
 	}

@@ -3,8 +3,8 @@ package node
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
-	"syscall"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,12 +33,13 @@ func (w *podWorker) await(
 				w.warn("FailedPreStopHook", err.Error())
 			}
 		}
-		running.signal(syscall.SIGTERM)
+		running.stop()
 	}
 	helpers.Go(func() {
-		if grace, failure := w.attend(alive, p, hooks.PostStart, started); failure != nil {
+		grace, failure := w.attend(alive, p, hooks.PostStart, started)
+		if failure != nil {
 			w.warn("Unhealthy", fmt.Sprintf("Stopping container %s: %v", container.Name, failure))
-			timer := time.AfterFunc(grace, func() { running.signal(syscall.SIGKILL) })
+			timer := time.AfterFunc(grace, running.kill)
 			context.AfterFunc(alive, func() { timer.Stop() })
 			stop()
 		}
@@ -53,13 +54,14 @@ func (w *podWorker) await(
 			helpers.Go(stop)
 			asked = nil
 		case <-killing:
-			running.signal(syscall.SIGKILL)
+			running.kill()
 			killing = nil
 		}
 	}
 }
 
-// attend keeps a container's readiness current until ctx ends, or returns why it must be stopped and within what time.
+// attend keeps a container's readiness current until ctx ends. If the container turns out to be unhealthy,
+// attend returns why, with the time that it gets to stop.
 func (w *podWorker) attend(
 	ctx context.Context,
 	p prober,
@@ -74,15 +76,15 @@ func (w *podWorker) attend(
 	if err := p.hook(ctx, postStart); err != nil && ctx.Err() == nil {
 		return w.gracePeriod(), fmt.Errorf("its postStart hook failed: %w", err)
 	}
-	var failure error
-	if w.supported(c.StartupProbe) {
-		p.watch(ctx, c.StartupProbe, func(err error) bool { failure = err; return false })
+	w.reportUnsupportedProbes(c)
+	for failure := range p.verdicts(ctx, c.StartupProbe) {
 		if failure != nil {
 			return w.graceOf(c.StartupProbe), fmt.Errorf("its start-up probe failed: %w", failure)
 		}
-		if ctx.Err() != nil {
-			return 0, nil
-		}
+		break
+	}
+	if runs(c.StartupProbe) && ctx.Err() != nil {
+		return 0, nil
 	}
 	w.edit(func(s *podState) { s.mark(c.Name, true, c.ReadinessProbe == nil) })
 	started()
@@ -90,14 +92,9 @@ func (w *podWorker) attend(
 	var readiness sync.WaitGroup
 	defer readiness.Wait()
 	defer cancel()
-	if w.supported(c.ReadinessProbe) {
-		readiness.Go(
-			func() { p.watch(ctx, c.ReadinessProbe, func(err error) bool { return w.noteReadiness(c.Name, err) }) },
-		)
-	}
-	if w.supported(c.LivenessProbe) {
+	readiness.Go(func() { w.followReadiness(ctx, p) })
+	for failure := range p.verdicts(ctx, c.LivenessProbe) {
 		// A pod that is stopping may well stop answering.
-		p.watch(ctx, c.LivenessProbe, func(err error) bool { failure = err; return err == nil })
 		if failure != nil && w.stopping.Err() == nil {
 			return w.graceOf(c.LivenessProbe), fmt.Errorf("its liveness probe failed: %w", failure)
 		}
@@ -106,22 +103,21 @@ func (w *podWorker) attend(
 	return 0, nil
 }
 
-func (w *podWorker) noteReadiness(container string, failure error) bool {
-	if failure != nil {
-		w.warn("Unhealthy", "Readiness probe failed: "+failure.Error())
+func (w *podWorker) followReadiness(ctx context.Context, p prober) {
+	for failure := range p.verdicts(ctx, p.container.ReadinessProbe) {
+		if failure != nil {
+			w.warn("Unhealthy", "Readiness probe failed: "+failure.Error())
+		}
+		w.edit(func(s *podState) { s.mark(p.container.Name, true, failure == nil) })
 	}
-	w.edit(func(s *podState) { s.mark(container, true, failure == nil) })
-	return true
 }
 
-// supported reports whether there is a probe to run.
-func (w *podWorker) supported(probe *corev1.Probe) bool {
-	if profile.AimsAtLoopback(probe) {
+func (w *podWorker) reportUnsupportedProbes(c *corev1.Container) {
+	probes := []*corev1.Probe{c.StartupProbe, c.ReadinessProbe, c.LivenessProbe}
+	if slices.ContainsFunc(probes, profile.AimsAtLoopback) {
 		w.warn("Unsupported", profile.ErrLoopbackProbe.Error())
 		w.edit(func(s *podState) { s.unsupported = profile.ErrLoopbackProbe.Error() })
-		return false
 	}
-	return probe != nil
 }
 
 func (w *podWorker) graceOf(probe *corev1.Probe) time.Duration {

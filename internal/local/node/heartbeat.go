@@ -39,16 +39,13 @@ func (a *agent) renew(ctx context.Context, name string) error {
 	}
 	lease := coordinationapply.Lease(name, corev1.NamespaceNodeLease).
 		WithSpec(coordinationapply.LeaseSpec().WithHolderIdentity(name).WithRenewTime(metav1.NowMicro()))
-	if _, err := a.client.CoordinationV1().
-		Leases(corev1.NamespaceNodeLease).
-		Apply(ctx, lease, metav1.ApplyOptions{FieldManager: fieldManager, Force: true}); err != nil {
+	leases := a.client.CoordinationV1().Leases(corev1.NamespaceNodeLease)
+	if _, err := leases.Apply(ctx, lease, metav1.ApplyOptions{FieldManager: fieldManager, Force: true}); err != nil {
 		return err
 	}
 	// After the machine has slept, the controller has marked the node Unknown.
-	if slices.ContainsFunc(
-		node.Status.Conditions,
-		func(c corev1.NodeCondition) bool { return c.Status == corev1.ConditionUnknown },
-	) {
+	unknown := func(c corev1.NodeCondition) bool { return c.Status == corev1.ConditionUnknown }
+	if slices.ContainsFunc(node.Status.Conditions, unknown) {
 		node = node.DeepCopy()
 		node.Status.Conditions = []corev1.NodeCondition{readyCondition()}
 		_, err = a.client.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{})

@@ -3,9 +3,10 @@ package node
 import (
 	"context"
 	"errors"
+	"net/rpc"
 	"os"
 	"path/filepath"
-	"slices"
+	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -22,35 +23,52 @@ type hostRuntime struct {
 	client    kubernetes.Interface
 	output    func(podlog.Line)
 	logs      *logStore
+	images    *rpc.Client
 	processes *processes
 	view      profile.HostView
 	// network is nil if pods are on the host's.
 	network *sandbox.Network
 }
 
-func newHostRuntime(
-	config Config,
-	client kubernetes.Interface,
-	logs *logStore,
-	output func(podlog.Line),
-) (h *hostRuntime, err error) {
-	h = &hostRuntime{Config: config, client: client, logs: logs, output: output, view: profile.ViewOfHost(config.Dir)}
-	h.processes, err = newProcesses(config.Isolated())
-	if err == nil && config.Isolated() && !config.HostNetwork {
+func newHostRuntime(config Config, client kubernetes.Interface, logs *logStore) (*hostRuntime, error) {
+	processes, err := newProcesses(config.Isolated())
+	if err != nil {
+		return nil, err
+	}
+	h := &hostRuntime{
+		Config:    config,
+		client:    client,
+		output:    podlog.Encoder(os.Stdout),
+		logs:      logs,
+		images:    connectToImages(),
+		processes: processes,
+		view:      profile.ViewOfHost(config.Dir),
+	}
+	if config.Isolated() {
+		// Whatever the user's own mask is, the other users of a pod must be able to read its files.
+		syscall.Umask(0o022)
+	}
+	if config.Isolated() && !config.HostNetwork {
 		h.network, err = sandbox.NewNetwork()
 	}
 	// A node that was killed has left its pods' files.
-	return h, errors.Join(err, os.RemoveAll(h.path("pods")))
+	return h, errors.Join(err, sandbox.RemoveAll(h.path("pods")))
 }
 
 func (h *hostRuntime) open(pod *corev1.Pod) (podRuntime, error) {
+	if denials := h.Denials(&pod.Spec); h.Isolated() && len(denials) > 0 {
+		return nil, denials[0]
+	}
 	p := &hostPod{hostRuntime: h, dir: h.path("pods", string(pod.UID))}
-	p.volumes = &volumes{client: h.client, dir: filepath.Join(p.dir, "volumes"), claimsDir: h.path(claimsDir)}
+	p.volumes = &volumes{
+		client:    h.client,
+		dir:       filepath.Join(p.dir, "volumes"),
+		claimsDir: h.path(claimsDir),
+		gids:      h.Users.GIDs,
+		prepared:  map[string]bool{},
+	}
 	err := os.MkdirAll(p.dir, 0o700)
 	if err == nil && h.Isolated() {
-		if denials := h.Denials(&pod.Spec); len(denials) > 0 {
-			return nil, denials[0]
-		}
 		p.sandbox, err = sandbox.NewPod(h.network)
 	}
 	return p, err
@@ -73,57 +91,61 @@ func (p *hostPod) address() string {
 	return p.sandbox.Address.String()
 }
 
-func (p *hostPod) start(
-	ctx context.Context,
-	current currentPod,
-	container *corev1.Container,
-) (runningContainer, error) {
+func (p *hostPod) start(ctx context.Context, current currentPod, spec *corev1.Container) (runningContainer, error) {
+	image, err := p.imageOf(ctx, current(), spec)
+	if err != nil {
+		return nil, err
+	}
 	pod := current()
-	declared, err := envResolver{
-		client:    p.client,
-		pod:       pod,
-		container: container,
-		address:   p.address(),
-	}.resolve(
-		ctx,
-		p.Env,
-	)
+	resolver := envResolver{client: p.client, pod: pod, container: spec, address: p.address()}
+	declared, err := resolver.resolve(ctx, p.Env)
 	if err != nil {
 		return nil, configError{error: err}
 	}
-	argv, err := commandLine(container, declared)
-	if err != nil {
+	c := &hostContainer{pod: p, spec: spec, image: image, exit: make(chan exit, 1)}
+	argv := image.Command(spec, declared.expand)
+	if err := c.configure(pod, argv, declared); err != nil {
 		return nil, err
 	}
-	c := &hostContainer{pod: p, spec: container, env: profile.HostVariables(), exit: make(chan exit, 1)}
-	c.env["HOSTNAME"] = hostname(pod)
 	if p.sandbox == nil {
-		c.env["HOME"] = p.dir
-		c.workDir = p.dir
-		// The folder of an image is seldom on the host, and is not ours to create there.
-		if info, err := os.Stat(container.WorkingDir); err == nil && info.IsDir() {
-			c.workDir = container.WorkingDir
-		}
-	} else if err := c.isolate(ctx, current, declared); err != nil {
+		c.trust()
+	} else {
+		err = c.isolate(ctx, current, declared)
+	}
+	if err == nil {
+		err = c.start(argv, podlog.SourceOf(pod, spec.Name))
+	}
+	if err != nil {
 		c.remove()
 		return nil, err
 	}
-	return c, c.start(argv, declared, podlog.SourceOf(pod, container.Name))
+	return c, nil
 }
 
-func commandLine(container *corev1.Container, declared variables) (argv []string, err error) {
+// imageOf returns a container's own image, or one that stands for this machine.
+func (p *hostPod) imageOf(ctx context.Context, pod *corev1.Pod, container *corev1.Container) (profile.Image, error) {
+	if !p.UsesImage(container) {
+		return hostImage(container), nil
+	}
+	image, err := p.pull(ctx, pod, container)
+	if err != nil {
+		return image, err
+	}
+	if err := image.CheckNonRoot(pod, container); err != nil {
+		return image, configError{error: err}
+	}
+	return image, nil
+}
+
+func hostImage(container *corev1.Container) profile.Image {
+	var image profile.Image
+	for name, value := range profile.HostVariables() {
+		image.Env = append(image.Env, name+"="+value)
+	}
 	if profile.Idles(container) {
-		return []string{"/bin/sh", "-c", "trap 'exit 0' TERM; while :; do sleep 3600 & wait; done"}, nil
+		image.Entrypoint = []string{"/bin/sh", "-c", "trap 'exit 0' TERM; while :; do sleep 3600 & wait; done"}
 	}
-	if len(container.Command) == 0 {
-		return nil, errors.New(
-			"the container has no command, and its image's entrypoint is unknown because images are not pulled",
-		)
-	}
-	for _, arg := range slices.Concat(container.Command, container.Args) {
-		argv = append(argv, declared.expand(arg))
-	}
-	return argv, nil
+	return image
 }
 
 func (p *hostPod) refresh(ctx context.Context, pod currentPod) {
@@ -132,26 +154,12 @@ func (p *hostPod) refresh(ctx context.Context, pod currentPod) {
 	}
 }
 
-func (p *hostPod) release() {
+func (p *hostPod) cleanUp() {
 	if p.sandbox != nil {
 		p.sandbox.Close()
 	}
 	p.volumes.close()
-	if err := RemoveAll(p.dir); err != nil {
+	if err := sandbox.RemoveAll(p.dir); err != nil {
 		klog.ErrorS(err, "Removing a pod's folder failed")
 	}
-}
-
-// RemoveAll also removes the folders that a pod has made read-only, as Go's module cache is.
-func RemoveAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

@@ -7,53 +7,106 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"muster.dev/muster/internal/local/profile"
 	"muster.dev/muster/internal/local/sandbox"
 )
 
-// Home is that of isolated pods, which run as the root of their own user namespace.
-const Home = "/root"
+// hostHome is the home of an isolated container without an image, whichever user it runs as.
+const hostHome = "/root"
 
-// isolate opens the container's sandbox.
+// isolate opens the container's sandbox, and decides who its processes are.
 func (c *hostContainer) isolate(ctx context.Context, current currentPod, declared variables) (err error) {
-	p := c.pod
 	pod := current()
-	c.env["HOME"] = Home
-	c.workDir = filepath.Join("/", c.spec.WorkingDir)
-	c.dir, err = os.MkdirTemp(p.dir, "container-")
+	c.dir, err = os.MkdirTemp(c.pod.dir, "container-")
 	if err != nil {
 		return err
 	}
-	c.messageFile = filepath.Join(c.dir, "message")
-	sharedMemory := filepath.Join(p.dir, "shm")
-	if err := errors.Join(os.MkdirAll(sharedMemory, 0o777), os.WriteFile(c.messageFile, nil, 0o666)); err != nil {
+	mounts, err := c.prepareMounts(ctx, current, declared)
+	if err != nil {
 		return err
+	}
+	spec := sandbox.Spec{
+		Dir:      c.dir,
+		Hostname: hostname(pod),
+		Host:     c.pod.view,
+		Files:    c.pod.nameFiles(pod),
+		WorkDir:  c.workDir,
+		Mounts:   mounts,
+	}
+	if c.pod.UsesImage(c.spec) {
+		return c.openOnImage(pod, spec)
+	}
+	return c.openOnHost(pod, spec)
+}
+
+func (c *hostContainer) openOnHost(pod *corev1.Pod, spec sandbox.Spec) error {
+	// The accounts of this machine say nothing about those of the image that the manifest was written for.
+	who, err := identityOf(pod, c.spec, "", accounts{})
+	if err != nil {
+		return err
+	}
+	c.credential = who.credential(c.pod.Users)
+	c.env.setDefault("HOME", hostHome)
+	spec.Owner = int(c.pod.Users.UIDs.OrRoot(who.uid))
+	// The host's own file may name services, such as systemd's, that a pod cannot reach.
+	spec.Files["/etc/nsswitch.conf"] = "passwd: files\ngroup: files\nhosts: files dns\n"
+	c.sandbox, err = c.pod.sandbox.Open(spec)
+	return err
+}
+
+func (c *hostContainer) openOnImage(pod *corev1.Pod, spec sandbox.Spec) (err error) {
+	security := ptr.Deref(c.spec.SecurityContext, corev1.SecurityContext{})
+	spec.Image = &c.image
+	spec.ReadOnlyRoot = ptr.Deref(security.ReadOnlyRootFilesystem, false)
+	spec.AllowPrivilegeEscalation = ptr.Deref(security.AllowPrivilegeEscalation, true)
+	c.sandbox, err = c.pod.sandbox.Open(spec)
+	if err != nil {
+		return err
+	}
+	var who identity
+	err = c.sandbox.Do(func() (err error) {
+		who, err = identityOf(pod, c.spec, c.image.User, readAccounts())
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	c.credential = who.credential(c.pod.Users)
+	c.env.setDefault("HOME", who.home)
+	return nil
+}
+
+func (c *hostContainer) prepareMounts(ctx context.Context, pod currentPod, env variables) ([]profile.Mount, error) {
+	c.messageFile = filepath.Join(c.dir, "message")
+	sharedMemory := filepath.Join(c.pod.dir, "shm")
+	err := errors.Join(
+		makeSharedFolder(sharedMemory, 0o777|os.ModeSticky),
+		os.WriteFile(c.messageFile, nil, 0o600),
+		os.Chmod(c.messageFile, 0o666),
+	)
+	if err != nil {
+		return nil, err
 	}
 	mounts := []profile.Mount{
 		{Source: sharedMemory, Target: "/dev/shm"},
 		{Source: c.messageFile, Target: c.spec.TerminationMessagePath},
 	}
-	for _, m := range slices.DeleteFunc(slices.Clone(c.spec.VolumeMounts), p.Replaces) {
-		mount, err := p.volumes.mount(ctx, current, m, declared)
+	for _, wanted := range c.spec.VolumeMounts {
+		if c.pod.Replaces(wanted) {
+			continue
+		}
+		mount, err := c.pod.volumes.mount(ctx, pod, wanted, env)
 		if err != nil {
-			return configError{error: fmt.Errorf("volume %s: %w", m.Name, err)}
+			return nil, configError{error: fmt.Errorf("volume %s: %w", wanted.Name, err)}
 		}
 		mounts = append(mounts, mount)
 	}
-	c.sandbox, err = p.sandbox.Open(sandbox.Spec{
-		Dir:      c.dir,
-		Hostname: hostname(pod),
-		Files:    p.nameFiles(pod),
-		WorkDir:  c.workDir,
-		Mounts:   append(mounts, p.Mounts...),
-		Host:     p.view,
-	})
-	return err
+	return append(mounts, c.pod.Mounts...), nil
 }
 
 func hostname(pod *corev1.Pod) string {
@@ -83,10 +136,7 @@ func (p *hostPod) nameFiles(pod *corev1.Pod) map[string]string {
 		own, _ := os.ReadFile("/etc/resolv.conf")
 		resolver = string(own)
 	}
-	return map[string]string{
-		"/etc/hostname": hostname(pod) + "\n", "/etc/hosts": hosts, "/etc/resolv.conf": resolver,
-		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
-	}
+	return map[string]string{"/etc/hostname": hostname(pod) + "\n", "/etc/hosts": hosts, "/etc/resolv.conf": resolver}
 }
 
 // TryMain is a program that fails, with the cause, unless pods can be isolated. args[0] is an empty folder.

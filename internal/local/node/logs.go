@@ -26,7 +26,7 @@ type logStore struct {
 	runs map[types.UID]map[string][]*logRun
 }
 
-// logRun is a file with a line for each of the container's, after its time.
+// logRun is a file with the output of one run of a container. Each line begins with its time.
 type logRun struct {
 	file *os.File
 
@@ -65,7 +65,7 @@ func (s *logStore) begin(source podlog.Source) *logRun {
 	return run
 }
 
-// find returns the latest run, or so many before that, or nil.
+// find returns the run that lies back runs before the latest, or nil.
 func (s *logStore) find(pod types.UID, container string, back int) *logRun {
 	if s == nil {
 		return nil
@@ -128,7 +128,8 @@ func (r *logRun) copyTo(ctx context.Context, w io.Writer, flush func(), options 
 	} else if options.SinceSeconds != nil {
 		since = time.Now().Add(-seconds(*options.SinceSeconds))
 	}
-	for offset, skip := int64(0), int64(0); ; {
+	var offset, skip int64
+	for {
 		r.mu.Lock()
 		size := r.size
 		ended := r.ended
@@ -138,19 +139,22 @@ func (r *logRun) copyTo(ctx context.Context, w io.Writer, flush func(), options 
 			options.TailLines = nil
 		}
 		r.mu.Unlock()
-		for lines := bufio.NewReader(io.NewSectionReader(file, offset, size-offset)); ; skip-- {
+		lines := bufio.NewReader(io.NewSectionReader(file, offset, size-offset))
+		for {
 			line, err := lines.ReadString('\n')
 			if err != nil {
 				break
 			}
+			skip--
 			stamp, text, _ := strings.Cut(line, " ")
+			if at, _ := time.Parse(time.RFC3339Nano, stamp); skip >= 0 || at.Before(since) {
+				continue
+			}
 			if options.Timestamps {
 				text = line
 			}
-			if at, _ := time.Parse(time.RFC3339Nano, stamp); skip <= 0 && !at.Before(since) {
-				if _, err := io.WriteString(w, text); err != nil {
-					return err
-				}
+			if _, err := io.WriteString(w, text); err != nil {
+				return err
 			}
 		}
 		offset = size

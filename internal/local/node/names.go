@@ -72,14 +72,8 @@ func (a *agent) peers() (peers []peer) {
 	for _, w := range a.allWorkers() {
 		w.mu.Lock()
 		if w.state.address != "" && w.state.final == "" {
-			peers = append(
-				peers,
-				peer{
-					Pod:     w.pod,
-					address: w.state.address,
-					ready:   w.state.containersReady(w.pod) && gatesOpen(w.pod) && w.pod.DeletionTimestamp == nil,
-				},
-			)
+			ready := w.state.containersReady(w.pod) && gatesOpen(w.pod) && w.pod.DeletionTimestamp == nil
+			peers = append(peers, peer{Pod: w.pod, address: w.state.address, ready: ready})
 		}
 		w.mu.Unlock()
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net"
 	"net/http"
 	"strings"
@@ -20,6 +21,8 @@ import (
 	"k8s.io/kubernetes/pkg/probe"
 	httpprobe "k8s.io/kubernetes/pkg/probe/http"
 	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/internal/local/profile"
 )
 
 // prober checks one run of a container.
@@ -29,28 +32,33 @@ type prober struct {
 	address   string
 }
 
-// watch calls changed when a probe has crossed one of its thresholds, until changed returns false or ctx ends.
-func (p prober) watch(ctx context.Context, spec *corev1.Probe, changed func(failure error) (goOn bool)) {
-	sleep(ctx, seconds(int64(spec.InitialDelaySeconds)))
-	var successes, failures int32
-	for ctx.Err() == nil {
-		period := time.After(seconds(int64(spec.PeriodSeconds)))
-		failure := p.probe(ctx, spec)
-		if failure == nil {
-			successes++
-			failures = 0
-		} else {
-			successes = 0
-			failures++
-		}
-		if crossed := successes == spec.SuccessThreshold ||
-			failures == spec.FailureThreshold; crossed && ctx.Err() == nil &&
-			!changed(failure) {
+// runs reports whether there is a probe that a local node can run.
+func runs(spec *corev1.Probe) bool { return spec != nil && !profile.AimsAtLoopback(spec) }
+
+// verdicts yields a probe's result each time that it reaches its success or failure threshold, until ctx ends.
+// It yields nothing for a probe that is not run.
+func (p prober) verdicts(ctx context.Context, spec *corev1.Probe) iter.Seq[error] {
+	return func(yield func(failure error) bool) {
+		if !runs(spec) {
 			return
 		}
-		select {
-		case <-ctx.Done():
-		case <-period:
+		sleep(ctx, seconds(int64(spec.InitialDelaySeconds)))
+		var successes, failures int32
+		for ctx.Err() == nil {
+			next := time.Now().Add(seconds(int64(spec.PeriodSeconds)))
+			failure := p.probe(ctx, spec)
+			if failure == nil {
+				successes++
+				failures = 0
+			} else {
+				successes = 0
+				failures++
+			}
+			reached := successes == spec.SuccessThreshold || failures == spec.FailureThreshold
+			if reached && ctx.Err() == nil && !yield(failure) {
+				return
+			}
+			sleep(ctx, time.Until(next))
 		}
 	}
 }
@@ -81,6 +89,7 @@ func (p prober) probe(ctx context.Context, spec *corev1.Probe) error {
 func (p prober) hook(ctx context.Context, h *corev1.LifecycleHandler) error {
 	switch {
 	case h == nil:
+		return nil
 	case h.Exec != nil:
 		return p.run(ctx, h.Exec.Command)
 	case h.HTTPGet != nil:
@@ -93,14 +102,10 @@ func (p prober) hook(ctx context.Context, h *corev1.LifecycleHandler) error {
 
 func (p prober) run(ctx context.Context, argv []string) error {
 	var out, errOut strings.Builder
-	code, err := p.exec(
-		ctx,
-		argv,
-		streams{
-			out: discarding{Writer: ioutils.LimitWriter(&out, maxMessage)},
-			err: discarding{Writer: ioutils.LimitWriter(&errOut, maxMessage)},
-		},
-	)
+	code, err := p.exec(ctx, argv, streams{
+		out: discarding{Writer: ioutils.LimitWriter(&out, maxMessage)},
+		err: discarding{Writer: ioutils.LimitWriter(&errOut, maxMessage)},
+	})
 	if err == nil && code != 0 {
 		return fmt.Errorf("exit code %d: %s", code, strings.TrimSpace(out.String()+errOut.String()))
 	}
@@ -120,8 +125,9 @@ func (p prober) get(ctx context.Context, action *corev1.HTTPGetAction) error {
 	if err != nil {
 		return err
 	}
+	dial := func(ctx context.Context, _, address string) (net.Conn, error) { return p.dial(ctx, address) }
 	client := &http.Client{CheckRedirect: httpprobe.RedirectChecker(false), Transport: &http.Transport{
-		DialContext:       func(ctx context.Context, _, address string) (net.Conn, error) { return p.dial(ctx, address) },
+		DialContext:       dial,
 		DisableKeepAlives: true,
 		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true},
 	}}
@@ -139,8 +145,8 @@ func (p prober) checkHealth(ctx context.Context, action *corev1.GRPCAction) erro
 		return err
 	}
 	defer func() { _ = conn.Close() }()
-	reply, err := health.NewHealthClient(conn).
-		Check(ctx, &health.HealthCheckRequest{Service: ptr.Deref(action.Service, "")})
+	request := &health.HealthCheckRequest{Service: ptr.Deref(action.Service, "")}
+	reply, err := health.NewHealthClient(conn).Check(ctx, request)
 	if err == nil && reply.Status != health.HealthCheckResponse_SERVING {
 		return fmt.Errorf("the service is %s", reply.Status)
 	}

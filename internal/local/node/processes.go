@@ -19,13 +19,15 @@ type command struct {
 	// files are the standard streams, of which nil stands for /dev/null.
 	files    [3]*os.File
 	terminal bool
+	// credential is nil to run as this process does.
+	credential *syscall.Credential
 }
 
 // processes starts and reaps all children of this process. It must be the only one to
 // wait for any, because it also reaps the orphans that pods leave to us.
 type processes struct {
 	lifeline, lifelineWriter *os.File
-	// contained is set if this process is the first of a PID namespace, whose end the kernel makes that of all others.
+	// contained is set if this process is the first of a PID namespace. When it ends, the kernel kills all others.
 	contained bool
 
 	// mu keeps a process ID from being reaped, and so reused, while it is being signalled.
@@ -73,7 +75,7 @@ func (p *processes) start(c command) (*processGroup, error) {
 		return nil, errors.New("the node is shutting down")
 	}
 	g := &processGroup{owner: p, ended: make(chan struct{})}
-	attributes := &syscall.SysProcAttr{Setsid: true, Setctty: c.terminal}
+	attributes := &syscall.SysProcAttr{Setsid: true, Setctty: c.terminal, Credential: c.credential}
 	if !p.contained && !c.terminal {
 		dog := command{path: "/bin/sh", argv: []string{"sh", "-c", watchdog}, files: [3]*os.File{p.lifeline}}
 		g.leader, err = spawn(dog, null, &syscall.SysProcAttr{Setpgid: true})
@@ -96,11 +98,8 @@ func spawn(c command, null *os.File, attributes *syscall.SysProcAttr) (int, erro
 	for _, file := range c.files {
 		files = append(files, cmp.Or(file, null).Fd())
 	}
-	pid, err := syscall.ForkExec(
-		c.path,
-		c.argv,
-		&syscall.ProcAttr{Dir: c.dir, Env: c.env, Files: files, Sys: attributes},
-	)
+	process := &syscall.ProcAttr{Dir: c.dir, Env: c.env, Files: files, Sys: attributes}
+	pid, err := syscall.ForkExec(c.path, c.argv, process)
 	if err != nil {
 		return 0, &os.PathError{Op: "run", Path: c.path, Err: err}
 	}
@@ -163,11 +162,11 @@ func (p *processes) killAll() {
 		g.kill()
 		_ = syscall.Kill(g.main, syscall.SIGKILL)
 	}
-	// Each death hands us the children of the dead, among them those that left their group.
+	// The children of a killed process become ours, including those that have left their process group.
 	for pids := children(); len(pids) > 0; pids = children() {
 		killed := 0
 		for _, pid := range pids {
-			if syscall.Kill(pid, syscall.SIGKILL) == nil {
+			if err := syscall.Kill(pid, syscall.SIGKILL); err == nil {
 				_, _ = syscall.Wait4(pid, nil, 0, nil)
 				killed++
 			}

@@ -27,8 +27,9 @@ func (w *podWorker) report(ctx context.Context, client kubernetes.Interface) {
 		case <-retry:
 		}
 		retry = nil
+		err := w.publish(ctx, client)
 		// After a conflict or NotFound, the watch brings what we missed and wakes us.
-		if err := w.publish(ctx, client); err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+		if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			klog.ErrorS(err, "Reporting a pod failed", "pod", klog.KObj(w.current()))
 			retry = time.After(time.Second)
 		}
@@ -47,14 +48,10 @@ func (w *podWorker) publish(ctx context.Context, client kubernetes.Interface) er
 		if ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0 {
 			return nil
 		}
-		return pods.Delete(
-			ctx,
-			pod.Name,
-			metav1.DeleteOptions{
-				GracePeriodSeconds: new(int64(0)),
-				Preconditions:      metav1.NewUIDPreconditions(string(pod.UID)),
-			},
-		)
+		return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{
+			GracePeriodSeconds: new(int64(0)),
+			Preconditions:      metav1.NewUIDPreconditions(string(pod.UID)),
+		})
 	case equality.Semantic.DeepEqual(status, pod.Status):
 		return nil
 	default:

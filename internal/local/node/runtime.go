@@ -21,19 +21,21 @@ type containerRuntime interface {
 // podRuntime runs the containers of one pod.
 type podRuntime interface {
 	address() string
-	// start returns a configError if the container may start once something else has changed.
+	// start returns a configError or a profile.ImageError if the container may start once something else has changed.
 	start(ctx context.Context, pod currentPod, container *corev1.Container) (runningContainer, error)
 	// refresh brings the files of volumes up to date.
 	refresh(ctx context.Context, pod currentPod)
-	// release frees what the runtime keeps for a pod whose containers have all ended.
-	release()
+	// cleanUp frees what the runtime keeps for a pod whose containers have all ended.
+	cleanUp()
 }
 
 // currentPod returns the latest version of a pod. Volumes ask as they write, so that none is left with an older one.
 type currentPod func() *corev1.Pod
 
 type runningContainer interface {
-	signal(syscall.Signal)
+	// stop sends the container's stop signal, and kill sends SIGKILL.
+	stop()
+	kill()
 	// exited yields once all the container's output has been delivered.
 	exited() <-chan exit
 }
@@ -45,6 +47,8 @@ type exit struct {
 
 // realContainer is one that is not simulated, and so can be probed and entered.
 type realContainer interface {
+	// imageID is empty unless the container runs in an image.
+	imageID() string
 	// exec runs a further command in the container, and returns its exit code.
 	exec(ctx context.Context, argv []string, streams streams) (int32, error)
 	// dial connects from the pods' network.
@@ -59,7 +63,7 @@ type streams struct {
 	resize   <-chan remotecommand.TerminalSize
 }
 
-// configError is a missing ConfigMap, say. It is no failure of the container, which keeps waiting.
+// configError keeps a container waiting and does not fail it, as a missing ConfigMap does.
 type configError struct{ error }
 
 // killedBy is the exit code of a process that a signal ended.

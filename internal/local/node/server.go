@@ -23,7 +23,8 @@ import (
 // listenerFD is where the node finds the socket that its parent has opened.
 const listenerFD = 3
 
-// serve answers the requests for logs and exec that the API server passes on. Only that has the certificate's key.
+// serve answers the requests for logs and exec that the API server passes on.
+// A client must present the node's own certificate, whose key only the API server shares.
 func (a *agent) serve() error {
 	certificate, err := tls.LoadX509KeyPair(a.config.CertFile, a.config.KeyFile)
 	if err != nil {
@@ -66,11 +67,8 @@ func (a *agent) onContainer(
 
 func (a *agent) serveLogs(w http.ResponseWriter, r *http.Request, worker *podWorker, container string) error {
 	var options corev1.PodLogOptions
-	if err := legacyscheme.ParameterCodec.DecodeParameters(
-		r.URL.Query(),
-		corev1.SchemeGroupVersion,
-		&options,
-	); err != nil {
+	err := legacyscheme.ParameterCodec.DecodeParameters(r.URL.Query(), corev1.SchemeGroupVersion, &options)
+	if err != nil {
 		return err
 	}
 	worker.mu.Lock()
@@ -105,19 +103,11 @@ func serveExec(w http.ResponseWriter, r *http.Request, worker *podWorker, contai
 	if running == nil {
 		return fmt.Errorf("container %s is not running, or is simulated", container)
 	}
-	remotecommand.ServeExec(
-		w,
-		r,
-		executor{realContainer: running},
-		"",
-		"",
-		container,
-		r.URL.Query()[corev1.ExecCommandParam],
-		options,
-		4*time.Hour,
-		30*time.Second,
-		remotecommand.SupportedStreamingProtocols,
-	)
+	const idleTimeout, setupTimeout = 4 * time.Hour, 30 * time.Second
+	argv := r.URL.Query()[corev1.ExecCommandParam]
+	exec := executor{realContainer: running}
+	protocols := remotecommand.SupportedStreamingProtocols
+	remotecommand.ServeExec(w, r, exec, "", "", container, argv, options, idleTimeout, setupTimeout, protocols)
 	return nil
 }
 

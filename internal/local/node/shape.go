@@ -97,10 +97,8 @@ func register(ctx context.Context, client kubernetes.Interface, shape Shape) err
 	}
 	maps.Copy(node.Labels, shape.Labels)
 	// Admission taints every new node, and the lifecycle controller would take seconds to undo that.
-	node.Spec.Taints = slices.DeleteFunc(
-		node.Spec.Taints,
-		func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady },
-	)
+	notReady := func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady }
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, notReady)
 	_, err = nodes.Update(ctx, node, metav1.UpdateOptions{})
 	return err
 }

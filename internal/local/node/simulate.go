@@ -41,18 +41,14 @@ func (*simulator) address() string { return loopback }
 
 func (*simulator) refresh(context.Context, currentPod) {}
 
-func (s *simulator) start(
-	_ context.Context,
-	current currentPod,
-	container *corev1.Container,
-) (runningContainer, error) {
+func (s *simulator) start(_ context.Context, current currentPod, spec *corev1.Container) (runningContainer, error) {
 	pod := current()
-	script, err := s.simulation.ScriptFor(pod, container)
+	script, err := s.simulation.ScriptFor(pod, spec)
 	if err != nil {
 		return nil, configError{error: err}
 	}
 	slot := slotOf(pod)
-	attempt := s.countAttempt(pod, slot, container.Name)
+	attempt := s.countAttempt(pod, slot, spec.Name)
 	running := &simulatedContainer{exit: make(chan exit, 1)}
 	if duration := script.Duration(slot.index, attempt); duration != profile.UntilStopped {
 		code := script.ExitCode(slot.index, attempt)
@@ -72,7 +68,7 @@ func (s *simulator) countAttempt(pod *corev1.Pod, slot slot, container string) i
 	return s.attempts[key] - 1
 }
 
-func (*simulator) release() {}
+func (*simulator) cleanUp() {}
 
 func (*simulator) close() {}
 
@@ -85,6 +81,10 @@ type simulatedContainer struct {
 func (c *simulatedContainer) end(code int32) { c.once.Do(func() { c.exit <- exit{code: code} }) }
 
 func (c *simulatedContainer) exited() <-chan exit { return c.exit }
+
+func (c *simulatedContainer) stop() { c.signal(syscall.SIGTERM) }
+
+func (c *simulatedContainer) kill() { c.signal(syscall.SIGKILL) }
 
 func (c *simulatedContainer) signal(signal syscall.Signal) {
 	if c.timer != nil {

@@ -48,9 +48,7 @@ func newPodState(pod *corev1.Pod) podState {
 		s.containers[status.Name] = status
 		if running := status.State.Running; running != nil {
 			s.exit(status.Name, corev1.ContainerStateTerminated{
-				ExitCode: killedBy(
-					syscall.SIGKILL,
-				),
+				ExitCode:   killedBy(syscall.SIGKILL),
 				Reason:     "ContainerStatusUnknown",
 				StartedAt:  running.StartedAt,
 				FinishedAt: now(),
@@ -89,6 +87,12 @@ func (s *podState) mark(name string, started, ready bool) {
 	status := s.containers[name]
 	status.Started = &started
 	status.Ready = ready
+	s.containers[name] = status
+}
+
+func (s *podState) setImageID(name, id string) {
+	status := s.containers[name]
+	status.ImageID = id
 	s.containers[name] = status
 }
 
@@ -175,12 +179,8 @@ func (s *podState) statusesOf(containers []corev1.Container) []corev1.ContainerS
 }
 
 func (s *podState) containersReady(pod *corev1.Pod) bool {
-	return !slices.ContainsFunc(
-		slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers),
-		func(c corev1.Container) bool {
-			return !profile.IsPlainInit(pod, &c) && !s.containers[c.Name].Ready
-		},
-	)
+	unready := func(c corev1.Container) bool { return !profile.IsPlainInit(pod, &c) && !s.containers[c.Name].Ready }
+	return !slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), unready)
 }
 
 func neverRan(status corev1.ContainerStatus) bool {

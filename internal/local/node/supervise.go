@@ -16,23 +16,30 @@ import (
 const (
 	exitStartError   = 128
 	configRetryDelay = time.Second
+	pullErrorShown   = 2 * time.Second
 	// As on a kubelet, the first restart is at once. The next waits 10 s, and so on up to 5 minutes.
-	firstCrashDelay = 10 * time.Second
-	maxCrashDelay   = 5 * time.Minute
+	firstBackOff = 10 * time.Second
+	maxBackOff   = 5 * time.Minute
 )
 
 // supervise runs a container under its restart policy until it is done or ctx ends.
 func (w *podWorker) supervise(ctx context.Context, container *corev1.Container, started func()) (succeeded bool) {
-	var delay time.Duration
+	var delay, pullDelay time.Duration
 	for ctx.Err() == nil {
 		exit, err := w.runOnce(ctx, container, started)
+		if failure, is := errors.AsType[profile.ImageError](err); is {
+			pullDelay = nextBackOff(pullDelay)
+			w.backOffPull(ctx, container, failure, pullDelay)
+			continue
+		}
+		pullDelay = 0
 		if err != nil {
 			w.edit(func(s *podState) { s.wait(container.Name, profile.ReasonConfigError, err.Error()) })
 			sleep(ctx, configRetryDelay)
 			continue
 		}
 		restart := ctx.Err() == nil && w.stopping.Err() == nil && shouldRestart(w.current(), container, exit.ExitCode)
-		if exit.FinishedAt.Sub(exit.StartedAt.Time) > 2*maxCrashDelay {
+		if exit.FinishedAt.Sub(exit.StartedAt.Time) > 2*maxBackOff {
 			delay = 0
 		}
 		w.edit(func(s *podState) {
@@ -45,9 +52,22 @@ func (w *podWorker) supervise(ctx context.Context, container *corev1.Container, 
 			return exit.ExitCode == 0
 		}
 		sleep(ctx, delay)
-		delay = min(max(2*delay, firstCrashDelay), maxCrashDelay)
+		delay = nextBackOff(delay)
 	}
 	return false
+}
+
+func nextBackOff(last time.Duration) time.Duration { return min(max(2*last, firstBackOff), maxBackOff) }
+
+// backOffPull shows a failed pull as a kubelet does: first the failure, and then the wait for the next try.
+func (w *podWorker) backOffPull(ctx context.Context, c *corev1.Container, err profile.ImageError, delay time.Duration) {
+	w.warn("Failed", err.Error())
+	w.edit(func(s *podState) { s.wait(c.Name, err.Reason, err.Error()) })
+	sleep(ctx, pullErrorShown)
+	if err.Reason == profile.ReasonImagePull {
+		w.edit(func(s *podState) { s.wait(c.Name, profile.ReasonImagePullBackOff, err.Error()) })
+	}
+	sleep(ctx, delay-pullErrorShown)
 }
 
 func shouldRestart(pod *corev1.Pod, container *corev1.Container, exitCode int32) bool {
@@ -63,9 +83,11 @@ func (w *podWorker) runOnce(
 	container *corev1.Container,
 	started func(),
 ) (corev1.ContainerStateTerminated, error) {
-	exit := corev1.ContainerStateTerminated{StartedAt: now(), Reason: "Error"}
 	running, err := w.runtime.start(ctx, w.current, container)
-	if _, waits := errors.AsType[configError](err); waits {
+	exit := corev1.ContainerStateTerminated{StartedAt: now(), Reason: "Error"}
+	_, lacksConfig := errors.AsType[configError](err)
+	_, lacksImage := errors.AsType[profile.ImageError](err)
+	if lacksConfig || lacksImage {
 		return exit, err
 	}
 	actual, isReal := running.(realContainer)
@@ -74,6 +96,7 @@ func (w *podWorker) runOnce(
 		if isReal && err == nil {
 			up := container.StartupProbe == nil && (container.Lifecycle == nil || container.Lifecycle.PostStart == nil)
 			s.mark(container.Name, up, up && container.ReadinessProbe == nil)
+			s.setImageID(container.Name, actual.imageID())
 			w.running[container.Name] = actual
 		}
 	})

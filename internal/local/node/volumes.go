@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -26,55 +27,80 @@ import (
 type volumes struct {
 	client         kubernetes.Interface
 	dir, claimsDir string
+	gids           profile.IDs
 
 	mu sync.Mutex
-	// written names the projected volumes that are in use.
-	written map[string]bool
+	// prepared names the volumes that are in use.
+	prepared map[string]bool
 }
 
 func (v *volumes) mount(
 	ctx context.Context,
-	current currentPod,
+	pod currentPod,
 	m corev1.VolumeMount,
 	env variables,
 ) (profile.Mount, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	pod := current()
-	volume := pod.Spec.Volumes[slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.Name })]
-	dir, err := v.prepare(ctx, pod, volume)
+	latest := pod()
+	index := slices.IndexFunc(latest.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.Name })
+	volume := latest.Spec.Volumes[index]
+	dir, err := v.prepare(ctx, latest, volume)
 	if err != nil {
 		return profile.Mount{}, err
 	}
-	// An earlier container may have left a link to the host in the volume.
-	source, err := securejoin.SecureJoin(dir, m.SubPath+env.expand(m.SubPathExpr))
-	if _, missing := os.Stat(source); err == nil && missing != nil {
-		err = os.MkdirAll(source, 0o777)
-	}
-	readOnly := m.ReadOnly || profile.Projection(volume) != nil ||
-		(volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ReadOnly)
+	source, err := subFolder(dir, m.SubPath+env.expand(m.SubPathExpr))
+	claim := ptr.Deref(volume.PersistentVolumeClaim, corev1.PersistentVolumeClaimVolumeSource{})
+	readOnly := m.ReadOnly || claim.ReadOnly || profile.Projection(volume) != nil
 	return profile.Mount{Source: source, Target: filepath.Join("/", m.MountPath), ReadOnly: readOnly}, err
 }
 
-func (v *volumes) prepare(ctx context.Context, pod *corev1.Pod, volume corev1.Volume) (dir string, err error) {
-	dir = filepath.Join(v.dir, volume.Name)
+// subFolder returns what a subPath names. If that is missing, it becomes a folder with the mode of its volume.
+func subFolder(volume, subPath string) (string, error) {
+	// An earlier container may have left a link to the host in the volume.
+	path, err := securejoin.SecureJoin(volume, subPath)
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(volume)
+	if err != nil {
+		return "", err
+	}
+	return path, makeSharedFolder(path, info.Mode())
+}
+
+func (v *volumes) prepare(ctx context.Context, pod *corev1.Pod, volume corev1.Volume) (string, error) {
+	dir := filepath.Join(v.dir, volume.Name)
 	if source := volume.PersistentVolumeClaim; source != nil {
-		claim, err := v.client.CoreV1().
-			PersistentVolumeClaims(pod.Namespace).
-			Get(ctx, source.ClaimName, metav1.GetOptions{})
+		claims := v.client.CoreV1().PersistentVolumeClaims(pod.Namespace)
+		claim, err := claims.Get(ctx, source.ClaimName, metav1.GetOptions{})
 		if err != nil {
 			return "", err
 		}
 		dir = filepath.Join(v.claimsDir, string(claim.UID))
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil || profile.Projection(volume) == nil {
+	if profile.Projection(volume) != nil {
+		v.prepared[volume.Name] = true
+		// With strict modes, sshd refuses keys in a folder that everyone can write to.
+		if err := makeSharedFolder(dir, 0o755); err != nil {
+			return "", err
+		}
+		return dir, v.write(ctx, pod, volume)
+	}
+	if err := makeSharedFolder(dir, 0o777); err != nil || v.prepared[volume.Name] {
 		return dir, err
 	}
-	if v.written == nil {
-		v.written = map[string]bool{}
+	err := v.applyFSGroup(pod, dir, 0o660)
+	v.prepared[volume.Name] = err == nil
+	return dir, err
+}
+
+func (v *volumes) applyFSGroup(pod *corev1.Pod, dir string, permissions fs.FileMode) error {
+	security := pod.Spec.SecurityContext
+	if security == nil || security.FSGroup == nil {
+		return nil
 	}
-	v.written[volume.Name] = true
-	return dir, v.write(ctx, pod, volume)
+	return giveToGroup(dir, v.gids.OrRoot(*security.FSGroup), permissions)
 }
 
 func (v *volumes) refresh(ctx context.Context, current currentPod) (err error) {
@@ -82,7 +108,7 @@ func (v *volumes) refresh(ctx context.Context, current currentPod) (err error) {
 	defer v.mu.Unlock()
 	pod := current()
 	for _, volume := range pod.Spec.Volumes {
-		if v.written[volume.Name] {
+		if v.prepared[volume.Name] && profile.Projection(volume) != nil {
 			err = errors.Join(err, v.write(ctx, pod, volume))
 		}
 	}
@@ -93,7 +119,7 @@ func (v *volumes) refresh(ctx context.Context, current currentPod) (err error) {
 func (v *volumes) close() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	clear(v.written)
+	clear(v.prepared)
 }
 
 type files = map[string]volumeutil.FileProjection
@@ -101,27 +127,24 @@ type files = map[string]volumeutil.FileProjection
 func (v *volumes) write(ctx context.Context, pod *corev1.Pod, volume corev1.Volume) error {
 	all := files{}
 	projection := profile.Projection(volume)
+	mode := ptr.Deref(projection.DefaultMode, corev1.ProjectedVolumeSourceDefaultMode)
 	for _, source := range projection.Sources {
 		// Pods cannot reach the API server, so its certificate is left out as its tokens are.
 		if source.ConfigMap != nil && strings.HasPrefix(volume.Name, "kube-api-access-") {
 			continue
 		}
-		some, err := v.filesOf(
-			ctx,
-			pod,
-			source,
-			new(ptr.Deref(projection.DefaultMode, corev1.ProjectedVolumeSourceDefaultMode)),
-		)
+		some, err := v.filesOf(ctx, pod, source, &mode)
 		if err != nil {
 			return err
 		}
 		maps.Copy(all, some)
 	}
-	writer, err := volumeutil.NewAtomicWriter(filepath.Join(v.dir, volume.Name), pod.Name)
+	dir := filepath.Join(v.dir, volume.Name)
+	writer, err := volumeutil.NewAtomicWriter(dir, pod.Name)
 	if err != nil {
 		return err
 	}
-	return writer.Write(all, nil)
+	return writer.Write(all, func(string) error { return v.applyFSGroup(pod, dir, 0o440) })
 }
 
 func (v *volumes) filesOf(
@@ -147,10 +170,8 @@ func (v *volumes) filesOf(
 	found := files{}
 	resolver := envResolver{client: v.client, pod: pod, container: &pod.Spec.Containers[0]}
 	for _, item := range ptr.Deref(source.DownwardAPI, corev1.DownwardAPIProjection{}).Items {
-		value, err := resolver.valueFrom(
-			ctx,
-			&corev1.EnvVarSource{FieldRef: item.FieldRef, ResourceFieldRef: item.ResourceFieldRef},
-		)
+		from := &corev1.EnvVarSource{FieldRef: item.FieldRef, ResourceFieldRef: item.ResourceFieldRef}
+		value, err := resolver.valueFrom(ctx, from)
 		if err != nil {
 			return nil, err
 		}

@@ -40,13 +40,22 @@ type podWorker struct {
 	running map[string]realContainer
 }
 
-func newPodWorker(pod *corev1.Pod, events record.EventRecorder) *podWorker {
+// newPodWorker fails a new pod without starting it if the node has a refusal.
+func newPodWorker(pod *corev1.Pod, events record.EventRecorder, refusal string) *podWorker {
 	w := &podWorker{
 		events:  events,
 		running: map[string]realContainer{},
 		changed: make(chan struct{}, 1),
 		gone:    make(chan struct{}),
 		state:   newPodState(pod),
+	}
+	switch {
+	case podutil.IsPodTerminal(pod):
+		w.state.final = pod.Status.Phase
+	case pod.Status.StartTime != nil && pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
+		w.state.loseToShutdown(pod)
+	case pod.Status.StartTime == nil && refusal != "":
+		w.state.refuse(pod, refusal)
 	}
 	w.stopping, w.stop = context.WithCancel(context.Background())
 	w.killing, w.kill = context.WithCancel(context.Background())
@@ -56,19 +65,19 @@ func newPodWorker(pod *corev1.Pod, events record.EventRecorder) *podWorker {
 
 // update takes in a newer version of the pod.
 func (w *podWorker) update(pod *corev1.Pod) {
-	var respecified, relabelled bool
+	var specChanged, metadataChanged bool
 	w.edit(func(*podState) {
-		respecified = w.pod == nil || w.pod.Generation != pod.Generation
-		relabelled = w.pod != nil &&
+		specChanged = w.pod == nil || w.pod.Generation != pod.Generation
+		metadataChanged = w.pod != nil &&
 			(!maps.Equal(w.pod.Labels, pod.Labels) || !maps.Equal(w.pod.Annotations, pod.Annotations))
 		w.pod = pod
 	})
-	if relabelled {
+	if metadataChanged {
 		w.refresh()
 	}
 	if pod.DeletionTimestamp != nil {
 		w.terminate(seconds(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)))
-	} else if limit := pod.Spec.ActiveDeadlineSeconds; limit != nil && respecified {
+	} else if limit := pod.Spec.ActiveDeadlineSeconds; limit != nil && specChanged {
 		timer := time.AfterFunc(time.Until(w.state.started.Add(seconds(*limit))), w.exceedDeadline)
 		context.AfterFunc(w.killing, func() { timer.Stop() })
 	}
@@ -98,8 +107,8 @@ func (w *podWorker) exceedDeadline() {
 	w.terminate(w.gracePeriod())
 }
 
-// vanish ends a pod whose object no longer exists.
-func (w *podWorker) vanish() {
+// abandon ends a pod whose object no longer exists.
+func (w *podWorker) abandon() {
 	close(w.gone)
 	w.terminate(0)
 }
@@ -112,9 +121,8 @@ func (w *podWorker) terminate(grace time.Duration) {
 }
 
 func (w *podWorker) gracePeriod() time.Duration {
-	return seconds(
-		ptr.Deref(w.current().Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds),
-	)
+	own := w.current().Spec.TerminationGracePeriodSeconds
+	return seconds(ptr.Deref(own, corev1.DefaultTerminationGracePeriodSeconds))
 }
 
 func (w *podWorker) current() *corev1.Pod {
@@ -133,48 +141,42 @@ func (w *podWorker) edit(change func(*podState)) {
 	}
 }
 
-// run fails a new pod without starting it if there is a refusal.
-func (w *podWorker) run(runtime containerRuntime, refusal string) {
+func (w *podWorker) run(runtime containerRuntime) {
 	defer w.kill()
-	pod := w.current()
-	switch {
-	case podutil.IsPodTerminal(pod):
-		w.edit(func(s *podState) { s.final = pod.Status.Phase })
-	case pod.Status.StartTime != nil && pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
-		w.edit(func(s *podState) { s.loseToShutdown(pod) })
-	case pod.Status.StartTime == nil && refusal != "":
-		w.edit(func(s *podState) { s.refuse(pod, refusal) })
-	default:
-		succeeded := false
-		if w.open(runtime, pod) {
-			succeeded = w.runContainers(pod)
-			defer w.runtime.release()
-		}
-		w.edit(func(s *podState) { s.finish(succeeded, w.pod.Generation) })
+	if w.finished() {
+		return
 	}
+	pod := w.current()
+	succeeded := false
+	if err := w.open(runtime, pod); err == nil {
+		defer w.runtime.cleanUp()
+		succeeded = w.runContainers(pod)
+	}
+	w.edit(func(s *podState) { s.finish(succeeded, w.pod.Generation) })
 }
 
-// open keeps trying until the pod is stopped.
-func (w *podWorker) open(runtime containerRuntime, pod *corev1.Pod) bool {
-	for ; w.stopping.Err() == nil; sleep(w.stopping, configRetryDelay) {
+func (w *podWorker) finished() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.state.final != ""
+}
+
+// open keeps trying to prepare for the pod's containers, and fails only when the pod is stopped.
+func (w *podWorker) open(runtime containerRuntime, pod *corev1.Pod) error {
+	first := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)[0]
+	for w.stopping.Err() == nil {
 		opened, err := runtime.open(pod)
-		w.edit(func(s *podState) {
-			if err != nil {
-				s.wait(
-					slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)[0].Name,
-					profile.ReasonConfigError,
-					err.Error(),
-				)
-			} else {
+		if err == nil {
+			w.edit(func(s *podState) {
 				w.runtime = opened
 				s.address = opened.address()
-			}
-		})
-		if err == nil {
-			return true
+			})
+			return nil
 		}
+		w.edit(func(s *podState) { s.wait(first.Name, profile.ReasonConfigError, err.Error()) })
+		sleep(w.stopping, configRetryDelay)
 	}
-	return false
+	return w.stopping.Err()
 }
 
 // runContainers runs init containers in turn, then the others together, and stops the sidecars last.
@@ -190,7 +192,10 @@ func (w *podWorker) runContainers(pod *corev1.Pod) (succeeded bool) {
 		container := &pod.Spec.InitContainers[i]
 		if podutil.IsRestartableInitContainer(container) {
 			stopSidecars = append(stopSidecars, w.startSidecar(container))
-		} else if !w.supervise(w.stopping, container, func() {}) {
+			continue
+		}
+		completed := w.supervise(w.stopping, container, func() {})
+		if !completed {
 			return false
 		}
 	}

@@ -39,18 +39,15 @@ func TestToolchainsAreShownWithoutWhatLiesBesideThem(t *testing.T) {
 	if err := os.Symlink(home+"/uv/cpython/bin/python", home+"/project/.venv/bin/python"); err != nil {
 		t.Fatal(err)
 	}
-	path := strings.ReplaceAll(
-		"~/.pyenv/shims:~/go/bin:~/project/bin:~/project/.venv/bin:~/.cargo/bin:~/bin:~:.:/",
-		"~",
-		home,
-	)
-	view := newHostView(path, nil, home, "/usr/local/cluster")
+	const path = "~/.pyenv/shims:~/go/bin:~/project/bin:~/project/.venv/bin:~/.cargo/bin:~/bin:~:.:/"
+	view := newHostView(strings.ReplaceAll(path, "~", home), nil, home, "/usr/local/cluster")
 	for name, want := range files {
 		if got := view.Shows(filepath.Join(home, name)); got != want {
 			t.Errorf("%s is shown: %t, want %t", name, got, want)
 		}
 	}
-	for path, want := range map[string]bool{"/usr/bin/sh": true, "/usr/local/cluster/kubeconfig": false, "/run/docker.sock": false} {
+	outside := map[string]bool{"/usr/bin/sh": true, "/usr/local/cluster/kubeconfig": false, "/run/docker.sock": false}
+	for path, want := range outside {
 		if got := view.Shows(path); got != want {
 			t.Errorf("%s is shown: %t, want %t", path, got, want)
 		}

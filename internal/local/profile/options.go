@@ -13,11 +13,15 @@ type Options struct {
 	// Simulation, if set, replaces running containers.
 	Simulation *Simulation
 	// Trusted pods are plain processes of the host.
-	Trusted     bool
+	Trusted bool
+	// Images runs containers in their images, and not on this machine's files.
+	Images      bool
 	HostNetwork bool
 	Mounts      []Mount
 	// Env overrides the containers' own variables.
 	Env map[string]string
+	// Users are what this machine allows, and no choice.
+	Users Users
 }
 
 // Mount shows a file or folder of the host in a container.
@@ -30,6 +34,11 @@ type Mount struct {
 
 // Isolated reports whether pods run in a sandbox.
 func (o Options) Isolated() bool { return o.Simulation == nil && !o.Trusted }
+
+// UsesImage reports whether a container runs in its image.
+func (o Options) UsesImage(container *corev1.Container) bool {
+	return o.Images && container.Image != NoImage
+}
 
 // Replaces reports whether the user has mounted something in a volume's place.
 func (o Options) Replaces(mount corev1.VolumeMount) bool {

@@ -24,7 +24,7 @@ var capabilities = []uintptr{
 type Container struct {
 	work   chan func()
 	closed chan struct{}
-	// lifeline keeps the container's first process alive, whose end is that of all others.
+	// lifeline keeps the container's first process alive. When that ends, the kernel kills all others.
 	lifeline *os.File
 }
 
@@ -81,13 +81,30 @@ func (c *Container) enter(p *Pod, spec Spec) error {
 	if err := c.startPause(root); err != nil {
 		return err
 	}
-	// If the user is root, these files would let a pod change the host's kernel.
+	if err := protectKernel(root); err != nil {
+		return err
+	}
+	if err := unix.Sethostname([]byte(spec.Hostname)); err != nil {
+		return os.NewSyscallError("sethostname", err)
+	}
+	if err := pivot(root); err != nil {
+		return err
+	}
+	if err := dropCapabilities(); err != nil || spec.AllowPrivilegeEscalation {
+		return err
+	}
+	return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+}
+
+// protectKernel covers the files that would let a pod change the host's kernel, if the user is root.
+func protectKernel(root string) error {
+	var errs []error
 	for _, name := range []string{"sys", "sysrq-trigger", "irq", "bus", "fs"} {
 		if path := root + "/proc/" + name; exists(path) {
-			err = errors.Join(err, bind(path, path), makeReadOnly(path, unix.AT_RECURSIVE))
+			errs = append(errs, bind(path, path), makeReadOnly(path, unix.AT_RECURSIVE))
 		}
 	}
-	return errors.Join(err, unix.Sethostname([]byte(spec.Hostname)), pivot(root), dropCapabilities())
+	return errors.Join(errs...)
 }
 
 func (c *Container) startPause(root string) error {
@@ -135,9 +152,12 @@ func dropCapabilities() error {
 		if slices.Contains(capabilities, capability) {
 			continue
 		}
-		if err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0); errors.Is(err, unix.EINVAL) {
-			return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-		} else if err != nil {
+		err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0)
+		if errors.Is(err, unix.EINVAL) {
+			// The kernel has no further capability.
+			return nil
+		}
+		if err != nil {
 			return os.NewSyscallError("drop capabilities", err)
 		}
 	}

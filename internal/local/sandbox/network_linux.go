@@ -73,6 +73,8 @@ func newNetworkNamespace() (*os.File, error) {
 	}
 	// Each new IPv6 link would announce itself to all other pods. A kernel without IPv6 has no such file.
 	_ = os.WriteFile("/proc/sys/net/ipv6/conf/default/disable_ipv6", []byte("1"), 0)
+	// As under containerd, a user other than root may listen on port 80.
+	_ = os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0)
 	return namespace, netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: 1}})
 }
 
@@ -81,13 +83,11 @@ func bringUp(name string, address netip.Addr) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(
-		netlink.AddrAdd(
-			link,
-			&netlink.Addr{IPNet: &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(Gateway.Bits(), 32)}},
-		),
-		netlink.LinkSetUp(link),
-	)
+	network := &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(Gateway.Bits(), 32)}
+	if err := netlink.AddrAdd(link, &netlink.Addr{IPNet: network}); err != nil {
+		return err
+	}
+	return netlink.LinkSetUp(link)
 }
 
 // Dial connects to a pod over TCP. A name would be looked up on the host, so it takes only addresses.
@@ -105,17 +105,21 @@ func (n *Network) Dial(ctx context.Context, address string) (conn net.Conn, err 
 	return conn, err
 }
 
-// lease goes round, so that an address is not used again soon.
+// lease takes addresses in turn, so that none is used again soon.
 func (n *Network) lease() netip.Addr {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for n.last = n.last.Next(); n.taken[n.last] || !Gateway.Contains(n.last.Next()); n.last = n.last.Next() {
-		if !Gateway.Contains(n.last) {
+	for {
+		n.last = n.last.Next()
+		// The last address of the network is for broadcasts.
+		if !Gateway.Contains(n.last.Next()) {
 			n.last = Gateway.Addr()
 		}
+		if !n.taken[n.last] {
+			n.taken[n.last] = true
+			return n.last
+		}
 	}
-	n.taken[n.last] = true
-	return n.last
 }
 
 // Pod is the namespaces that the containers of a pod share.
@@ -156,11 +160,11 @@ func (p *Pod) connect() error {
 	port.Name = fmt.Sprintf("pod%x", p.Address.AsSlice())
 	port.MasterIndex = p.network.bridge.Attrs().Index
 	port.Flags = net.FlagUp
-	cable := netlink.NewVeth(port)
-	cable.PeerName = "eth0"
-	cable.PeerHardwareAddr = hardwareAddress(p.Address)
-	cable.PeerNamespace = netlink.NsFd(namespace.Fd())
-	if err := p.network.links.LinkAdd(cable); err != nil {
+	pair := netlink.NewVeth(port)
+	pair.PeerName = "eth0"
+	pair.PeerHardwareAddr = hardwareAddress(p.Address)
+	pair.PeerNamespace = netlink.NsFd(namespace.Fd())
+	if err := p.network.links.LinkAdd(pair); err != nil {
 		return err
 	}
 	return bringUp("eth0", p.Address)

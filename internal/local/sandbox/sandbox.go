@@ -8,14 +8,23 @@ import (
 	"muster.dev/muster/internal/local/profile"
 )
 
+// LayerFiles is the subfolder in which WriteLayer leaves a layer's files.
+const LayerFiles = "files"
+
 // Spec describes a container.
 type Spec struct {
 	// Dir is a folder that the container may fill.
 	Dir      string
 	Hostname string
-	// Files are laid over the host's, by path.
+	// Image is the source of the root file system. If it is nil, the host is.
+	Image *profile.Image
+	Host  profile.HostView
+	// Owner gets the home and the working directory, if the root is the host's.
+	Owner int
+	// Files are laid over the root's, by path.
 	Files   map[string]string
 	WorkDir string
 	Mounts  []profile.Mount
-	Host    profile.HostView
+
+	ReadOnlyRoot, AllowPrivilegeEscalation bool
 }

@@ -5,15 +5,21 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/netip"
-	"syscall"
+	"os/exec"
+
+	"muster.dev/muster/internal/local/profile"
 )
 
 var errNotLinux = errors.New("only Linux has the namespaces for it")
 
-// Enter returns the attributes of a node process.
-func Enter() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+// Start fails.
+func Start(*exec.Cmd) (io.WriteCloser, error) { return nil, errNotLinux }
+
+// Users returns only root.
+func Users() profile.Users { return profile.Users{} }
 
 // Explain says how to allow what failed with err.
 func Explain(error) string { return "Run Muster in a Linux virtual machine." }

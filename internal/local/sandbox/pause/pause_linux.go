@@ -14,17 +14,11 @@ func init() {
 	}
 	// The kernel reaps the children of a process that ignores SIGCHLD.
 	ignore := [4]uint64{1}
-	_, _, _ = syscall.RawSyscall6(
-		syscall.SYS_RT_SIGACTION,
-		uintptr(syscall.SIGCHLD),
-		uintptr(unsafe.Pointer(&ignore)),
-		0,
-		8,
-		0,
-		0,
-	)
+	const signal, maskSize = uintptr(syscall.SIGCHLD), 8
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, signal, uintptr(unsafe.Pointer(&ignore)), 0, maskSize, 0, 0)
+	const flags = syscall.MS_NOSUID | syscall.MS_NODEV | syscall.MS_NOEXEC
 	//nolint:errorlint // Importing errors would be one package more.
-	errno, _ := syscall.Mount("proc", root+"/proc", "proc", syscall.MS_NOSUID|syscall.MS_NODEV|syscall.MS_NOEXEC, "").(syscall.Errno)
+	errno, _ := syscall.Mount("proc", root+"/proc", "proc", flags, "").(syscall.Errno)
 	buffer := []byte{byte(errno)}
 	_, _ = syscall.Write(1, buffer)
 	for {
