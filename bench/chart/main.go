@@ -11,11 +11,14 @@ import (
 )
 
 const (
-	width, left, longestBar = 760, 190, 400
-	barHeight, groupGap     = 17, 14
+	width      = 760
+	left       = 190
+	longestBar = 400
+	barHeight  = 17
+	groupGap   = 14
 )
 
-var colours = []string{"#2a9d76", "#8a6fc4", "#9aa3af", "#c98a2c"}
+var colours = []string{"#2a9d76", "#8a6fc4", "#9aa3af", "#c98a2c", "#4a86c5"}
 
 func main() {
 	var names []string
@@ -40,7 +43,8 @@ func main() {
 func timesIn(cells []string) (times []float64) {
 	for _, cell := range cells {
 		var seconds float64
-		if _, err := fmt.Sscanf(cell, "%g s", &seconds); err == nil && !strings.Contains(cell, "MiB") {
+		_, err := fmt.Sscanf(cell, "%g s", &seconds)
+		if err == nil && !strings.Contains(cell, "MiB") {
 			times = append(times, seconds)
 		}
 	}
@@ -49,28 +53,16 @@ func timesIn(cells []string) (times []float64) {
 
 // drawGroup scales the bars to the slowest of the group.
 func drawGroup(out *strings.Builder, top int, shape string, names []string, times []float64) {
-	fmt.Fprintf(
-		out,
-		`<text x="%d" y="%d" text-anchor="end" font-weight="bold">%s</text>`+"\n",
-		left-10,
-		top+12,
-		html.EscapeString(shape),
+	const (
+		title = `<text x="%d" y="%d" text-anchor="end" font-weight="bold">%s</text>` + "\n"
+		bar   = `<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`
+		label = `<text x="%.0f" y="%d">%s, %g s</text>` + "\n"
 	)
+	fmt.Fprintf(out, title, left-10, top+12, html.EscapeString(shape))
 	for i, seconds := range times {
 		y := top + i*barHeight
 		length := longestBar * seconds / slices.Max(times)
-		fmt.Fprintf(
-			out,
-			`<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/><text x="%.0f" y="%d">%s, %g s</text>`+"\n",
-			left,
-			y,
-			length,
-			barHeight-2,
-			colours[i%len(colours)],
-			left+length+6,
-			y+12,
-			html.EscapeString(names[i]),
-			seconds,
-		)
+		fmt.Fprintf(out, bar, left, y, length, barHeight-2, colours[i%len(colours)])
+		fmt.Fprintf(out, label, left+length+6, y+12, html.EscapeString(names[i]), seconds)
 	}
 }

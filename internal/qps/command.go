@@ -32,24 +32,12 @@ func NewCommand() *cobra.Command {
 		RunE:         func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(
-		&o.workers,
-		"workers",
-		os.Getenv("QPS_WORKERS"),
-		"HOST:PORT of the servers and then the clients, joined by commas ($QPS_WORKERS)",
-	)
-	flags.StringVar(
-		&o.workersFile,
-		"workers-file",
-		os.Getenv("QPS_WORKERS_FILE"),
-		"a file with that list ($QPS_WORKERS_FILE)",
-	)
-	flags.StringVar(
-		&o.scenariosFile,
-		"scenarios-file",
-		os.Getenv("SCENARIOS_FILE"),
-		"a file with one scenario, as JSON ($SCENARIOS_FILE)",
-	)
+	flags.StringVar(&o.workers, "workers", os.Getenv("QPS_WORKERS"),
+		"HOST:PORT of the servers and then the clients, joined by commas ($QPS_WORKERS)")
+	flags.StringVar(&o.workersFile, "workers-file", os.Getenv("QPS_WORKERS_FILE"),
+		"a file with that list ($QPS_WORKERS_FILE)")
+	flags.StringVar(&o.scenariosFile, "scenarios-file", os.Getenv("SCENARIOS_FILE"),
+		"a file with one scenario, as JSON ($SCENARIOS_FILE)")
 	flags.StringVar(&o.resultFile, "result-file", "scenario_result.json", "where to write the ScenarioResult, as JSON")
 	flags.DurationVar(&o.patience, "patience", 2*time.Minute, "how much longer than the scenario says a run may take")
 	return cmd
@@ -75,7 +63,9 @@ func (o *options) run(cmd *cobra.Command) error {
 		return err
 	}
 	data, err := protojson.MarshalOptions{Multiline: true}.Marshal(result)
-	return errors.Join(err, report(cmd.OutOrStdout(), result), os.WriteFile(o.resultFile, append(data, '\n'), 0o644))
+	reportErr := report(cmd.OutOrStdout(), result)
+	saveErr := os.WriteFile(o.resultFile, append(data, '\n'), 0o644)
+	return errors.Join(err, reportErr, saveErr)
 }
 
 func (o *options) addresses() ([]string, error) {
@@ -96,12 +86,14 @@ func (o *options) addresses() ([]string, error) {
 
 func report(w io.Writer, result *pb.ScenarioResult) error {
 	s := result.Summary
-	_, err := fmt.Fprintf(w, `%s
+	const format = `%s
 QPS: %.1f
 Latencies (50/90/95/99/99.9%%-ile): %.1f/%.1f/%.1f/%.1f/%.1f us
 Server CPU: %.1f%% user, %.1f%% system
 Client CPU: %.1f%% user, %.1f%% system
-`, cmp.Or(result.Scenario.Name, "Scenario"), s.Qps, s.Latency_50/1e3, s.Latency_90/1e3, s.Latency_95/1e3, s.Latency_99/1e3, s.Latency_999/1e3,
+`
+	_, err := fmt.Fprintf(w, format, cmp.Or(result.Scenario.Name, "Scenario"), s.Qps,
+		s.Latency_50/1e3, s.Latency_90/1e3, s.Latency_95/1e3, s.Latency_99/1e3, s.Latency_999/1e3,
 		s.ServerUserTime, s.ServerSystemTime, s.ClientUserTime, s.ClientSystemTime)
 	return err
 }

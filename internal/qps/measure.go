@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -38,10 +39,8 @@ func dial(addresses []string) (workers []worker, err error) {
 		if err != nil {
 			return workers, err
 		}
-		workers = append(
-			workers,
-			worker{WorkerServiceClient: pb.NewWorkerServiceClient(conn), address: address, host: host},
-		)
+		client := pb.NewWorkerServiceClient(conn)
+		workers = append(workers, worker{WorkerServiceClient: client, address: address, host: host})
 	}
 	return workers, nil
 }
@@ -63,7 +62,12 @@ type session[Args, Status any] struct {
 	address string
 }
 
-// ask sends to all before it hears from any, so that their measurements cover the same time.
+type (
+	serverSession = session[pb.ServerArgs, pb.ServerStatus]
+	clientSession = session[pb.ClientArgs, pb.ClientStatus]
+)
+
+// ask sends to all workers before it reads any reply, so that their measurements cover the same time.
 func ask[Args, Status any](sessions []session[Args, Status], args *Args) (replies []*Status, err error) {
 	for _, s := range sessions {
 		// If the stream has broken, Recv has the cause.
@@ -96,8 +100,8 @@ func finish[Args, Status any](sessions []session[Args, Status], mark *Args) ([]*
 
 type benchmark struct {
 	result  *pb.ScenarioResult
-	servers []session[pb.ServerArgs, pb.ServerStatus]
-	clients []session[pb.ClientArgs, pb.ClientStatus]
+	servers []serverSession
+	clients []clientSession
 	targets []string
 }
 
@@ -137,16 +141,16 @@ func (b *benchmark) startServer(ctx context.Context, w worker) error {
 	if err != nil {
 		return fmt.Errorf("worker %s: %w", w.address, err)
 	}
-	b.servers = append(b.servers, session[pb.ServerArgs, pb.ServerStatus]{stream, w.address})
-	replies, err := ask(
-		b.servers[len(b.servers)-1:],
-		&pb.ServerArgs{Argtype: &pb.ServerArgs_Setup{Setup: b.result.Scenario.ServerConfig}},
-	)
-	if err == nil {
-		b.targets = append(b.targets, net.JoinHostPort(w.host, fmt.Sprint(replies[0].Port)))
-		b.result.ServerCores = append(b.result.ServerCores, replies[0].Cores)
+	server := serverSession{BidiStreamingClient: stream, address: w.address}
+	b.servers = append(b.servers, server)
+	setup := &pb.ServerArgs{Argtype: &pb.ServerArgs_Setup{Setup: b.result.Scenario.ServerConfig}}
+	replies, err := ask([]serverSession{server}, setup)
+	if err != nil {
+		return err
 	}
-	return err
+	b.targets = append(b.targets, net.JoinHostPort(w.host, fmt.Sprint(replies[0].Port)))
+	b.result.ServerCores = append(b.result.ServerCores, replies[0].Cores)
+	return nil
 }
 
 func (b *benchmark) startClient(ctx context.Context, w worker, channels int) error {
@@ -157,10 +161,11 @@ func (b *benchmark) startClient(ctx context.Context, w worker, channels int) err
 	config := proto.CloneOf(b.result.Scenario.ClientConfig)
 	// A worker deals its channels out from its first target, so each starts at another.
 	first := len(b.clients) % len(b.targets)
-	config.ServerTargets = append(append([]string{}, b.targets[first:]...), b.targets[:first]...)
+	config.ServerTargets = slices.Concat(b.targets[first:], b.targets[:first])
 	config.ClientChannels = int32(channels)
-	b.clients = append(b.clients, session[pb.ClientArgs, pb.ClientStatus]{stream, w.address})
-	_, err = ask(b.clients[len(b.clients)-1:], &pb.ClientArgs{Argtype: &pb.ClientArgs_Setup{Setup: config}})
+	client := clientSession{BidiStreamingClient: stream, address: w.address}
+	b.clients = append(b.clients, client)
+	_, err = ask([]clientSession{client}, &pb.ClientArgs{Argtype: &pb.ClientArgs_Setup{Setup: config}})
 	return err
 }
 
@@ -171,8 +176,9 @@ func (b *benchmark) run(ctx context.Context) error {
 	markClient := &pb.ClientArgs{Argtype: &pb.ClientArgs_Mark{Mark: mark}}
 	pause(ctx, scenario.WarmupSeconds)
 	_, serverErr := ask(b.servers, markServer)
-	if _, clientErr := ask(b.clients, markClient); serverErr != nil || clientErr != nil {
-		return errors.Join(serverErr, clientErr)
+	_, clientErr := ask(b.clients, markClient)
+	if err := errors.Join(serverErr, clientErr); err != nil {
+		return err
 	}
 	start := timestamppb.Now()
 	pause(ctx, scenario.BenchmarkSeconds)
@@ -202,7 +208,7 @@ func (b *benchmark) run(ctx context.Context) error {
 
 func seconds(n int32) time.Duration { return time.Duration(n) * time.Second }
 
-// pause leaves the end of ctx for the next call to report.
+// pause returns early, and without an error, if ctx ends. The next request to a worker reports that.
 func pause(ctx context.Context, n int32) {
 	select {
 	case <-ctx.Done():

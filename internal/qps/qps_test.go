@@ -39,11 +39,8 @@ func startWorkers(t *testing.T, count int) (addresses string, awaitExit func()) 
 	}
 	for _, listener := range reserved {
 		check(t, listener.Close())
-		worker := exec.CommandContext(
-			t.Context(),
-			strings.TrimSpace(string(path)),
-			fmt.Sprint("--driver_port=", listener.Addr().(*net.TCPAddr).Port),
-		)
+		port := fmt.Sprint("--driver_port=", listener.Addr().(*net.TCPAddr).Port)
+		worker := exec.CommandContext(t.Context(), strings.TrimSpace(string(path)), port)
 		check(t, worker.Start())
 		workers = append(workers, worker)
 	}
@@ -56,25 +53,18 @@ func startWorkers(t *testing.T, count int) (addresses string, awaitExit func()) 
 
 func drive(t *testing.T, workers, scenario string) (output string, result *pb.ScenarioResult, err error) {
 	dir := t.TempDir()
+	in := filepath.Join(dir, "in.json")
+	out := filepath.Join(dir, "out.json")
 	stdout := &bytes.Buffer{}
-	check(t, os.WriteFile(filepath.Join(dir, "in.json"), []byte(scenario), 0o600))
+	check(t, os.WriteFile(in, []byte(scenario), 0o600))
 	cmd := NewCommand()
 	cmd.SetOut(stdout)
 	cmd.SetErr(stdout)
-	cmd.SetArgs(
-		[]string{
-			"--workers",
-			workers,
-			"--scenarios-file",
-			filepath.Join(dir, "in.json"),
-			"--result-file",
-			filepath.Join(dir, "out.json"),
-		},
-	)
+	cmd.SetArgs([]string{"--workers", workers, "--scenarios-file", in, "--result-file", out})
 	if err := cmd.ExecuteContext(t.Context()); err != nil {
 		return "", nil, err
 	}
-	data, err := os.ReadFile(filepath.Join(dir, "out.json"))
+	data, err := os.ReadFile(out)
 	check(t, err)
 	result = &pb.ScenarioResult{}
 	return stdout.String(), result, protojson.Unmarshal(data, result)
@@ -95,7 +85,7 @@ func TestTheResultOfRealWorkersIsConsistent(t *testing.T) {
 	rate := 0.0
 	for _, client := range r.ClientStats {
 		calls += client.Latencies.Count
-		rate = rate + client.Latencies.Count/client.TimeElapsed
+		rate += client.Latencies.Count / client.TimeElapsed
 		// With one call at a time, the calls cannot have taken longer than the run, but for one that began before it.
 		if busy := (client.Latencies.Sum - client.Latencies.MaxSeen) / 1e9; busy > client.TimeElapsed {
 			t.Errorf("the calls of %.2f s took %.2f s", client.TimeElapsed, busy)
@@ -106,36 +96,18 @@ func TestTheResultOfRealWorkersIsConsistent(t *testing.T) {
 	}
 	if len(r.ClientStats) != 2 || len(r.ServerStats) != 1 || calls != r.Latencies.Count || calls != inBuckets ||
 		math.Abs(rate-s.Qps) > 1e-6 {
-		t.Errorf(
-			"%d clients made %v calls at %v a second, and the buckets have %v: %v",
-			len(r.ClientStats),
-			calls,
-			rate,
-			inBuckets,
-			s,
-		)
+		t.Errorf("%d clients made %v calls at %v a second, and the buckets have %v: %v",
+			len(r.ClientStats), calls, rate, inBuckets, s)
 	}
-	if order := []float64{
-		1,
-		r.Latencies.MinSeen,
-		s.Latency_50,
-		s.Latency_90,
-		s.Latency_95,
-		s.Latency_99,
-		s.Latency_999,
-		r.Latencies.MaxSeen,
-	}; !slices.IsSorted(order) ||
-		s.Latency_50 == r.Latencies.MaxSeen {
+	slowest := r.Latencies.MaxSeen
+	order := []float64{
+		1, r.Latencies.MinSeen, s.Latency_50, s.Latency_90, s.Latency_95, s.Latency_99, s.Latency_999, slowest,
+	}
+	if !slices.IsSorted(order) || s.Latency_50 == slowest {
 		t.Errorf("the latencies are out of order: %v", order)
 	}
-	if want := fmt.Sprintf(
-		"ping-pong\nQPS: %.1f\nLatencies (50/90/95/99/99.9%%-ile): %.1f/",
-		s.Qps,
-		s.Latency_50/1e3,
-	); !strings.HasPrefix(
-		output,
-		want,
-	) {
+	want := fmt.Sprintf("ping-pong\nQPS: %.1f\nLatencies (50/90/95/99/99.9%%-ile): %.1f/", s.Qps, s.Latency_50/1e3)
+	if !strings.HasPrefix(output, want) {
 		t.Errorf("the output is %q, want %q…", output, want)
 	}
 }
@@ -143,12 +115,8 @@ func TestTheResultOfRealWorkersIsConsistent(t *testing.T) {
 func TestWorkersQuitAfterAFailure(t *testing.T) {
 	t.Parallel()
 	workers, awaitExit := startWorkers(t, 1)
-	if _, _, err := drive(
-		t,
-		workers,
-		pingPong,
-	); err == nil ||
-		!strings.Contains(err.Error(), "needs 2 workers, and there are 1") {
+	_, _, err := drive(t, workers, pingPong)
+	if err == nil || !strings.Contains(err.Error(), "needs 2 workers, and there are 1") {
 		t.Errorf("the error is %v", err)
 	}
 	awaitExit()
@@ -167,13 +135,9 @@ func TestQuantilesAreWithinABucketOfThoseOfTheSamples(t *testing.T) {
 		}
 		slices.Sort(samples)
 		share := random.Float64()
-		if got, want := quantile(
-			all,
-			resolution,
-			share,
-		), samples[int(math.Ceil(share*all.Count))-1]; math.Abs(
-			got/want-1,
-		) > resolution {
+		got := quantile(all, resolution, share)
+		want := samples[int(math.Ceil(share*all.Count))-1]
+		if math.Abs(got/want-1) > resolution {
 			t.Fatalf("the quantile %v of %d samples is %v, want %v", share, len(samples), got, want)
 		}
 	}

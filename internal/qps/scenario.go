@@ -33,7 +33,8 @@ func parseScenario(data []byte) (*pb.Scenario, error) {
 		return nil, err
 	}
 	var list []json.RawMessage
-	if json.Unmarshal(file.Scenarios, &list) != nil && file.Scenarios != nil {
+	err := json.Unmarshal(file.Scenarios, &list)
+	if err != nil && file.Scenarios != nil {
 		list = []json.RawMessage{file.Scenarios}
 	}
 	if len(list) != 1 {

@@ -19,7 +19,8 @@ kind: ValidatingAdmissionPolicy
 metadata: {name: freeze}
 spec:
   matchConstraints:
-    resourceRules: [{apiGroups: [muster.dev], apiVersions: ["*"], resources: [gangs, gangs/status], operations: [UPDATE]}]
+    resourceRules:
+      - {apiGroups: [muster.dev], apiVersions: ["*"], resources: [gangs, gangs/status], operations: [UPDATE]}
   validations: [{expression: "request.namespace != 'frozen'", message: gangs are frozen here}]
 ---
 apiVersion: admissionregistration.k8s.io/v1

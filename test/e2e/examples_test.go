@@ -39,7 +39,8 @@ func TestExamplesWithRealTraffic(t *testing.T) {
 			}
 			cmd := exec.Command(example.command[0], example.command[1:]...)
 			cmd.Dir = "../.."
-			if output, err := cmd.CombinedOutput(); err != nil || !regexp.MustCompile(example.prints).Match(output) {
+			output, err := cmd.CombinedOutput()
+			if err != nil || !regexp.MustCompile(example.prints).Match(output) {
 				t.Errorf("it ended with %v, and should print %s:\n%s", err, example.prints, output)
 			}
 		})

@@ -58,17 +58,10 @@ func TestInstallOperateUninstall(t *testing.T) {
 		"^Muster runs volcano-jobs.$",
 	)
 	c.run("", "muster install")
-	c.run(
-		"",
-		"kubectl -n muster-system get deployment muster-controller -o jsonpath={.metadata.generation},{..image},{.spec.replicas}",
-		"^1,"+testImage+",2$",
-	)
+	const deployment = "kubectl -n muster-system get deployment muster-controller -o jsonpath="
+	c.run("", deployment+"{.metadata.generation},{..image},{.spec.replicas}", "^1,"+testImage+",2$")
 	c.run("", "muster install --image "+testImage+"-2")
-	c.run(
-		"",
-		"kubectl -n muster-system get deployment muster-controller -o jsonpath={.metadata.generation},{..image}",
-		"^2,"+testImage+"-2$",
-	)
+	c.run("", deployment+"{.metadata.generation},{..image}", "^2,"+testImage+"-2$")
 	c.refused("", "muster doctor", "no replica holds the lease")
 	c.startAudit()
 	c.survivesFaults()
@@ -137,7 +130,8 @@ func (c *installation) keepsUsersInTheirPlace() {
 	} {
 		c.refused("", "kubectl auth can-i --as "+question, "^no")
 	}
-	const closeQueue = `{apiVersion: bus.volcano.sh/v1alpha1, kind: Command, metadata: {name: close}, action: CloseQueue,
+	const closeQueue = `{apiVersion: bus.volcano.sh/v1alpha1, kind: Command, metadata: {name: close},
+		action: CloseQueue,
 		target: {apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, name: default, uid: ""}}`
 	c.refused("---\n"+closeQueue, "kubectl create --as=editor -f -", "needs the right to update that queue")
 

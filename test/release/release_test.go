@@ -34,7 +34,8 @@ func run(t *testing.T, dir, want string, command ...string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	cmd.Dir = dir
-	if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), want) {
+	output, err := cmd.CombinedOutput()
+	if err != nil || !strings.Contains(string(output), want) {
 		t.Fatalf("%v ended with %v, and should print %q:\n%s", command, err, want, output)
 	}
 }
