@@ -3,33 +3,190 @@ run:
   timeout: 30m
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, gocritic, lll, misspell, nolintlint, revive, unconvert, usestdlibvars]
+  enable:
+    [bodyclose, copyloopvar, depguard, errorlint, forbidigo, gocritic, lll, misspell, nolintlint, revive, unconvert,
+     usestdlibvars]
   settings:
     depguard:
+      # A file must pass every rule that matches it. A path is a prefix, unless it ends in "$".
       rules:
+        # Each folder under internal/ has the list of Muster's packages that it may import. Libraries are open, except
+        # to decisions. Tests may import what they need.
+        core:
+          files: ["**/internal/core/**", "!$test"]
+          list-mode: lax
+          deny: &unlisted
+            - {pkg: muster.dev/muster/, desc: this folder's allow list in .golangci.yml does not have it}
+          allow:
+            - muster.dev/muster/api/
+            - muster.dev/muster/internal/core/
+        schedule:
+          files: ["**/internal/schedule/**", "!$test"]
+          list-mode: lax
+          deny: *unlisted
+          allow:
+            - muster.dev/muster/api/
+            - muster.dev/muster/internal/core/intset$
+            - muster.dev/muster/internal/core/plan$
+            - muster.dev/muster/internal/core/tracking$
+            - muster.dev/muster/internal/schedule/
+        kinds:
+          files: ["**/internal/kinds/**", "!$test"]
+          list-mode: lax
+          deny: *unlisted
+          allow:
+            - muster.dev/muster/api/
+            - muster.dev/muster/internal/core/intset$
+            - muster.dev/muster/internal/core/plan$
+            - muster.dev/muster/internal/core/tracking$
+            - muster.dev/muster/internal/kinds/
+            - muster.dev/muster/internal/schedule/
+        # The controller sees the list of kinds, and no single kind.
+        controller:
+          files: ["**/internal/controller/**", "!$test"]
+          list-mode: lax
+          deny: *unlisted
+          allow:
+            - muster.dev/muster/api/v1alpha1$
+            - muster.dev/muster/internal/core/
+            - muster.dev/muster/internal/kinds$
+            - muster.dev/muster/internal/kinds/workload$
+            - muster.dev/muster/internal/version$
+            - muster.dev/muster/internal/yamlfile$
+        # The auditor shares no code with the decisions that it checks.
+        verify:
+          files: ["**/internal/verify/**", "!$test"]
+          list-mode: lax
+          deny: *unlisted
+          allow:
+            - muster.dev/muster/api/
+            - muster.dev/muster/internal/access$
+            - muster.dev/muster/internal/core/plan$
+            - muster.dev/muster/internal/podlog$
+            - muster.dev/muster/internal/verify/
+        local:
+          files: ["**/internal/local/**", "!$test"]
+          list-mode: lax
+          deny: *unlisted
+          allow:
+            - muster.dev/muster/deploy$
+            - muster.dev/muster/internal/access$
+            - muster.dev/muster/internal/core/intset$
+            - muster.dev/muster/internal/local/
+            - muster.dev/muster/internal/podlog$
+            - muster.dev/muster/internal/terminal$
+            - muster.dev/muster/internal/version$
+        # The commands see the list of kinds, and a description of the local cluster without its node.
+        client:
+          files: ["**/internal/client/**", "!$test"]
+          list-mode: lax
+          deny: *unlisted
+          allow:
+            - muster.dev/muster/api/v1alpha1$
+            - muster.dev/muster/deploy$
+            - muster.dev/muster/internal/client/
+            - muster.dev/muster/internal/core/
+            - muster.dev/muster/internal/kinds$
+            - muster.dev/muster/internal/kinds/workload$
+            - muster.dev/muster/internal/local/profile$
+            - muster.dev/muster/internal/podlog$
+            - muster.dev/muster/internal/schedule/
+            - muster.dev/muster/internal/terminal$
+            - muster.dev/muster/internal/verify/audit$
+            - muster.dev/muster/internal/yamlfile$
+        cli:
+          files: ["**/internal/cli/**", "!$test"]
+          list-mode: lax
+          deny: *unlisted
+          allow:
+            - muster.dev/muster/api/
+            - muster.dev/muster/deploy$
+            - muster.dev/muster/internal/access$
+            - muster.dev/muster/internal/client/
+            - muster.dev/muster/internal/controller$
+            - muster.dev/muster/internal/core/
+            - muster.dev/muster/internal/kinds
+            - muster.dev/muster/internal/local/
+            - muster.dev/muster/internal/podlog$
+            - muster.dev/muster/internal/schedule/
+            - muster.dev/muster/internal/terminal$
+            - muster.dev/muster/internal/verify/
+            - muster.dev/muster/internal/version$
+        # Any other folder is a leaf and imports nothing of Muster's, so a new one is closed until it gets a list.
+        leaves:
+          files:
+            - "**/internal/**"
+            - "!**/internal/{core,schedule,kinds,controller,verify,local,client,cli}/**"
+            - "!$test"
+          list-mode: lax
+          deny: *unlisted
+
+        # A decision depends on its snapshot alone. It makes no request, reads no file and holds no lock.
         decisions:
-          files: ["**/internal/kinds/**", "**/internal/core/tracking/**", "**/internal/core/plan/**", "**/internal/schedule/gang/**", "**/internal/schedule/admission/**", "**/internal/schedule/command/**", "!$test"]
+          files:
+            - "**/internal/{kinds,schedule}/**"
+            - "**/internal/core/{intset,plan,tracking}/**"
+            - "!**/internal/schedule/fit/{affinity,handle,plugins,rules,storage}.go"
+            - "!**/internal/kinds/volcanojob/plugins/ssh.go"
+            - "!$test"
+          list-mode: strict
+          allow:
+            - bytes$
+            - cmp$
+            - compress/
+            - container/
+            - crypto/sha1$
+            - crypto/sha256$
+            - encoding/
+            - errors$
+            - flag$
+            - fmt$
+            - github.com/google/uuid$
+            - hash/
+            - io$
+            - iter$
+            - k8s.io/api/
+            - k8s.io/apimachinery/
+            - k8s.io/apiserver/pkg/quota/
+            - k8s.io/component-helpers/
+            - k8s.io/kube-scheduler/framework$
+            - k8s.io/kubernetes/pkg/apis/
+            - k8s.io/kubernetes/pkg/quota/
+            - k8s.io/kubernetes/pkg/scheduler/
+            - k8s.io/utils/ptr$
+            - maps$
+            - math$
+            - math/bits$
+            - muster.dev/muster/
+            - path$
+            - regexp$
+            - sigs.k8s.io/yaml$
+            - slices$
+            - sort$
+            - strconv$
+            - strings$
+            - time$
+            - unicode
+            - volcano.sh/apis/pkg/apis/
+        # The two exceptions. The scheduler's plugins need a context, listers and informers, which these files of fit
+        # feed from the snapshot. The ssh plugin makes a random key, in an effect that the engine runs.
+        decisions-with-exceptions:
+          files:
+            - "**/internal/schedule/fit/{affinity,handle,plugins,rules,storage}.go"
+            - "**/internal/kinds/volcanojob/plugins/ssh.go"
+          list-mode: lax
           deny:
-            - {pkg: k8s.io/client-go, desc: decisions make no requests}
-            - {pkg: sigs.k8s.io/controller-runtime, desc: decisions make no requests}
-            - {pkg: muster.dev/muster/internal/core/engine, desc: decisions return plans and leave the writing to the engine}
+            - {pkg: k8s.io/client-go/, desc: decisions make no requests}
             - {pkg: net/http, desc: decisions make no requests}
             - {pkg: os, desc: decisions depend on the snapshot alone}
-            - {pkg: sync, desc: decisions hold no state and start no goroutine}
-        engine:
-          files: ["**/internal/core/engine/**"]
-          deny:
-            - {pkg: muster.dev/muster/internal/kinds, desc: the engine knows no kind}
-        auditor:
-          files: ["**/internal/verify/audit/**"]
-          deny:
-            - {pkg: muster.dev/muster/internal/kinds, desc: the auditor shares no decision code}
-            - {pkg: muster.dev/muster/internal/core/tracking, desc: the auditor shares no decision code}
-            - {pkg: muster.dev/muster/internal/schedule/gang, desc: the auditor shares no decision code}
-            - {pkg: muster.dev/muster/internal/schedule/fit, desc: the auditor shares no decision code}
-            - {pkg: muster.dev/muster/internal/schedule/admission, desc: the auditor shares no decision code}
-            - {pkg: muster.dev/muster/internal/core/intset, desc: the auditor shares no decision code}
-            - {pkg: muster.dev/muster/internal/core/engine, desc: the auditor shares no decision code}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: decisions make no requests}
+          allow:
+            - k8s.io/client-go/informers
+            - k8s.io/client-go/kubernetes$
+            - k8s.io/client-go/listers/
+            - k8s.io/client-go/tools/cache$
+            - k8s.io/client-go/util/workqueue$
+
         control-plane:
           files: ["$all", "!**/cmd/muster/**", "!**/test/e2e/**"]
           deny:
@@ -42,6 +199,8 @@ linters:
     forbidigo:
       forbid:
         - {pattern: ^time\.Sleep$, msg: wait on a condition}
+        - pattern: ^(time\.(Now|Since|Until|After|AfterFunc|Tick|NewTimer|NewTicker)|metav1\.Now)$
+          msg: a decision takes the time from its snapshot
     lll: {line-length: 120, tab-width: 4}
     revive:
       rules:
@@ -53,6 +212,18 @@ linters:
         - {name: receiver-naming}
         - {name: unused-parameter}
         - {name: var-naming}
+  exclusions:
+    rules:
+      # Only decisions are forbidden the clock.
+      - linters: [forbidigo]
+        text: from its snapshot
+        path-except: ^internal/(kinds|schedule|core/(intset|plan|tracking))/
+      - linters: [forbidigo]
+        text: from its snapshot
+        path: _test\.go$
+      # Markers and directives cannot be wrapped.
+      - linters: [lll]
+        source: ^\s*//( \+kubebuilder:|go:generate )
 formatters:
   enable: [gofmt, golines]
   settings:
