@@ -42,15 +42,8 @@ func build(output, architecture string) error {
 	binary := filepath.Join(dir, program)
 	blobs := filepath.Join(dir, "layout")
 	// These are the flags of a release, so the two share their build cache.
-	compile := exec.Command(
-		"go",
-		"build",
-		"-trimpath",
-		"-ldflags=-s -w",
-		"-o",
-		binary,
-		"muster.dev/muster/cmd/"+program,
-	)
+	source := "muster.dev/muster/cmd/" + program
+	compile := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, source)
 	compile.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+architecture)
 	compile.Stderr = os.Stderr
 	if err := compile.Run(); err != nil {
@@ -60,10 +53,8 @@ func build(output, architecture string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := layout.Write(
-		blobs,
-		mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: image}),
-	); err != nil {
+	index := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: image})
+	if _, err := layout.Write(blobs, index); err != nil {
 		return err
 	}
 	file, err := os.Create(output)
@@ -87,20 +78,18 @@ func assemble(binary, architecture string) (v1.Image, error) {
 	if err := files.Close(); err != nil {
 		return nil, err
 	}
-	layer, err := tarball.LayerFromOpener(
-		func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(packed.Bytes())), nil },
-		tarball.WithMediaType(types.OCILayer),
-	)
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(packed.Bytes())), nil }
+	layer, err := tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer))
 	if err != nil {
 		return nil, err
 	}
-	image, err := mutate.ConfigFile(
-		mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON),
-		&v1.ConfigFile{
-			OS: "linux", Architecture: architecture, RootFS: v1.RootFS{Type: "layers"},
-			Config: v1.Config{Entrypoint: []string{"/" + program}, User: "65532:65532"},
-		},
-	)
+	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	image, err := mutate.ConfigFile(base, &v1.ConfigFile{
+		OS:           "linux",
+		Architecture: architecture,
+		RootFS:       v1.RootFS{Type: "layers"},
+		Config:       v1.Config{Entrypoint: []string{"/" + program}, User: "65532:65532"},
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -36,25 +36,39 @@ func startTrial(flags *trialFlags, local *cluster.Cluster, which cluster.JobCont
 	t := &trial{flags: flags, local: local, which: which}
 	t.running, t.stop = local.WhileRunning(context.Background())
 	api, err := restapi.New(local.Config, "audit")
-	if err == nil {
-		t.recorder, err = audit.Record(t.running, api.Client)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		t.proxy, err = faults.Start(local.Config, faults.Options{
-			Mix: flags.mix, Seed: flags.seed, OnCrash: t.crash,
-			OnCreate: t.recorder.NoteCreate, OnDelete: t.recorder.NoteDelete,
-			OnFault: func(fault faults.Name, request string) { t.recorder.NoteFault(string(fault), request) },
-		})
+	t.recorder, err = audit.Record(t.running, api.Client)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = access.WriteKubeconfig(t.proxy.Config, t.kubeconfig())
+	if err := t.startProxy(); err != nil {
+		return nil, err
 	}
-	if err == nil && which != cluster.None {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.controller, err = local.StartJobController(which, t.kubeconfig())
+	if which == cluster.None {
+		return t, nil
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.controller, err = local.StartJobController(which, t.kubeconfig())
 	return t, err
+}
+
+// startProxy also writes the kubeconfig that leads through the proxy.
+func (t *trial) startProxy() (err error) {
+	t.proxy, err = faults.Start(t.local.Config, faults.Options{
+		Mix:      t.flags.mix,
+		Seed:     t.flags.seed,
+		OnCrash:  t.crash,
+		OnCreate: t.recorder.NoteCreate,
+		OnDelete: t.recorder.NoteDelete,
+		OnFault:  func(fault faults.Name, request string) { t.recorder.NoteFault(string(fault), request) },
+	})
+	if err != nil {
+		return err
+	}
+	return access.WriteKubeconfig(t.proxy.Config, t.kubeconfig())
 }
 
 func (t *trial) kubeconfig() string { return t.local.Path("proxy-kubeconfig") }

@@ -33,6 +33,9 @@ var turnReasons = []tracking.Reason{
 	tracking.QuotaExceeded,
 }
 
+// passingReasons are those of a gang that has its room, and goes on without anyone's help.
+var passingReasons = []tracking.Reason{"Provisioning", "NodeRefused"}
+
 // cause returns why some of the job's work is not starting, and whether none of it is under way either.
 func (j *Job) cause(now time.Time) (cause string, idle bool) {
 	if j.State.Unclaimed() && now.Sub(j.submitted) > workload.UnclaimedPatience {
@@ -86,7 +89,7 @@ func findStall(jobs []*Job, now time.Time) *stall {
 			continue
 		}
 		cause, idle := job.cause(now)
-		if !idle || job.timerEndsSoon(now) {
+		if !idle || slices.Contains(passingReasons, job.State.Blocker.Reason) || job.timerEndsSoon(now) {
 			return nil
 		}
 		found.causes[job] = cause

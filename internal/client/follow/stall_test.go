@@ -87,8 +87,10 @@ func TestALongLineBehindASlowControllerIsNoStall(t *testing.T) {
 }
 
 func TestJobsThatOnlyWaitForTheirTurnNeverStall(t *testing.T) {
-	if took, ended := newRun("Queued", "Queued").wait(time.Hour); ended {
-		t.Errorf("the run gave up after %s", took)
+	for _, reasons := range [][]string{{"Queued", "Queued"}, {"Provisioning", "NoRoom"}} {
+		if took, ended := newRun(reasons...).wait(time.Hour); ended {
+			t.Errorf("%s: the run gave up after %s", reasons, took)
+		}
 	}
 }
 

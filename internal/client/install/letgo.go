@@ -17,8 +17,8 @@ import (
 // quietPeriod is how long no new object must turn up, since the controller's last creates may still be on their way.
 const quietPeriod = 2 * time.Second
 
-// heldResources are those whose objects would be stuck, or block others, without the controller.
-var heldResources = []*plan.Resource{plan.Pods.Resource, plan.Budgets.Resource, plan.Gangs.Resource}
+// leftBehind has the resources whose objects would be stuck, or block others, without the controller.
+var leftBehind = []*plan.Resource{plan.Pods.Resource, plan.Budgets.Resource, plan.Gangs.Resource}
 
 // cleanUp is the reconciler that releases or deletes the objects of one resource.
 type cleanUp struct{ resource *plan.Resource }
@@ -52,7 +52,7 @@ func (c Cluster) letGo(ctx context.Context) error {
 	var lastErr error
 	err := await(ctx, "all pods to be let go", func(ctx context.Context) (bool, error) {
 		began := time.Now()
-		for _, resource := range heldResources {
+		for _, resource := range leftBehind {
 			list, err := c.API.List(ctx, resource, metav1.NamespaceAll, "")
 			if unlessNotFound(err) != nil {
 				return false, err

@@ -23,6 +23,9 @@ var blockerAdvice = map[tracking.Reason]string{
 	"Volume":             "create the claim or a volume for it, or check its StorageClass and access modes",
 	"ForeignGate":        "have the controller that owns that scheduling gate remove it, or take it out of the template",
 	"Refused":            "change the pod template, or the policy, LimitRange or webhook that refuses it",
+	"Provisioning":       "wait; if it takes long, look at the claim's events and at its provisioner",
+	"Unlisted":           "run 'muster doctor', which names the rights that the controller lacks",
+	"NodeRefused":        "wait, since the next try avoids that node; if it keeps happening, look at the node's kubelet",
 	"NotBound":           adviceForBinding,
 	tracking.TakenBack:   adviceForBinding,
 
