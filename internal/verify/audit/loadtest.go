@@ -171,9 +171,12 @@ func (l *loadTests) checkUnfinished(t *loadTestLife, pods []*testPod, now time.T
 	}
 }
 
-// givesCause reports whether the status has more than the count that the original operator writes.
-// The LoadTest API has no field for a cause, so the message is compared as a whole.
+// givesCause goes by status.cause. gRPC's own CRD drops that field, and then the
+// message must be more than the count that gRPC's operator writes.
 func (t *loadTestLife) givesCause(size int) bool {
+	if t.Status.Cause.Message != "" {
+		return true
+	}
 	for created := range size + 1 {
 		if t.Status.Message == fmt.Sprintf("load test has created %d/%d required pods", created, size) {
 			return false
