@@ -38,6 +38,17 @@ func (j *volcanoLife) checkOutcomes(over bool) {
 	if j.Status.Succeeded < least {
 		j.about(j.last)(ExactCounts, "succeeded is %d, and %d pods have succeeded", j.Status.Succeeded, least)
 	}
+	ended := j.countNames(func(r *replica) bool { return j.latest[r.Name] == r && (r.everSucceeded || r.everFailed) })
+	if counted := j.Status.Succeeded + j.Status.Failed; counted > ended {
+		j.about(
+			j.last,
+		)(
+			ExactCounts,
+			"%d pods are counted, and only %d of the latest attempts have ended",
+			counted,
+			ended,
+		)
+	}
 	if names := slices.Sorted(maps.Keys(j.gangs)); over && len(names) > 0 {
 		j.about(j.last, j.gangs[names[0]])(ItSettles, "gang %s outlives its job", names[0])
 	}
