@@ -119,13 +119,32 @@ func (t *loadTestLife) deadline() time.Time {
 	return t.Status.StartTime.Add(time.Duration(t.Spec.TimeoutSeconds) * time.Second)
 }
 
+func (l *loadTests) checkCreate(pod *testPod) {
+	t := pod.test
+	late := l.checkLanding(landing{pod: pod.first, end: t.end, deletion: t.deletion})
+	if i := slices.IndexFunc(t.pods, pod.duplicates); i >= 0 && !late {
+		other := t.pods[i]
+		report := l.about(other.last, pod.first)
+		report(NoSurplusPod, "pod %s was made although its component had the pod %s", pod.Name, other.Name)
+	}
+}
+
+// duplicates reports whether another pod runs the same component for the same Gang.
+func (p *testPod) duplicates(other *testPod) bool {
+	gang, _ := seatOf(p.Pod)
+	othersGang, _ := seatOf(other.Pod)
+	sameLabel := func(key string) bool { return p.Labels[key] == other.Labels[key] }
+	return other != p && other.active() && other.ours() && gang == othersGang &&
+		sameLabel(grpcv1.RoleLabel) && sameLabel(grpcv1.ComponentLabel)
+}
+
 func (l *loadTests) observePod(pod *testPod, w *Write) {
 	t := pod.test
 	wasGated := pod.Pod != nil && gated(pod.Pod)
 	isNew := pod.Pod == nil
 	pod.advance(w)
 	if isNew && w.Change == Added {
-		l.checkLanding(landing{pod: w, end: t.end, deletion: t.deletion})
+		l.checkCreate(pod)
 	}
 	if node := pinnedNode(pod.Pod); wasGated && node != "" {
 		l.onNode[node] = those(l.onNode[node], (*testPod).takesItsNode)
