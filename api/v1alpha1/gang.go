@@ -49,16 +49,49 @@ type GangSpec struct {
 	// +listType=map
 	// +listMapKey=name
 	PodSets []PodSet `json:"podSets"`
+	// TakeBacks counts the job's Gangs that were taken back just before this one. Each doubles the time
+	// that the pods may wait for volumes or for other controllers' gates.
+	// +optional
+	TakeBacks int32 `json:"takeBacks,omitempty"`
+	// Refusals are nodes that have turned the job's pods away. For an hour, they are used only if no others will do.
+	// +optional
+	// +listType=atomic
+	Refusals []NodeRefusal `json:"refusals,omitempty"`
+	// Pools is set if each pod takes a whole node, so that a shortage is best told in nodes.
+	// +optional
+	Pools *NodePools `json:"pools,omitempty"`
+}
+
+// NodeRefusal is the latest time that a node's kubelet, or the scheduler, turned one of a job's pods away.
+type NodeRefusal struct {
+	Node string      `json:"node"`
+	At   metav1.Time `json:"at"`
+	// Serial counts the job's refusals from 1.
+	Serial int32 `json:"serial"`
+}
+
+// NodePools has the words for a shortage of whole nodes.
+type NodePools struct {
+	// Label is the node label whose value names a pool.
+	Label string `json:"label"`
+	// Subject is what needs the nodes, such as "the test".
+	Subject string `json:"subject"`
 }
 
 // PodSet is a number of like pods. Its members are numbers, listed as in "0-3,7". A member has one pod at a time.
 type PodSet struct {
 	Name string `json:"name"`
-	// Template has only the fields that decide where a pod fits.
+	// Template is a pod as the API server would store it, with only the fields that decide where it fits.
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Template corev1.PodTemplateSpec `json:"template"`
+	// SampleHash identifies the pod from which a dry run has made the template.
+	// +optional
+	SampleHash string `json:"sampleHash,omitempty"`
+	// Refusal is why the API server refused that dry run. The template then lacks what admission plugins add.
+	// +optional
+	Refusal string `json:"refusal,omitempty"`
 	// +optional
 	Members string `json:"members,omitempty"`
 	// Required are the members without which the gang does not start.
@@ -67,7 +100,7 @@ type PodSet struct {
 	// GroupSize makes each run of so many members get room together or not at all.
 	// +optional
 	GroupSize int32 `json:"groupSize,omitempty"`
-	// Requests is the least size of a seat. An earlier Gang has found that the real pods are larger than the template.
+	// Requests is the least size of a seat. An earlier Gang has found the real pods larger than the template.
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
 	// Deferred keeps the set's room while its pods are not to be created yet.
@@ -96,7 +129,7 @@ type GangStatus struct {
 	Reason string `json:"reason,omitempty"`
 	// +optional
 	Message string `json:"message,omitempty"`
-	// Reserved is set on the waiting gang that no other may delay.
+	// Reserved is set on a waiting gang that those behind it may not delay.
 	// +optional
 	Reserved bool `json:"reserved,omitempty"`
 	// PlacedAt is when the required members got their room.
@@ -109,6 +142,19 @@ type GangStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	PodSets []PodSetStatus `json:"podSets,omitempty"`
+	// Unseated is what the gang's pods use that run on without a seat, because later pods are larger.
+	// +optional
+	Unseated corev1.ResourceList `json:"unseated,omitempty"`
+	// HeededRefusal is the serial of the latest refusal whose node has lost its idle seats.
+	// +optional
+	HeededRefusal int32 `json:"heededRefusal,omitempty"`
+	// RefusedNodes are those to which the scheduler would not bind the pods of a gang that was taken back.
+	// +optional
+	// +listType=atomic
+	RefusedNodes []string `json:"refusedNodes,omitempty"`
+	// Stamp is "LEADER/VERSION". A leader writes it if it may not write the Gang's annotations.
+	// +optional
+	Stamp string `json:"stamp,omitempty"`
 }
 
 // PodSetStatus is the room of a pod set.

@@ -6,6 +6,7 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [""], resources: [limitranges], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create]}
@@ -27,7 +28,7 @@ rules:
   - {apiGroups: ["e2etest.grpc.io"], resources: [loadtests/finalizers], verbs: [update]}
   - {apiGroups: ["e2etest.grpc.io"], resources: [loadtests/status], verbs: [update]}
   - {apiGroups: ["muster.dev"], resources: [gangs], verbs: [get, list, watch, create, update, patch, delete]}
-  - {apiGroups: ["muster.dev"], resources: [gangs/status], verbs: [update]}
+  - {apiGroups: ["muster.dev"], resources: [gangs/status], verbs: [update, patch]}
   - {apiGroups: ["muster.dev"], resources: [podguards], verbs: [get, list, watch]}
   - {apiGroups: ["muster.dev"], resources: [podguards/finalizers], verbs: [update]}
   - {apiGroups: ["muster.dev"], resources: [podguards/status], verbs: [update]}
@@ -36,6 +37,11 @@ rules:
   - {apiGroups: ["scheduling.k8s.io"], resources: [priorityclasses], verbs: [get, list, watch]}
   - {apiGroups: ["scheduling.volcano.sh"], resources: [queues], verbs: [get, list, watch, create, patch]}
   - {apiGroups: ["scheduling.volcano.sh"], resources: [queues/status], verbs: [update]}
+  - {apiGroups: ["storage.k8s.io"], resources: [csidrivers], verbs: [get, list, watch]}
+  - {apiGroups: ["storage.k8s.io"], resources: [csinodes], verbs: [get, list, watch]}
+  - {apiGroups: ["storage.k8s.io"], resources: [csistoragecapacities], verbs: [get, list, watch]}
+  - {apiGroups: ["storage.k8s.io"], resources: [storageclasses], verbs: [get, list, watch]}
+  - {apiGroups: ["storage.k8s.io"], resources: [volumeattachments], verbs: [get, list, watch]}
   - {apiGroups: ["apiextensions.k8s.io"], resources: [customresourcedefinitions], resourceNames: [commands.bus.volcano.sh, gangs.muster.dev, jobs.batch.volcano.sh, loadtests.e2etest.grpc.io, podguards.muster.dev, queues.scheduling.volcano.sh], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -86,6 +86,10 @@ spec:
                       type: string
                     name:
                       type: string
+                    refusal:
+                      description: Refusal is why the API server refused that dry
+                        run. The template then lacks what admission plugins add.
+                      type: string
                     requests:
                       additionalProperties:
                         maxItems: 0
@@ -99,15 +103,19 @@ spec:
                         pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                         x-kubernetes-preserve-unknown-fields: true
                       description: Requests is the least size of a seat. An earlier
-                        Gang has found that the real pods are larger than the template.
+                        Gang has found the real pods larger than the template.
                       type: object
                     required:
                       description: Required are the members without which the gang
                         does not start.
                       type: string
+                    sampleHash:
+                      description: SampleHash identifies the pod from which a dry
+                        run has made the template.
+                      type: string
                     template:
-                      description: Template has only the fields that decide where
-                        a pod fits.
+                      description: Template is a pod as the API server would store
+                        it, with only the fields that decide where it fits.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   required:
@@ -118,6 +126,20 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              pools:
+                description: Pools is set if each pod takes a whole node, so that
+                  a shortage is best told in nodes.
+                properties:
+                  label:
+                    description: Label is the node label whose value names a pool.
+                    type: string
+                  subject:
+                    description: Subject is what needs the nodes, such as "the test".
+                    type: string
+                required:
+                - label
+                - subject
+                type: object
               priorityClassName:
                 type: string
               queue:
@@ -127,9 +149,38 @@ spec:
                   it over restarts.
                 format: date-time
                 type: string
+              refusals:
+                description: Refusals are nodes that have turned the job's pods away.
+                  For an hour, they are used only if no others will do.
+                items:
+                  description: NodeRefusal is the latest time that a node's kubelet,
+                    or the scheduler, turned one of a job's pods away.
+                  properties:
+                    at:
+                      format: date-time
+                      type: string
+                    node:
+                      type: string
+                    serial:
+                      description: Serial counts the job's refusals from 1.
+                      format: int32
+                      type: integer
+                  required:
+                  - at
+                  - node
+                  - serial
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               size:
                 description: Size and Minimum count the members and the required members
                   of all pod sets.
+                format: int32
+                type: integer
+              takeBacks:
+                description: |-
+                  TakeBacks counts the job's Gangs that were taken back just before this one. Each doubles the time
+                  that the pods may wait for volumes or for other controllers' gates.
                 format: int32
                 type: integer
             required:
@@ -142,6 +193,11 @@ spec:
           status:
             description: GangStatus is what a gang has been given.
             properties:
+              heededRefusal:
+                description: HeededRefusal is the serial of the latest refusal whose
+                  node has lost its idle seats.
+                format: int32
+                type: integer
               incompleteSince:
                 description: IncompleteSince is since when a placed gang has lacked
                   room or pods for a required member.
@@ -194,13 +250,39 @@ spec:
                 description: Reason and Message say why members have no room, or why
                   the gang was taken back.
                 type: string
+              refusedNodes:
+                description: RefusedNodes are those to which the scheduler would not
+                  bind the pods of a gang that was taken back.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               reserved:
-                description: Reserved is set on the waiting gang that no other may
-                  delay.
+                description: Reserved is set on a waiting gang that those behind it
+                  may not delay.
                 type: boolean
+              stamp:
+                description: Stamp is "LEADER/VERSION". A leader writes it if it may
+                  not write the Gang's annotations.
+                type: string
               state:
                 description: GangState is where a gang stands.
                 type: string
+              unseated:
+                additionalProperties:
+                  maxItems: 0
+                  maxProperties: 0
+                  minItems: 1
+                  minProperties: 1
+                  not:
+                    enum:
+                    - true
+                    - false
+                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                  x-kubernetes-preserve-unknown-fields: true
+                description: Unseated is what the gang's pods use that run on without
+                  a seat, because later pods are larger.
+                type: object
             type: object
         required:
         - spec

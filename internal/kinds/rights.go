@@ -15,7 +15,7 @@ var sharedRights = []rbacv1.PolicyRule{
 	{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"create", "patch"}},
 	kind.Allow(plan.Pods.Resource, "create", "patch", "delete"),
 	kind.Allow(plan.Gangs.Resource, "create", "update", "patch", "delete"),
-	kind.AllowSubresource(plan.Gangs.Resource, "status", "update"),
+	kind.AllowSubresource(plan.Gangs.Resource, "status", "update", "patch"),
 	kind.Allow(plan.Queues.Resource, "create", "patch"),
 	kind.AllowSubresource(plan.Queues.Resource, "status", "update"),
 	kind.Allow(plan.Commands.Resource, "delete"),

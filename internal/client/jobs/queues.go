@@ -67,18 +67,6 @@ func Queues(ctx context.Context, api *restapi.API) ([]*Queue, error) {
 	return lineUp(stored, gangs, classes), nil
 }
 
-// prioritiesByName has the default under "". Of several default classes, Kubernetes takes the lowest.
-func prioritiesByName(classes []*schedulingv1.PriorityClass) map[string]int32 {
-	priorities := map[string]int32{}
-	for _, class := range classes {
-		priorities[class.Name] = class.Value
-		if other, has := priorities[""]; class.GlobalDefault && (!has || class.Value < other) {
-			priorities[""] = class.Value
-		}
-	}
-	return priorities
-}
-
 func lineUp(stored []*scheduling.Queue, gangs []*v1alpha1.Gang, classes []*schedulingv1.PriorityClass) []*Queue {
 	queues := map[string]*Queue{}
 	named := func(name string) *Queue {
@@ -94,10 +82,7 @@ func lineUp(stored []*scheduling.Queue, gangs []*v1alpha1.Gang, classes []*sched
 		queue.Weight = max(1, obj.Spec.Weight)
 		queue.Limit = obj.Spec.Capability
 	}
-	priorities := prioritiesByName(classes)
-	standing := func(g *v1alpha1.Gang) admission.Standing {
-		return admission.StandingOf(g, priorities[g.Spec.PriorityClassName])
-	}
+	standing := admission.PrioritiesOf(classes).StandingOf
 	slices.SortFunc(gangs, func(a, b *v1alpha1.Gang) int { return standing(a).Compare(standing(b)) })
 	for _, g := range gangs {
 		named(g.Spec.Queue).add(g, standing(g).Priority)

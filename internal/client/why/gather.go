@@ -30,7 +30,7 @@ type Facts struct {
 	Gang   *v1alpha1.Gang
 	Queues []*jobs.Queue
 	// Room is set if a pod or the gang waits for room.
-	Room *fit.Room
+	Room *fit.Cluster
 	// Failure is the one that explains most, and Log has the last lines of its container.
 	Failure *Failure
 	Log     []string
@@ -103,10 +103,14 @@ func (f *Facts) readRoom(ctx context.Context, client *submit.Client) error {
 			return err
 		}
 	}
-	f.Room = fit.New(nil, nodes, nil)
+	prepared := make([]*fit.Node, len(nodes))
+	for i, node := range nodes {
+		prepared[i] = fit.NewNode(node)
+	}
+	f.Room = fit.New(nil, prepared)
 	for _, pod := range pods {
 		if gang.Live(pod) {
-			f.Room.Add(fit.Occupant{Pod: pod, Node: pod.Spec.NodeName, Needs: fit.NeedsOf(pod)})
+			f.Room.Add(fit.ShapeOf(pod), pod.Spec.NodeName)
 		}
 	}
 	return nil

@@ -16,8 +16,9 @@ func (e *explainer) misfits(pod *corev1.Pod, needs fit.Amounts) (found []misfit)
 	if e.Room == nil {
 		return nil
 	}
-	largest, suited := e.Room.Emptied().MostFree(pod)
-	if suited == 0 {
+	suited := e.Room.LargestFor(fit.ShapeOf(pod))
+	largest := suited.Allocatable
+	if suited.Nodes == 0 {
 		return []misfit{{
 			cause:  "every node is ruled out, however much room it has",
 			advice: "change its node selector, affinity or tolerations, or add a node that suits them",
@@ -65,7 +66,7 @@ func (e *explainer) explainShortages(pod *corev1.Pod) {
 		e.explainMisfits(found)
 		return
 	}
-	most, _ := e.Room.MostFree(pod)
+	most := e.Room.LargestFor(fit.ShapeOf(pod)).Free
 	for _, name := range needs.Names() {
 		if needs[name] > most[name] {
 			const short = "it needs %s %s; the most that a suitable node has free is %s"

@@ -37,6 +37,7 @@ func trimPod(pod *corev1.Pod) {
 	pod.Status.NominatedNodeName = status.NominatedNodeName
 	if spec.NodeName == "" {
 		pod.Spec.NodeSelector = spec.NodeSelector
+		pod.Spec.Priority = spec.Priority
 		pod.Spec.Tolerations = spec.Tolerations
 		pod.Spec.TopologySpreadConstraints = spec.TopologySpreadConstraints
 	}

@@ -61,6 +61,20 @@ const (
 	QueueLimit Reason = "QueueLimit"
 	// Quota means that a ResourceQuota has no room for the whole gang.
 	Quota Reason = "Quota"
+	// NoPriorityClass means that the gang's PriorityClass does not exist.
+	NoPriorityClass Reason = "NoPriorityClass"
+	// Refused means that the API server has refused a dry run of the gang's pods.
+	Refused Reason = "Refused"
+	// Volume means that a claim keeps the gang from every node.
+	Volume Reason = "Volume"
+	// Unlisted means that the controller cannot list a resource that admission needs.
+	Unlisted Reason = "Unlisted"
+	// Provisioning means that the gang has room, and that its pods wait for their volumes.
+	Provisioning Reason = "Provisioning"
+	// ForeignGate means that the gang has room, and that a pod has another controller's scheduling gate.
+	ForeignGate Reason = "ForeignGate"
+	// NodeRefused means that a kubelet has turned a pod away, and that its successor has yet to be created.
+	NodeRefused Reason = "NodeRefused"
 	// TakenBack means that the gang has lost its room, and will queue again.
 	TakenBack Reason = "TakenBack"
 )

@@ -161,7 +161,7 @@ func (p *pass) gangMembers(want int) []int {
 // required returns the members without which the gang does not run. Those that join after its start are optional.
 func (p *pass) required(members []int) []int {
 	set := p.Gang.Set(setName)
-	if set == nil || !set.Released {
+	if set == nil || !set.Ungated {
 		return members
 	}
 	return slices.DeleteFunc(slices.Clone(members), func(member int) bool { return !set.Needed.Has(member) })

@@ -17,6 +17,7 @@ func (p *Pass) Join(job plan.Object, ticket *gang.Ticket) {
 // RequestGang creates or updates the job's Gang, once any back-off is over.
 func (p *Pass) RequestGang(owner tracking.Owner, spec v1alpha1.GangSpec) {
 	p.WakeAt(p.Gang.BackOffEnd())
+	p.WakeAt(p.Gang.NextDryRun())
 	p.Act(p.Gang.Request(owner, spec)...)
 }
 

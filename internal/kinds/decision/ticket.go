@@ -2,11 +2,14 @@ package decision
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"muster.dev/muster/internal/schedule/gang"
 )
@@ -26,7 +29,17 @@ func CheckTicket(ticket gang.Ticket, now time.Time) error {
 			}
 		}
 	}
+	for _, refusal := range ticket.Refusals {
+		if refusal.At.IsZero() || len(refusal.Node) > validation.DNS1123SubdomainMaxLength {
+			return errors.New("a node's refusal has no time, or an impossible name")
+		}
+		if err := CheckCount("the serial of a node's refusal", int(refusal.Serial), MaxCount); err != nil {
+			return err
+		}
+	}
 	return cmp.Or(
+		CheckCount("the number of nodes' refusals", len(ticket.Refusals), gang.MaxRefusals),
+		CheckCount("the length of a kubelet's refusal", len(ticket.Rejection), longestCause),
 		CheckCount("the round", ticket.Round, MaxCount),
 		CheckCount("the number of take-backs", ticket.TakeBacks, MaxCount),
 		CheckCount("the length of the take-back's cause", len(ticket.Cause), longestCause),

@@ -79,7 +79,8 @@ func (p *pass) awaitEarlierPod(name string) {
 
 // gangSpec gives no expected duration, because a timeout says little about when a benchmark ends.
 func (p *pass) gangSpec() v1alpha1.GangSpec {
-	spec := v1alpha1.GangSpec{Queue: QueueOf(p.test)}
+	pools := &v1alpha1.NodePools{Label: grpcv1.PoolLabel, Subject: "the test"}
+	spec := v1alpha1.GangSpec{Queue: QueueOf(p.test), Pools: pools}
 	for _, m := range p.members {
 		var wanted intset.Set
 		if m.pod == nil || (gang.Enrolled(m.pod) && !tracking.Ended(m.pod)) {

@@ -40,7 +40,7 @@ func (p *pass) gangSpec() v1alpha1.GangSpec {
 // adds none. The running pods would otherwise lose their gang for the want of a member that they can do without.
 func (p *pass) required(t *volcano.TaskSpec, members []int, count int) []int {
 	set := p.Gang.Set(t.Name)
-	if set == nil || !set.Released {
+	if set == nil || !set.Ungated {
 		return members[:count]
 	}
 	size := partitionSize(t)

@@ -1,46 +1,48 @@
-// Package admission gives room to gangs, and starts them whole.
+// Package admission stores the policy's decisions, and starts gangs whole.
 //
-// Admission only ever adds seats to a Gang, and its GangController only ever removes them. A seat
+// Admission only ever adds seats to a Gang, and the gang controller only ever removes them. A seat
 // is room on one node for one member, and stays taken for as long as it is in the status.
 package admission
 
 import (
+	"maps"
+
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/policy"
 )
 
-// Admission is the kind that places gangs. It has one key, so it decides serially.
+// Admission is the reconciler that places gangs. It has one key, so it decides serially.
 type Admission struct{}
 
 // Name implements plan.Reconciler.
 func (Admission) Name() string { return "admission" }
 
-const short = "short"
+// all is the one value of an index that only selects.
+const all = ""
 
-var (
-	// shortGangs are those with a member that has no seat.
-	shortGangs = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) []string {
-		if g.DeletionTimestamp != nil || g.Status.State == v1alpha1.GangTakenBack ||
-			(g.Status.PlacedAt != nil && gang.Parse(g).AllSeated()) {
-			return nil
-		}
-		return []string{short}
-	})
-	podsByNode = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
-		if node := gang.NodeOf(pod); node != "" && gang.Live(pod) {
-			return []string{node}
-		}
-		return nil
-	})
-)
+// shortGangs are those with a member that has no seat.
+var shortGangs = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) []string {
+	if isShort(g) {
+		return []string{all}
+	}
+	return nil
+})
+
+func isShort(g *v1alpha1.Gang) bool {
+	if g.DeletionTimestamp != nil || g.Status.State == v1alpha1.GangTakenBack {
+		return false
+	}
+	return g.Status.PlacedAt == nil || !gang.Parse(g).AllSeated()
+}
 
 func wakeIfShort(view plan.View, _ plan.Object) []plan.Key {
-	if !view.Any(shortGangs.Index, short) {
+	if !view.Any(shortGangs.Index, all) {
 		return nil
 	}
 	return []plan.Key{{Name: "cluster"}}
@@ -48,63 +50,81 @@ func wakeIfShort(view plan.View, _ plan.Object) []plan.Key {
 
 // Watches implements plan.Reconciler.
 func (Admission) Watches() []plan.Watch {
-	watches := append(fit.Watches(wakeIfShort),
-		plan.Gangs.Watch(func(view plan.View, g *v1alpha1.Gang) []plan.Key { return wakeIfShort(view, g) }, shortGangs),
-		plan.Pods.Watch(func(view plan.View, pod *corev1.Pod) []plan.Key {
-			if !gang.Enrolled(pod) && pod.Spec.NodeName == "" {
-				return nil
-			}
-			return wakeIfShort(view, pod)
-		}, podsByNode, gang.LivePods))
-	for _, resource := range []*plan.Resource{plan.Nodes.Resource, plan.Queues.Resource, plan.Quotas.Resource, plan.PriorityClasses.Resource} {
-		watches = append(watches, plan.Watch{Resource: resource, Concerns: wakeIfShort})
+	concernsRoom := func(view plan.View, pod *corev1.Pod) []plan.Key {
+		if !gang.Live(pod) || (!gang.Enrolled(pod) && roomOf(pod) == "") {
+			return nil
+		}
+		return wakeIfShort(view, pod)
 	}
-	return watches
+	pods := plan.Pods.Watch(concernsRoom, podsWithRoom.TypedIndex, gang.LivePods)
+	pods.Ignores = func(before, after plan.Object) bool { return sameRoom(before.(*corev1.Pod), after.(*corev1.Pod)) }
+	return append(
+		fit.Watches(wakeIfShort),
+		pods,
+		plan.Watch{
+			Resource: plan.Gangs.Resource,
+			Concerns: wakeIfShort,
+			Indexes:  []*plan.Index{shortGangs.Index, allGangs.Index},
+		},
+		plan.Watch{Resource: plan.Nodes.Resource, Concerns: wakeIfShort, Indexes: []*plan.Index{allNodes.Index}},
+		plan.Watch{Resource: plan.Queues.Resource, Concerns: wakeIfShort},
+		plan.Watch{Resource: plan.Quotas.Resource, Concerns: wakeIfShort},
+		plan.Watch{Resource: plan.PriorityClasses.Resource, Concerns: wakeIfShort},
+	)
+}
+
+// sameRoom is true for most updates of a pod, such as those of its conditions.
+func sameRoom(a, b *corev1.Pod) bool {
+	sameState := a.UID == b.UID && gang.Live(a) == gang.Live(b) && tracking.Active(a) == tracking.Active(b)
+	samePlace := roomOf(a) == roomOf(b) && gang.KeyOf(a) == gang.KeyOf(b) &&
+		len(a.OwnerReferences) == len(b.OwnerReferences)
+	// Another controller may change where a gated pod fits.
+	if !sameState || !samePlace || tracking.Gated(a) || !maps.Equal(a.Labels, b.Labels) {
+		return false
+	}
+	return !gang.Live(a) || maps.Equal(fit.NeedsOf(a), fit.NeedsOf(b))
 }
 
 // Decide implements plan.Reconciler.
 func (Admission) Decide(s plan.Snapshot) plan.Plan {
+	if !s.View.Any(shortGangs.Index, all) {
+		return plan.Plan{}
+	}
+	gangs := allGangs.Derived(s.View, all)
+	fencing := planFences(s, gangs)
 	var p plan.Plan
-	p.Then(fences(s)...)
-	if len(p.Steps) > 0 || !s.View.Any(shortGangs.Index, short) {
+	if fencing.first {
+		p.Then(fencing.fences...)
 		return p
 	}
-	c := survey(s)
-	c.reseatRequired()
-	c.admitWaiting()
-	c.seatExtras()
-	var writes []plan.Effect
-	for _, g := range c.short {
-		if edited := g.Edited(); !equality.Semantic.DeepEqual(edited.Status, g.Gang.Status) {
-			writes = append(
-				writes,
-				plan.Gangs.WriteStatus(edited).
-					Reaching(plan.Placed, g.Gang.Status.PlacedAt == nil && edited.Status.PlacedAt != nil),
-			)
-		}
-	}
-	p.Then(writes...)
+	decision := decide(s, gangs, fencing.storage)
+	writes, urgent := statusWrites(s, gangs, fencing.storage, decision.Outcomes)
+	p.Then(append(fencing.fences, writes...)...)
+	p.Recheck = decision.Recheck
+	p.Unhurried = !urgent
 	return p
 }
 
-// fences rule out the placements that may still land unseen: an earlier leader's, and
-// our own whose outcome is unknown. Until they have, no room is known to be free.
-func fences(s plan.Snapshot) (stamps []plan.Effect) {
-	doubted := map[plan.Key]bool{}
-	for _, failed := range s.FailedEffects {
-		if g := plan.Gangs.Get(
-			s.View,
-			failed.Target.Key,
-		); g != nil &&
-			(failed.Outcome == plan.Unknown || failed.Verb == plan.Patch) {
-			doubted[failed.Target.Key] = true
-			stamps = append(stamps, gang.Stamp(g, s.Leader))
+// required are the resources without which no room is known to be free.
+var required = []*plan.Resource{
+	plan.Nodes.Resource,
+	plan.Pods.Resource,
+	plan.Namespaces.Resource,
+	plan.Queues.Resource,
+	plan.PriorityClasses.Resource,
+}
+
+func decide(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) policy.Decision {
+	for _, resource := range required {
+		if s.View.Listed(resource) {
+			continue
 		}
-	}
-	for _, g := range shortGangs.Find(s.View, short) {
-		if !gang.Stamped(g, s.Leader) && !doubted[plan.KeyOf(g)] {
-			stamps = append(stamps, gang.Stamp(g, s.Leader))
+		message := "cannot be placed, because the controller cannot list " + resource.GroupResource().String()
+		outcomes := make([]policy.Outcome, len(gangs))
+		for i := range outcomes {
+			outcomes[i].Cause = policy.Cause{Reason: tracking.Unlisted, Message: message}
 		}
+		return policy.Decision{Outcomes: outcomes}
 	}
-	return stamps
+	return policy.Decide(survey(s, gangs, storage))
 }

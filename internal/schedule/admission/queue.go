@@ -1,8 +1,6 @@
 package admission
 
 import (
-	"strings"
-
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,75 +14,73 @@ import (
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-// Queues is the kind that makes the default queue, carries out Commands on queues, and reports their use.
+// Queues is the reconciler that makes the default queue, carries out Commands on queues, and reports their use.
 type Queues struct{}
 
 // Name implements plan.Reconciler.
 func (Queues) Name() string { return "queue" }
 
+// commandAnnotation names the latest Command that left a queue as it was.
+const commandAnnotation = "muster.dev/command"
+
 var (
-	gangsByQueue  = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) []string { return []string{g.Spec.Queue} })
+	gangsByQueue = plan.Deriving(
+		plan.Gangs.IndexBy(func(g *v1alpha1.Gang) []string { return []string{g.Spec.Queue} }),
+		func(g *v1alpha1.Gang) *gangUse {
+			return &gangUse{state: g.Status.State, allocated: gang.Parse(g).Allocated()}
+		},
+	)
 	queueCommands = command.For(plan.Queues.Resource)
 )
+
+// gangUse is a gang's part of its queue's status.
+type gangUse struct {
+	state     v1alpha1.GangState
+	allocated fit.Amounts
+}
 
 // Watches implements plan.Reconciler.
 func (Queues) Watches() []plan.Watch {
 	queues := plan.Queues.Watch(func(_ plan.View, q *scheduling.Queue) []plan.Key { return []plan.Key{plan.KeyOf(q)} })
 	queues.Always = []plan.Key{{Name: scheduling.DefaultQueue}}
-	return []plan.Watch{
-		queues,
-		queueCommands.Watch(),
-		plan.Gangs.Watch(
-			func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return []plan.Key{{Name: g.Spec.Queue}} },
-			gangsByQueue,
-		),
-	}
+	ownQueue := func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return []plan.Key{{Name: g.Spec.Queue}} }
+	return []plan.Watch{queues, queueCommands.Watch(), plan.Gangs.Watch(ownQueue, gangsByQueue.TypedIndex)}
 }
 
 // Decide implements plan.Reconciler.
 func (Queues) Decide(s plan.Snapshot) plan.Plan {
-	var p plan.Plan
-	q := plan.Queues.Get(s.View, s.Key)
-	switch {
-	case q == nil && s.Key.Name == scheduling.DefaultQueue:
-		p.Then(
-			plan.Queues.Create(
-				&scheduling.Queue{
-					ObjectMeta: metav1.ObjectMeta{Name: s.Key.Name},
-					Spec:       scheduling.QueueSpec{Weight: 1},
-				},
-			),
-		)
-		return p
-	case q == nil:
+	if q := plan.Queues.Get(s.View, s.Key); q != nil {
+		return decideOn(s.View, q)
+	}
+	if s.Key.Name != scheduling.DefaultQueue {
 		return queueCommands.Discard(s.View, s.Key, nil)
 	}
-	open := isOpen(q)
-	commands := queueCommands.Pending(s.View, s.Key)
-	var done []plan.Effect
-	// One at a time, and stored before it is deleted. Opening or closing twice does no harm.
-	for _, c := range commands[:min(1, len(commands))] {
-		if action := bus.Action(
-			c.Action,
-		); command.Addresses(c, q) &&
-			(action == bus.OpenQueueAction || action == bus.CloseQueueAction) {
-			open = action == bus.OpenQueueAction
-		}
-		done = append(done, plan.Commands.Delete(c))
+	q := &scheduling.Queue{ObjectMeta: metav1.ObjectMeta{Name: s.Key.Name}, Spec: scheduling.QueueSpec{Weight: 1}}
+	var p plan.Plan
+	p.Then(plan.Queues.Create(q))
+	return p
+}
+
+// decideOn carries out one Command at a time, and stores its effect before it deletes it.
+// Opening or closing a queue twice does no harm.
+func decideOn(view plan.View, q *scheduling.Queue) (p plan.Plan) {
+	var next *bus.Command
+	if pending := queueCommands.Pending(view, plan.KeyOf(q)); len(pending) > 0 {
+		next = pending[0]
 	}
 	edited := *q
-	edited.Status = queueStatus(gangsByQueue.Find(s.View, q.Name), open)
+	edited.Status = queueStatus(gangsByQueue.Derived(view, q.Name), openAfter(q, next))
 	if !equality.Semantic.DeepEqual(edited.Status, q.Status) {
 		p.Then(plan.Queues.WriteStatus(&edited).Announcing(warnings(q)...))
-		p.Unhurried = len(done) == 0 && q.Status.State != ""
-	} else if len(done) > 0 {
+		p.Unhurried = next == nil && q.Status.State != ""
+	} else if next != nil {
 		// A late write of an earlier Command must not land after this one.
-		p.Then(
-			plan.Queues.Patch(q, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{"muster.dev/command": commands[0].UID}}}).
-				IfUnchanged(q),
-		)
+		changes := plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{commandAnnotation: next.UID}}}
+		p.Then(plan.Queues.Patch(q, types.MergePatchType, changes).IfUnchanged(q))
 	}
-	p.Then(done...)
+	if next != nil {
+		p.Then(plan.Commands.Delete(next))
+	}
 	return p
 }
 
@@ -92,11 +88,26 @@ func isOpen(q *scheduling.Queue) bool {
 	return q.Status.State == "" || q.Status.State == scheduling.QueueStateOpen
 }
 
-func queueStatus(gangs []*v1alpha1.Gang, open bool) scheduling.QueueStatus {
+// openAfter takes a Command that may be nil.
+func openAfter(q *scheduling.Queue, c *bus.Command) bool {
+	if c == nil || !command.Addresses(c, q) {
+		return isOpen(q)
+	}
+	switch bus.Action(c.Action) {
+	case bus.OpenQueueAction:
+		return true
+	case bus.CloseQueueAction:
+		return false
+	default:
+		return isOpen(q)
+	}
+}
+
+func queueStatus(gangs []*gangUse, open bool) scheduling.QueueStatus {
 	status := scheduling.QueueStatus{State: scheduling.QueueStateOpen}
 	allocated := fit.Amounts{}
 	for _, g := range gangs {
-		switch g.Status.State {
+		switch g.state {
 		case v1alpha1.GangRunning:
 			status.Running++
 		case v1alpha1.GangStarting:
@@ -104,7 +115,7 @@ func queueStatus(gangs []*v1alpha1.Gang, open bool) scheduling.QueueStatus {
 		default:
 			status.Pending++
 		}
-		allocated.Add(gang.Parse(g).Allocated(), 1)
+		allocated.Add(g.allocated, 1)
 	}
 	status.Allocated = allocated.List()
 	if !open && len(gangs) > 0 {
@@ -113,38 +124,4 @@ func queueStatus(gangs []*v1alpha1.Gang, open bool) scheduling.QueueStatus {
 		status.State = scheduling.QueueStateClosed
 	}
 	return status
-}
-
-func requiresNodeGroups(q *scheduling.Queue) bool {
-	a := q.Spec.Affinity
-	return a != nil &&
-		((a.NodeGroupAffinity != nil && len(a.NodeGroupAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0) ||
-			(a.NodeGroupAntiAffinity != nil && len(a.NodeGroupAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0))
-}
-
-// IgnoredFields returns the fields that are set on a queue and that Muster does not honour.
-func IgnoredFields(q *scheduling.Queue) (fields []string) {
-	for _, field := range []struct {
-		name string
-		set  bool
-	}{
-		{name: "spec.guarantee", set: len(q.Spec.Guarantee.Resource) > 0}, {name: "spec.deserved", set: len(q.Spec.Deserved) > 0},
-		{name: "spec.parent", set: q.Spec.Parent != "" && q.Spec.Parent != "root"}, {name: "spec.affinity", set: q.Spec.Affinity != nil},
-		{name: "spec.reclaimable", set: q.Spec.Reclaimable != nil && *q.Spec.Reclaimable}, {name: "spec.type", set: q.Spec.Type != ""},
-		{name: "spec.extendClusters", set: len(q.Spec.ExtendClusters) > 0}, {name: "spec.dequeueStrategy", set: q.Spec.DequeueStrategy == scheduling.DequeueStrategyFIFO},
-	} {
-		if field.set {
-			fields = append(fields, field.name)
-		}
-	}
-	return fields
-}
-
-// warnings go with every status write. The event recorder folds repeats, and nothing else knows when the spec has
-// changed.
-func warnings(q *scheduling.Queue) []plan.Event {
-	if fields := IgnoredFields(q); len(fields) > 0 {
-		return []plan.Event{plan.Warning(q, "NotHonoured", "Muster does not honour "+strings.Join(fields, ", "))}
-	}
-	return nil
 }

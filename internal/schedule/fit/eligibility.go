@@ -1,73 +1,105 @@
 package fit
 
 import (
-	"fmt"
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/nodeaffinity"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/nodeunschedulable"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/tainttoleration"
 )
 
-// remembered bounds the eligibilities and rankings that are kept, since each is as large as the cluster.
-const remembered = 64
+// maxEligibilities bounds those that are kept, since each can be as large as the cluster.
+const maxEligibilities = 256
 
-// eligibility is the verdict of the rules that no placement changes.
+// These plugins hold no state.
+var (
+	selectorPlugin = newPlugin(nodeaffinity.New, &config.NodeAffinityArgs{}, handle{})
+	cordonPlugin   = newPlugin(nodeunschedulable.New, nil, handle{})
+	taintPlugin    = newPlugin(tainttoleration.New, nil, handle{})
+)
+
+// eligibility is the verdict of the rules that no placement changes, for equivalent pods.
+// A node is judged when it is first asked about, which on a full cluster is seldom.
 type eligibility struct {
-	eligible []*site
-	// objections counts the other nodes, by what the rule says.
-	objections   map[string]int
-	missingClaim string
+	shape    *Shape
+	nodes    []*node
+	rules    rules
+	verdicts []verdict
 }
 
-// wishes is equal for pods that the same nodes suit.
-func wishes(pod *corev1.Pod) string {
-	read := corev1.PodSpec{NodeSelector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
-	if pod.Spec.Affinity != nil {
-		read.Affinity = &corev1.Affinity{NodeAffinity: pod.Spec.Affinity.NodeAffinity}
-	}
-	// A pod spec always encodes, and sorts its maps as it does.
-	key, _ := read.Marshal()
-	for _, v := range pod.Spec.Volumes {
-		if claim := v.PersistentVolumeClaim; claim != nil {
-			key = fmt.Appendf(key, " %s/%s", pod.Namespace, claim.ClaimName)
-		}
-	}
-	return string(key)
-}
+type verdict uint8
 
-func (r *Room) eligibilityOf(pod *corev1.Pod) *eligibility {
-	return recall(r.eligibilities, wishes(pod), func() *eligibility {
-		volumes, missing := volumeRule(r.view, pod)
-		e := &eligibility{objections: map[string]int{}, missingClaim: missing}
-		fixed := append(nodeRules(pod), volumes)
-		for _, n := range r.nodes {
-			if objection := fixed.objection(n.info()); objection != "" {
-				e.objections[objection]++
-			} else {
-				e.eligible = append(e.eligible, n.site)
-			}
-		}
+const (
+	unjudged verdict = iota
+	eligible
+	ineligible
+)
+
+func (c *Cluster) eligibilityOf(shape *Shape) *eligibility {
+	e := c.eligibilities[shape.equivalenceKey]
+	if e != nil {
 		return e
-	})
+	}
+	if len(c.eligibilities) == maxEligibilities {
+		clear(c.eligibilities)
+	}
+	e = &eligibility{shape: shape, nodes: c.nodes}
+	c.eligibilities[shape.equivalenceKey] = e
+	return e
 }
 
-func recall[K comparable, V any](memory map[K]*V, key K, compute func() *V) *V {
-	if memory[key] == nil {
-		if len(memory) == remembered {
-			clear(memory)
+func nodeRules(shape *Shape) rules {
+	return rules{
+		{says: "ruled out by its node selector or affinity", passes: startCycle(selectorPlugin, shape.Pod, nil).passes},
+		{says: "cordoned", passes: startCycle(cordonPlugin, shape.Pod, nil).passes},
+		{says: "tainted", passes: startCycle(taintPlugin, shape.Pod, nil).passes},
+	}
+}
+
+func (e *eligibility) includes(n *node) bool {
+	if e.verdicts == nil {
+		e.rules = nodeRules(e.shape)
+		e.verdicts = make([]verdict, len(e.nodes))
+	}
+	if e.verdicts[n.position] == unjudged {
+		e.verdicts[n.position] = ineligible
+		if e.rules.objection(n) == "" {
+			e.verdicts[n.position] = eligible
 		}
-		memory[key] = compute()
 	}
-	return memory[key]
+	return e.verdicts[n.position] == eligible
 }
 
-// Likeness is equal for demands that would meet the same fate. It is empty if that depends on the labels of pods.
-func (r *Room) Likeness(demands []Demand, limits Limits) (likeness string) {
-	if r.repellers > 0 || (limits.Later != nil && limits.Later.repellers > 0) ||
-		slices.ContainsFunc(demands, func(d Demand) bool { return mindsNeighbours(d.Pod) || usesHostPorts(d.Pod) }) {
-		return ""
+func (e *eligibility) count() (nodes int) {
+	for _, n := range e.nodes {
+		if e.includes(n) {
+			nodes++
+		}
 	}
-	for _, d := range demands {
-		likeness += fmt.Sprintln(d.Name, d.Count, d.Needs, wishes(d.Pod))
+	return nodes
+}
+
+// Suits reports whether a node exists and would take the pod if it were empty and large enough.
+func (c *Cluster) Suits(shape *Shape, nodeName string) bool {
+	n := c.byName[nodeName]
+	return n != nil && c.eligibilityOf(shape).includes(n)
+}
+
+// Largest describes the nodes that suit a pod, by the most of each resource that any one of them has.
+type Largest struct {
+	Nodes             int
+	Allocatable, Free Amounts
+}
+
+// LargestFor looks at all nodes that suit the pod.
+func (c *Cluster) LargestFor(shape *Shape) Largest {
+	e := c.eligibilityOf(shape)
+	allocatable := c.newVector()
+	free := c.newVector()
+	for _, n := range c.nodes {
+		if e.includes(n) {
+			allocatable.raiseTo(n.capacity)
+			free.raiseTo(n.free)
+		}
 	}
-	return likeness
+	return Largest{Nodes: e.count(), Allocatable: c.amountsOf(allocatable), Free: c.amountsOf(free)}
 }

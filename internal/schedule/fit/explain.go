@@ -9,84 +9,91 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Total is what all pods of the demands need.
-func Total(demands []Demand) Amounts {
-	total := Amounts{}
-	for _, d := range demands {
-		total.Add(d.Needs, d.Count)
-	}
-	return total
-}
-
-// explain says in numbers why an attempt got stuck.
-func (p *placing) explain(stuck *search) string {
-	if len(p.rooms[0].nodes) == 0 {
+// Explain says in numbers why demands that have no ClaimObstacle do not fit. It looks at every node.
+func (c *Cluster) Explain(demands []Demand) string {
+	if len(c.nodes) == 0 {
 		return "the cluster has no nodes"
 	}
-	clauses := p.shortages(p.demands)
+	t := c.newTrial(demands, nil)
+	stuck := t.hardestFirst()[0]
+	// The totals often say it all, and spare a search that may be long.
+	clauses := t.shortages(t.searches)
 	if len(clauses) == 0 {
-		clauses = p.shortages([]*search{stuck})
+		before := c.Checkpoint()
+		stuck = t.greedy(false)
+		if stuck == nil {
+			c.Rollback(before)
+			return ""
+		}
+		clauses = t.shortages([]*search{stuck})
 	}
 	if len(clauses) == 0 {
-		clauses = []string{
-			fmt.Sprintf(
-				"only %d of the %d pods of %s fit%s",
-				len(stuck.chosen),
-				stuck.Count,
-				stuck.Name,
-				describe(stuck),
-			),
-		}
+		const format = "only %d of the %d pods of %s fit%s"
+		clauses = []string{fmt.Sprintf(format, len(stuck.placed), stuck.Count, stuck.Name, describe(stuck.Shape))}
 	}
-	for _, says := range slices.Sorted(maps.Keys(stuck.objections)) {
-		if n := stuck.objections[says]; n == 1 {
-			clauses = append(clauses, "1 node is "+says)
-		} else {
-			clauses = append(clauses, fmt.Sprintf("%d nodes are %s", n, says))
-		}
-	}
-	return strings.Join(clauses, "; ")
+	return strings.Join(append(clauses, c.objections(stuck.Shape)...), "; ")
 }
 
-func (p *placing) shortages(searches []*search) (clauses []string) {
+func (t *trial) shortages(searches []*search) (clauses []string) {
 	needed := Amounts{}
-	free := Amounts{}
-	counted := map[*site]bool{}
 	for _, s := range searches {
 		needed.Add(s.Needs, s.Count)
-		for _, n := range s.eligible {
-			if !counted[n] {
-				counted[n] = true
-				for name, amount := range p.rooms[0].nodes[n.position].free {
-					free[name] += max(0, amount)
-				}
+	}
+	sum := t.newVector()
+	eligibleNodes := 0
+	for _, n := range t.nodes {
+		if slices.ContainsFunc(searches, func(s *search) bool { return s.eligibility.includes(n) }) {
+			eligibleNodes++
+			for i, amount := range n.free {
+				sum[i] += max(0, amount)
 			}
 		}
 	}
+	free := t.amountsOf(sum)
 	for _, name := range needed.Names() {
 		// Without a node, everything is short, and the nodes' objections say more.
-		if needed[name] > free[name] && (len(counted) > 0 || name == corev1.ResourcePods) {
+		if needed[name] > free[name] && (eligibleNodes > 0 || name == corev1.ResourcePods) {
 			clauses = append(clauses, fmt.Sprintf("needs %s %s; %s are free", needed.Text(name), name, free.Text(name)))
 		}
 	}
 	return clauses
 }
 
-func describe(s *search) string {
+// objections counts the nodes that would refuse the pod however much room they had.
+func (c *Cluster) objections(shape *Shape) (clauses []string) {
+	rules := append(nodeRules(shape), c.volumeRules(shape)...)
+	counts := map[string]int{}
+	for _, n := range c.nodes {
+		counts[rules.objection(n)]++
+	}
+	delete(counts, "")
+	for _, says := range slices.Sorted(maps.Keys(counts)) {
+		if counts[says] == 1 {
+			clauses = append(clauses, "1 node is "+says)
+		} else {
+			clauses = append(clauses, fmt.Sprintf("%d nodes are %s", counts[says], says))
+		}
+	}
+	return clauses
+}
+
+func describe(shape *Shape) string {
 	var needs []string
-	for _, name := range s.Needs.Names() {
+	for _, name := range shape.Needs.Names() {
 		if name != corev1.ResourcePods {
-			needs = append(needs, s.Needs.Text(name)+" "+string(name))
+			needs = append(needs, shape.Needs.Text(name)+" "+string(name))
 		}
 	}
-	for _, constraint := range []struct {
-		applies func(*corev1.Pod) bool
-		name    string
-	}{{applies: usesHostPorts, name: "its host ports"}, {applies: attracts, name: "its pod affinity"}, {applies: repels, name: "its pod anti-affinity"}, {applies: spreads, name: "its spread"}} {
-		if constraint.applies(s.Pod) {
-			needs = append(needs, constraint.name)
+	note := func(applies bool, constraint string) {
+		if applies {
+			needs = append(needs, constraint)
 		}
 	}
+	note(shape.hasHostPorts(), "its host ports")
+	note(shape.hasAffinity(), "its pod affinity")
+	note(shape.hasAntiAffinity(), "its pod anti-affinity")
+	note(shape.hasSpread(), "its spread")
+	note(shape.hasVolumes(), "its volumes")
 	if len(needs) == 0 {
 		return ""
 	}

@@ -2,116 +2,160 @@ package fit
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/nodeports"
 )
 
 // Demand is so many like pods.
 type Demand struct {
-	Name  string
-	Pod   *corev1.Pod
-	Needs Amounts
+	Name string
+	*Shape
 	Count int
+}
+
+// Total is what all pods of the demands need.
+func Total(demands []Demand) Amounts {
+	total := Amounts{}
+	for _, d := range demands {
+		total.Add(d.Needs, d.Count)
+	}
+	return total
 }
 
 // Limits narrow a placement.
 type Limits struct {
-	// Later is the same nodes at another time, at which the pods must fit too.
-	Later *Room
-	// Barred nodes are not used.
-	Barred map[string]bool
+	Reservations []*Reservation
+	// Avoid names nodes that are used only if the others will not do.
+	Avoid []string
 }
+
+// Placement has the occupants that were added for each demand.
+type Placement [][]*Occupant
+
+// NodeName returns where the occupant is.
+func (o *Occupant) NodeName() string { return o.node.Name }
 
 // maxFreshStarts bounds the search for a domain that holds all pods which want to be together.
 const maxFreshStarts = 32
 
-// placing is one attempt to place demands.
-type placing struct {
-	rooms   []*Room
-	demands []*search
-	// roomiestFirst is for when packing tightly has failed pods that want to be together.
-	roomiestFirst bool
-	// tried are the nodes of earlier attempts.
-	barred, tried map[string]bool
-}
+var portPlugin = newPlugin(nodeports.New, nil, handle{})
 
-// search is the state of one demand.
+// search is the state of one demand within a trial.
 type search struct {
 	Demand
-	*eligibility
-	chosen []string
+	needs vector
+	// offered is false if the pods need a resource that no node has.
+	offered     bool
+	eligibility *eligibility
+	placed      []*Occupant
 }
 
-// Place finds nodes for all pods of the demands and adds them, or else adds none and says why.
-func (r *Room) Place(demands []Demand, limits Limits) (nodes [][]string, cause string) {
-	p := placing{rooms: []*Room{r}, barred: limits.Barred, tried: map[string]bool{}}
-	if limits.Later != nil {
-		p.rooms = append(p.rooms, limits.Later)
+func (c *Cluster) newSearch(d Demand) *search {
+	needs, offered := c.vectorOf(d.amounts)
+	return &search{Demand: d, needs: needs, offered: offered, eligibility: c.eligibilityOf(d.Shape)}
+}
+
+// holds is how many of the pods a node has room for, with no regard to their neighbours.
+func (s *search) holds(n *node, reservations []*Reservation) int64 {
+	holds := n.free.holds(s.needs)
+	if holds == 0 || !s.eligibility.includes(n) {
+		return 0
 	}
+	for _, r := range reservations {
+		holds = min(holds, r.holds(n, s.needs))
+	}
+	return holds
+}
+
+// trial is the attempts to place some demands together.
+type trial struct {
+	*Cluster
+	// searches are in the order of the demands, and ordered has the hardest first.
+	searches, ordered []*search
+	reservations      []*Reservation
+	excluded          map[*node]bool
+}
+
+func (c *Cluster) newTrial(demands []Demand, reservations []*Reservation) *trial {
+	t := &trial{Cluster: c, reservations: reservations}
 	for _, d := range demands {
-		s := r.newSearch(d)
-		if s.missingClaim != "" {
-			return nil, "needs the claim " + s.missingClaim + ", which does not exist"
-		}
-		p.demands = append(p.demands, s)
+		t.searches = append(t.searches, c.newSearch(d))
 	}
-	together := slices.ContainsFunc(demands, func(d Demand) bool { return attracts(d.Pod) })
+	return t
+}
+
+// Place finds nodes for all pods of the demands and adds them, or else adds none.
+func (c *Cluster) Place(demands []Demand, limits Limits) (placement Placement, fits bool) {
+	t := c.newTrial(demands, limits.Reservations)
+	if !c.couldFit(t.searches, t.reservations) || c.claimObstacle(demands) != "" {
+		return nil, false
+	}
+	fits = len(limits.Avoid) > 0 && t.placeWithout(limits.Avoid)
+	if !fits {
+		fits = t.placeWithout(nil)
+	}
+	if !fits {
+		return nil, false
+	}
+	for _, s := range t.searches {
+		placement = append(placement, s.placed)
+	}
+	return placement, true
+}
+
+func (c *Cluster) claimObstacle(demands []Demand) string {
+	for _, d := range demands {
+		if obstacle := ClaimObstacle(c.catalog, d.Pod); obstacle != "" {
+			return obstacle
+		}
+	}
+	return ""
+}
+
+func (t *trial) exclude(names []string) {
+	t.excluded = map[*node]bool{}
+	for _, name := range names {
+		t.excluded[t.byName[name]] = true
+	}
+}
+
+func (t *trial) placeWithout(avoided []string) bool {
+	t.exclude(avoided)
+	wantsCompany := slices.ContainsFunc(t.searches, func(s *search) bool { return s.hasAffinity() })
 	for start := range maxFreshStarts {
-		p.roomiestFirst = start >= maxFreshStarts/2
-		stuck := p.attempt()
-		if stuck == nil {
-			for _, s := range p.demands {
-				nodes = append(nodes, s.chosen)
-			}
-			return nodes, ""
+		// Packing tightly can begin in a domain that is too small for pods which must be together.
+		if t.greedy(start >= maxFreshStarts/2) == nil {
+			return true
 		}
-		if cause == "" {
-			cause = cmp.Or(r.PoolShortage(demands), p.explain(stuck))
-		}
-		before := len(p.tried)
-		for _, s := range p.demands {
-			for _, name := range s.chosen {
-				p.tried[name] = true
-			}
-		}
-		if !together || len(p.tried) == before {
+		if !wantsCompany || t.excludeTried() == 0 {
 			break
 		}
 	}
-	return nil, cause
+	t.exclude(avoided)
+	return len(t.searches) > 1 && t.backtrack()
 }
 
-// Usable returns the nodes that could hold a pod of any of the demands if they were empty.
-func (r *Room) Usable(demands []Demand) map[string]bool {
-	usable := map[string]bool{}
-	for _, d := range demands {
-		for _, n := range r.eligibilityOf(d.Pod).eligible {
-			usable[n.Name] = usable[n.Name] || n.allocatable.Covers(d.Needs)
+func (t *trial) excludeTried() (added int) {
+	before := len(t.excluded)
+	for _, s := range t.searches {
+		for _, o := range s.placed {
+			t.excluded[o.node] = true
 		}
 	}
-	return usable
+	return len(t.excluded) - before
 }
 
-func (r *Room) newSearch(d Demand) *search {
-	return &search{Demand: d, eligibility: r.eligibilityOf(d.Pod)}
-}
-
-// attempt returns the demand at which it got stuck, having undone everything, or nil.
-func (p *placing) attempt() *search {
-	var marks []int
-	for _, r := range p.rooms {
-		marks = append(marks, len(r.added))
+// greedy returns the demand at which it got stuck, having rolled everything back, or nil.
+func (t *trial) greedy(emptiestFirst bool) (stuck *search) {
+	start := t.Checkpoint()
+	for _, s := range t.searches {
+		s.placed = nil
 	}
-	for _, s := range p.demands {
-		s.chosen = nil
-	}
-	for _, s := range slices.SortedStableFunc(slices.Values(p.demands), hardestFirst) {
-		if !p.fill(s) {
-			for i, r := range p.rooms {
-				r.undo(marks[i])
-			}
+	for _, s := range t.hardestFirst() {
+		t.fill(s, emptiestFirst)
+		if len(s.placed) < s.Count {
+			t.Rollback(start)
 			return s
 		}
 	}
@@ -119,69 +163,94 @@ func (p *placing) attempt() *search {
 }
 
 // hardestFirst leaves until last the pods that must be near others, which have to be there first.
-func hardestFirst(a, b *search) int {
-	rank := func(s *search) (follows int, size float64) {
-		if attracts(s.Pod) {
-			follows = 1
-		}
-		for _, n := range s.eligible[:min(1, len(s.eligible))] {
-			for name, amount := range s.Needs {
-				size = max(size, float64(amount)/float64(max(1, n.allocatable[name])))
-			}
-		}
-		return follows, size
+func (t *trial) hardestFirst() []*search {
+	if t.ordered != nil {
+		return t.ordered
 	}
-	followsA, sizeA := rank(a)
-	followsB, sizeB := rank(b)
-	return cmp.Or(
-		cmp.Compare(followsA, followsB),
-		cmp.Compare(len(a.eligible), len(b.eligible)),
-		cmp.Compare(sizeB, sizeA),
-	)
+	t.ordered = slices.Clone(t.searches)
+	slices.SortStableFunc(t.ordered, func(a, b *search) int {
+		switch {
+		case a.hasAffinity() && !b.hasAffinity():
+			return 1
+		case b.hasAffinity() && !a.hasAffinity():
+			return -1
+		case a.eligibility != b.eligibility && a.eligibility.count() != b.eligibility.count():
+			return cmp.Compare(a.eligibility.count(), b.eligibility.count())
+		default:
+			return cmp.Compare(t.dominantShare(b), t.dominantShare(a))
+		}
+	})
+	return t.ordered
 }
 
-// fill packs one node after the other, the fullest first, so that whole nodes stay free.
-func (p *placing) fill(s *search) bool {
-	candidates := p.rooms[0].tightestFirst(s, p.roomiestFirst)
-	for len(s.chosen) < s.Count {
-		goal := s.Count
-		if mindsNeighbours(s.Pod) {
-			// Each pod changes the rules for the next.
-			goal = len(s.chosen) + 1
-		}
-		if !p.fillTo(goal, s, candidates) {
-			return false
-		}
+func (t *trial) dominantShare(s *search) (share float64) {
+	for i, need := range s.needs {
+		share = max(share, float64(need)/float64(max(1, t.roomiest[i])))
 	}
-	return true
+	return share
 }
 
-func (p *placing) fillTo(goal int, s *search, candidates iter.Seq[int]) bool {
-	var neighbours []rules
-	for _, r := range p.rooms {
-		neighbours = append(neighbours, r.neighbourRules(s.Pod))
-	}
-	for position := range candidates {
-		name := p.rooms[0].nodes[position].Name
-		for !p.barred[name] && !p.tried[name] && p.takes(position, s.Needs, neighbours) {
-			for _, r := range p.rooms {
-				r.Add(Occupant{Pod: s.Pod, Node: name, Needs: s.Needs})
+// fill packs one node after the other, for as long as that gets more pods placed.
+func (t *trial) fill(s *search, emptiestFirst bool) {
+	rules := t.rulesFor(s)
+	candidates := t.index.withRoom(s.needs, emptiestFirst)
+	for {
+		before := len(s.placed)
+		for n := range candidates {
+			for len(s.placed) < s.Count && t.takes(n, s, rules) {
+				t.put(n, s, rules)
 			}
-			s.chosen = append(s.chosen, name)
-			if len(s.chosen) == goal {
-				return true
+			if len(s.placed) == s.Count {
+				return
 			}
 		}
+		if len(s.placed) == before || !s.dependsOnOrder() {
+			return
+		}
 	}
-	return false
 }
 
-func (p *placing) takes(position int, needs Amounts, neighbours []rules) bool {
-	for i, r := range p.rooms {
-		if !r.nodes[position].free.Covers(needs) ||
-			(len(neighbours[i]) > 0 && neighbours[i].objection(r.infos()[position]) != "") {
-			return false
+// rulesFor returns the rules that depend on other pods. They hold until a pod of another shape comes or goes.
+func (t *trial) rulesFor(s *search) rules {
+	all := slices.Concat(portRules(s.Shape), t.spreadRules(s.Shape), t.affinityRules(s.Shape))
+	for _, r := range t.reservations {
+		all = append(all, t.reservationRules(r, s.Shape)...)
+	}
+	return append(all, t.volumeRules(s.Shape)...)
+}
+
+func portRules(shape *Shape) rules {
+	if !shape.hasHostPorts() {
+		return nil
+	}
+	return rules{{says: "using one of its host ports", passes: startCycle(portPlugin, shape.Pod, nil).passes}}
+}
+
+func (t *trial) takes(n *node, s *search, rules rules) bool {
+	return !t.excluded[n] && s.holds(n, t.reservations) > 0 && rules.objection(n) == ""
+}
+
+func (t *trial) put(n *node, s *search, rules rules) {
+	s.placed = append(s.placed, t.add(s.Shape, n))
+	rules.moved(n, 1)
+	for _, r := range t.reservations {
+		if ceiling, reserved := r.ceilings[n]; reserved {
+			ceiling.add(s.needs, -1)
+			t.onRollback(func() { ceiling.add(s.needs, 1) })
 		}
 	}
+}
+
+// Admit adds a pod that has no ClaimObstacle if its node can take it, judging by that node alone.
+func (c *Cluster) Admit(shape *Shape, nodeName string) bool {
+	n := c.byName[nodeName]
+	s := c.newSearch(Demand{Shape: shape})
+	if n == nil || !s.offered || s.holds(n, nil) == 0 {
+		return false
+	}
+	if append(portRules(shape), c.volumeRules(shape)...).objection(n) != "" {
+		return false
+	}
+	c.add(shape, n)
 	return true
 }

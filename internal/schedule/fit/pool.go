@@ -2,82 +2,53 @@ package fit
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-
-	grpcv1 "muster.dev/muster/api/loadtest/v1"
 )
 
-// pool is the nodes from which some pods each want one to themselves.
-type pool struct {
-	name         string
-	first        *search
-	needed, free int
+// Pool is a set of nodes, of which some pods each need one to themselves.
+type Pool struct {
+	Name         string
+	Needed, Free int
+	nodes        []*node
 }
 
-// PoolShortage says which pools have too few free nodes for the pods of a LoadTest, or returns "".
-func (r *Room) PoolShortage(demands []Demand) string {
-	var pools []*pool
-	for _, d := range demands {
-		if !isLoadTestPod(d.Pod) {
-			return ""
-		}
-		s := r.newSearch(d)
-		name := poolName(s)
-		i := slices.IndexFunc(
-			pools,
-			func(p *pool) bool { return p.name == name && slices.Equal(p.first.eligible, s.eligible) },
-		)
+// Pools sorts demands by the nodes that are eligible for them, and names those by a node label.
+func (c *Cluster) Pools(demands []Demand, label string) (pools []*Pool) {
+	t := c.newTrial(demands, nil)
+	for _, s := range t.searches {
+		nodes := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !s.eligibility.includes(n) })
+		name := poolName(s, nodes, label)
+		i := slices.IndexFunc(pools, func(p *Pool) bool { return p.Name == name && slices.Equal(p.nodes, nodes) })
 		if i < 0 {
 			i = len(pools)
-			pools = append(pools, &pool{name: name, first: s, free: r.countFree(s)})
+			pools = append(pools, &Pool{Name: name, Free: t.countTakers(s, nodes), nodes: nodes})
 		}
-		pools[i].needed += d.Count
+		pools[i].Needed += s.Count
 	}
-	var clauses []string
-	for _, p := range pools {
-		if p.needed > p.free {
-			clauses = append(
-				clauses,
-				fmt.Sprintf(
-					"%s is short by %d: the test needs %d of its nodes, and it has %d free",
-					p.name,
-					p.needed-p.free,
-					p.needed,
-					p.free,
-				),
-			)
-		}
-	}
-	return strings.Join(clauses, "; ")
+	return pools
 }
 
-func poolName(s *search) string {
+func poolName(s *search, nodes []*node, label string) string {
+	var values []string
+	for _, n := range nodes {
+		if value := n.Labels[label]; value != "" {
+			values = append(values, value)
+		}
+	}
+	slices.Sort(values)
 	selector := labels.Set(s.Pod.Spec.NodeSelector)
-	var names []string
-	for _, n := range s.eligible {
-		names = append(names, n.Labels[grpcv1.PoolLabel])
-	}
-	slices.Sort(names)
-	return "pool " + cmp.Or(
-		selector[grpcv1.PoolLabel],
-		strings.Trim(strings.Join(slices.Compact(names), "+"), "+"),
-		selector.String(),
-	)
+	return cmp.Or(selector[label], strings.Join(slices.Compact(values), "+"), selector.String())
 }
 
-func (r *Room) countFree(s *search) (free int) {
-	for _, site := range s.eligible {
-		if n := r.nodes[site.position]; n.free.Covers(s.Needs) &&
-			!slices.ContainsFunc(n.occupants, func(o Occupant) bool { return isLoadTestPod(o.Pod) }) {
-			free++
+func (t *trial) countTakers(s *search, nodes []*node) (takers int) {
+	rules := t.affinityRules(s.Shape)
+	for _, n := range nodes {
+		if s.offered && t.takes(n, s, rules) {
+			takers++
 		}
 	}
-	return free
+	return takers
 }
-
-func isLoadTestPod(pod *corev1.Pod) bool { return pod.Labels[grpcv1.RoleLabel] != "" }

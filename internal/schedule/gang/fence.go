@@ -1,6 +1,8 @@
 package gang
 
 import (
+	"strings"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/api/v1alpha1"
@@ -15,18 +17,28 @@ const (
 
 // Fence changes nothing but an object's version. Every conditional write that is still on its way then conflicts.
 func Fence(resource *plan.Resource, obj plan.Object) plan.Effect {
-	return annotate(resource, obj, plan.Fields{fenceAnnotation: obj.GetResourceVersion()})
+	return annotate(resource, obj, plan.Fields{fenceAnnotation: obj.GetResourceVersion()}).AsFence()
 }
 
 // Stamp is a fence that also claims a Gang for a leader.
 func Stamp(g *v1alpha1.Gang, leader string) plan.Effect {
-	return annotate(plan.Gangs.Resource, g, plan.Fields{fenceAnnotation: g.ResourceVersion, leaderAnnotation: leader})
+	annotations := plan.Fields{fenceAnnotation: g.ResourceVersion, leaderAnnotation: leader}
+	return annotate(plan.Gangs.Resource, g, annotations).AsFence()
+}
+
+// StampStatus is a Stamp for a Gang of which only the status may be written.
+func StampStatus(g *v1alpha1.Gang, leader string) plan.Effect {
+	changes := plan.Fields{"status": plan.Fields{"stamp": leader + "/" + g.ResourceVersion}}
+	return plan.Gangs.PatchStatus(g, types.MergePatchType, changes).IfUnchanged(g).AsFence()
 }
 
 // Stamped reports whether a leader has made or stamped a Gang.
-func Stamped(g *v1alpha1.Gang, leader string) bool { return g.Annotations[leaderAnnotation] == leader }
+func Stamped(g *v1alpha1.Gang, leader string) bool {
+	inStatus, _, _ := strings.Cut(g.Status.Stamp, "/")
+	return g.Annotations[leaderAnnotation] == leader || inStatus == leader
+}
 
 func annotate(resource *plan.Resource, obj plan.Object, annotations plan.Fields) plan.Effect {
-	return resource.Patch(obj, types.MergePatchType, plan.Fields{"metadata": plan.Fields{"annotations": annotations}}).
-		IfUnchanged(obj)
+	changes := plan.Fields{"metadata": plan.Fields{"annotations": annotations}}
+	return resource.Patch(obj, types.MergePatchType, changes).IfUnchanged(obj)
 }

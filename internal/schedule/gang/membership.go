@@ -3,59 +3,18 @@ package gang
 import (
 	"fmt"
 	"hash/fnv"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/schedule/fit"
 )
-
-// Ticket is what a job keeps of its gangs in its ledger. It must be stored before the effects of its Membership run.
-type Ticket struct {
-	// Round names the job's current Gang. The pods of earlier rounds are to be stopped.
-	Round int `json:"round,omitempty"`
-	// TakeBacks counts those since the gang last ran. Until is the end of their back-off, in Unix seconds.
-	TakeBacks int    `json:"takeBacks,omitempty"`
-	Until     int64  `json:"until,omitempty"`
-	Cause     string `json:"cause,omitempty"`
-	// Sizes has the seat sizes of the gang that was taken back, by pod set.
-	Sizes map[string]corev1.ResourceList `json:"sizes,omitempty"`
-}
-
-var byController = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) []string {
-	if ref := metav1.GetControllerOfNoCopy(g); ref != nil {
-		return []string{string(ref.UID)}
-	}
-	return nil
-})
-
-// Watches are what a kind needs for a Membership.
-func Watches(owner tracking.Owner) []plan.Watch {
-	return []plan.Watch{
-		plan.Gangs.Watch(func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return owner.KeysFor(g) }, byController),
-		// A gated pod that its job has let go is in the way of the next until it is gone.
-		plan.Pods.Watch(func(view plan.View, pod *corev1.Pod) []plan.Key {
-			if !tracking.Gated(pod) || metav1.GetControllerOfNoCopy(pod) != nil {
-				return nil
-			}
-			name, _ := SeatOf(pod)
-			if g := plan.Gangs.Get(view, plan.Key{Namespace: pod.Namespace, Name: name}); g != nil {
-				return owner.KeysFor(g)
-			}
-			return nil
-		}, LivePods),
-	}
-}
 
 // Membership is a job's side of its gang, for one decision.
 type Membership struct {
@@ -74,45 +33,47 @@ type Membership struct {
 func Join(s plan.Snapshot, job metav1.Object, ticket *Ticket) *Membership {
 	m := &Membership{snapshot: s, job: job, ticket: ticket, owned: byController.Find(s.View, string(job.GetUID()))}
 	for _, g := range m.owned {
-		// A rebuilt ledger has lost count.
+		// A ledger that was rebuilt has lost count of the rounds.
 		round, _ := strconv.Atoi(g.Name[strings.LastIndex(g.Name, "-")+1:])
 		ticket.Round = max(ticket.Round, round)
 	}
-	switch g := m.current(); {
-	case g == nil, g.DeletionTimestamp != nil:
-	case g.Status.State == v1alpha1.GangTakenBack:
-		wait := min(10*time.Second<<min(ticket.TakeBacks, 6), 10*time.Minute)
-		m.TakenBack = g
-		*ticket = Ticket{
-			Round:     ticket.Round + 1,
-			TakeBacks: ticket.TakeBacks + 1,
-			Until:     s.Now.Add(wait).Unix(),
-			Cause:     g.Status.Message,
-			Sizes:     map[string]corev1.ResourceList{},
-		}
-		for _, set := range g.Status.PodSets {
-			ticket.Sizes[set.Name] = set.Requests
-		}
-	default:
-		m.roster = RosterOf(s.View, g)
-		if ticket.TakeBacks > 0 && m.roster.Bound() {
-			*ticket = Ticket{Round: ticket.Round, Sizes: ticket.Sizes}
-		}
+	if g := m.current(); g != nil && g.DeletionTimestamp == nil {
+		m.follow(g)
 	}
+	m.noteRejections()
 	return m
 }
 
+func (m *Membership) follow(g *v1alpha1.Gang) {
+	if LatestRefusal(g.Spec.Refusals) > LatestRefusal(m.ticket.Refusals) {
+		// The serials must not start again after a ledger was rebuilt.
+		m.ticket.Refusals = g.Spec.Refusals[max(0, len(g.Spec.Refusals)-MaxRefusals):]
+	}
+	if g.Status.State == v1alpha1.GangTakenBack {
+		m.TakenBack = g
+		m.ticket.noteTakeBack(g, m.snapshot.Now)
+		return
+	}
+	m.roster = RosterOf(m.snapshot.View, g)
+	if m.ticket.TakeBacks > 0 && m.roster.Bound() {
+		m.ticket.forgetTakeBacks()
+	}
+	if m.ticket.Rejection != "" && m.roster.allRun() {
+		m.ticket.Rejection = ""
+	}
+}
+
+// prefix is as much of the job's name as leaves room for a suffix.
+func (m *Membership) prefix() string {
+	const longest = 48
+	name := m.job.GetName()
+	return strings.TrimRight(name[:min(len(name), longest)], ".")
+}
+
 func (m *Membership) name() string {
-	const longestPrefix = 48
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(m.job.GetUID()))
-	prefix := m.job.GetName()
-	return fmt.Sprintf(
-		"%s-%08x-%d",
-		strings.TrimRight(prefix[:min(len(prefix), longestPrefix)], "."),
-		hash.Sum32(),
-		m.ticket.Round,
-	)
+	return fmt.Sprintf("%s-%08x-%d", m.prefix(), hash.Sum32(), m.ticket.Round)
 }
 
 func (m *Membership) current() *v1alpha1.Gang {
@@ -121,6 +82,16 @@ func (m *Membership) current() *v1alpha1.Gang {
 		return m.owned[i]
 	}
 	return nil
+}
+
+func (m *Membership) placed() bool { return m.roster != nil && m.roster.Status.PlacedAt != nil }
+
+// Queue returns the queue in which the gang has its room, or "" if it has none.
+func (m *Membership) Queue() string {
+	if !m.placed() {
+		return ""
+	}
+	return m.roster.Gang.Spec.Queue
 }
 
 // Set returns a pod set of the current Gang, or nil.
@@ -145,7 +116,8 @@ func (m *Membership) Withdraw() []plan.Effect {
 	if m.current() != nil {
 		m.NextRound()
 	}
-	*m.ticket = Ticket{Round: m.ticket.Round}
+	m.ticket.forgetTakeBacks()
+	m.ticket.Sizes = nil
 	return m.DeleteEarlier()
 }
 
@@ -168,52 +140,18 @@ func (m *Membership) BackOffEnd() time.Time {
 	return time.Time{}
 }
 
-// Request brings the job's Gang to what the job wants.
-func (m *Membership) Request(owner tracking.Owner, spec v1alpha1.GangSpec) []plan.Effect {
-	spec.QueuedAt = m.job.GetCreationTimestamp()
-	for i, set := range spec.PodSets {
-		spec.PodSets[i].Requests = m.ticket.Sizes[set.Name]
-		spec.Size += int32(Members(set.Members).Len())
-		spec.Minimum += int32(Members(set.Required).Len())
-	}
-	effects := m.DeleteEarlier()
-	switch {
-	case m.current() == nil && m.BackOffEnd().IsZero():
-		return append(effects, plan.Gangs.Create(&v1alpha1.Gang{Spec: spec, ObjectMeta: metav1.ObjectMeta{
-			Namespace: m.job.GetNamespace(), Name: m.name(), Finalizers: []string{tracking.Finalizer},
-			Annotations:     map[string]string{leaderAnnotation: m.snapshot.Leader},
-			OwnerReferences: []metav1.OwnerReference{owner.Reference(m.job)},
-		}}))
-	case m.roster != nil && !equality.Semantic.DeepEqual(spec, m.roster.Gang.Spec):
-		edited := *m.roster.Gang
-		edited.Spec = spec
-		return append(effects, plan.Gangs.Update(&edited))
-	}
-	return effects
-}
-
-// PodSet describes members that are like a sample, which it changes.
-func PodSet(name string, sample *corev1.Pod, members, required intset.Set) v1alpha1.PodSet {
-	enrol(sample, "", Seat{})
-	return v1alpha1.PodSet{
-		Name:     name,
-		Template: fit.TemplateOf(sample),
-		Members:  members.String(),
-		Required: required.String(),
-	}
-}
-
-// Seconds converts an expected duration.
-func Seconds(seconds float64) int32 { return int32(min(math.Ceil(seconds), math.MaxInt32)) }
-
 // Vacant reports whether a pod may be created for a seat. Those beyond the minimum wait
-// for the release, so that they cannot take the quota that the minimum needs.
+// until the stage is ungated, so that they cannot take the quota that the minimum needs.
 func (m *Membership) Vacant(seat Seat) bool {
 	set := m.Set(seat.Set)
-	return set != nil && set.Seats[seat.Member] != "" && set.Wanted.Has(seat.Member) &&
-		len(set.Pods[seat.Member]) == 0 &&
-		!set.Deferred &&
-		(set.Released || set.Needed.Has(seat.Member))
+	if set == nil || set.Deferred || !set.Wanted.Has(seat.Member) || len(set.Pods[seat.Member]) > 0 {
+		return false
+	}
+	node := set.Seats[seat.Member]
+	if node == "" || Unheeded(m.ticket.Refusals, m.roster.Status, node) {
+		return false
+	}
+	return set.Ungated || set.Needed.Has(seat.Member)
 }
 
 // Enrol makes a new pod a gated member of the gang.
@@ -225,16 +163,19 @@ func (m *Membership) Recalls(pod *corev1.Pod) bool {
 	return name != "" && (name != m.name() || Recalled(pod))
 }
 
-// Blocker is why some of the job's pods have no room, if that is so.
-func (m *Membership) Blocker() (tracking.Blocker, bool) {
+// Blocker is why some of the job's pods have no room or cannot start, if that is so.
+func (m *Membership) Blocker() (blocker tracking.Blocker, blocked bool) {
+	r := m.roster
 	switch {
-	case m.roster != nil && m.roster.Status.Message != "" && !m.roster.AllSeated():
-		return tracking.Blocker{Reason: tracking.Reason(m.roster.Status.Reason), Message: m.roster.Status.Message}, true
-	case m.roster == nil && m.ticket.Cause != "":
-		return tracking.Blocker{
-			Reason:  "TakenBack",
-			Message: "was taken back, and will queue again: " + m.ticket.Cause,
-		}, true
+	case r == nil && m.ticket.Cause != "":
+		message := "was taken back, and will queue again: " + m.ticket.Cause
+		return tracking.Blocker{Reason: tracking.TakenBack, Message: message}, true
+	case r == nil:
+		return tracking.Blocker{}, false
+	case r.Status.Message != "" && (OnHold(r.Status) || !r.AllSeated()):
+		return tracking.Blocker{Reason: tracking.Reason(r.Status.Reason), Message: r.Status.Message}, true
+	case m.ticket.Rejection != "" && r.lacksPods():
+		return tracking.Blocker{Reason: tracking.NodeRefused, Message: m.ticket.Rejection}, true
 	default:
 		return tracking.Blocker{}, false
 	}

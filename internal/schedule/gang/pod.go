@@ -42,6 +42,12 @@ func SeatOf(pod *corev1.Pod) (gang string, seat Seat) {
 	return gang, Seat{Set: set, Member: member}
 }
 
+// KeyOf returns the key of the pod's Gang, whose name is "" if it has none.
+func KeyOf(pod *corev1.Pod) plan.Key {
+	name, _ := SeatOf(pod)
+	return plan.Key{Namespace: pod.Namespace, Name: name}
+}
+
 // Enrolled reports whether a pod was made for a gang.
 func Enrolled(pod *corev1.Pod) bool { return pod.Annotations[seatAnnotation] != "" }
 
@@ -74,17 +80,17 @@ func Recall(pod *corev1.Pod, cause string) plan.Effect {
 
 // Pin lets the scheduler have a pod, for one node only.
 func Pin(pod *corev1.Pod, node string, now time.Time) plan.Effect {
-	return plan.Pods.Patch(pod, types.StrategicMergePatchType, plan.Fields{
-		"metadata": plan.Fields{
-			"annotations": plan.Fields{nodeAnnotation: node, pinnedAtAnnotation: now.UTC().Format(time.RFC3339)},
-			// So far only Muster has written the pod.
-			"managedFields": tracking.NoManagedFields,
-		},
-		"spec": plan.Fields{
-			"schedulingGates": []plan.Fields{{"$patch": "delete", "name": tracking.Gate}},
-			"affinity":        fit.Confine(pod.Spec.Affinity, node),
-		},
-	}).IfUnchanged(pod)
+	metadata := plan.Fields{
+		"annotations": plan.Fields{nodeAnnotation: node, pinnedAtAnnotation: now.UTC().Format(time.RFC3339)},
+		// So far only Muster has written the pod.
+		"managedFields": tracking.NoManagedFields,
+	}
+	spec := plan.Fields{
+		"schedulingGates": []plan.Fields{{"$patch": "delete", "name": tracking.Gate}},
+		"affinity":        fit.Confine(pod.Spec.Affinity, node),
+	}
+	changes := plan.Fields{"metadata": metadata, "spec": spec}
+	return plan.Pods.Patch(pod, types.StrategicMergePatchType, changes).IfUnchanged(pod)
 }
 
 // enrol makes a new pod a gated member of a gang.

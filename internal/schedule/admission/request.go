@@ -1,0 +1,157 @@
+package admission
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/policy"
+)
+
+// avoidFor is how long a gang prefers other nodes to one that has refused its pod.
+const avoidFor = time.Hour
+
+// parsedGang is what follows from one version of a Gang alone. Decisions share it.
+type parsedGang struct {
+	*v1alpha1.Gang
+	// podsKey is where gang.LivePods files its pods.
+	podsKey string
+	short   bool
+	// request holds if the gang has no pods, or if they make no difference, which dependsOnPods tells.
+	request       *policy.Request
+	dependsOnPods bool
+	obstacle      policy.Cause
+	// seats has all of them as if none had its pod, and seatIndex their places in that list.
+	seats     []policy.Pod
+	seatIndex map[gang.Seat]int
+}
+
+func parseGang(g *v1alpha1.Gang) *parsedGang {
+	roster := gang.Parse(g)
+	p := &parsedGang{Gang: g, podsKey: plan.KeyOf(g).String(), short: isShort(g), request: requestOf(roster)}
+	p.dependsOnPods = p.short || roster.HasGatedStage()
+	if g.Status.PlacedAt == nil {
+		p.obstacle = refusalOf(roster)
+		return p
+	}
+	p.seatIndex = map[gang.Seat]int{}
+	for _, set := range roster.Sets {
+		shape := fit.NewShape(set.Shape(), set.SeatSize())
+		for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
+			p.seatIndex[gang.Seat{Set: set.Name, Member: member}] = len(p.seats)
+			p.seats = append(p.seats, policy.Pod{Shape: shape, Node: set.Seats[member]})
+		}
+	}
+	return p
+}
+
+// refusalOf is the cause of a gang whose pods the API server would not create now.
+func refusalOf(r *gang.Roster) (cause policy.Cause) {
+	for _, set := range r.Sets {
+		if set.Refusal == "" || set.Wanted.Len() == 0 {
+			continue
+		}
+		cause = policy.Cause{Reason: tracking.Quota, Message: "the API server refuses its pods: " + set.Refusal}
+		if !gang.FullQuota(set.Refusal) {
+			cause.Reason = tracking.Refused
+			return cause
+		}
+	}
+	return cause
+}
+
+func requestOf(roster *gang.Roster) *policy.Request {
+	g := roster.Gang
+	r := &policy.Request{
+		Key:      plan.KeyOf(g),
+		Job:      g.Name,
+		Queue:    g.Spec.Queue,
+		QueuedAt: g.Spec.QueuedAt.Time,
+		Duration: time.Duration(g.Spec.ExpectedSeconds) * time.Second,
+		Reserved: g.Status.Reserved,
+		Creating: roster.Open() && roster.Creating(),
+		Short:    roster.Open() && (g.Status.PlacedAt == nil || !roster.AllSeated()),
+	}
+	for _, owner := range g.OwnerReferences {
+		r.Job = owner.Name
+	}
+	if g.Status.PlacedAt != nil {
+		r.PlacedAt = g.Status.PlacedAt.Time
+	}
+	if r.Short {
+		addWants(r, roster)
+	}
+	return r
+}
+
+func addWants(r *policy.Request, roster *gang.Roster) {
+	spec := roster.Gang.Spec
+	if spec.Pools != nil {
+		r.Pools = &policy.Pools{Label: spec.Pools.Label, Subject: spec.Pools.Subject}
+	}
+	if len(spec.Refusals) > 0 {
+		r.Avoid = map[string]time.Time{}
+	}
+	for _, refusal := range spec.Refusals {
+		r.Avoid[refusal.Node] = refusal.At.Add(avoidFor)
+	}
+	r.Templates = map[string]*corev1.Pod{}
+	r.Idle = map[string]int{}
+	for _, set := range roster.Sets {
+		r.Templates[set.Name] = set.TemplatePod()
+		for member := range set.Seats {
+			if len(set.Pods[member]) == 0 {
+				r.Idle[set.Name]++
+			}
+		}
+		addUnseated(r, set)
+	}
+}
+
+func addUnseated(r *policy.Request, set *gang.Set) {
+	size := set.SeatSize()
+	shape := fit.NewShape(set.Shape(), size)
+	var required, extras []int
+	for _, member := range set.Unseated(set.Wanted) {
+		pod := set.PodOf(member)
+		// The ephemeral volumes of a pod that exists may be bound already, so no other pod can stand for it.
+		unique := pod != nil &&
+			slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
+		switch {
+		case set.Needed.Has(member) && unique:
+			r.Required.Add(set.Name, fit.NewShape(pod, size), []int{member})
+		case set.Needed.Has(member):
+			required = append(required, member)
+		case unique && set.GroupSize <= 1:
+			r.Extras = append(
+				r.Extras,
+				policy.Extras{Set: set.Name, Shape: fit.NewShape(pod, size), Groups: [][]int{{member}}},
+			)
+		default:
+			extras = append(extras, member)
+		}
+	}
+	r.Required.Add(set.Name, shape, required)
+	if len(extras) > 0 {
+		groups := inGroups(extras, max(1, int(set.GroupSize)))
+		r.Extras = append(r.Extras, policy.Extras{Set: set.Name, Shape: shape, Groups: groups})
+	}
+}
+
+func inGroups(members []int, size int) (groups [][]int) {
+	start := 0
+	for i, member := range members {
+		if i+1 == len(members) || member/size != members[i+1]/size {
+			groups = append(groups, members[start:i+1])
+			start = i + 1
+		}
+	}
+	return groups
+}

@@ -1,0 +1,159 @@
+package admission
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
+)
+
+// starter is a gated pod that has a seat.
+type starter struct {
+	set    *gang.Set
+	member int
+	pod    *corev1.Pod
+}
+
+func (s starter) node() string { return s.set.Seats[s.member] }
+
+// ungate returns the pins of the pods that may start, and marks their stage once it is complete.
+// It pins none if any of them turns out not to fit.
+func (p *gangPass) ungate() (pins []plan.Effect) {
+	if p.lacksSeats() {
+		return nil
+	}
+	var stage []*gang.Set
+	if !p.Creating() {
+		stage = slices.DeleteFunc(slices.Clone(p.Sets), func(s *gang.Set) bool { return !s.AwaitsUngating() })
+	}
+	starters := p.withoutHeld(stage)
+	if p.stageHeld {
+		stage = nil
+		starters = nil
+	}
+	ungated := slices.DeleteFunc(slices.Clone(p.Sets), func(s *gang.Set) bool { return !s.Ungated })
+	starters = append(starters, p.withoutHeld(ungated)...)
+	if !p.seatsAreLargeEnough(starters) || !p.nodesTake(starters) {
+		return nil
+	}
+	for _, set := range stage {
+		set.Ungated = true
+	}
+	for _, s := range starters {
+		pins = append(pins, gang.Pin(s.pod, s.node(), p.Now))
+	}
+	return pins
+}
+
+// withoutHeld returns the starters of some sets that the scheduler could bind at once, and notes why others wait.
+func (p *gangPass) withoutHeld(sets []*gang.Set) (starters []starter) {
+	for _, set := range sets {
+		for _, s := range startersOf(set) {
+			hold := p.holdOn(s.pod)
+			if hold.Reason == "" {
+				starters = append(starters, s)
+				continue
+			}
+			p.noteHold(hold)
+			p.stageHeld = p.stageHeld || (!set.Ungated && set.Needed.Has(s.member))
+		}
+	}
+	return starters
+}
+
+func (p *gangPass) holdOn(pod *corev1.Pod) tracking.Blocker {
+	for _, gate := range pod.Spec.SchedulingGates {
+		if gate.Name != tracking.Gate {
+			message := fmt.Sprintf("waits until the scheduling gate %s is taken off pod %s", gate.Name, pod.Name)
+			return tracking.Blocker{Reason: tracking.ForeignGate, Message: message}
+		}
+	}
+	if obstacle := fit.ClaimObstacle(p.View, pod); obstacle != "" {
+		return tracking.Blocker{Reason: tracking.Provisioning, Message: "pod " + pod.Name + " " + obstacle}
+	}
+	return tracking.Blocker{}
+}
+
+func (p *gangPass) noteHold(hold tracking.Blocker) {
+	if p.hold.Reason == "" {
+		p.hold = hold
+	}
+}
+
+// startersOf leaves out the members above the minimum whose group is not complete.
+func startersOf(set *gang.Set) (starters []starter) {
+	size := max(1, int(set.GroupSize))
+	incomplete := map[int]bool{}
+	for member := range set.Wanted.All() {
+		if size > 1 && !set.Needed.Has(member) && !hasPodAndRoom(set, member) {
+			incomplete[member/size] = true
+		}
+	}
+	for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
+		pod := set.PodOf(member)
+		if pod != nil && tracking.Gated(pod) && (set.Needed.Has(member) || !incomplete[member/size]) {
+			starters = append(starters, starter{set: set, member: member, pod: pod})
+		}
+	}
+	return starters
+}
+
+func hasPodAndRoom(set *gang.Set, member int) bool {
+	pod := set.PodOf(member)
+	return pod != nil && (set.Seats[member] != "" || !tracking.Gated(pod))
+}
+
+// seatsAreLargeEnough checks the real pods, which can differ from their dry run. It gives up the seats
+// of a set that has outgrown them, for admission to replace.
+func (p *gangPass) seatsAreLargeEnough(starters []starter) bool {
+	sizes := map[*gang.Set]fit.Amounts{}
+	for _, s := range starters {
+		if sizes[s.set] == nil {
+			sizes[s.set] = s.set.SeatSize()
+		}
+		if needs := fit.NeedsOf(s.pod); !sizes[s.set].Covers(needs) {
+			s.set.Requests = fit.Max(sizes[s.set], needs).List()
+			p.vacateAll(s.set)
+			return false
+		}
+	}
+	return true
+}
+
+// nodesTake checks the real pods against their nodes as these are now, and gives up the seats that will not do.
+func (p *gangPass) nodesTake(starters []starter) bool {
+	if len(starters) == 0 {
+		return true
+	}
+	var names []string
+	lowestPriority := int32(math.MaxInt32)
+	for _, s := range starters {
+		lowestPriority = min(lowestPriority, ptr.Deref(s.pod.Spec.Priority, 0))
+		names = append(names, s.node())
+	}
+	nodes := p.nodes(names)
+	cluster := fit.New(p.View, nodes)
+	for _, node := range nodes {
+		for _, pod := range podsWithRoom.Derived(p.View, node.Name) {
+			if !pod.nominated || pod.Shape.Priority() >= lowestPriority {
+				cluster.Add(pod.Shape, pod.Node)
+			}
+		}
+	}
+	taken := true
+	for _, s := range starters {
+		if !cluster.Admit(fit.ShapeOf(s.pod), s.node()) {
+			p.vacate(s.set, s.member)
+			taken = false
+		}
+	}
+	return taken
+}

@@ -1,0 +1,106 @@
+package fit
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Reservation limits placements so that they leave room for pods which are to come later.
+type Reservation struct {
+	// ceilings has what will be free on the reserved nodes when those pods have come.
+	ceilings map[*node]vector
+	// future has a copy of each reserved node, with only the pods to come.
+	future map[*node]*node
+	// The pods to come may have host ports or an anti-affinity.
+	hasHostPorts, hasAntiAffinity bool
+	// barred is for pods whose nodes are not known yet. No node that could hold one of them may be used.
+	barred []*search
+}
+
+// Reserve keeps the room of a placement, which was just made in the state that the cluster is expected to reach.
+// The result is for use after a rollback to the present.
+func (c *Cluster) Reserve(demands []Demand, placement Placement) *Reservation {
+	r := &Reservation{ceilings: map[*node]vector{}, future: map[*node]*node{}}
+	for i, d := range demands {
+		r.hasHostPorts = r.hasHostPorts || d.hasHostPorts()
+		r.hasAntiAffinity = r.hasAntiAffinity || d.hasAntiAffinity()
+		for _, o := range placement[i] {
+			n := o.node
+			if r.future[n] == nil {
+				r.future[n] = &node{Node: n.Node}
+				r.ceilings[n] = slices.Clone(n.free)
+			}
+			r.future[n].occupants = append(r.future[n].occupants, &Occupant{Shape: d.Shape, present: true})
+		}
+	}
+	return r
+}
+
+// Bar keeps all nodes that could hold a pod of the demands if they were empty.
+func (c *Cluster) Bar(demands []Demand) *Reservation {
+	r := &Reservation{}
+	for _, d := range demands {
+		r.barred = append(r.barred, c.newSearch(d))
+	}
+	return r
+}
+
+// holds is how many pods of a size the reservation lets onto a node.
+func (r *Reservation) holds(n *node, needs vector) int64 {
+	for _, s := range r.barred {
+		if n.capacity.covers(s.needs) && s.eligibility.includes(n) {
+			return 0
+		}
+	}
+	if ceiling, reserved := r.ceilings[n]; reserved {
+		return ceiling.holds(needs)
+	}
+	return largest
+}
+
+// reservationRules keep a pod from conflicting with those to come.
+func (c *Cluster) reservationRules(r *Reservation, shape *Shape) (all rules) {
+	const says = "reserved"
+	if r.hasHostPorts && shape.hasHostPorts() {
+		ports := startCycle(portPlugin, shape.Pod, nil)
+		all = append(all, rule{says: says, passes: func(n *node) bool {
+			return r.future[n] == nil || ports.passes(r.future[n])
+		}})
+	}
+	if r.hasAntiAffinity || (shape.hasAntiAffinity() && len(r.future) > 0) {
+		var future []*node
+		for _, n := range r.future {
+			future = append(future, n)
+		}
+		all = append(
+			all,
+			rule{says: says, passes: c.startAffinityCycle(withoutAffinity(shape.Pod), future, future).passes},
+		)
+	}
+	return all
+}
+
+// withoutAffinity keeps the anti-affinity. Pods that are yet to come cannot satisfy an affinity.
+func withoutAffinity(pod *corev1.Pod) *corev1.Pod {
+	bare := &corev1.Pod{ObjectMeta: pod.ObjectMeta}
+	if pod.Spec.Affinity != nil {
+		bare.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: pod.Spec.Affinity.PodAntiAffinity}
+	}
+	return bare
+}
+
+// Withhold takes, from every node that a placement of the demands could name, all that it could put there.
+// Cordons and taints spare no node, because they may have come after the placement was decided.
+func (c *Cluster) Withhold(demands []Demand) {
+	for _, d := range demands {
+		s := c.newSearch(d)
+		selects := startCycle(selectorPlugin, d.Pod, nil).passes
+		all := NewShape(&corev1.Pod{}, Total([]Demand{d}))
+		for _, n := range c.nodes {
+			if s.offered && n.capacity.covers(s.needs) && selects(n) {
+				c.add(all, n)
+			}
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package gang
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
+)
+
+// longestQuote bounds what a ledger or a Gang repeats of another component's message.
+const longestQuote = 1024
+
+// turnedAway files, by the UID of their job, the held pods that their node did not take.
+var turnedAway = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
+	neverBound := Recalled(pod) && pod.Spec.NodeName == "" && NodeOf(pod) != ""
+	job := metav1.GetControllerOfNoCopy(pod)
+	if job == nil || !Enrolled(pod) || !tracking.Held(pod) || (!neverBound && !rejected(pod)) {
+		return nil
+	}
+	return []string{string(job.UID)}
+})
+
+// rejected reports whether a kubelet has failed the pod without running it. Its reasons are many, and each
+// admission handler may add more, so the words that it puts before all of them count too.
+func rejected(pod *corev1.Pod) bool {
+	status := pod.Status
+	knownReason := status.Reason == "UnexpectedAdmissionError" || strings.HasPrefix(status.Reason, "OutOf")
+	return status.Phase == corev1.PodFailed && (knownReason || strings.HasPrefix(status.Message, "Pod was rejected"))
+}
+
+// noteRejections is the job's task, since only the job is sure to see such a pod before it is replaced.
+func (m *Membership) noteRejections() {
+	for _, pod := range turnedAway.Find(m.snapshot.View, string(m.job.GetUID())) {
+		node := NodeOf(pod)
+		if m.ticket.knowsRefusal(node, pod.CreationTimestamp) {
+			continue
+		}
+		m.ticket.noteRefusal(node, pod.CreationTimestamp)
+		if rejected(pod) {
+			status := pod.Status
+			text := fmt.Sprintf("node %s refused pod %s (%s): %s", node, pod.Name, status.Reason, status.Message)
+			m.ticket.Rejection = shortened(text)
+		}
+	}
+}
+
+func shortened(text string) string {
+	return strings.ToValidUTF8(text[:min(len(text), longestQuote)], "")
+}
+
+// allRun reports whether each wanted member that has a seat also has a running pod.
+func (r *Roster) allRun() bool {
+	running := func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }
+	for _, set := range r.Sets {
+		for member := range set.Wanted.All() {
+			expected := set.Needed.Has(member) || set.Seats[member] != ""
+			if expected && !set.Deferred && !slices.ContainsFunc(set.Pods[member], running) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// lacksPods reports whether a member that could have a pod has none.
+func (r *Roster) lacksPods() bool {
+	return slices.ContainsFunc(r.Sets, func(set *Set) bool {
+		return !set.Deferred && len(set.Pods) < set.Wanted.Len()
+	})
+}

@@ -1,0 +1,88 @@
+package gang
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"muster.dev/muster/api/v1alpha1"
+)
+
+const (
+	firstBackOff   = 10 * time.Second
+	longestBackOff = 10 * time.Minute
+	// MaxRefusals bounds the nodes that a job remembers.
+	MaxRefusals = 32
+)
+
+// Ticket is what a job keeps of its gangs in its ledger. It must be stored before the effects of its Membership run.
+type Ticket struct {
+	// Round names the job's current Gang. The pods of earlier rounds are to be stopped.
+	Round int `json:"round,omitempty"`
+	// TakeBacks counts those since the gang last ran.
+	TakeBacks int `json:"takeBacks,omitempty"`
+	// Until is the end of their back-off, in Unix seconds.
+	Until int64 `json:"until,omitempty"`
+	// Cause is that of the latest take-back.
+	Cause string `json:"cause,omitempty"`
+	// Sizes has the seat sizes of the gang that was taken back, by pod set.
+	Sizes map[string]corev1.ResourceList `json:"sizes,omitempty"`
+	// Refusals has the latest of each node, the newest last.
+	Refusals []v1alpha1.NodeRefusal `json:"refusals,omitempty"`
+	// Rejection quotes the kubelet that last turned a pod away, until the gang runs again.
+	Rejection string `json:"rejection,omitempty"`
+}
+
+// noteTakeBack starts the next round, after a back-off.
+func (t *Ticket) noteTakeBack(g *v1alpha1.Gang, now time.Time) {
+	backOff := min(firstBackOff<<min(t.TakeBacks, 6), longestBackOff)
+	t.Round++
+	t.TakeBacks++
+	t.Until = now.Add(backOff).Unix()
+	t.Cause = g.Status.Message
+	t.Sizes = map[string]corev1.ResourceList{}
+	for _, set := range g.Status.PodSets {
+		t.Sizes[set.Name] = set.Requests
+	}
+	for _, node := range g.Status.RefusedNodes {
+		t.noteRefusal(node, metav1.NewTime(now.Truncate(time.Second)))
+	}
+}
+
+func (t *Ticket) forgetTakeBacks() {
+	t.TakeBacks = 0
+	t.Until = 0
+	t.Cause = ""
+}
+
+// knowsRefusal is also true for one that is too old for a full list, which would otherwise be noted again and again.
+func (t *Ticket) knowsRefusal(node string, at metav1.Time) bool {
+	asNew := func(r v1alpha1.NodeRefusal) bool { return !r.At.Before(&at) }
+	if len(t.Refusals) >= MaxRefusals && slices.ContainsFunc(t.Refusals, asNew) {
+		return true
+	}
+	return slices.ContainsFunc(t.Refusals, func(r v1alpha1.NodeRefusal) bool { return r.Node == node && asNew(r) })
+}
+
+func (t *Ticket) noteRefusal(node string, at metav1.Time) {
+	refusal := v1alpha1.NodeRefusal{Node: node, At: at, Serial: LatestRefusal(t.Refusals) + 1}
+	others := slices.DeleteFunc(slices.Clone(t.Refusals), func(r v1alpha1.NodeRefusal) bool { return r.Node == node })
+	t.Refusals = slices.Concat(others[max(0, len(others)+1-MaxRefusals):], []v1alpha1.NodeRefusal{refusal})
+}
+
+// LatestRefusal returns the serial of the last of them, or 0.
+func LatestRefusal(refusals []v1alpha1.NodeRefusal) int32 {
+	if len(refusals) == 0 {
+		return 0
+	}
+	return refusals[len(refusals)-1].Serial
+}
+
+// Unheeded reports whether a node has refused a pod, and has yet to lose its idle seats for that.
+func Unheeded(refusals []v1alpha1.NodeRefusal, status v1alpha1.GangStatus, node string) bool {
+	return slices.ContainsFunc(refusals, func(r v1alpha1.NodeRefusal) bool {
+		return r.Node == node && r.Serial > status.HeededRefusal
+	})
+}

@@ -1,0 +1,83 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+)
+
+// extrasLeft is the members above a gang's minimum that have yet to have their turn.
+type extrasLeft struct {
+	sets []Extras
+	// seated counts the groups that have been given seats. tooMany is a number that did not fit at once, or 0.
+	seated, tooMany int
+}
+
+// nextBatchSize grows with what the gang has been given. So a large gang needs few turns, and
+// no turn takes its queue far past another's share.
+func (l *extrasLeft) nextBatchSize() int {
+	size := min(l.seated/8, len(l.sets[0].Groups))
+	if l.tooMany > 0 {
+		size = min(size, l.tooMany/2)
+	}
+	return max(1, size)
+}
+
+func (l *extrasLeft) nextSet() {
+	l.sets = l.sets[1:]
+	l.tooMany = 0
+}
+
+// seatSomeExtras is one turn of a gang that has its minimum.
+func (d *decision) seatSomeExtras(e *entry) {
+	left := &e.wanted
+	extras := &left.sets[0]
+	size := left.nextBatchSize()
+	var b Batch
+	b.Add(extras.Set, extras.Shape, slices.Concat(extras.Groups[:size]...))
+	d.countNomineesAgainst(b)
+	explain := d.seatExtras(e, b)
+	switch {
+	case explain == nil:
+		left.seated += size
+		extras.Groups = extras.Groups[size:]
+		if len(extras.Groups) == 0 {
+			left.nextSet()
+		}
+	case size > 1:
+		left.tooMany = size
+	default:
+		if !e.Cause.isSet() {
+			e.Cause = explain()
+			waiting := len(slices.Concat(extras.Groups...))
+			e.Cause.Message = fmt.Sprintf("%d more pods of %s wait; the next %s", waiting, extras.Set, e.Cause.Message)
+		}
+		left.nextSet()
+	}
+}
+
+// seatExtras returns nil if it has seated the batch. Otherwise it returns how to explain that, which can be costly.
+func (d *decision) seatExtras(e *entry, b Batch) (explain func() Cause) {
+	q := e.queue
+	for _, cause := range []Cause{q.Obstacle, d.claimObstacle(b), q.overLimit(b.Demands, nil)} {
+		if cause.isSet() {
+			return func() Cause { return cause }
+		}
+	}
+	if cause := d.overQuotaWithIdleSeats(e, b); cause.isSet() {
+		return func() Cause { return d.whileFew(cause, "waits for a quota") }
+	}
+	if cause := q.overLimit(b.Demands, q.used); cause.isSet() {
+		return func() Cause { return d.whileFew(cause, "waits for the limit of the queue "+q.name) }
+	}
+	if d.delaysAtLimit(e, b) {
+		return func() Cause { return d.behind(e, q.reservation.holder) }
+	}
+	if placement, fits := d.placeBesideReservations(e, b); fits {
+		d.seat(e, b, placement)
+		return nil
+	}
+	if applying := d.reservationsAgainst(e); len(applying) > 0 {
+		return func() Cause { return d.behind(e, applying[0].holder) }
+	}
+	return func() Cause { return d.noRoom(e, b, "waits for room") }
+}

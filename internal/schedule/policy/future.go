@@ -1,0 +1,115 @@
+package policy
+
+import (
+	"maps"
+	"slices"
+	"sort"
+	"time"
+
+	"muster.dev/muster/internal/schedule/fit"
+)
+
+// future moves the cluster back and forth through the ends of some gangs, at the cost of their pods.
+type future struct {
+	cluster *fit.Cluster
+	order   []*entry
+	present fit.Checkpoint
+	// before has the state before each end that has happened.
+	before []fit.Checkpoint
+}
+
+// foresee starts at the moment when the terminating pods are gone. The caller must close the result.
+func (d *decision) foresee(order []*entry) *future {
+	f := &future{cluster: d.cluster, order: order, present: d.cluster.Checkpoint()}
+	for _, o := range d.terminating {
+		d.cluster.Remove(o)
+	}
+	return f
+}
+
+// moveTo makes so many of the gangs have ended.
+func (f *future) moveTo(ended int) {
+	if ended < len(f.before) {
+		f.cluster.Rollback(f.before[ended])
+		f.before = f.before[:ended]
+	}
+	for _, e := range f.order[len(f.before):ended] {
+		f.before = append(f.before, f.cluster.Checkpoint())
+		for _, o := range e.occupants {
+			f.cluster.Remove(o)
+		}
+	}
+}
+
+func (f *future) close() { f.cluster.Rollback(f.present) }
+
+// inOrderOfEnding returns the other gangs that have room. Those with no known end come last, the oldest first.
+func (d *decision) inOrderOfEnding(except *entry) []*entry {
+	order := slices.DeleteFunc(slices.Clone(d.placed), func(e *entry) bool { return e == except })
+	slices.SortStableFunc(order, func(a, b *entry) int {
+		endA := a.end(d.Now)
+		endB := b.end(d.Now)
+		switch {
+		case endA.IsZero() && endB.IsZero():
+			return a.start.Compare(b.start)
+		case endA.IsZero():
+			return 1
+		case endB.IsZero():
+			return -1
+		default:
+			return endA.Compare(endB)
+		}
+	})
+	return order
+}
+
+// timeAfter is when all of some gangs, in the order of their ending, will have ended. It is zero if that is unknown.
+func (d *decision) timeAfter(ended []*entry) time.Time {
+	if len(ended) == 0 {
+		return d.Now
+	}
+	return ended[len(ended)-1].end(d.Now)
+}
+
+// allEndedBy returns the gangs that are needed to end, and those that end by the same time anyway.
+func (d *decision) allEndedBy(t time.Time, order []*entry, needed int) []*entry {
+	for needed < len(order) && order[needed].endsBy(t, d.Now) {
+		needed++
+	}
+	return order[:needed]
+}
+
+// fewestToEnd returns how many gangs must end for another to fit, from a least number on.
+// That is mostly small, so the search starts from below.
+func (d *decision) fewestToEnd(order []*entry, least int, e *entry) (needed int, fits bool) {
+	f := d.foresee(order)
+	defer f.close()
+	enough := func(ended int) bool {
+		f.moveTo(ended)
+		return fitsIn(d.cluster, e.Required)
+	}
+	low := least
+	high := least
+	for stride := 1; !enough(high); stride *= 2 {
+		if high == len(order) {
+			return high, false
+		}
+		low = high + 1
+		high = min(high+stride, len(order))
+	}
+	return low + sort.Search(high-low, func(n int) bool { return enough(low + n) }), true
+}
+
+// fewestForLimit returns how many gangs must end for another to be within its queue's limit.
+func fewestForLimit(order []*entry, e *entry) int {
+	used := maps.Clone(e.queue.used)
+	for i, other := range order {
+		if e.queue.exceeded(e.Required.Demands, used) == "" {
+			return i
+		}
+		if other.queue == e.queue {
+			used.Add(other.used, -1)
+		}
+	}
+	return len(order)
+}

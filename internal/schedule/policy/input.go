@@ -1,0 +1,156 @@
+package policy
+
+import (
+	"cmp"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/fit"
+)
+
+// Input is all that a decision depends on. Decide changes none of it.
+type Input struct {
+	Now   time.Time
+	Nodes []*fit.Node
+	// Catalog has the namespaces and storage objects that pods refer to.
+	Catalog plan.View
+	// Foreign are the pods of no gang.
+	Foreign []Pod
+	// Nominated are pods for which the scheduler keeps room, from all pods of no higher priority.
+	Nominated []Pod
+	// Queues lacks those that do not exist.
+	Queues map[string]Queue
+	// Quotas is by namespace.
+	Quotas map[string][]*corev1.ResourceQuota
+	Gangs  []Gang
+}
+
+// Pod is a pod on a node, or a seat that has no pod yet.
+type Pod struct {
+	Shape *fit.Shape
+	Node  string
+}
+
+// Queue is the rules of one queue.
+type Queue struct {
+	Priority, Weight int32
+	// Limit has only the resources that are limited.
+	Limit fit.Amounts
+	// Obstacle is set if the queue admits nothing.
+	Obstacle Cause
+}
+
+// Cause is why a gang has to wait. The zero Cause means that it need not.
+type Cause struct {
+	Reason  tracking.Reason
+	Message string
+}
+
+func (c Cause) isSet() bool { return c.Reason != "" }
+
+// Gang is a gang that has room, wants room, or both.
+type Gang struct {
+	*Request
+	Priority int32
+	// Pods are the room that it has.
+	Pods []Pod
+	// Obstacle is set if something other than room keeps the gang from being placed. With the reason
+	// tracking.Quota, the gang still keeps its turn at the quotas of its namespace.
+	Obstacle Cause
+	Storage  Storage
+}
+
+// Storage is how the latest writes of a gang's status went.
+type Storage int
+
+const (
+	// Stored means that the gang has the seats that the input shows, and no others.
+	Stored Storage = iota
+	// Refused means that its status cannot be written. It goes last, so that room which it cannot take delays no one.
+	Refused
+	// InDoubt means that a placement may yet land unseen. All room that it could name is kept from others.
+	InDoubt
+)
+
+// Request is what a gang wants. It follows from the gang alone, so decisions can share it.
+type Request struct {
+	Key plan.Key
+	// Job is the name by which users know the gang.
+	Job      string
+	Queue    string
+	QueuedAt time.Time
+	// Duration is 0 if it is unknown.
+	Duration time.Duration
+	// PlacedAt is zero until the gang's minimum has been given room.
+	PlacedAt time.Time
+	// Reserved is set if the previous decision gave the gang a reservation.
+	Reserved bool
+	// Creating is set while the gang has yet to create the pods of a stage.
+	Creating bool
+
+	// Short is set if the gang is to be given seats. One that is being deleted only keeps those that it has.
+	Short bool
+	// Required are the members without a seat that the gang cannot do without.
+	Required Batch
+	Extras   []Extras
+	// Templates has a pod of each set, as quotas see it.
+	Templates map[string]*corev1.Pod
+	// Idle counts, by set, the seats whose pods do not exist, and so are in no quota's use.
+	Idle map[string]int
+	// Avoid has the time until which a node is used only if the others will not do.
+	Avoid map[string]time.Time
+	// Pools is nil unless each pod takes a whole node of a pool.
+	Pools *Pools
+}
+
+// Pools says how to name a shortage of whole nodes.
+type Pools struct{ Label, Subject string }
+
+// Batch is members that get seats together or not at all.
+type Batch struct {
+	Demands []fit.Demand
+	// Members has the numbers of each demand's members.
+	Members [][]int
+}
+
+// Add adds members of a set, unless there are none.
+func (b *Batch) Add(set string, shape *fit.Shape, members []int) {
+	if len(members) > 0 {
+		b.Demands = append(b.Demands, fit.Demand{Name: set, Shape: shape, Count: len(members)})
+		b.Members = append(b.Members, members)
+	}
+}
+
+// Extras are members of one set that are above the minimum and have no seat.
+type Extras struct {
+	Set   string
+	Shape *fit.Shape
+	// Each group gets seats together or not at all.
+	Groups [][]int
+}
+
+func (r *Request) placed() bool { return !r.PlacedAt.IsZero() }
+
+// Standing is what orders the gangs of a queue.
+type Standing struct {
+	Priority int32
+	QueuedAt time.Time
+	Key      plan.Key
+}
+
+// Compare puts the higher priority first, and then the older gang.
+func (s Standing) Compare(other Standing) int {
+	if s.Priority != other.Priority {
+		return cmp.Compare(other.Priority, s.Priority)
+	}
+	if order := s.QueuedAt.Compare(other.QueuedAt); order != 0 {
+		return order
+	}
+	if s.Key.Namespace != other.Key.Namespace {
+		return cmp.Compare(s.Key.Namespace, other.Key.Namespace)
+	}
+	return cmp.Compare(s.Key.Name, other.Key.Name)
+}

@@ -1,0 +1,206 @@
+// Package policy decides which gangs get room, and where. It is one pure function over plain data.
+package policy
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/schedule/fit"
+)
+
+// Decision is the result of Decide.
+type Decision struct {
+	// Outcomes has one for each gang of the input, in that order.
+	Outcomes []Outcome
+	// Reservations are in the order in which they were made.
+	Reservations []Reservation
+	// Recheck is when the passing of time alone may change the decision. Zero means never.
+	Recheck time.Time
+}
+
+// Outcome is what becomes of one gang.
+type Outcome struct {
+	// Placed is set if this decision has given the gang its minimum.
+	Placed bool
+	// Seats are the new ones.
+	Seats []Seat
+	// Cause is why some members are left without a seat.
+	Cause Cause
+	// Reserved asks the next decision to serve the gang first.
+	Reserved bool
+}
+
+// Seat is room on one node for one member of a set.
+type Seat struct {
+	Set    string
+	Member int
+	Pod
+}
+
+// Decide serves first the placed gangs that have lost a required seat. Then the queues take turns.
+func Decide(in Input) Decision {
+	d := newDecision(in)
+	var refused []*entry
+	for _, e := range d.short {
+		if e.Storage == InDoubt {
+			d.keepRoomInDoubt(e)
+		}
+	}
+	for _, e := range d.short {
+		switch e.Storage {
+		case Stored:
+			d.enqueue(e)
+		case Refused:
+			refused = append(refused, e)
+		}
+	}
+	d.takeTurns()
+	for _, e := range refused {
+		d.enqueue(e)
+	}
+	d.takeTurns()
+	return d.result()
+}
+
+// decision is the working state of Decide.
+type decision struct {
+	Input
+	outcomes []Outcome
+	cluster  *fit.Cluster
+	capacity fit.Amounts
+	// withoutGangs has only the foreign pods that stay. It is built when first needed.
+	withoutGangs *fit.Cluster
+	terminating  []*fit.Occupant
+	// nominees has an occupant for each nominated pod that takes room from the gang at hand, or else nil.
+	nominees []*fit.Occupant
+
+	queues map[string]*queue
+	// placed are the gangs that have room, and short those that want some, in the order of their standing.
+	placed, short []*entry
+	// doubted is a gang for which room is kept because its placement is in doubt.
+	doubted *entry
+
+	reservations []*reservation
+	// first is the reservation of the first gang that waits for nodes.
+	first       *reservation
+	replansLeft int
+	namespaces  map[string]*namespace
+	// quotaHolders has the first gang that waits for each quota.
+	quotaHolders map[*corev1.ResourceQuota]*entry
+	// These count the causes that have quoted what is free, and those that have named who is ahead.
+	quoted, named int
+}
+
+// entry is a gang within one decision.
+type entry struct {
+	*Gang
+	*Outcome
+	queue     *queue
+	standing  Standing
+	occupants []*fit.Occupant
+	used      fit.Amounts
+	// start is when the gang was placed, by this decision or an earlier one.
+	start time.Time
+	// wanted is the extras that it still waits for.
+	wanted extrasLeft
+}
+
+func newDecision(in Input) *decision {
+	d := &decision{
+		Input:        in,
+		outcomes:     make([]Outcome, len(in.Gangs)),
+		cluster:      fit.New(in.Catalog, in.Nodes),
+		nominees:     make([]*fit.Occupant, len(in.Nominated)),
+		queues:       map[string]*queue{},
+		replansLeft:  maxReplans,
+		namespaces:   map[string]*namespace{},
+		quotaHolders: map[*corev1.ResourceQuota]*entry{},
+	}
+	d.capacity = d.cluster.Capacity()
+	for _, pod := range in.Foreign {
+		d.occupy(pod)
+	}
+	entries := make([]entry, len(in.Gangs))
+	for i := range in.Gangs {
+		g := &in.Gangs[i]
+		e := &entries[i]
+		*e = entry{Gang: g, Outcome: &d.outcomes[i], queue: d.queue(g.Queue), start: g.PlacedAt}
+		e.standing = Standing{Priority: g.Priority, QueuedAt: g.QueuedAt, Key: g.Key}
+		d.takeIn(e)
+	}
+	slices.SortFunc(d.short, byStanding)
+	return d
+}
+
+func byStanding(a, b *entry) int { return a.standing.Compare(b.standing) }
+
+func (d *decision) takeIn(e *entry) {
+	for _, pod := range e.Pods {
+		// A seat on a node that is gone still counts for its queue.
+		e.occupants = append(e.occupants, d.occupy(pod))
+		e.charge(pod.Shape, 1)
+	}
+	if e.placed() || len(e.Pods) > 0 {
+		d.notePlaced(e, e.Creating)
+	}
+	if e.Short {
+		d.short = append(d.short, e)
+	}
+}
+
+func (d *decision) occupy(pod Pod) *fit.Occupant {
+	o := d.cluster.Add(pod.Shape, pod.Node)
+	if pod.Shape.Pod.DeletionTimestamp != nil {
+		d.terminating = append(d.terminating, o)
+	}
+	return o
+}
+
+func (e *entry) charge(shape *fit.Shape, pods int) {
+	if e.used == nil {
+		e.used = fit.Amounts{}
+	}
+	shape.AddTo(e.used, pods)
+	shape.AddTo(e.queue.used, pods)
+}
+
+func (d *decision) notePlaced(e *entry, creating bool) {
+	d.placed = append(d.placed, e)
+	if len(d.Quotas[e.Key.Namespace]) > 0 {
+		ns := d.namespace(e)
+		ns.hasPlaced = true
+		ns.creating = ns.creating || creating
+	}
+}
+
+// keepRoomInDoubt takes, on every node that the unseen placement could name, as much as it could have put there.
+func (d *decision) keepRoomInDoubt(e *entry) {
+	all := Batch{Demands: slices.Clone(e.Required.Demands)}
+	for _, extras := range e.Extras {
+		all.Add(extras.Set, extras.Shape, slices.Concat(extras.Groups...))
+	}
+	for _, demand := range all.Demands {
+		demand.AddTo(e.queue.used, demand.Count)
+	}
+	d.cluster.Withhold(all.Demands)
+	d.doubted = e
+}
+
+func (d *decision) result() Decision {
+	result := Decision{Outcomes: d.outcomes}
+	if len(d.reservations) == 0 {
+		return result
+	}
+	for _, r := range d.reservations {
+		result.Reservations = append(result.Reservations, r.Reservation)
+	}
+	// Reservations rely on estimates, and must be made again when one is overdue.
+	for _, e := range d.placed {
+		if end := e.end(d.Now); !end.IsZero() && (result.Recheck.IsZero() || end.Before(result.Recheck)) {
+			result.Recheck = end
+		}
+	}
+	return result
+}

@@ -1,0 +1,190 @@
+package policy
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/schedule/fit"
+)
+
+// maxReplans bounds how often one decision moves a reservation to other nodes so that a gang can pass it.
+const maxReplans = 8
+
+// Reservation is the claim of a waiting gang. Those behind it may pass only where they cannot delay it.
+type Reservation struct {
+	Holder plan.Key
+	// Start is when the holder is expected to fit, or zero if that is unknown.
+	Start time.Time
+	// Seats is where it would then be. It is empty if that is unknown too.
+	Seats []Pod
+}
+
+type reservation struct {
+	Reservation
+	holder *entry
+	// awaited are the gangs that must end first. They may need more pods to get there.
+	awaited map[*entry]bool
+	// queueUse is what the holder's queue will use once the holder has started.
+	queueUse fit.Amounts
+	// nodes is nil if only the queue's limit is reserved.
+	nodes *fit.Reservation
+}
+
+// end is when a gang is expected to have ended, or zero if that is unknown or overdue.
+func (e *entry) end(now time.Time) time.Time {
+	start := e.start
+	if start.IsZero() {
+		start = now
+	}
+	if end := start.Add(e.Duration); end.After(now) {
+		return end
+	}
+	return time.Time{}
+}
+
+func (e *entry) endsBy(t, now time.Time) bool {
+	end := e.end(now)
+	return !end.IsZero() && !end.After(t)
+}
+
+// constrains is false for a gang that will be gone when the holder starts.
+func (r *reservation) constrains(e *entry, now time.Time) bool {
+	return e != r.holder && !r.awaited[e] && !e.endsBy(r.Start, now)
+}
+
+func (d *decision) reservationsAgainst(e *entry) (applying []*reservation) {
+	for _, r := range d.reservations {
+		if r.nodes != nil && r.constrains(e, d.Now) {
+			applying = append(applying, r)
+		}
+	}
+	return applying
+}
+
+// delaysAtLimit reports whether a batch would take part of its queue's limit that a reservation needs.
+func (d *decision) delaysAtLimit(e *entry, b Batch) bool {
+	r := e.queue.reservation
+	return r != nil && r.constrains(e, d.Now) && e.queue.exceeded(b.Demands, r.queueUse) != ""
+}
+
+func (d *decision) placeBesideReservations(e *entry, b Batch) (fit.Placement, bool) {
+	applying := d.reservationsAgainst(e)
+	limits := fit.Limits{Avoid: d.avoidedBy(e)}
+	for _, r := range applying {
+		limits.Reservations = append(limits.Reservations, r.nodes)
+	}
+	placement, fits := d.cluster.Place(b.Demands, limits)
+	if fits || len(applying) != 1 || len(applying[0].Seats) == 0 || d.replansLeft == 0 {
+		return placement, fits
+	}
+	return d.placeAndReplan(b, limits.Avoid, applying[0])
+}
+
+// placeAndReplan lets a batch onto reserved nodes if the holder would fit on others just as soon.
+func (d *decision) placeAndReplan(b Batch, avoid []string, r *reservation) (fit.Placement, bool) {
+	before := d.cluster.Checkpoint()
+	placement, fits := d.cluster.Place(b.Demands, fit.Limits{Avoid: avoid})
+	if !fits {
+		return nil, false
+	}
+	d.replansLeft--
+	ended := slices.DeleteFunc(slices.Clone(d.placed), func(e *entry) bool {
+		return e == r.holder || r.constrains(e, d.Now)
+	})
+	if d.planSeats(r, ended) {
+		return placement, true
+	}
+	d.cluster.Rollback(before)
+	return nil, false
+}
+
+// planSeats reserves where the holder would be once some gangs have ended. It changes nothing if it would not fit.
+func (d *decision) planSeats(r *reservation, ended []*entry) bool {
+	f := d.foresee(ended)
+	defer f.close()
+	f.moveTo(len(ended))
+	demands := r.holder.Required.Demands
+	placement, fits := d.cluster.Place(demands, fit.Limits{Avoid: d.avoidedBy(r.holder)})
+	if !fits {
+		return false
+	}
+	r.nodes = d.cluster.Reserve(demands, placement)
+	r.Seats = nil
+	for _, o := range slices.Concat(placement...) {
+		r.Seats = append(r.Seats, Pod{Shape: o.Shape, Node: o.NodeName()})
+	}
+	return true
+}
+
+// reserveNodes is for the first gang that waits for nodes. It cannot start before a reservation that holds it back.
+func (d *decision) reserveNodes(e *entry, heldBackBy *reservation) {
+	if e.Storage != Stored {
+		return
+	}
+	order := d.inOrderOfEnding(e)
+	r := &reservation{Reservation: Reservation{Holder: e.Key}, holder: e}
+	needed, fits := d.fewestToEnd(order, 0, e)
+	if !fits {
+		return
+	}
+	r.Start = d.timeAfter(order[:needed])
+	if heldBackBy != nil {
+		r.Start = heldBackBy.Start
+	}
+	ended := d.allEndedBy(r.Start, order, needed)
+	if r.Start.IsZero() || !d.planSeats(r, ended) {
+		// Any node that is of use to the holder may be the next to come free.
+		r.nodes = d.cluster.Bar(e.Required.Demands)
+	}
+	d.keep(r, ended)
+	d.first = r
+}
+
+// reserveAtLimit is for the first gang that waits for its queue's limit. Unless a gang ahead of it waits for
+// nodes, it reserves those too: otherwise the limit could come free with the nodes taken.
+func (d *decision) reserveAtLimit(e *entry) {
+	if e.Storage != Stored {
+		return
+	}
+	order := d.inOrderOfEnding(e)
+	r := &reservation{Reservation: Reservation{Holder: e.Key}, holder: e}
+	forLimit := fewestForLimit(order, e)
+	needed := forLimit
+	if d.first == nil && !d.timeAfter(order[:forLimit]).IsZero() {
+		needed, _ = d.fewestToEnd(order, forLimit, e)
+	}
+	r.Start = d.timeAfter(order[:needed])
+	ended := d.allEndedBy(r.Start, order, needed)
+	if r.Start.IsZero() {
+		// A queue at its limit must not idle the cluster for an unknown time. So it counts on its own gangs alone.
+		ended = slices.DeleteFunc(
+			slices.Clone(order[:forLimit]),
+			func(other *entry) bool { return other.queue != e.queue },
+		)
+	}
+	if d.first == nil {
+		d.planSeats(r, ended)
+	}
+	d.keep(r, ended)
+}
+
+func (d *decision) keep(r *reservation, ended []*entry) {
+	q := r.holder.queue
+	r.awaited = make(map[*entry]bool, len(ended))
+	r.queueUse = maps.Clone(q.used)
+	r.queueUse.Add(fit.Total(r.holder.Required.Demands), 1)
+	for _, e := range ended {
+		r.awaited[e] = true
+		// Without a start, nobody knows which gangs end first.
+		if e.queue == q && !r.Start.IsZero() {
+			r.queueUse.Add(e.used, -1)
+		}
+	}
+	if q.reservation == nil {
+		q.reservation = r
+	}
+	r.holder.Outcome.Reserved = d.first == nil && !r.holder.placed()
+	d.reservations = append(d.reservations, r)
+}
