@@ -92,6 +92,9 @@ type PodSet struct {
 	// Refusal is why the API server refused that dry run. The template then lacks what admission plugins add.
 	// +optional
 	Refusal string `json:"refusal,omitempty"`
+	// RefusedUnder has the versions of the namespace's ResourceQuotas at the latest refusal by one of them.
+	// +optional
+	RefusedUnder string `json:"refusedUnder,omitempty"`
 	// +optional
 	Members string `json:"members,omitempty"`
 	// Required are the members without which the gang does not start.

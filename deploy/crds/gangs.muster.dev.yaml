@@ -90,6 +90,10 @@ spec:
                       description: Refusal is why the API server refused that dry
                         run. The template then lacks what admission plugins add.
                       type: string
+                    refusedUnder:
+                      description: RefusedUnder has the versions of the namespace's
+                        ResourceQuotas at the latest refusal by one of them.
+                      type: string
                     requests:
                       additionalProperties:
                         maxItems: 0

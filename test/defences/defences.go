@@ -66,38 +66,38 @@ var defences = []defence{
 		},
 	}, scenario: "a new leader does not act on a stale list"},
 	{name: "seats that count as taken", removal: []edit{
-		{file: "internal/schedule/admission/cluster.go", old: "if len(set.Seats) == 0 {", new: "if true {"},
+		{file: "internal/schedule/admission/survey.go", old: "if !occupied[i] {", new: "if false {"},
 	}, scenario: "a dependsOn job with a slow first stage keeps its room"},
 	{name: "the wait for all pods of a stage", removal: []edit{
 		{
-			file: "internal/schedule/admission/release.go",
-			old:  "countCreated(s) < s.Needed.Len()",
-			new:  "countCreated(s) < 1",
+			file: "internal/schedule/gang/roster.go",
+			old:  "s.Created() < s.Needed.Len()",
+			new:  "s.Created() < 1",
 		},
 	}, scenario: "a ResourceQuota that admission has yet to see starts no pod"},
 	{name: "the fence after a placement of unknown outcome", removal: []edit{
-		{file: "internal/schedule/admission/admission.go", old: "failed.Outcome == plan.Unknown ||", new: ""},
+		{file: "internal/schedule/admission/fence.go", old: "failed.Outcome == plan.Unknown ||", new: ""},
 	}, scenario: "a late placement conflicts although its gang's cause has not changed"},
 	{name: "a new leader's fence on waiting Gangs", removal: []edit{
 		{file: "internal/schedule/gang/fence.go", old: "g.Annotations[leaderAnnotation] == leader", new: "true"},
 	}, scenario: "an old leader's late placement conflicts although its gang's cause has not changed"},
 	{name: "the fence on a Gang before a pin", removal: []edit{
 		{
-			file: "internal/schedule/admission/keeper.go",
-			old:  "k.result.Then(gang.Fence(plan.Gangs.Resource, k.Gang))",
+			file: "internal/schedule/admission/gang_controller.go",
+			old:  "p.result.Then(gang.Fence(plan.Gangs.Resource, p.Gang))",
 			new:  "",
 		},
 	}, scenario: "no pod is pinned to a seat that went unseen"},
 	{name: "the fence on a pod before its seat goes", removal: []edit{
-		{file: "internal/schedule/admission/keeper.go", old: "tracking.Gated(pod) && set.Released", new: "false"},
+		{file: "internal/schedule/admission/vacate.go", old: "tracking.Gated(pod) && set.Ungated", new: "false"},
 	}, scenario: "a pin that lands after its seat went starts no pod"},
 	{name: "the finalizer of a Gang", removal: []edit{
-		{file: "internal/schedule/gang/membership.go", old: "Finalizers: []string{tracking.Finalizer},", new: ""},
+		{file: "internal/schedule/gang/request.go", old: "Finalizers: []string{tracking.Finalizer},", new: ""},
 	}, scenario: "a pin that lands after its Gang was deleted starts no pod"},
 	{name: "the live read before a take-back", removal: []edit{
 		{
 			file: "internal/schedule/admission/deadline.go",
-			old:  "k.fences = append(k.fences, plan.Pods.Confirm(pod).IfUnchanged(pod))",
+			old:  "p.fences = append(p.fences, plan.Pods.Confirm(pod).IfUnchanged(pod))",
 			new:  "",
 		},
 	}, scenario: "a gang that was bound behind a lagging watch is not taken back"},

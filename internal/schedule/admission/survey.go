@@ -1,6 +1,8 @@
 package admission
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
@@ -81,6 +83,7 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 	for i, g := range gangs {
 		in.Gangs[i] = g.input(s.View, priorities, podsByGang[g.request.Key])
 		in.Gangs[i].Storage = storage[i]
+		in.Gangs[i].ObstacleOutdated = g.refusedUnderOther(in.Quotas[g.Namespace])
 		delete(podsByGang, g.request.Key)
 	}
 	for _, pod := range pods {
@@ -106,6 +109,16 @@ func (g *parsedGang) input(view plan.View, priorities Priorities, pods []*parsed
 		in.Obstacle = policy.Cause{Reason: tracking.NoPriorityClass, Message: message}
 	}
 	return in
+}
+
+func (g *parsedGang) refusedUnderOther(quotas []*corev1.ResourceQuota) bool {
+	if g.obstacle.Reason != tracking.Quota {
+		return false
+	}
+	versions := gang.VersionsOf(quotas)
+	return slices.ContainsFunc(g.Spec.PodSets, func(set v1alpha1.PodSet) bool {
+		return set.RefusedUnder != "" && set.RefusedUnder != versions
+	})
 }
 
 // room is the gang's pods, and its seats that have none. A pod on its seat counts in the seat's place.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +25,8 @@ const (
 var limitRangesByNamespace = plan.LimitRanges.IndexBy(func(r *corev1.LimitRange) []string {
 	return []string{r.Namespace}
 })
+
+var quotasByNamespace = plan.Quotas.IndexBy(func(q *corev1.ResourceQuota) []string { return []string{q.Namespace} })
 
 // retriesDryRun is false for a gang that only waits for its turn, so that a long line under a full quota is idle.
 func retriesDryRun(g *v1alpha1.Gang) bool {
@@ -53,6 +56,7 @@ func (m *Membership) judge(set *v1alpha1.PodSet) (dryRuns []plan.Effect, judged 
 		set.Template = stored.Template
 		set.SampleHash = stored.SampleHash
 		set.Refusal = stored.Refusal
+		set.RefusedUnder = stored.RefusedUnder
 	}
 	switch {
 	case stored != nil && m.isCurrent(stored, hash):
@@ -62,6 +66,7 @@ func (m *Membership) judge(set *v1alpha1.PodSet) (dryRuns []plan.Effect, judged 
 	case answer.Object != nil:
 		set.Template = fit.TemplateOf(answer.Object.(*corev1.Pod))
 		set.Refusal = ""
+		set.RefusedUnder = ""
 	case stored == nil || !m.placed():
 		m.noteRefusedDryRun(set, sample, hash, answer.Refusal)
 	}
@@ -78,6 +83,10 @@ func (m *Membership) isCurrent(stored *Set, hash string) bool {
 }
 
 func (m *Membership) noteRefusedDryRun(set *v1alpha1.PodSet, sample *corev1.Pod, hash, refusal string) {
+	set.RefusedUnder = ""
+	if view := m.snapshot.View; FullQuota(refusal) && view.Listed(plan.Quotas.Resource) {
+		set.RefusedUnder = VersionsOf(quotasByNamespace.Find(view, sample.Namespace))
+	}
 	// A refusal may quote numbers that move, and its first words will do.
 	if set.SampleHash == hash && FullQuota(set.Refusal) && FullQuota(refusal) {
 		return
@@ -86,6 +95,15 @@ func (m *Membership) noteRefusedDryRun(set *v1alpha1.PodSet, sample *corev1.Pod,
 	defaulted := sample.DeepCopy()
 	defaults.SetObjectDefaults_Pod(defaulted)
 	set.Template = fit.TemplateOf(defaulted)
+}
+
+// VersionsOf changes whenever one of the quotas does.
+func VersionsOf(quotas []*corev1.ResourceQuota) string {
+	var versions []string
+	for _, quota := range quotas {
+		versions = append(versions, quota.ResourceVersion)
+	}
+	return strings.Join(versions, ",")
 }
 
 // FullQuota reports whether a refusal says that a ResourceQuota has no room.

@@ -60,7 +60,9 @@ type Gang struct {
 	// Obstacle is set if something other than room keeps the gang from being placed. With the reason
 	// tracking.Quota, the gang still keeps its turn at the quotas of its namespace.
 	Obstacle Cause
-	Storage  Storage
+	// ObstacleOutdated is set if the quotas have changed since they refused the gang, so that it will soon know more.
+	ObstacleOutdated bool
+	Storage          Storage
 }
 
 // Storage is how the latest writes of a gang's status went.

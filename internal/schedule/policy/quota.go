@@ -122,7 +122,8 @@ func (d *decision) takeTurnAtQuotas(e *entry) Cause {
 	if !cause.isSet() {
 		return Cause{}
 	}
-	if !d.namespace(e).hasPlaced || !d.couldEverFit(e.Required) {
+	mayGetRoom := d.namespace(e).hasPlaced || e.ObstacleOutdated
+	if !mayGetRoom || !d.couldEverFit(e.Required) {
 		return d.whileFew(cause, "waits for a quota")
 	}
 	d.holdQuotas(e, awaited)
