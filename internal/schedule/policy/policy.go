@@ -121,6 +121,9 @@ func newDecision(in Input) *decision {
 	d.capacity = d.cluster.Capacity()
 	for _, pod := range in.Foreign {
 		d.occupy(pod)
+		if name := pod.Shape.Pod.Namespace; len(in.Quotas[name]) > 0 {
+			d.namespace(name).hasForeignPods = true
+		}
 	}
 	entries := make([]entry, len(in.Gangs))
 	for i := range in.Gangs {
@@ -169,7 +172,7 @@ func (e *entry) charge(shape *fit.Shape, pods int) {
 func (d *decision) notePlaced(e *entry, creating bool) {
 	d.placed = append(d.placed, e)
 	if len(d.Quotas[e.Key.Namespace]) > 0 {
-		ns := d.namespace(e)
+		ns := d.namespace(e.Key.Namespace)
 		ns.hasPlaced = true
 		ns.creating = ns.creating || creating
 	}

@@ -19,16 +19,16 @@ var podEvaluator = evaluators.NewPodEvaluator(nil, nil)
 
 // namespace is what the gangs under the same quotas share.
 type namespace struct {
-	hasPlaced bool
+	hasPlaced, hasForeignPods bool
 	// creating is set while a gang has yet to create its pods. If two did that at once, each could get half a quota.
 	creating bool
 }
 
-func (d *decision) namespace(e *entry) *namespace {
-	if d.namespaces[e.Key.Namespace] == nil {
-		d.namespaces[e.Key.Namespace] = &namespace{}
+func (d *decision) namespace(name string) *namespace {
+	if d.namespaces[name] == nil {
+		d.namespaces[name] = &namespace{}
 	}
-	return d.namespaces[e.Key.Namespace]
+	return d.namespaces[name]
 }
 
 // charge is what some pods would add to the use of one quota.
@@ -122,12 +122,21 @@ func (d *decision) takeTurnAtQuotas(e *entry) Cause {
 	if !cause.isSet() {
 		return Cause{}
 	}
-	mayGetRoom := d.namespace(e).hasPlaced || e.ObstacleOutdated
-	if !mayGetRoom || !d.couldEverFit(e.Required) {
+	if !d.quotaMayFree(e) || !d.couldEverFit(e.Required) {
 		return d.whileFew(cause, "waits for a quota")
 	}
 	d.holdQuotas(e, awaited)
 	return cause
+}
+
+// quotaMayFree is false if only the end of a foreign pod could help a gang, or nothing at all.
+func (d *decision) quotaMayFree(e *entry) bool {
+	ns := d.namespace(e.Key.Namespace)
+	if e.Obstacle.isSet() {
+		return ns.hasPlaced || e.ObstacleOutdated
+	}
+	// A quota goes on counting a gang's pods for a moment after the gang has ended.
+	return ns.hasPlaced || !ns.hasForeignPods
 }
 
 func (d *decision) holdQuotas(e *entry, charges []charge) {
@@ -140,7 +149,7 @@ func (d *decision) holdQuotas(e *entry, charges []charge) {
 
 // awaitCreation lets the gangs under a quota create their pods one at a time.
 func (d *decision) awaitCreation(e *entry) Cause {
-	if len(d.Quotas[e.Key.Namespace]) == 0 || !d.namespace(e).creating {
+	if len(d.Quotas[e.Key.Namespace]) == 0 || !d.namespace(e.Key.Namespace).creating {
 		return Cause{}
 	}
 	charges := d.chargesOf(e, e.Required.podsBySet())
