@@ -12,7 +12,6 @@ import (
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/command"
-	"muster.dev/muster/internal/schedule/gang"
 )
 
 // obeyCommands carries out each Command once, and deletes it when that is stored.
@@ -118,7 +117,11 @@ func (p *pass) stopAll() {
 	p.Gang.NextRound()
 	p.ledger.Version++
 	p.ledger.Timers = nil
-	p.ledger.Ticket = gang.Ticket{Round: p.ledger.Round}
+	// The back-off ends. What the ticket knows of bad nodes stays, or one of them could use up every retry.
+	p.ledger.TakeBacks = 0
+	p.ledger.Until = 0
+	p.ledger.Cause = ""
+	p.ledger.Sizes = nil
 }
 
 func (p *pass) conclude(phase volcano.JobPhase, reason, message string) {
