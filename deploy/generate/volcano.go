@@ -26,7 +26,7 @@ func addSpecRules(spec *schema) {
 	const size = "self.tasks.map(t, (has(t.replicas) ? t.replicas : 0)).sum()"
 	const minimumFits = "!has(self.minAvailable) || self.minAvailable <= " + size
 	addRule(spec, minimumFits, "minAvailable is above the sum of the tasks' replicas")
-	// Templates, policies and volumes stay mutable, because a Go client spells them differently when it writes them back.
+	// Templates, policies and volumes stay mutable, because a Go client respells them when it writes them back.
 	for _, name := range []string{"queue", "schedulerName", "minSuccess", "plugins", "ttlSecondsAfterFinished"} {
 		addRule(spec, same("self", "oldSelf", name), name+" cannot be changed")
 	}

@@ -16,7 +16,8 @@ func failedCreate(name string, outcome plan.Outcome, message string) plan.Failed
 }
 
 func TestOnlyARefusalIsReportedAtOnce(t *testing.T) {
-	for outcome, atOnce := range map[plan.Outcome]bool{plan.Refused: true, plan.Conflicted: false, plan.Unknown: false} {
+	for _, outcome := range []plan.Outcome{plan.Refused, plan.Conflicted, plan.Unknown} {
+		atOnce := outcome == plan.Refused
 		s := plan.Snapshot{FailedEffects: []plan.FailedEffect{failedCreate("a", outcome, "no")}}
 		s.Now = now.Add(Patience - time.Second)
 		if _, blocked := BlockerOf(s); blocked != atOnce {

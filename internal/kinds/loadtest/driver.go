@@ -178,7 +178,9 @@ func infoOf(pod *corev1.Pod) podInfo {
 
 // brief tells the driver of its workers. Servers come before clients, and each in the order in which they got ready.
 func brief(driver *corev1.Pod, members []*member) plan.Effect {
-	readySince := func(m *member) time.Time { return tracking.Condition(m.pod, corev1.PodReady).LastTransitionTime.Time }
+	readySince := func(m *member) time.Time {
+		return tracking.Condition(m.pod, corev1.PodReady).LastTransitionTime.Time
+	}
 	byReadiness := slices.SortedStableFunc(slices.Values(members), func(a, b *member) int {
 		return readySince(a).Compare(readySince(b))
 	})

@@ -29,7 +29,8 @@ func TestEachPluginBringsItsObjects(t *testing.T) {
 		`{svc: []}`: "[ConfigMap/j-svc Service/j NetworkPolicy/j]",
 		`{mpi: []}`: "[ConfigMap/j-svc Service/j NetworkPolicy/j Secret]",
 		`{pytorch: [], svc: [--disable-network-policy]}`: "[ConfigMap/j-svc Service/j]",
-		`{ray: [--head=master]}`:                         "[Service/j-head-svc ConfigMap/j-svc Service/j NetworkPolicy/j]",
+
+		`{ray: [--head=master]}`: "[Service/j-head-svc ConfigMap/j-svc Service/j NetworkPolicy/j]",
 	} {
 		set := Of(jobWith(t, plugins))
 		var got []string

@@ -52,7 +52,8 @@ func (r *rayPlugin) apply(pod *corev1.Pod, t *volcano.TaskSpec, _ int) {
 		for _, headPort := range r.headPorts() {
 			head.DeclarePort(headPort)
 		}
-		const format = "--head --block --dashboard-host=0.0.0.0 --port=%d --dashboard-port=%d --ray-client-server-port=%d"
+		const format = "--head --block --dashboard-host=0.0.0.0 " +
+			"--port=%d --dashboard-port=%d --ray-client-server-port=%d"
 		startRay(head, fmt.Sprintf(format, r.gcsPort, r.dashboardPort, r.clientPort))
 	case r.worker:
 		worker := podspec.Ordinary(pod).Named(r.workerContainer)
