@@ -40,7 +40,7 @@ func (e event) String() string {
 	case bus.PodPendingEvent:
 		return "pod " + e.slot.name + " stayed pending"
 	default:
-		return "pod " + e.slot.name + " failed"
+		return failureOf(e.slot)
 	}
 }
 

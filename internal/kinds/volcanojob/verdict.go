@@ -3,7 +3,9 @@ package volcanojob
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 )
@@ -32,7 +34,11 @@ func (p *pass) judge() {
 		return
 	}
 	if shortfall := p.taskShortfall(); shortfall != "" || succeeded < needed {
-		p.conclude(volcano.Failed, "TooFewSucceeded", cmp.Or(shortfall, tally))
+		message := cmp.Or(shortfall, tally)
+		if i := slices.IndexFunc(p.slots, failedByKubelet); i >= 0 {
+			message += "; " + failureOf(p.slots[i])
+		}
+		p.conclude(volcano.Failed, "TooFewSucceeded", message)
 		return
 	}
 	p.conclude(volcano.Completed, allFinished, tally)
@@ -49,4 +55,19 @@ func (p *pass) taskShortfall() string {
 		}
 	}
 	return ""
+}
+
+// failureOf says that a slot's pod has failed. It quotes the kubelet if that refused or evicted the pod, since no
+// container's exit code or log would then say why.
+func failureOf(s *slot) string {
+	text := "pod " + s.name + " failed"
+	if !failedByKubelet(s) {
+		return text
+	}
+	status := s.pod.Status
+	return fmt.Sprintf("%s on node %s (%s): %s", text, s.pod.Spec.NodeName, status.Reason, status.Message)
+}
+
+func failedByKubelet(s *slot) bool {
+	return s.pod != nil && s.pod.Status.Phase == corev1.PodFailed && s.pod.Status.Reason != ""
 }
