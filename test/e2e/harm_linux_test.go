@@ -110,10 +110,15 @@ func TestTheHostsNetworkOpensNothingElse(t *testing.T) {
 }
 
 func TestWithoutUserNamespacesNothingRuns(t *testing.T) {
+	output := refusalWithoutUserNamespaces(t, "run ../../examples/hello.yaml")
+	check(t, matchAll(output, []string{"this machine cannot isolate pods", "--trust"}))
+}
+
+func refusalWithoutUserNamespaces(t *testing.T, args string) string {
 	t.Parallel()
 	needIsolation(t)
 	// The limit belongs to the namespace that this command gets, and not to the machine.
-	const script = "echo 0 > /proc/sys/user/max_user_namespaces || exit 77; exec muster run ../../examples/hello.yaml"
+	script := "echo 0 > /proc/sys/user/max_user_namespaces || exit 77; exec muster " + args
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", script)
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER,
@@ -121,12 +126,11 @@ func TestWithoutUserNamespacesNothingRuns(t *testing.T) {
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}
 	output, err := cmd.CombinedOutput()
-	switch cmd.ProcessState.ExitCode() {
-	case 77:
+	if cmd.ProcessState.ExitCode() == 77 {
 		t.Skipf("this machine keeps /proc/sys read-only: %s", output)
-	case 2:
-		check(t, matchAll(string(output), []string{"this machine cannot isolate pods", "--trust"}))
-	default:
+	}
+	if cmd.ProcessState.ExitCode() != 2 {
 		t.Errorf("want exit code 2, got %v:\n%s", err, output)
 	}
+	return string(output)
 }

@@ -98,3 +98,8 @@ func replaceInFiles(dir string, replacer *strings.Replacer) error {
 	}
 	return nil
 }
+
+func TestWithoutUserNamespacesImagesAreRefusedAtOnce(t *testing.T) {
+	output := refusalWithoutUserNamespaces(t, "up --images")
+	check(t, matchAll(output, []string{"this machine cannot run images", "sysctl user.max_user_namespaces"}))
+}

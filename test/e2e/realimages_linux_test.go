@@ -38,7 +38,7 @@ func TestImagesOfOtherTools(t *testing.T) {
 	mpi := string(must(os.ReadFile("testdata/realimages/mpi.yaml"))(t))
 	users := string(must(os.ReadFile("testdata/realimages/users.yaml"))(t))
 	inRegistry := strings.NewReplacer("image: none", "image: none", "image: ", "image: "+host+"/").Replace
-	const digits = `\] 3\.14159265358979323846\d{1970}780275901\n`
+	const digits = `\] 3\.14159265358979323846\d{985}\d{985}780275901\n`
 
 	for _, who := range []account{
 		{name: "root"},

@@ -58,12 +58,20 @@ func PodCause(job workload.State, pod *corev1.Pod, now time.Time) string {
 	return ""
 }
 
+// cannotStart are the reasons of a container that will wait until something else changes.
+var cannotStart = []string{
+	profile.ReasonConfigError,
+	profile.ReasonImagePullBackOff,
+	profile.ReasonImageNeverPull,
+	profile.ReasonInvalidImageName,
+}
+
 func containerCause(job workload.State, pod *corev1.Pod, status corev1.ContainerStatus) string {
 	waiting := status.State.Waiting
 	switch {
 	case waiting == nil:
 		return ""
-	case slices.Contains([]string{profile.ReasonConfigError, "ImagePullBackOff", "InvalidImageName"}, waiting.Reason):
+	case slices.Contains(cannotStart, waiting.Reason):
 		return "cannot start: " + waiting.Message
 	case waiting.Reason != profile.ReasonCrashLoop || status.RestartCount+1 < CrashesInALoop:
 		return ""

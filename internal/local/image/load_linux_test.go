@@ -60,11 +60,8 @@ func TestALoadedImageWinsOverItsRegistry(t *testing.T) {
 		store := newStore(t)
 		names := must(load(t, store, archive))(t)
 		image := must(store.Pull(t.Context(), profile.ImageRequest{Name: tag, Policy: corev1.PullAlways}))(t)
-		if files := filesOf(
-			t,
-			image,
-		); !slices.Equal(names, []string{tag}) ||
-			files["/version"] != "-rw-r--r-- 0:0 built" {
+		files := filesOf(t, image)
+		if !slices.Equal(names, []string{tag}) || files["/version"] != "-rw-r--r-- 0:0 built" {
 			t.Errorf("%s: %v has %v", format, names, files)
 		}
 	}

@@ -206,10 +206,8 @@ func TestCredentials(t *testing.T) {
 		request := profile.ImageRequest{Name: name}
 		for _, text := range c.secrets {
 			data := map[string][]byte{corev1.DockerConfigJsonKey: []byte(text)}
-			request.Secrets = append(
-				request.Secrets,
-				corev1.Secret{Type: corev1.SecretTypeDockerConfigJson, Data: data},
-			)
+			secret := corev1.Secret{Type: corev1.SecretTypeDockerConfigJson, Data: data}
+			request.Secrets = append(request.Secrets, secret)
 		}
 		_, err := newStore(t).Pull(t.Context(), request)
 		if (err == nil) != (c.failure == "") || !strings.Contains(fmt.Sprint(err), c.failure) {

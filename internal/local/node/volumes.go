@@ -153,14 +153,16 @@ func (v *volumes) filesOf(
 	source corev1.VolumeProjection,
 	mode *int32,
 ) (files, error) {
-	switch c, s := source.ConfigMap, source.Secret; {
-	case c != nil:
+	switch {
+	case source.ConfigMap != nil:
+		c := source.ConfigMap
 		obj, err := v.client.CoreV1().ConfigMaps(pod.Namespace).Get(ctx, c.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, unlessOptional(c.Optional, err)
 		}
 		return configmap.MakePayload(c.Items, obj, mode, nil, ptr.Deref(c.Optional, false))
-	case s != nil:
+	case source.Secret != nil:
+		s := source.Secret
 		obj, err := v.client.CoreV1().Secrets(pod.Namespace).Get(ctx, s.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, unlessOptional(s.Optional, err)

@@ -177,10 +177,8 @@ func (b *rootBuilder) makeWorkDir() error {
 func (b *rootBuilder) protect() error {
 	var errs []error
 	for i, m := range b.Mounts {
-		covered := slices.ContainsFunc(
-			b.Mounts[i+1:],
-			func(later profile.Mount) bool { return later.Target == m.Target },
-		)
+		sameTarget := func(later profile.Mount) bool { return later.Target == m.Target }
+		covered := slices.ContainsFunc(b.Mounts[i+1:], sameTarget)
 		if m.ReadOnly && !m.Foreign && !covered {
 			target, _ := b.resolve(m.Target)
 			errs = append(errs, makeReadOnly(target, 0))

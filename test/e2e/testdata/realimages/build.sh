@@ -3,9 +3,14 @@
 # Builds images in the working directory, from this machine's Debian mirror and conda-forge, and pushes them.
 set -euo pipefail
 
-push() { skopeo copy --quiet --dest-tls-verify=false --dest-creds "$login" "${@:2}" "oci:layout:${1%:*}" "docker://$registry/$1"; }
 registry=$1
 login=$2
+
+# push NAME:TAG [FLAGS] sends the image that the layout has as NAME.
+push() {
+  skopeo copy --quiet --dest-tls-verify=false --dest-creds "$login" "${@:2}" \
+    "oci:layout:${1%:*}" "docker://$registry/$1"
+}
 
 micromamba create -y -q -p "$PWD/perl" --relocate-prefix /opt/perl -c conda-forge perl=5.32
 tar -C perl --transform 's,^\.,opt/perl,S' -cf perl.tar .
