@@ -126,8 +126,8 @@ linters:
           files:
             - "**/internal/{kinds,schedule}/**"
             - "**/internal/core/{intset,plan,tracking}/**"
-            - "!**/internal/schedule/fit/{affinity,handle,plugins,rules,storage}.go"
-            - "!**/internal/kinds/volcanojob/plugins/ssh.go"
+            - "!**/internal/schedule/fit/{affinity,handle,plugins,storage}.go"
+            - "!**/internal/kinds/{loadtest/driver,volcanojob/plugins/ssh}.go"
             - "!$test"
           list-mode: strict
           allow:
@@ -168,24 +168,34 @@ linters:
             - time$
             - unicode
             - volcano.sh/apis/pkg/apis/
-        # The two exceptions. The scheduler's plugins need a context, listers and informers, which these files of fit
-        # feed from the snapshot. The ssh plugin makes a random key, in an effect that the engine runs.
+        # These files need more. The scheduler's plugins take a context. The ssh plugin makes a random key, in an
+        # effect that the engine runs. A LoadTest's driver is given addresses, which package net formats.
         decisions-with-exceptions:
           files:
-            - "**/internal/schedule/fit/{affinity,handle,plugins,rules,storage}.go"
-            - "**/internal/kinds/volcanojob/plugins/ssh.go"
-          list-mode: lax
+            - "**/internal/schedule/fit/{affinity,plugins,storage}.go"
+            - "**/internal/kinds/{loadtest/driver,volcanojob/plugins/ssh}.go"
           deny:
             - {pkg: k8s.io/client-go/, desc: decisions make no requests}
             - {pkg: net/http, desc: decisions make no requests}
             - {pkg: os, desc: decisions depend on the snapshot alone}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions make no requests}
+            - {pkg: sync, desc: decisions hold no state}
+        # The scheduler's plugins read through informers and listers, which this one file feeds from the snapshot.
+        scheduler-handle:
+          files: ["**/internal/schedule/fit/handle.go"]
+          list-mode: strict
           allow:
+            - context$
+            - k8s.io/api/
+            - k8s.io/apimachinery/
             - k8s.io/client-go/informers
             - k8s.io/client-go/kubernetes$
             - k8s.io/client-go/listers/
             - k8s.io/client-go/tools/cache$
             - k8s.io/client-go/util/workqueue$
+            - k8s.io/kube-scheduler/framework$
+            - k8s.io/kubernetes/pkg/scheduler/
+            - muster.dev/muster/
 
         control-plane:
           files: ["$all", "!**/cmd/muster/**", "!**/test/e2e/**"]

@@ -34,7 +34,7 @@ var turnReasons = []tracking.Reason{
 }
 
 // passingReasons are those of a gang that has its room, and goes on without anyone's help.
-var passingReasons = []tracking.Reason{"Provisioning", "NodeRefused"}
+var passingReasons = []tracking.Reason{tracking.Provisioning, tracking.NodeRefused}
 
 // cause returns why some of the job's work is not starting, and whether none of it is under way either.
 func (j *Job) cause(now time.Time) (cause string, idle bool) {

@@ -93,11 +93,12 @@ func TestTheLimitAppliesToTheExpandedSize(t *testing.T) {
 
 func TestNoComplaintRepeatsMuchOfTheInput(t *testing.T) {
 	long := strings.Repeat("x", 100_000)
+	emptyItems := strings.Repeat("{},", 1000)
 	const list = "{apiVersion: v1, kind: List, items: ["
 	for want, text := range map[string]string{
 		"invalid map key":       "? [" + long + "]\n: value",
 		"contains itself":       "a: &a [*a]",
-		"is too long":           "{apiVersion: v1, kind: " + long + "List, items: [" + strings.Repeat("{},", 1000) + "]}",
+		"is too long":           "{apiVersion: v1, kind: " + long + "List, items: [" + emptyItems + "]}",
 		"nested more than 10 d": strings.Repeat(list, 1000) + strings.Repeat("1,", 1000) + strings.Repeat("]}", 1000),
 	} {
 		if _, got := read(t, text); !strings.Contains(got, want) || len(got) > 400 {

@@ -1,6 +1,9 @@
 package why
 
-import "muster.dev/muster/internal/core/tracking"
+import (
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/gang"
+)
 
 const (
 	adviceForRoom  = "ask for less, add nodes, or wait for other work to end"
@@ -11,23 +14,23 @@ const (
 
 // blockerAdvice says what would help a job that waits, by the reason of the job or of its Gang.
 var blockerAdvice = map[tracking.Reason]string{
-	tracking.NoRoom:      adviceForRoom,
-	tracking.Queued:      "wait, or give the job a higher priority; 'muster queues' shows who is ahead",
-	tracking.QueueLimit:  "ask for less, raise the queue's spec.capability, or use another queue",
-	tracking.QueueClosed: "open the queue, or use another",
-	tracking.NoQueue:     "create the queue, or use one that 'muster queues' shows",
-	tracking.NoGangs:     "run 'muster install', which adds the CRDs of gangs and queues",
-	tracking.NoPool:      "label nodes for that pool, or name a pool that exists",
-	tracking.Quota:       adviceForQuota,
-	"NoPriorityClass":    "create the PriorityClass, or name one that 'kubectl get priorityclasses' shows",
-	"Volume":             "create the claim or a volume for it, or check its StorageClass and access modes",
-	"ForeignGate":        "have the controller that owns that scheduling gate remove it, or take it out of the template",
-	"Refused":            "change the pod template, or the policy, LimitRange or webhook that refuses it",
-	"Provisioning":       "wait; if it takes long, look at the claim's events and at its provisioner",
-	"Unlisted":           "run 'muster doctor', which names the rights that the controller lacks",
-	"NodeRefused":        "wait, since the next try avoids that node; if it keeps happening, look at the node's kubelet",
-	"NotBound":           adviceForBinding,
-	tracking.TakenBack:   adviceForBinding,
+	tracking.NoRoom:          adviceForRoom,
+	tracking.Queued:          "wait, or give the job a higher priority; 'muster queues' shows who is ahead",
+	tracking.QueueLimit:      "ask for less, raise the queue's spec.capability, or use another queue",
+	tracking.QueueClosed:     "open the queue, or use another",
+	tracking.NoQueue:         "create the queue, or use one that 'muster queues' shows",
+	tracking.NoGangs:         "run 'muster install', which adds the CRDs of gangs and queues",
+	tracking.NoPool:          "label nodes for that pool, or name a pool that exists",
+	tracking.Quota:           adviceForQuota,
+	tracking.NoPriorityClass: "create the PriorityClass, or name one that 'kubectl get priorityclasses' shows",
+	tracking.Volume:          "create the claim or a volume for it, or check its StorageClass and access modes",
+	tracking.ForeignGate:     "have the owner of that scheduling gate remove it, or take it out of the template",
+	tracking.Refused:         "change the pod template, or the policy, LimitRange or webhook that refuses it",
+	tracking.Provisioning:    "wait; if it takes long, look at the claim's events and at its provisioner",
+	tracking.Unlisted:        "run 'muster doctor', which names the rights that the controller lacks",
+	tracking.NodeRefused:     "wait, since the next try avoids that node; if it recurs, look at the kubelet",
+	gang.NotBound:            adviceForBinding,
+	tracking.TakenBack:       adviceForBinding,
 
 	tracking.QuotaExceeded:   adviceForQuota,
 	tracking.RequestsMissing: "give every container the requests and limits that the quota names",

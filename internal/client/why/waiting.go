@@ -131,7 +131,7 @@ func (e *explainer) explainPods() {
 		e.explainShortages(stuck[0])
 	}
 	if foreignGate(stuck[0]) != "" {
-		e.advise(blockerAdvice["ForeignGate"])
+		e.advise(blockerAdvice[tracking.ForeignGate])
 	}
 	if len(stuck) > 1 {
 		e.because("%d of its pods are stuck", len(stuck))
