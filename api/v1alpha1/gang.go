@@ -135,6 +135,9 @@ type GangStatus struct {
 	// Reserved is set on a waiting gang that those behind it may not delay.
 	// +optional
 	Reserved bool `json:"reserved,omitempty"`
+	// ReservedRank orders the gangs that are reserved, the lowest first.
+	// +optional
+	ReservedRank int32 `json:"reservedRank,omitempty"`
 	// PlacedAt is when the required members got their room.
 	// +optional
 	PlacedAt *metav1.Time `json:"placedAt,omitempty"`

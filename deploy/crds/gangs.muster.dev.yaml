@@ -265,6 +265,11 @@ spec:
                 description: Reserved is set on a waiting gang that those behind it
                   may not delay.
                 type: boolean
+              reservedRank:
+                description: ReservedRank orders the gangs that are reserved, the
+                  lowest first.
+                format: int32
+                type: integer
               stamp:
                 description: Stamp is "LEADER/VERSION". A leader writes it if it may
                   not write the Gang's annotations.

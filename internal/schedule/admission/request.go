@@ -75,7 +75,7 @@ func requestOf(roster *gang.Roster) *policy.Request {
 		Queue:    g.Spec.Queue,
 		QueuedAt: g.Spec.QueuedAt.Time,
 		Duration: time.Duration(g.Spec.ExpectedSeconds) * time.Second,
-		Reserved: g.Status.Reserved,
+		Rank:     rankOf(g.Status),
 		Creating: roster.Open() && roster.Creating(),
 		Short:    roster.Open() && (g.Status.PlacedAt == nil || !roster.AllSeated()),
 	}
@@ -89,6 +89,14 @@ func requestOf(roster *gang.Roster) *policy.Request {
 		addWants(r, roster)
 	}
 	return r
+}
+
+// rankOf knows that an earlier release had one reservation, and no ranks.
+func rankOf(status v1alpha1.GangStatus) int32 {
+	if !status.Reserved {
+		return 0
+	}
+	return max(1, status.ReservedRank)
 }
 
 func addWants(r *policy.Request, roster *gang.Roster) {

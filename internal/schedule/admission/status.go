@@ -58,7 +58,7 @@ func differenceOf(status v1alpha1.GangStatus, outcome *policy.Outcome) differenc
 		return inSubstance
 	case gang.OnHold(status):
 		return none
-	case status.Reason != string(outcome.Cause.Reason) || status.Reserved != outcome.Reserved:
+	case status.Reason != string(outcome.Cause.Reason) || rankOf(status) != outcome.NextRank:
 		return inSubstance
 	case status.Message != outcome.Cause.Message:
 		return inWords
@@ -69,7 +69,8 @@ func differenceOf(status v1alpha1.GangStatus, outcome *policy.Outcome) differenc
 
 func statusWrite(g *v1alpha1.Gang, outcome policy.Outcome, now time.Time) plan.Effect {
 	r := gang.Parse(g)
-	r.Status.Reserved = outcome.Reserved
+	r.Status.Reserved = outcome.NextRank > 0
+	r.Status.ReservedRank = outcome.NextRank
 	if !gang.OnHold(r.Status) {
 		r.Status.Reason = string(outcome.Cause.Reason)
 		r.Status.Message = outcome.Cause.Message

@@ -6,8 +6,8 @@ import (
 
 // These bound the search for a tight fit of unlike pods. A step is a look at one node for one pod.
 const (
-	stepsPerTrial   = 50_000
-	stepsPerCluster = 10 * stepsPerTrial
+	stepsPerTrial   = 20_000
+	stepsPerCluster = 5 * stepsPerTrial
 )
 
 // backtracking tries the assignments of pods to nodes, depth first, until its steps run out.

@@ -25,7 +25,7 @@ func (d *decision) admit(e *entry) Cause {
 	}
 	if cause := d.awaitCreation(e); cause.isSet() {
 		// The gang can start in a moment, so its room stays taken for the rest of this decision.
-		e.Outcome.Reserved = e.Request.Reserved
+		e.NextRank = e.Rank
 		return cause
 	}
 	e.Placed = true

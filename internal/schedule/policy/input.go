@@ -88,8 +88,8 @@ type Request struct {
 	Duration time.Duration
 	// PlacedAt is zero until the gang's minimum has been given room.
 	PlacedAt time.Time
-	// Reserved is set if the previous decision gave the gang a reservation.
-	Reserved bool
+	// Rank is that of the gang's reservation in the previous decision, or 0.
+	Rank int32
 	// Creating is set while the gang has yet to create the pods of a stage.
 	Creating bool
 

@@ -28,8 +28,8 @@ type Outcome struct {
 	Seats []Seat
 	// Cause is why some members are left without a seat.
 	Cause Cause
-	// Reserved asks the next decision to serve the gang first.
-	Reserved bool
+	// NextRank is set for a reservation. The next decision serves such gangs first, in this order.
+	NextRank int32
 }
 
 // Seat is room on one node for one member of a set.
@@ -84,9 +84,10 @@ type decision struct {
 
 	reservations []*reservation
 	// first is the reservation of the first gang that waits for nodes.
-	first       *reservation
-	replansLeft int
-	namespaces  map[string]*namespace
+	first        *reservation
+	lastRank     int32
+	replanBudget int
+	namespaces   map[string]*namespace
 	// quotaHolders has the first gang that waits for each quota.
 	quotaHolders map[*corev1.ResourceQuota]*entry
 	// These count the causes that have quoted what is free, and those that have named who is ahead.
@@ -114,7 +115,7 @@ func newDecision(in Input) *decision {
 		cluster:      fit.New(in.Catalog, in.Nodes),
 		nominees:     make([]*fit.Occupant, len(in.Nominated)),
 		queues:       map[string]*queue{},
-		replansLeft:  maxReplans,
+		replanBudget: replanBudget,
 		namespaces:   map[string]*namespace{},
 		quotaHolders: map[*corev1.ResourceQuota]*entry{},
 	}
@@ -148,6 +149,7 @@ func (d *decision) takeIn(e *entry) {
 	if e.placed() || len(e.Pods) > 0 {
 		d.notePlaced(e, e.Creating)
 	}
+	d.lastRank = max(d.lastRank, e.Rank)
 	if e.Short {
 		d.short = append(d.short, e)
 	}

@@ -18,8 +18,8 @@ type queue struct {
 	share   float64
 	// waiting gangs go first, and then the placed ones that want more pods. Both are in the order of their standing.
 	waiting, growing []*entry
-	// reserved counts the waiting gangs that had a reservation.
-	reserved int
+	// ranks are those of the waiting gangs that had a reservation.
+	ranks []int32
 	// reservation is that of the queue's first gang that waits for room.
 	reservation *reservation
 	// inLine is the cause of all gangs that only wait for their turn.

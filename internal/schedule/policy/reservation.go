@@ -9,8 +9,12 @@ import (
 	"muster.dev/muster/internal/schedule/fit"
 )
 
-// maxReplans bounds how often one decision moves a reservation to other nodes so that a gang can pass it.
-const maxReplans = 8
+// A reservation is moved to other nodes if that lets a gang pass it. Each try costs as much as it has
+// seats, and at least the minimum, out of one budget for the whole decision.
+const (
+	replanBudget      = 2048
+	minimumReplanCost = 128
+)
 
 // Reservation is the claim of a waiting gang. Those behind it may pass only where they cannot delay it.
 type Reservation struct {
@@ -19,12 +23,16 @@ type Reservation struct {
 	Start time.Time
 	// Seats is where it would then be. It is empty if that is unknown too.
 	Seats []Pod
+	// BarsNodes is set if, for want of Seats, all nodes that could hold one of its pods are kept.
+	BarsNodes bool
+	// Awaited are the gangs whose ends it counts on.
+	Awaited []plan.Key
 }
 
 type reservation struct {
 	Reservation
 	holder *entry
-	// awaited are the gangs that must end first. They may need more pods to get there.
+	// The awaited gangs may take more room, since they may need more pods to end.
 	awaited map[*entry]bool
 	// queueUse is what the holder's queue will use once the holder has started.
 	queueUse fit.Amounts
@@ -76,7 +84,7 @@ func (d *decision) placeBesideReservations(e *entry, b Batch) (fit.Placement, bo
 		limits.Reservations = append(limits.Reservations, r.nodes)
 	}
 	placement, fits := d.cluster.Place(b.Demands, limits)
-	if fits || len(applying) != 1 || len(applying[0].Seats) == 0 || d.replansLeft == 0 {
+	if fits || len(applying) != 1 || len(applying[0].Seats) == 0 {
 		return placement, fits
 	}
 	return d.placeAndReplan(b, limits.Avoid, applying[0])
@@ -84,12 +92,16 @@ func (d *decision) placeBesideReservations(e *entry, b Batch) (fit.Placement, bo
 
 // placeAndReplan lets a batch onto reserved nodes if the holder would fit on others just as soon.
 func (d *decision) placeAndReplan(b Batch, avoid []string, r *reservation) (fit.Placement, bool) {
+	cost := max(minimumReplanCost, len(r.Seats))
+	if cost > d.replanBudget {
+		return nil, false
+	}
 	before := d.cluster.Checkpoint()
 	placement, fits := d.cluster.Place(b.Demands, fit.Limits{Avoid: avoid})
 	if !fits {
 		return nil, false
 	}
-	d.replansLeft--
+	d.replanBudget -= cost
 	ended := slices.DeleteFunc(slices.Clone(d.placed), func(e *entry) bool {
 		return e == r.holder || r.constrains(e, d.Now)
 	})
@@ -137,6 +149,7 @@ func (d *decision) reserveNodes(e *entry, heldBackBy *reservation) {
 	if r.Start.IsZero() || !d.planSeats(r, ended) {
 		// Any node that is of use to the holder may be the next to come free.
 		r.nodes = d.cluster.Bar(e.Required.Demands)
+		r.BarsNodes = true
 	}
 	d.keep(r, ended)
 	d.first = r
@@ -177,6 +190,7 @@ func (d *decision) keep(r *reservation, ended []*entry) {
 	r.queueUse.Add(fit.Total(r.holder.Required.Demands), 1)
 	for _, e := range ended {
 		r.awaited[e] = true
+		r.Awaited = append(r.Awaited, e.Key)
 		// Without a start, nobody knows which gangs end first.
 		if e.queue == q && !r.Start.IsZero() {
 			r.queueUse.Add(e.used, -1)
@@ -185,6 +199,17 @@ func (d *decision) keep(r *reservation, ended []*entry) {
 	if q.reservation == nil {
 		q.reservation = r
 	}
-	r.holder.Outcome.Reserved = d.first == nil && !r.holder.placed()
+	if d.first == nil && !r.holder.placed() {
+		d.rank(r.holder)
+	}
 	d.reservations = append(d.reservations, r)
+}
+
+// rank keeps a reservation behind those that were made before it.
+func (d *decision) rank(e *entry) {
+	e.NextRank = e.Rank
+	if e.Rank == 0 {
+		d.lastRank++
+		e.NextRank = d.lastRank
+	}
 }

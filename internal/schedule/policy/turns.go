@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"container/heap"
+	"math"
 	"slices"
 )
 
@@ -14,8 +15,8 @@ func (d *decision) enqueue(e *entry) {
 		return
 	}
 	e.queue.waiting = append(e.queue.waiting, e)
-	if e.Request.Reserved {
-		e.queue.reserved++
+	if e.Rank > 0 {
+		e.queue.ranks = append(e.queue.ranks, e.Rank)
 	}
 }
 
@@ -76,11 +77,18 @@ func (d *decision) serveNext(q *queue) {
 		return
 	}
 	q.waiting = q.waiting[1:]
-	if e.Request.Reserved {
-		q.reserved--
+	if e.Rank > 0 {
+		q.ranks = q.ranks[1:]
 	}
 	e.Cause = d.admit(e)
 	e.grow()
+}
+
+func (q *queue) rank() int32 {
+	if len(q.ranks) == 0 {
+		return math.MaxInt32
+	}
+	return slices.Min(q.ranks)
 }
 
 // turns is a heap of queues.
@@ -95,9 +103,9 @@ func (t turns) Less(i, j int) bool {
 	switch {
 	case a.Priority != b.Priority:
 		return a.Priority > b.Priority
-	case (a.reserved > 0) != (b.reserved > 0):
-		return a.reserved > 0
-	case a.reserved == 0 && a.share != b.share:
+	case a.rank() != b.rank():
+		return a.rank() < b.rank()
+	case a.share != b.share:
 		return a.share < b.share
 	default:
 		return cmp.Or(a.next().QueuedAt.Compare(b.next().QueuedAt), cmp.Compare(a.name, b.name)) < 0
