@@ -66,6 +66,7 @@ func (i Inbox) Discard(view plan.View, key plan.Key, target plan.Object) plan.Pl
 	}
 	switch {
 	case len(deletes) == 0:
+		return p
 	case target == nil:
 		p.Then(i.target.ConfirmAbsent(key))
 	default:

@@ -21,7 +21,7 @@ func AmountsOf(list corev1.ResourceList) Amounts {
 	amounts := make(Amounts, len(list)+1)
 	for name, quantity := range list {
 		switch {
-		case quantity.CmpInt64(largest/1000) > 0 && (name == corev1.ResourceCPU || quantity.CmpInt64(largest) > 0):
+		case exceedsLargest(name, quantity):
 			amounts[name] = largest
 		case name == corev1.ResourceCPU:
 			amounts[name] = max(0, quantity.MilliValue())
@@ -84,7 +84,7 @@ func (a Amounts) Quantity(name corev1.ResourceName) *resource.Quantity {
 	switch amount := max(0, a[name]); {
 	case name == corev1.ResourceCPU:
 		return resource.NewMilliQuantity(amount, resource.DecimalSI)
-	case amount%1024 == 0 && (name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)):
+	case amount%1024 == 0 && inBytes(name):
 		return resource.NewQuantity(amount, resource.BinarySI)
 	default:
 		return resource.NewQuantity(amount, resource.DecimalSI)
@@ -98,4 +98,16 @@ func (a Amounts) Text(name corev1.ResourceName) string {
 		return text
 	}
 	return strings.TrimSuffix(quantity.String(), "k") + "000"
+}
+
+func inBytes(name corev1.ResourceName) bool {
+	hugePages := strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+	return hugePages || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage
+}
+
+func exceedsLargest(name corev1.ResourceName, quantity resource.Quantity) bool {
+	if name == corev1.ResourceCPU {
+		return quantity.CmpInt64(largest/1000) > 0
+	}
+	return quantity.CmpInt64(largest) > 0
 }

@@ -32,7 +32,8 @@ func available(name string) string {
 
 func claim(mode, more string) string {
 	return `persistentvolumeclaims {metadata: {namespace: test, name: data, annotations: {` +
-		`pv.kubernetes.io/bind-completed: "yes"}}, spec: {storageClassName: c, accessModes: [` + mode + `], ` + more + `}}`
+		`pv.kubernetes.io/bind-completed: "yes"}}, ` +
+		`spec: {storageClassName: c, accessModes: [` + mode + `], ` + more + `}}`
 }
 
 func catalogOf(t *testing.T, lines []string) plan.View {
@@ -58,16 +59,52 @@ func TestHowManyPodsTheirVolumesAllow(t *testing.T) {
 		volume  string
 		most    int
 	}{
-		"a missing claim":                 {volume: sharedVolume, most: 0},
-		"an unbound immediate claim":      {catalog: []string{immediate, claim("ReadWriteMany", "")}, volume: sharedVolume},
-		"a delayed claim for one node":    {catalog: []string{delayed, claim("ReadWriteOnce", "")}, volume: sharedVolume, most: 2},
-		"a delayed claim for many nodes":  {catalog: []string{delayed, claim("ReadWriteMany", "")}, volume: sharedVolume, most: 4},
-		"a claim for one pod":             {catalog: []string{delayed, claim("ReadWriteOncePod", "")}, volume: sharedVolume, most: 1},
-		"a volume on one node":            {catalog: []string{onNodeOne, claim("ReadWriteMany", "volumeName: pv")}, volume: sharedVolume, most: 2},
-		"ephemeral volumes":               {catalog: []string{immediate}, volume: ownVolume, most: 4},
-		"one attachment on each node":     {catalog: []string{delayed, attaching("0"), attaching("1")}, volume: ownVolume, most: 2},
-		"immediate volumes attach too":    {catalog: []string{immediate, attaching("0")}, volume: ownVolume, most: 3},
-		"three volumes that are made now": {catalog: []string{static, available("a"), available("b"), available("c")}, volume: ownVolume, most: 3},
+		"a missing claim": {volume: sharedVolume, most: 0},
+		"an unbound immediate claim": {
+			catalog: []string{immediate, claim("ReadWriteMany", "")},
+			volume:  sharedVolume,
+			most:    0,
+		},
+		"a delayed claim for one node": {
+			catalog: []string{delayed, claim("ReadWriteOnce", "")},
+			volume:  sharedVolume,
+			most:    2,
+		},
+		"a delayed claim for many nodes": {
+			catalog: []string{delayed, claim("ReadWriteMany", "")},
+			volume:  sharedVolume,
+			most:    4,
+		},
+		"a claim for one pod": {
+			catalog: []string{delayed, claim("ReadWriteOncePod", "")},
+			volume:  sharedVolume,
+			most:    1,
+		},
+		"a volume on one node": {
+			catalog: []string{onNodeOne, claim("ReadWriteMany", "volumeName: pv")},
+			volume:  sharedVolume,
+			most:    2,
+		},
+		"ephemeral volumes": {
+			catalog: []string{immediate},
+			volume:  ownVolume,
+			most:    4,
+		},
+		"one attachment on each node": {
+			catalog: []string{delayed, attaching("0"), attaching("1")},
+			volume:  ownVolume,
+			most:    2,
+		},
+		"immediate volumes attach too": {
+			catalog: []string{immediate, attaching("0")},
+			volume:  ownVolume,
+			most:    3,
+		},
+		"three volumes that are made now": {
+			catalog: []string{static, available("a"), available("b"), available("c")},
+			volume:  ownVolume,
+			most:    3,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pod := newPod(Amounts{"cpu": 1000})

@@ -101,16 +101,18 @@ func TestOnlyAGangWithoutRoomChangesItsQueue(t *testing.T) {
 
 func TestWhichSeatsAreVacant(t *testing.T) {
 	refusal := Ticket{Refusals: []v1alpha1.NodeRefusal{{Node: "n1", Serial: 1}}}
+	ungate := func(g *v1alpha1.Gang) { g.Status.PodSets[0].Released = true }
+	heed := func(g *v1alpha1.Gang) { g.Status.HeededRefusal = 1 }
 	for name, c := range map[string]struct {
 		ticket Ticket
 		edit   func(*v1alpha1.Gang)
 		want   string
 	}{
 		"before the stage is ungated": {edit: func(*v1alpha1.Gang) {}, want: "[0]"},
-		"afterwards":                  {edit: func(g *v1alpha1.Gang) { g.Status.PodSets[0].Released = true }, want: "[0 2]"},
+		"afterwards":                  {edit: ungate, want: "[0 2]"},
 		"in a later stage":            {edit: func(g *v1alpha1.Gang) { g.Spec.PodSets[0].Deferred = true }, want: "[]"},
 		"on a node that has refused":  {ticket: refusal, edit: func(*v1alpha1.Gang) {}, want: "[]"},
-		"given again after a refusal": {ticket: refusal, edit: func(g *v1alpha1.Gang) { g.Status.HeededRefusal = 1 }, want: "[0]"},
+		"given again after a refusal": {ticket: refusal, edit: heed, want: "[0]"},
 	} {
 		g := placedGang(t)
 		c.edit(g)
@@ -128,7 +130,8 @@ func TestWhichSeatsAreVacant(t *testing.T) {
 }
 
 func TestATakeBackStartsANewRoundAfterABackOff(t *testing.T) {
-	for takeBacks, backOff := range map[int]time.Duration{0: 10 * time.Second, 2: 40 * time.Second, 99: 10 * time.Minute} {
+	backOffs := map[int]time.Duration{0: 10 * time.Second, 2: 40 * time.Second, 99: 10 * time.Minute}
+	for takeBacks, backOff := range backOffs {
 		g := placedGang(t)
 		g.Status.State = v1alpha1.GangTakenBack
 		g.Status.RefusedNodes = []string{"n1"}
