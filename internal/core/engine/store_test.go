@@ -50,9 +50,9 @@ func drawWrites(r *rand.Rand) []write {
 // shown returns the earliest moment, from a given one on, whose state the store shows.
 func shown(s *store, writes []write, from int) (moment int, found bool) {
 	for moment = from; moment < len(writes); moment++ {
-		if w, obj := writes[moment], s.get(
-			theKey,
-		); (w.deleted && obj == nil) ||
+		w := writes[moment]
+		obj := s.get(theKey)
+		if (w.deleted && obj == nil) ||
 			(!w.deleted && reflect.DeepEqual(obj, w.pod)) {
 			return moment, true
 		}
