@@ -19,11 +19,12 @@ func (n naive) members() []int { return slices.Sorted(maps.Keys(n)) }
 func (n naive) String() string {
 	var parts []string
 	for _, i := range n.members() {
-		switch {
-		case n[i-1] && n[i+1]:
-		case n[i-1] && n[i-2]:
+		if n[i-1] && n[i+1] {
+			continue
+		}
+		if n[i-1] && n[i-2] {
 			parts[len(parts)-1] += "-" + strconv.Itoa(i)
-		default:
+		} else {
 			parts = append(parts, strconv.Itoa(i))
 		}
 	}
