@@ -32,7 +32,7 @@ func main() {
 	flag.Parse()
 	experiments := []experiment{
 		{title: "Writes for a gang's end, with %d waiting", short: *waiting, measure: countWrites},
-		{title: "Seconds for %d Jobs", short: *jobs, measure: timeDrain},
+		{title: "Seconds for %d Jobs", short: *jobs, measure: timeAndListWrites},
 	}
 	rig.Main(func(ctx context.Context, binaries rig.Binaries) error {
 		builds := []rig.Binaries{binaries}
@@ -123,6 +123,20 @@ func timeDrain(ctx context.Context, b *bed, jobs int) (float64, error) {
 	}
 	_, err := receive(ctx, b.completed, jobs)
 	return time.Since(start).Seconds(), err
+}
+
+func timeAndListWrites(ctx context.Context, b *bed, jobs int) (float64, error) {
+	before, err := b.writesOnceQuiet(ctx)
+	if err != nil {
+		return 0, err
+	}
+	seconds, err := timeDrain(ctx, b, jobs)
+	if err != nil {
+		return 0, err
+	}
+	after, err := b.writesOnceQuiet(ctx)
+	fmt.Fprintf(os.Stderr, "For %d Jobs: %s\n", jobs, rig.List(rig.Since(after, before)))
+	return seconds, err
 }
 
 // countWrites fills the cluster, and then ends some gangs one by one. Each time, the first in line takes the room.
