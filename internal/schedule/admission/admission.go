@@ -92,17 +92,10 @@ func (Admission) Decide(s plan.Snapshot) plan.Plan {
 	}
 	gangs := allGangs.Derived(s.View, all)
 	fencing := planFences(s, gangs)
-	var p plan.Plan
 	if fencing.first {
-		p.Then(fencing.fences...)
-		return p
+		return plan.Plan{Steps: []plan.Step{fencing.fences}}
 	}
-	decision := decide(s, gangs, fencing.storage)
-	writes, urgent := statusWrites(s, gangs, fencing.storage, decision.Outcomes)
-	p.Then(append(fencing.fences, writes...)...)
-	p.Recheck = decision.Recheck
-	p.Unhurried = !urgent
-	return p
+	return store(s, gangs, fencing, decide(s, gangs, fencing.storage))
 }
 
 // required are the resources without which no room is known to be free.

@@ -15,7 +15,8 @@ const fencePatience = 2 * time.Second
 // fencing rules out the placements that may still land unseen: an earlier leader's, and our own
 // whose outcome is unknown.
 type fencing struct {
-	fences []plan.Effect
+	fences   []plan.Effect
+	failures map[plan.Key]*plan.FailedEffect
 	// storage is by gang.
 	storage []policy.Storage
 	// first is set if the fences should soon succeed, so that nothing is to be decided before they have.
@@ -27,7 +28,7 @@ func planFences(s plan.Snapshot, gangs []*parsedGang) fencing {
 	for i, failed := range s.FailedEffects {
 		failures[failed.Target.Key] = &s.FailedEffects[i]
 	}
-	f := fencing{storage: make([]policy.Storage, len(gangs))}
+	f := fencing{failures: failures, storage: make([]policy.Storage, len(gangs))}
 	for i, g := range gangs {
 		if !g.short {
 			continue

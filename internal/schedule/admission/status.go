@@ -7,64 +7,66 @@ import (
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/schedule/policy"
 )
 
-// statusWrites stores each gang's outcome in one write. Writes that only reword a cause wait for a
-// decision that has nothing urgent, by which time they are often outdated.
-func statusWrites(
-	s plan.Snapshot,
-	gangs []*parsedGang,
-	storage []policy.Storage,
-	outcomes []policy.Outcome,
-) (writes []plan.Effect, urgent bool) {
-	failing := map[plan.Key]bool{}
-	for _, failed := range s.FailedEffects {
-		failing[failed.Target.Key] = true
-	}
-	var reworded []int
+// store plans one status write for each gang whose outcome has changed. Writes that only reword a cause
+// wait for a decision that has nothing urgent, by which time they are often outdated.
+func store(s plan.Snapshot, gangs []*parsedGang, f fencing, decision policy.Decision) plan.Plan {
+	p := plan.Plan{Recheck: decision.Recheck, Unhurried: true}
+	l := lineOf(s, gangs)
+	var urgent, reworded []int
 	for i, g := range gangs {
-		if !g.short || storage[i] == policy.InDoubt {
+		outcome := &decision.Outcomes[i]
+		if !g.short || f.storage[i] == policy.InDoubt || !differs(g.Status, outcome) {
 			continue
 		}
-		switch differenceOf(g.Status, &outcomes[i]) {
-		case inSubstance:
-			writes = append(writes, statusWrite(g.Gang, outcomes[i], s.Now))
-			urgent = urgent || !failing[g.request.Key]
-		case inWords:
+		switch {
+		case l.carries(g) && onlyMovesUp(g.Status, outcome, l.contested):
+			p.RecheckBy(l.movingUntil)
+		case onlyRewords(g.Status, outcome):
 			reworded = append(reworded, i)
+		default:
+			urgent = append(urgent, i)
+			p.Unhurried = p.Unhurried && f.failures[g.request.Key] != nil
 		}
 	}
-	if !urgent {
-		for _, i := range reworded {
-			writes = append(writes, statusWrite(gangs[i].Gang, outcomes[i], s.Now))
-		}
+	due := urgent
+	if p.Unhurried {
+		due = append(due, reworded...)
 	}
-	return writes, urgent
+	writes := f.fences
+	for _, i := range due {
+		writes = append(writes, statusWrite(gangs[i].Gang, decision.Outcomes[i], s.Now))
+	}
+	p.Then(writes...)
+	return p
 }
 
-type difference int
+func givesRoom(outcome *policy.Outcome) bool { return outcome.Placed || len(outcome.Seats) > 0 }
 
-const (
-	none difference = iota
-	inWords
-	inSubstance
-)
-
-func differenceOf(status v1alpha1.GangStatus, outcome *policy.Outcome) difference {
-	switch {
-	case outcome.Placed || len(outcome.Seats) > 0:
-		return inSubstance
-	case gang.OnHold(status):
-		return none
-	case status.Reason != string(outcome.Cause.Reason) || rankOf(status) != outcome.NextRank:
-		return inSubstance
-	case status.Message != outcome.Cause.Message:
-		return inWords
-	default:
-		return none
+func differs(status v1alpha1.GangStatus, outcome *policy.Outcome) bool {
+	if gang.OnHold(status) {
+		return givesRoom(outcome)
 	}
+	return !onlyRewords(status, outcome) || status.Message != outcome.Cause.Message
+}
+
+func onlyRewords(status v1alpha1.GangStatus, outcome *policy.Outcome) bool {
+	return !givesRoom(outcome) && status.Reason == string(outcome.Cause.Reason) && rankOf(status) == outcome.NextRank
+}
+
+// onlyMovesUp reports whether a gang that has been told to wait for its turn or for room is still doing just that.
+func onlyMovesUp(status v1alpha1.GangStatus, outcome *policy.Outcome, contested bool) bool {
+	inLine := func(reason tracking.Reason) bool {
+		return reason == tracking.Queued || reason == tracking.NoRoom || reason == tracking.QueueLimit
+	}
+	if givesRoom(outcome) || (contested && rankOf(status) != outcome.NextRank) {
+		return false
+	}
+	return inLine(tracking.Reason(status.Reason)) && inLine(outcome.Cause.Reason)
 }
 
 func statusWrite(g *v1alpha1.Gang, outcome policy.Outcome, now time.Time) plan.Effect {
