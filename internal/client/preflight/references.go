@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,9 +30,6 @@ func (r *references) require(field, kind, name, key string, optional *bool) {
 		*r = append(*r, reference{field: field, kind: kind, name: name, key: key})
 	}
 }
-
-// containers yields the init containers and then the others, each with its field.
-func containers(set workload.PodSet) iter.Seq2[string, *corev1.Container] { return set.Containers() }
 
 // admissionReferences are those without which a pod is not even created or scheduled.
 func admissionReferences(set workload.PodSet) (refs references) {
