@@ -111,7 +111,7 @@ func (q *Queue) add(g *v1alpha1.Gang, priority int32) {
 		Priority:  priority,
 		Pods:      g.Spec.Minimum,
 		Since:     g.Spec.QueuedAt,
-		Reason:    string(g.Status.Reason),
+		Reason:    g.Status.Reason,
 		Message:   g.Status.Message,
 		Reserved:  g.Status.Reserved,
 	})
