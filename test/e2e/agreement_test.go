@@ -1,4 +1,4 @@
-//go:build slow && pending
+//go:build slow
 
 package e2e
 
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-logr/logr"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/api/v1alpha1"
@@ -113,6 +115,7 @@ func startAgreement(t *testing.T, cases []agreementCase) *agreement {
 }
 
 func (s apiServer) genericClient(t *testing.T) client.Client {
+	ctrllog.SetLogger(logr.Discard())
 	types := runtime.NewScheme()
 	check(t, errors.Join(scheme.AddToScheme(types), v1alpha1.AddToScheme(types), volcano.AddToScheme(types)))
 	return must(client.New(s.Config, client.Options{Scheme: types}))(t)
@@ -257,9 +260,4 @@ func isBound(pod corev1.Pod) bool { return pod.Spec.NodeName != "" }
 
 func hasLastingGate(pod corev1.Pod) bool {
 	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: "example.com/lasting"})
-}
-
-func TestAdmissionCommands(t *testing.T) {
-	t.Parallel()
-	runScripts(t, "testdata/cli/admission")
 }

@@ -1,4 +1,4 @@
-//go:build slow && pending
+//go:build slow
 
 package e2e
 
