@@ -269,7 +269,8 @@ func TestLayersComeInParallelAndABrokenDownloadIsRepeated(t *testing.T) {
 	if files := filesOf(t, pull(t, store, name)); len(files) != 3 || requests.Load() != 4 {
 		t.Errorf("%d downloads gave %v", requests.Load(), files)
 	}
-	for _, want := range []string{"Pulling " + name, "[====================]", "unpacking   " + name, "bars: []\nPulled"} {
+	shown := []string{"Pulling " + name, "[====================]", "unpacking   " + name, "bars: []\nPulled"}
+	for _, want := range shown {
 		if !strings.Contains(said(store), want) {
 			t.Errorf("the user did not see %q:\n%s", want, said(store))
 		}
