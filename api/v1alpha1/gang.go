@@ -68,6 +68,9 @@ type NodeRefusal struct {
 	At   metav1.Time `json:"at"`
 	// Serial counts the job's refusals from 1.
 	Serial int32 `json:"serial"`
+	// Broken is set if the kubelet failed for another cause than a lack of room.
+	// +optional
+	Broken bool `json:"broken,omitempty"`
 }
 
 // NodePools has the words for a shortage of whole nodes.
@@ -92,6 +95,9 @@ type PodSet struct {
 	// Refusal is why the API server refused that dry run. The template then lacks what admission plugins add.
 	// +optional
 	Refusal string `json:"refusal,omitempty"`
+	// RefusedAt is when the server gave those words.
+	// +optional
+	RefusedAt *metav1.Time `json:"refusedAt,omitempty"`
 	// RefusedUnder has the versions of the namespace's ResourceQuotas at the latest refusal by one of them.
 	// +optional
 	RefusedUnder string `json:"refusedUnder,omitempty"`

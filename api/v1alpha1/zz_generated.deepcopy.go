@@ -365,6 +365,10 @@ func (in *PodGuardStatus) DeepCopy() *PodGuardStatus {
 func (in *PodSet) DeepCopyInto(out *PodSet) {
 	*out = *in
 	in.Template.DeepCopyInto(&out.Template)
+	if in.RefusedAt != nil {
+		in, out := &in.RefusedAt, &out.RefusedAt
+		*out = (*in).DeepCopy()
+	}
 	if in.Requests != nil {
 		in, out := &in.Requests, &out.Requests
 		*out = make(v1.ResourceList, len(*in))

@@ -90,6 +90,10 @@ spec:
                       description: Refusal is why the API server refused that dry
                         run. The template then lacks what admission plugins add.
                       type: string
+                    refusedAt:
+                      description: RefusedAt is when the server gave those words.
+                      format: date-time
+                      type: string
                     refusedUnder:
                       description: RefusedUnder has the versions of the namespace's
                         ResourceQuotas at the latest refusal by one of them.
@@ -163,6 +167,10 @@ spec:
                     at:
                       format: date-time
                       type: string
+                    broken:
+                      description: Broken is set if the kubelet failed for another
+                        cause than a lack of room.
+                      type: boolean
                     node:
                       type: string
                     serial:

@@ -83,6 +83,7 @@ func (e *Engine) decideAndAct(ctx context.Context, task Task, state *retryState)
 		e.warnOfFailures(state)
 		return plan.Plan{}, err
 	}
+	decidedAt := e.config.Now()
 	snapshot := e.view.snapshot()
 	snapshot.key = task.Key
 	decided, err := e.decide(task, snapshot, state)
@@ -101,7 +102,7 @@ func (e *Engine) decideAndAct(ctx context.Context, task Task, state *retryState)
 		decided.RecheckBy(e.config.Now())
 	}
 	err = state.learn(results, e.config.Now())
-	decided.RecheckBy(state.nextIsolatedRetry(e.config.Now()))
+	decided.RecheckBy(state.nextIsolatedRetry(decidedAt))
 	e.warnOfFailures(state)
 	return decided, err
 }

@@ -37,9 +37,8 @@ type failure struct {
 	err      error
 	wordedAt time.Time
 	warnedAt time.Time
-	// delay and retryAt are the back-off of an isolated effect.
-	delay   time.Duration
-	retryAt time.Time
+	// delay is the back-off of an isolated effect.
+	delay time.Duration
 }
 
 // PassError says why a pass failed, by its first failed effect.
@@ -85,16 +84,16 @@ type rest struct {
 func (s *retryState) resting(now time.Time) map[rest]bool {
 	resting := map[rest]bool{}
 	for _, f := range s.failures {
-		resting[rest{target: f.Target, isFence: f.IsFence}] = f.retryAt.After(now)
+		resting[rest{target: f.Target, isFence: f.IsFence}] = f.RetryAt.After(now)
 	}
 	return resting
 }
 
-func (s *retryState) nextIsolatedRetry(now time.Time) time.Time {
+func (s *retryState) nextIsolatedRetry(decidedAt time.Time) time.Time {
 	var next plan.Plan
 	for _, f := range s.failures {
-		if f.effect.Isolated {
-			next.RecheckBy(now.Add(max(firstRetryDelay, f.retryAt.Sub(now))))
+		if f.RetryAt.After(decidedAt) {
+			next.RecheckBy(f.RetryAt)
 		}
 	}
 	return next.Recheck
@@ -107,11 +106,14 @@ func (s *retryState) learn(results []result, now time.Time) error {
 	for _, f := range s.failures {
 		earlier[f.Target] = f
 	}
+	previous := s.failures
 	s.failures = nil
+	planned := map[plan.Ref]bool{}
 	var failed []*failure
 	recorded := map[plan.Ref]bool{}
 	for _, r := range results {
 		f := earlier[r.effect.Target]
+		planned[r.effect.Target] = true
 		switch {
 		case r.failed():
 			f = renewed(f, r, now)
@@ -130,6 +132,12 @@ func (s *retryState) learn(results []result, now time.Time) error {
 		case r.wrote():
 			// A task that gets something done has not earned a long wait.
 			s.delay = 0
+		}
+	}
+	for _, f := range previous {
+		// Without its record, a target that is left alone while it rests would start its back-off anew.
+		if !planned[f.Target] && now.Before(f.RetryAt.Add(maxRetryDelay)) {
+			s.failures = append(s.failures, f)
 		}
 	}
 	if len(failed) == 0 {
@@ -159,7 +167,7 @@ func renewed(previous *failure, r result, now time.Time) *failure {
 	f.Unread = f.Verb != plan.Deposit && f.Verb != plan.DryRun
 	if r.effect.Isolated {
 		f.delay = doubled(f.delay)
-		f.retryAt = now.Add(f.delay)
+		f.RetryAt = now.Add(f.delay)
 	}
 	return &f
 }

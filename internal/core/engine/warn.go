@@ -46,7 +46,8 @@ func (e *Engine) warnOfFailures(s *retryState) {
 }
 
 func (f *failure) deservesWarning(now time.Time) bool {
-	if now.Sub(f.warnedAt) < warnEvery {
+	// An isolated effect whose back-off is over has not been wanted since.
+	if now.Sub(f.warnedAt) < warnEvery || (f.effect.Isolated && !f.RetryAt.After(now)) {
 		return false
 	}
 	if f.Outcome == plan.Refused {

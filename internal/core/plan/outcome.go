@@ -29,6 +29,8 @@ type FailedEffect struct {
 	Rival string
 	// Since is the start of the unbroken run of failures that this process has seen.
 	Since time.Time
+	// RetryAt is the end of the back-off of an isolated effect. Its record outlasts plans that leave the target alone.
+	RetryAt time.Time
 	// Unread is set if the target could not be read after the failure, so the view may lack a write of ours.
 	// A decision meets this only for an isolated effect.
 	Unread bool

@@ -25,12 +25,14 @@ func trimPod(pod *corev1.Pod) {
 	if PodEnded(pod) {
 		return
 	}
-	// These fields decide how much room the pod takes, and where its neighbours fit.
+	// These fields decide how much room and quota the pod takes, and where its neighbours fit.
 	pod.Spec.Containers = trimContainers(spec.Containers)
 	pod.Spec.InitContainers = trimContainers(spec.InitContainers)
 	pod.Spec.Resources = spec.Resources
 	pod.Spec.Overhead = spec.Overhead
 	pod.Spec.Affinity = spec.Affinity
+	pod.Spec.PriorityClassName = spec.PriorityClassName
+	pod.Spec.ActiveDeadlineSeconds = spec.ActiveDeadlineSeconds
 	pod.Spec.Volumes = SchedulingVolumes(spec.Volumes)
 	pod.Status.Resources = status.Resources
 	pod.Status.AllocatedResources = status.AllocatedResources
@@ -66,7 +68,7 @@ func trimContainers(containers []corev1.Container) []corev1.Container {
 	for i, c := range containers {
 		containers[i] = corev1.Container{
 			Name:          c.Name,
-			Resources:     corev1.ResourceRequirements{Requests: c.Resources.Requests},
+			Resources:     c.Resources,
 			Ports:         c.Ports,
 			RestartPolicy: c.RestartPolicy,
 		}

@@ -73,7 +73,7 @@ const (
 	Provisioning Reason = "Provisioning"
 	// ForeignGate means that the gang has room, and that a pod has another controller's scheduling gate.
 	ForeignGate Reason = "ForeignGate"
-	// NodeRefused means that a kubelet has turned a pod away, and that its successor has yet to be created.
+	// NodeRefused means that a kubelet has turned a pod away, and that its successor has no other node yet.
 	NodeRefused Reason = "NodeRefused"
 	// TakenBack means that the gang has lost its room, and will queue again.
 	TakenBack Reason = "TakenBack"

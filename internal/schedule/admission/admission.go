@@ -51,7 +51,9 @@ func wakeIfShort(view plan.View, _ plan.Object) []plan.Key {
 // Watches implements plan.Reconciler.
 func (Admission) Watches() []plan.Watch {
 	concernsRoom := func(view plan.View, pod *corev1.Pod) []plan.Key {
-		if !gang.Live(pod) || (!gang.Enrolled(pod) && roomOf(pod) == "") {
+		// A foreign pod without a node counts only in a quota.
+		if !gang.Live(pod) ||
+			(!gang.Enrolled(pod) && roomOf(pod) == "" && !view.Any(gang.Quotas.Index, pod.Namespace)) {
 			return nil
 		}
 		return wakeIfShort(view, pod)
@@ -68,7 +70,7 @@ func (Admission) Watches() []plan.Watch {
 		},
 		plan.Watch{Resource: plan.Nodes.Resource, Concerns: wakeIfShort, Indexes: []*plan.Index{allNodes.Index}},
 		plan.Watch{Resource: plan.Queues.Resource, Concerns: wakeIfShort},
-		plan.Watch{Resource: plan.Quotas.Resource, Concerns: wakeIfShort},
+		plan.Watch{Resource: plan.Quotas.Resource, Concerns: wakeIfShort, Indexes: []*plan.Index{gang.Quotas.Index}},
 		plan.Watch{Resource: plan.PriorityClasses.Resource, Concerns: wakeIfShort},
 	)
 }

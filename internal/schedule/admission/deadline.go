@@ -54,18 +54,44 @@ func (p *gangPass) checkDeadlines() {
 	}
 }
 
+// checkRefusedPins takes a gang back that cannot start whole. One that is at work only says what was refused.
 func (p *gangPass) checkRefusedPins() {
 	for _, failed := range p.FailedEffects {
 		if failed.Outcome != plan.Refused || failed.Target.Resource != plan.Pods.Resource {
 			continue
 		}
+		message := "its pods cannot be ungated: " + failed.Message
+		p.noteHold(tracking.Blocker{Reason: tracking.Refused, Message: message})
 		deadline := failed.Since.Add(refusalPatience)
-		if p.reached(deadline) {
-			p.takeBack(gang.NotCreated, "its pods cannot be ungated: "+failed.Message)
+		if !p.reached(deadline) {
+			p.result.RecheckBy(deadline)
+		} else if p.startsGang(plan.Pods.Get(p.View, failed.Target.Key)) {
+			p.takeBack(gang.NotCreated, message)
 			return
 		}
-		p.result.RecheckBy(deadline)
 	}
+}
+
+// startsGang reports whether a pod, which may be nil, is required and joins none that were started before it was made.
+func (p *gangPass) startsGang(pod *corev1.Pod) bool {
+	if pod == nil || !tracking.Gated(pod) {
+		return false
+	}
+	_, seat := gang.SeatOf(pod)
+	if set := p.Set(seat.Set); set == nil || !set.Needed.Has(seat.Member) {
+		return false
+	}
+	startedEarlier := func(other *corev1.Pod) bool {
+		return other.Spec.NodeName != "" && gang.PinnedAt(other).Before(pod.CreationTimestamp.Time)
+	}
+	for _, set := range p.Sets {
+		for _, pods := range set.Pods {
+			if slices.ContainsFunc(pods, startedEarlier) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // checkCompletion takes a gang back that has lacked a seat or a pod of its minimum for too long.

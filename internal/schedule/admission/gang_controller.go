@@ -60,27 +60,10 @@ func (GangController) Watches() []plan.Watch {
 		return keys
 	}
 	gangs := plan.Gangs.Watch(itself, gangsByNode)
-	// The fence before a pin that is refused would otherwise start the next try at once.
-	gangs.Ignores = func(before, after plan.Object) bool {
-		return onlyFenced(before.(*v1alpha1.Gang), after.(*v1alpha1.Gang))
-	}
-	return append(fit.Watches(nil),
-		gangs,
-		plan.Nodes.Watch(seatedOn),
-		plan.Claims.Watch(awaiting),
-		plan.Pods.Watch(ownGang, gang.LivePods, podsWithRoom.TypedIndex, unboundByClaim),
-	)
-}
-
-func onlyFenced(before, after *v1alpha1.Gang) bool {
-	if maps.Equal(before.Annotations, after.Annotations) {
-		return false
-	}
-	unfenced := *after
-	unfenced.Annotations = before.Annotations
-	unfenced.ResourceVersion = before.ResourceVersion
-	unfenced.TypeMeta = before.TypeMeta
-	return equality.Semantic.DeepEqual(before, &unfenced)
+	gangs.Ignores = gang.OnlyFenced
+	pods := plan.Pods.Watch(ownGang, gang.LivePods, podsWithRoom.TypedIndex, unboundByClaim)
+	pods.Ignores = gang.OnlyFenced
+	return append(fit.Watches(nil), gangs, pods, plan.Nodes.Watch(seatedOn), plan.Claims.Watch(awaiting))
 }
 
 // gangPass is the working state of one decision about a gang.

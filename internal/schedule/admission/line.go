@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/schedule/policy"
 )
 
 const (
@@ -24,11 +25,11 @@ type line struct {
 	contested bool
 }
 
-func lineOf(s plan.Snapshot, gangs []*parsedGang) line {
+func lineOf(s plan.Snapshot, gangs []*parsedGang, outcomes []policy.Outcome) line {
 	var l line
 	var queue string
 	waiting := 0
-	for _, g := range gangs {
+	for i, g := range gangs {
 		r := g.request
 		if g.short {
 			l.contested = l.contested || (waiting > 0 && r.Queue != queue)
@@ -36,6 +37,9 @@ func lineOf(s plan.Snapshot, gangs []*parsedGang) line {
 			waiting++
 		}
 		until := r.PlacedAt.Add(restTime)
+		if outcomes[i].Placed {
+			until = s.Now.Truncate(time.Second).Add(restTime)
+		}
 		if !until.After(s.Now) {
 			continue
 		}

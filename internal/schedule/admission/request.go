@@ -25,6 +25,7 @@ type parsedGang struct {
 	podsKey string
 	short   bool
 	// request holds if the gang has no pods, or if they make no difference, which dependsOnPods tells.
+	// Under a quota they always do.
 	request       *policy.Request
 	dependsOnPods bool
 	obstacle      policy.Cause
@@ -88,6 +89,9 @@ func requestOf(roster *gang.Roster) *policy.Request {
 	if r.Short {
 		addWants(r, roster)
 	}
+	if roster.Open() {
+		addQuotaUse(r, roster)
+	}
 	return r
 }
 
@@ -104,52 +108,54 @@ func addWants(r *policy.Request, roster *gang.Roster) {
 	if spec.Pools != nil {
 		r.Pools = &policy.Pools{Label: spec.Pools.Label, Subject: spec.Pools.Subject}
 	}
-	if len(spec.Refusals) > 0 {
-		r.Avoid = map[string]time.Time{}
-	}
 	for _, refusal := range spec.Refusals {
-		r.Avoid[refusal.Node] = refusal.At.Add(avoidFor)
+		avoided := policy.Avoided{Node: refusal.Node, Until: refusal.At.Add(avoidFor), Broken: refusal.Broken}
+		r.Avoid = append(r.Avoid, avoided)
 	}
+	for _, set := range roster.Sets {
+		addUnseated(r, set)
+	}
+}
+
+func addQuotaUse(r *policy.Request, roster *gang.Roster) {
 	r.Templates = map[string]*corev1.Pod{}
 	r.Idle = map[string]int{}
 	for _, set := range roster.Sets {
 		r.Templates[set.Name] = set.TemplatePod()
 		for member := range set.Seats {
-			if len(set.Pods[member]) == 0 {
+			if len(set.Pods[member]) == 0 && set.Wanted.Has(member) {
 				r.Idle[set.Name]++
 			}
 		}
-		addUnseated(r, set)
 	}
 }
 
 func addUnseated(r *policy.Request, set *gang.Set) {
 	size := set.SeatSize()
-	shape := fit.NewShape(set.Shape(), size)
+	usual := fit.NewShape(set.Shape(), size)
 	var required, extras []int
 	for _, member := range set.Unseated(set.Wanted) {
-		pod := set.PodOf(member)
-		// The ephemeral volumes of a pod that exists may be bound already, so no other pod can stand for it.
-		unique := pod != nil &&
-			slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
-		switch {
-		case set.Needed.Has(member) && unique:
-			r.Required.Add(set.Name, fit.NewShape(pod, size), []int{member})
-		case set.Needed.Has(member):
-			required = append(required, member)
-		case unique && set.GroupSize <= 1:
-			r.Extras = append(
-				r.Extras,
-				policy.Extras{Set: set.Name, Shape: fit.NewShape(pod, size), Groups: [][]int{{member}}},
-			)
-		default:
+		if !set.Needed.Has(member) {
 			extras = append(extras, member)
+		} else if pod := set.OddPod(member); pod != nil {
+			r.Required.Add(set.Name, fit.NewShape(pod, size), []int{member})
+		} else {
+			required = append(required, member)
 		}
 	}
-	r.Required.Add(set.Name, shape, required)
-	if len(extras) > 0 {
-		groups := inGroups(extras, max(1, int(set.GroupSize)))
-		r.Extras = append(r.Extras, policy.Extras{Set: set.Name, Shape: shape, Groups: groups})
+	r.Required.Add(set.Name, usual, required)
+	var usualGroups [][]int
+	for _, group := range inGroups(extras, max(1, int(set.GroupSize))) {
+		odd := slices.IndexFunc(group, func(member int) bool { return set.OddPod(member) != nil })
+		if odd < 0 {
+			usualGroups = append(usualGroups, group)
+			continue
+		}
+		shape := fit.NewShape(set.OddPod(group[odd]), size)
+		r.Extras = append(r.Extras, policy.Extras{Set: set.Name, Shape: shape, Groups: [][]int{group}})
+	}
+	if len(usualGroups) > 0 {
+		r.Extras = append(r.Extras, policy.Extras{Set: set.Name, Shape: usual, Groups: usualGroups})
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 // wait for a decision that has nothing urgent, by which time they are often outdated.
 func store(s plan.Snapshot, gangs []*parsedGang, f fencing, decision policy.Decision) plan.Plan {
 	p := plan.Plan{Recheck: decision.Recheck, Unhurried: true}
-	l := lineOf(s, gangs)
+	l := lineOf(s, gangs, decision.Outcomes)
 	var urgent, reworded []int
 	for i, g := range gangs {
 		outcome := &decision.Outcomes[i]

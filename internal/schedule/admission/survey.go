@@ -19,14 +19,20 @@ import (
 var (
 	allGangs = plan.Deriving(plan.Gangs.IndexBy(func(*v1alpha1.Gang) []string { return []string{all} }), parseGang)
 	allNodes = plan.Deriving(plan.Nodes.IndexBy(func(*corev1.Node) []string { return []string{all} }), fit.NewNode)
-	// podsWithRoom files each pod under its node too.
+	// podsWithRoom files each pod under its node too. It keeps the foreign pods that have none apart.
 	podsWithRoom = plan.Deriving(plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
 		if node := roomOf(pod); node != "" && gang.Live(pod) {
 			return []string{all, node}
 		}
+		if !gang.Enrolled(pod) && gang.Live(pod) {
+			return []string{unscheduled}
+		}
 		return nil
 	}), parsePod)
 )
+
+// unscheduled is no valid name of a node.
+const unscheduled = "(none)"
 
 // roomOf returns the node on which a pod has room, or "". The scheduler keeps room for a pod that it has nominated.
 func roomOf(pod *corev1.Pod) string {
@@ -72,6 +78,9 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 			in.Quotas[quota.Namespace] = append(in.Quotas[quota.Namespace], quota)
 		}
 	}
+	if len(in.Quotas) > 0 {
+		in.Unscheduled = podsWithRoom.Find(s.View, unscheduled)
+	}
 	pods := podsWithRoom.Derived(s.View, all)
 	podsByGang := map[plan.Key][]*parsedPod{}
 	for _, pod := range pods {
@@ -81,7 +90,11 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 	}
 	priorities := PrioritiesOf(plan.PriorityClasses.All(s.View))
 	for i, g := range gangs {
-		in.Gangs[i] = g.input(s.View, priorities, podsByGang[g.request.Key])
+		in.Gangs[i] = g.input(priorities, podsByGang[g.request.Key])
+		dependsOnPods := g.dependsOnPods || len(in.Quotas[g.Namespace]) > 0
+		if dependsOnPods && s.View.Any(gang.LivePods.Index, g.podsKey) {
+			in.Gangs[i].Request = requestOf(gang.RosterOf(s.View, g.Gang))
+		}
 		in.Gangs[i].Storage = storage[i]
 		in.Gangs[i].ObstacleOutdated = g.refusedUnderOther(in.Quotas[g.Namespace])
 		delete(podsByGang, g.request.Key)
@@ -96,11 +109,8 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 	return in
 }
 
-func (g *parsedGang) input(view plan.View, priorities Priorities, pods []*parsedPod) policy.Gang {
+func (g *parsedGang) input(priorities Priorities, pods []*parsedPod) policy.Gang {
 	in := policy.Gang{Request: g.request, Obstacle: g.obstacle, Pods: g.room(pods)}
-	if g.dependsOnPods && view.Any(gang.LivePods.Index, g.podsKey) {
-		in.Request = requestOf(gang.RosterOf(view, g.Gang))
-	}
 	class := g.Spec.PriorityClassName
 	priority, exists := priorities[class]
 	in.Priority = priority

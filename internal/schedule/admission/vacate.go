@@ -47,8 +47,12 @@ func (p *gangPass) vacateUseless(set *gang.Set) {
 		return
 	}
 	cluster := fit.New(p.View, p.nodes(nodes))
-	shape := fit.NewShape(set.Shape(), nil)
+	usual := fit.NewShape(set.Shape(), nil)
 	for _, member := range idle {
+		shape := usual
+		if pod := set.PodOf(member); pod != nil && tracking.Gated(pod) {
+			shape = fit.NewShape(pod, nil)
+		}
 		node := set.Seats[member]
 		if !cluster.Suits(shape, node) || gang.Unheeded(p.Gang.Spec.Refusals, p.Status, node) {
 			p.vacate(set, member)

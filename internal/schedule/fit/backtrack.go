@@ -8,6 +8,8 @@ import (
 const (
 	stepsPerTrial   = 20_000
 	stepsPerCluster = 5 * stepsPerTrial
+	// leastSteps are granted whatever earlier trials have used.
+	leastSteps = 1000
 )
 
 // backtracking tries the assignments of pods to nodes, depth first, until its steps run out.
@@ -22,7 +24,11 @@ type backtracking struct {
 
 // backtrack leaves the pods placed if it reports success, and the cluster as it was otherwise.
 func (t *trial) backtrack() bool {
-	b := &backtracking{trial: t, steps: min(stepsPerTrial, t.stepsLeft), plain: len(t.reservations) == 0}
+	b := &backtracking{
+		trial: t,
+		steps: min(stepsPerTrial, max(leastSteps, t.stepsLeft)),
+		plain: len(t.reservations) == 0,
+	}
 	allowed := b.steps
 	defer func() { t.stepsLeft -= allowed - b.steps }()
 	for _, s := range t.hardestFirst() {

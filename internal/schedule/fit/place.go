@@ -28,6 +28,10 @@ type Limits struct {
 	Reservations []*Reservation
 	// Avoid names nodes that are used only if the others will not do.
 	Avoid []string
+	// Exclude names nodes that are not used at all.
+	Exclude []string
+	// Prefer names nodes that are tried alone first.
+	Prefer []string
 }
 
 // Placement has the occupants that were added for each demand.
@@ -91,17 +95,47 @@ func (c *Cluster) Place(demands []Demand, limits Limits) (placement Placement, f
 	if !c.couldFit(t.searches, t.reservations) || c.claimObstacle(demands) != "" {
 		return nil, false
 	}
-	fits = len(limits.Avoid) > 0 && t.placeWithout(limits.Avoid)
-	if !fits {
-		fits = t.placeWithout(nil)
-	}
-	if !fits {
+	if !t.placeWithin(limits) {
 		return nil, false
 	}
 	for _, s := range t.searches {
 		placement = append(placement, s.placed)
 	}
 	return placement, true
+}
+
+// CouldFit judges by resources and eligibility alone. It is quick, and true wherever Place would succeed.
+func (c *Cluster) CouldFit(demands []Demand, limits Limits) bool {
+	return c.couldFit(c.newTrial(demands, nil).searches, limits.Reservations)
+}
+
+// NeedsSearch reports whether placing the demands can take a look at every node, although they could fit.
+func NeedsSearch(demands []Demand) bool {
+	return len(demands) > 1 || slices.ContainsFunc(demands, func(d Demand) bool {
+		return d.dependsOnOrder() || d.hasAntiAffinity() || d.hasHostPorts() || d.hasVolumes()
+	})
+}
+
+func (t *trial) placeWithin(limits Limits) bool {
+	unwanted := slices.Concat(limits.Avoid, limits.Exclude)
+	if len(limits.Prefer) > 0 && t.placeOnlyOn(limits.Prefer, unwanted) {
+		return true
+	}
+	if len(limits.Avoid) > 0 && t.placeWithout(unwanted) {
+		return true
+	}
+	return t.placeWithout(limits.Exclude)
+}
+
+func (t *trial) placeOnlyOn(names, unwanted []string) bool {
+	t.excluded = make(map[*node]bool, len(t.nodes))
+	for _, n := range t.nodes {
+		t.excluded[n] = true
+	}
+	for _, name := range names {
+		t.excluded[t.byName[name]] = slices.Contains(unwanted, name)
+	}
+	return t.greedy(false) == nil
 }
 
 func (c *Cluster) claimObstacle(demands []Demand) string {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	defaults "k8s.io/kubernetes/pkg/apis/core/v1"
 
 	"muster.dev/muster/api/v1alpha1"
@@ -26,7 +27,8 @@ var limitRangesByNamespace = plan.LimitRanges.IndexBy(func(r *corev1.LimitRange)
 	return []string{r.Namespace}
 })
 
-var quotasByNamespace = plan.Quotas.IndexBy(func(q *corev1.ResourceQuota) []string { return []string{q.Namespace} })
+// Quotas files ResourceQuotas by their namespace.
+var Quotas = plan.Quotas.IndexBy(func(q *corev1.ResourceQuota) []string { return []string{q.Namespace} })
 
 // retriesDryRun is false for a gang that only waits for its turn, so that a long line under a full quota is idle.
 func retriesDryRun(g *v1alpha1.Gang) bool {
@@ -56,6 +58,7 @@ func (m *Membership) judge(set *v1alpha1.PodSet) (dryRuns []plan.Effect, judged 
 		set.Template = stored.Template
 		set.SampleHash = stored.SampleHash
 		set.Refusal = stored.Refusal
+		set.RefusedAt = stored.RefusedAt
 		set.RefusedUnder = stored.RefusedUnder
 	}
 	switch {
@@ -66,6 +69,7 @@ func (m *Membership) judge(set *v1alpha1.PodSet) (dryRuns []plan.Effect, judged 
 	case answer.Object != nil:
 		set.Template = fit.TemplateOf(answer.Object.(*corev1.Pod))
 		set.Refusal = ""
+		set.RefusedAt = nil
 		set.RefusedUnder = ""
 	case stored == nil || !m.placed():
 		m.noteRefusedDryRun(set, sample, hash, answer.Refusal)
@@ -85,16 +89,25 @@ func (m *Membership) isCurrent(stored *Set, hash string) bool {
 func (m *Membership) noteRefusedDryRun(set *v1alpha1.PodSet, sample *corev1.Pod, hash, refusal string) {
 	set.RefusedUnder = ""
 	if view := m.snapshot.View; FullQuota(refusal) && view.Listed(plan.Quotas.Resource) {
-		set.RefusedUnder = VersionsOf(quotasByNamespace.Find(view, sample.Namespace))
+		set.RefusedUnder = VersionsOf(Quotas.Find(view, sample.Namespace))
 	}
-	// A refusal may quote numbers that move, and its first words will do.
-	if set.SampleHash == hash && FullQuota(set.Refusal) && FullQuota(refusal) {
+	if set.SampleHash == hash && !m.rewords(set, refusal) {
 		return
 	}
 	set.Refusal = shortened(refusal)
+	set.RefusedAt = new(metav1.NewTime(m.snapshot.Now.Truncate(time.Second)))
 	defaulted := sample.DeepCopy()
 	defaults.SetObjectDefaults_Pod(defaulted)
 	set.Template = fit.TemplateOf(defaulted)
+}
+
+// rewords is seldom true, because a refusal may quote a counter or a request's ID, and each write starts a dry run.
+func (m *Membership) rewords(set *v1alpha1.PodSet, refusal string) bool {
+	if set.RefusedAt == nil || FullQuota(set.Refusal) != FullQuota(refusal) {
+		return true
+	}
+	aged := m.snapshot.Now.Sub(set.RefusedAt.Time) >= tracking.Patience
+	return aged && !FullQuota(refusal) && shortened(refusal) != set.Refusal
 }
 
 // VersionsOf changes whenever one of the quotas does.

@@ -3,6 +3,7 @@ package gang
 import (
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/api/v1alpha1"
@@ -41,4 +42,18 @@ func Stamped(g *v1alpha1.Gang, leader string) bool {
 func annotate(resource *plan.Resource, obj plan.Object, annotations plan.Fields) plan.Effect {
 	changes := plan.Fields{"metadata": plan.Fields{"annotations": annotations}}
 	return resource.Patch(obj, types.MergePatchType, changes).IfUnchanged(obj)
+}
+
+// OnlyFenced reports whether a fence is all that has changed an object. A reconciler whose next write is refused
+// must not be woken by its own fence, or it would try again at once.
+func OnlyFenced(before, after plan.Object) bool {
+	// A fence names the version that it follows.
+	if after.GetAnnotations()[fenceAnnotation] != before.GetResourceVersion() {
+		return false
+	}
+	unfenced := after.DeepCopyObject().(plan.Object)
+	unfenced.SetAnnotations(before.GetAnnotations())
+	unfenced.SetResourceVersion(before.GetResourceVersion())
+	unfenced.GetObjectKind().SetGroupVersionKind(before.GetObjectKind().GroupVersionKind())
+	return equality.Semantic.DeepEqual(before, unfenced)
 }

@@ -173,7 +173,11 @@ func (m *Membership) Blocker() (blocker tracking.Blocker, blocked bool) {
 	case r == nil:
 		return tracking.Blocker{}, false
 	case r.Status.Message != "" && (OnHold(r.Status) || !r.AllSeated()):
-		return tracking.Blocker{Reason: tracking.Reason(r.Status.Reason), Message: r.Status.Message}, true
+		blocker = tracking.Blocker{Reason: tracking.Reason(r.Status.Reason), Message: r.Status.Message}
+		if m.ticket.Rejection != "" {
+			blocker.Message += "; " + m.ticket.Rejection
+		}
+		return blocker, true
 	case m.ticket.Rejection != "" && r.lacksPods():
 		return tracking.Blocker{Reason: tracking.NodeRefused, Message: m.ticket.Rejection}, true
 	default:

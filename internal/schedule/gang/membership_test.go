@@ -88,6 +88,18 @@ func TestARefusedDryRunIsRepeatedUnlessTheGangOnlyWaitsItsTurn(t *testing.T) {
 	}
 }
 
+func TestANewWordingOfARefusalIsStoredOnlyAfterAWhile(t *testing.T) {
+	for age, stored := range map[time.Duration]bool{time.Second: false, time.Minute: true} {
+		g := created(t, plan.DryRunResult{Refusal: "denied request 1"})
+		g.Spec.PodSets[0].RefusedAt.Time = now.Add(-age)
+		dryRun := only(t, plan.DryRun, join(t, &Ticket{}, g, nil).Request(owner, wanting("a")))
+		m := join(t, &Ticket{}, g, map[plan.Ref]plan.DryRunResult{dryRun.Target: {Refusal: "denied request 2"}})
+		if effects := m.Request(owner, wanting("a")); (len(effects) > 0) != stored {
+			t.Errorf("after %s, the job asks for %+v", age, effects)
+		}
+	}
+}
+
 func TestOnlyAGangWithoutRoomChangesItsQueue(t *testing.T) {
 	waiting := created(t, plan.DryRunResult{Object: &corev1.Pod{}})
 	moved := only(t, plan.Update, join(t, &Ticket{}, waiting, nil).Request(owner, wanting("b")))
@@ -148,9 +160,9 @@ func TestATicketKeepsTheNewestRefusalsOnceEach(t *testing.T) {
 	var ticket Ticket
 	at := func(second int) metav1.Time { return metav1.Unix(int64(second), 0) }
 	for i := range MaxRefusals + 5 {
-		ticket.noteRefusal(fmt.Sprint("n", i), at(i))
+		ticket.noteRefusal(v1alpha1.NodeRefusal{Node: fmt.Sprint("n", i), At: at(i)})
 	}
-	ticket.noteRefusal("n10", at(100))
+	ticket.noteRefusal(v1alpha1.NodeRefusal{Node: "n10", At: at(100)})
 	if len(ticket.Refusals) != MaxRefusals || ticket.Refusals[0].Node != "n5" || LatestRefusal(ticket.Refusals) != 38 {
 		t.Errorf("the ticket has %+v", ticket.Refusals)
 	}

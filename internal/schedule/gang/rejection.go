@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 )
@@ -29,9 +30,11 @@ var turnedAway = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
 // admission handler may add more, so the words that it puts before all of them count too.
 func rejected(pod *corev1.Pod) bool {
 	status := pod.Status
-	knownReason := status.Reason == "UnexpectedAdmissionError" || strings.HasPrefix(status.Reason, "OutOf")
+	knownReason := status.Reason == "UnexpectedAdmissionError" || lackedRoom(pod)
 	return status.Phase == corev1.PodFailed && (knownReason || strings.HasPrefix(status.Message, "Pod was rejected"))
 }
+
+func lackedRoom(pod *corev1.Pod) bool { return strings.HasPrefix(pod.Status.Reason, "OutOf") }
 
 // noteRejections is the job's task, since only the job is sure to see such a pod before it is replaced.
 func (m *Membership) noteRejections() {
@@ -40,7 +43,8 @@ func (m *Membership) noteRejections() {
 		if m.ticket.knowsRefusal(node, pod.CreationTimestamp) {
 			continue
 		}
-		m.ticket.noteRefusal(node, pod.CreationTimestamp)
+		broken := rejected(pod) && !lackedRoom(pod)
+		m.ticket.noteRefusal(v1alpha1.NodeRefusal{Node: node, At: pod.CreationTimestamp, Broken: broken})
 		if rejected(pod) {
 			status := pod.Status
 			text := fmt.Sprintf("node %s refused pod %s (%s): %s", node, pod.Name, status.Reason, status.Message)

@@ -141,7 +141,8 @@ func (r *Roster) Creating() bool {
 // Admission leaves such a cause to the gang controller.
 func OnHold(status v1alpha1.GangStatus) bool {
 	reason := tracking.Reason(status.Reason)
-	return reason == tracking.ForeignGate || reason == tracking.Provisioning
+	holds := reason == tracking.ForeignGate || reason == tracking.Provisioning || reason == tracking.Refused
+	return holds && status.PlacedAt != nil
 }
 
 // Members parses a list of a Gang.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
@@ -128,6 +129,20 @@ func (s *Set) Shape() *corev1.Pod {
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Labels: s.gated.Labels},
 		Spec:       s.gated.Spec,
 	}
+}
+
+// OddPod returns a member's gated pod if Shape cannot stand for it, and otherwise nil. Another controller
+// may have changed where it fits, and its ephemeral volumes may be bound already.
+func (s *Set) OddPod(member int) *corev1.Pod {
+	pod := s.PodOf(member)
+	if pod == nil || !tracking.Gated(pod) {
+		return nil
+	}
+	ephemeral := slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
+	if ephemeral || !equality.Semantic.DeepEqual(pod.Spec, s.gated.Spec) {
+		return pod
+	}
+	return nil
 }
 
 // SeatSize is the room that each member takes. It grows only while the set has no seats.

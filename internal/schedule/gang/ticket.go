@@ -47,7 +47,7 @@ func (t *Ticket) noteTakeBack(g *v1alpha1.Gang, now time.Time) {
 		t.Sizes[set.Name] = set.Requests
 	}
 	for _, node := range g.Status.RefusedNodes {
-		t.noteRefusal(node, metav1.NewTime(now.Truncate(time.Second)))
+		t.noteRefusal(v1alpha1.NodeRefusal{Node: node, At: metav1.NewTime(now.Truncate(time.Second))})
 	}
 }
 
@@ -66,9 +66,11 @@ func (t *Ticket) knowsRefusal(node string, at metav1.Time) bool {
 	return slices.ContainsFunc(t.Refusals, func(r v1alpha1.NodeRefusal) bool { return r.Node == node && asNew(r) })
 }
 
-func (t *Ticket) noteRefusal(node string, at metav1.Time) {
-	refusal := v1alpha1.NodeRefusal{Node: node, At: at, Serial: LatestRefusal(t.Refusals) + 1}
-	others := slices.DeleteFunc(slices.Clone(t.Refusals), func(r v1alpha1.NodeRefusal) bool { return r.Node == node })
+// noteRefusal gives the refusal its serial.
+func (t *Ticket) noteRefusal(refusal v1alpha1.NodeRefusal) {
+	refusal.Serial = LatestRefusal(t.Refusals) + 1
+	sameNode := func(r v1alpha1.NodeRefusal) bool { return r.Node == refusal.Node }
+	others := slices.DeleteFunc(slices.Clone(t.Refusals), sameNode)
 	t.Refusals = slices.Concat(others[max(0, len(others)+1-MaxRefusals):], []v1alpha1.NodeRefusal{refusal})
 }
 

@@ -50,7 +50,7 @@ func Watches(owner tracking.Owner) []plan.Watch {
 	return []plan.Watch{
 		plan.Gangs.Watch(ownJob, byController, byNamespace, refused),
 		plan.Pods.Watch(formerJob, LivePods, turnedAway),
-		plan.Quotas.Watch(nil, quotasByNamespace),
+		plan.Quotas.Watch(nil, Quotas),
 		plan.LimitRanges.Watch(nil, limitRangesByNamespace),
 		{Resource: plan.LimitRanges.Resource, Concerns: jobsBeside(byNamespace)},
 		{Resource: plan.Quotas.Resource, Concerns: jobsBeside(refused)},

@@ -1,19 +1,18 @@
 package policy
 
 import (
-	"slices"
-
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
 )
 
 // admit gives a waiting gang its minimum, or returns why it cannot have that yet.
 func (d *decision) admit(e *entry) Cause {
-	d.countNomineesAgainst(e.Required)
+	d.prepareFor(e, e.Required)
 	if cause := d.obstacleTo(e); cause.isSet() {
 		return cause
 	}
-	if cause := d.takeTurnAtQuotas(e); cause.isSet() {
+	charges := d.chargesOfBatch(e, e.Required)
+	if cause := d.takeTurnAtQuotas(e, charges); cause.isSet() {
 		return cause
 	}
 	if cause := d.takeTurnAtLimit(e); cause.isSet() {
@@ -23,14 +22,14 @@ func (d *decision) admit(e *entry) Cause {
 	if !fits {
 		return d.waitForNodes(e)
 	}
-	if cause := d.awaitCreation(e); cause.isSet() {
+	if cause := awaitCreation(e, charges); cause.isSet() {
 		// The gang can start in a moment, so its room stays taken for the rest of this decision.
 		e.NextRank = e.Rank
 		return cause
 	}
 	e.Placed = true
 	e.start = d.Now
-	d.notePlaced(e, true)
+	d.placed = append(d.placed, e)
 	d.seat(e, e.Required, placement)
 	return Cause{}
 }
@@ -70,7 +69,7 @@ func (d *decision) takeTurnAtLimit(e *entry) Cause {
 	if !cause.isSet() {
 		return Cause{}
 	}
-	if !d.couldEverFit(e.Required) {
+	if !d.couldEverFit(e.Required, e.limits.Exclude) {
 		return d.noRoom(e, e.Required, neverFits)
 	}
 	d.reserveAtLimit(e)
@@ -81,7 +80,7 @@ func (d *decision) waitForNodes(e *entry) Cause {
 	if d.first != nil {
 		return d.behind(e, d.first.holder)
 	}
-	if !d.couldEverFit(e.Required) {
+	if !d.couldEverFit(e.Required, e.limits.Exclude) {
 		return d.noRoom(e, e.Required, neverFits)
 	}
 	ahead := d.onlyHeldBackBy(e)
@@ -90,13 +89,13 @@ func (d *decision) waitForNodes(e *entry) Cause {
 		return d.behind(e, ahead.holder)
 	}
 	// The first in line always says what it lacks.
-	return Cause{Reason: tracking.NoRoom, Message: d.shortage(e, e.Required)}
+	return Cause{Reason: d.reasonToWait(e, e.Required), Message: d.shortage(e, e.Required)}
 }
 
 // onlyHeldBackBy returns a reservation without which the gang would fit now, or nil.
 func (d *decision) onlyHeldBackBy(e *entry) *reservation {
 	applying := d.reservationsAgainst(e)
-	if len(applying) == 0 || !fitsIn(d.cluster, e.Required) {
+	if len(applying) == 0 || !fitsIn(d.cluster, e.Required, e.limits.Exclude) {
 		return nil
 	}
 	return applying[0]
@@ -107,7 +106,7 @@ func (d *decision) reseat(e *entry) {
 	if len(e.Required.Demands) == 0 {
 		return
 	}
-	d.countNomineesAgainst(e.Required)
+	d.prepareFor(e, e.Required)
 	e.Cause = e.queue.overLimit(e.Required.Demands, e.queue.used)
 	if !e.Cause.isSet() {
 		e.Cause = d.claimObstacle(e.Required)
@@ -115,27 +114,19 @@ func (d *decision) reseat(e *entry) {
 	if e.Cause.isSet() {
 		return
 	}
-	if placement, fits := d.cluster.Place(e.Required.Demands, fit.Limits{Avoid: d.avoidedBy(e)}); fits {
+	if placement, fits := d.cluster.Place(e.Required.Demands, e.limits); fits {
 		d.seat(e, e.Required, placement)
 		return
 	}
 	e.Cause = d.noRoom(e, e.Required, "waits for room")
-	if d.first == nil && d.couldEverFit(e.Required) {
+	if d.first == nil && d.couldEverFit(e.Required, e.limits.Exclude) {
 		d.reserveNodes(e, nil)
 	}
 }
 
-func (d *decision) avoidedBy(e *entry) (nodes []string) {
-	for node, until := range e.Avoid {
-		if until.After(d.Now) {
-			nodes = append(nodes, node)
-		}
-	}
-	return nodes
-}
-
 // seat records a placement that the cluster already has.
 func (d *decision) seat(e *entry, b Batch, placement fit.Placement) {
+	promise(d.chargesOfBatch(e, b), !e.placed())
 	for i, demand := range b.Demands {
 		for j, o := range placement[i] {
 			pod := Pod{Shape: demand.Shape, Node: o.NodeName()}
@@ -150,20 +141,20 @@ func (d *decision) seat(e *entry, b Batch, placement fit.Placement) {
 }
 
 // couldEverFit reports whether a batch would fit if all gangs ended.
-func (d *decision) couldEverFit(b Batch) bool {
+func (d *decision) couldEverFit(b Batch, exclude []string) bool {
 	if d.withoutGangs == nil {
 		d.withoutGangs = fit.New(d.Catalog, d.Nodes)
-		for _, pod := range slices.Concat(d.Foreign, d.Nominated) {
+		for _, pod := range d.Foreign {
 			if pod.Shape.Pod.DeletionTimestamp == nil {
 				d.withoutGangs.Add(pod.Shape, pod.Node)
 			}
 		}
 	}
-	return fitsIn(d.withoutGangs, b)
+	return fitsIn(d.withoutGangs, b, exclude)
 }
 
-func fitsIn(cluster *fit.Cluster, b Batch) bool {
+func fitsIn(cluster *fit.Cluster, b Batch, exclude []string) bool {
 	defer cluster.Rollback(cluster.Checkpoint())
-	_, fits := cluster.Place(b.Demands, fit.Limits{})
+	_, fits := cluster.Place(b.Demands, fit.Limits{Exclude: exclude})
 	return fits
 }

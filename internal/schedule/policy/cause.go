@@ -37,11 +37,19 @@ func (d *decision) whileFew(cause Cause, steady string) Cause {
 }
 
 func (d *decision) noRoom(e *entry, b Batch, steady string) Cause {
-	cause := Cause{Reason: tracking.NoRoom}
+	cause := Cause{Reason: d.reasonToWait(e, b)}
 	if d.quoted < firstFew {
 		cause.Message = d.shortage(e, b)
 	}
 	return d.whileFew(cause, steady)
+}
+
+// reasonToWait tells a gang that finds no room from one that passes over the room of a broken node.
+func (d *decision) reasonToWait(e *entry, b Batch) tracking.Reason {
+	if len(e.limits.Exclude) > 0 && fitsIn(d.cluster, b, nil) {
+		return tracking.NodeRefused
+	}
+	return tracking.NoRoom
 }
 
 // shortage says in numbers why a batch does not fit now.
@@ -49,6 +57,9 @@ func (d *decision) shortage(e *entry, b Batch) string {
 	message := d.poolShortage(e, b)
 	if message == "" {
 		message = cmp.Or(d.cluster.Explain(b.Demands), "waits for room")
+	}
+	if len(e.limits.Exclude) > 0 {
+		message += "; it stays off " + strings.Join(e.limits.Exclude, ", ")
 	}
 	if g := d.doubted; g != nil {
 		message += fmt.Sprintf("; room is kept for %s/%s, whose Gang cannot be written", g.Key.Namespace, g.Job)

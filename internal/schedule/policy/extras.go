@@ -34,7 +34,7 @@ func (d *decision) seatSomeExtras(e *entry) {
 	size := left.nextBatchSize()
 	var b Batch
 	b.Add(extras.Set, extras.Shape, slices.Concat(extras.Groups[:size]...))
-	d.countNomineesAgainst(b)
+	d.prepareFor(e, b)
 	explain := d.seatExtras(e, b)
 	switch {
 	case explain == nil:
@@ -63,7 +63,8 @@ func (d *decision) seatExtras(e *entry, b Batch) (explain func() Cause) {
 			return func() Cause { return cause }
 		}
 	}
-	if cause := d.overQuotaWithIdleSeats(e, b); cause.isSet() {
+	// Extras pass a gang that waits for a quota, since it may be waiting for the end of their own.
+	if _, cause := firstOver(d.chargesOfBatch(e, b)); cause.isSet() {
 		return func() Cause { return d.whileFew(cause, "waits for a quota") }
 	}
 	if cause := q.overLimit(b.Demands, q.used); cause.isSet() {

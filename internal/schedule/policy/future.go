@@ -86,7 +86,7 @@ func (d *decision) fewestToEnd(order []*entry, least int, e *entry) (needed int,
 	defer f.close()
 	enough := func(ended int) bool {
 		f.moveTo(ended)
-		return fitsIn(d.cluster, e.Required)
+		return fitsIn(d.cluster, e.Required, e.limits.Exclude)
 	}
 	low := least
 	high := least
@@ -112,4 +112,15 @@ func fewestForLimit(order []*entry, e *entry) int {
 		}
 	}
 	return len(order)
+}
+
+func nodesOf(gangs []*entry) (names []string) {
+	for _, e := range gangs {
+		for _, o := range e.occupants {
+			if o != nil {
+				names = append(names, o.NodeName())
+			}
+		}
+	}
+	return names
 }

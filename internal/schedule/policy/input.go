@@ -21,6 +21,8 @@ type Input struct {
 	Foreign []Pod
 	// Nominated are pods for which the scheduler keeps room, from all pods of no higher priority.
 	Nominated []Pod
+	// Unscheduled are the other pods of no gang. They count only in quotas.
+	Unscheduled []*corev1.Pod
 	// Queues lacks those that do not exist.
 	Queues map[string]Queue
 	// Quotas is by namespace.
@@ -101,9 +103,8 @@ type Request struct {
 	// Templates has a pod of each set, as quotas see it.
 	Templates map[string]*corev1.Pod
 	// Idle counts, by set, the seats whose pods do not exist, and so are in no quota's use.
-	Idle map[string]int
-	// Avoid has the time until which a node is used only if the others will not do.
-	Avoid map[string]time.Time
+	Idle  map[string]int
+	Avoid []Avoided
 	// Pools is nil unless each pod takes a whole node of a pool.
 	Pools *Pools
 }

@@ -5,8 +5,7 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/schedule/fit"
 )
 
@@ -68,6 +67,7 @@ func Decide(in Input) Decision {
 type decision struct {
 	Input
 	outcomes []Outcome
+	timer    plan.Plan
 	cluster  *fit.Cluster
 	capacity fit.Amounts
 	// withoutGangs has only the foreign pods that stay. It is built when first needed.
@@ -87,9 +87,10 @@ type decision struct {
 	first        *reservation
 	lastRank     int32
 	replanBudget int
-	namespaces   map[string]*namespace
-	// quotaHolders has the first gang that waits for each quota.
-	quotaHolders map[*corev1.ResourceQuota]*entry
+	// failedSearches counts the costly ones behind the first reservation.
+	failedSearches int
+	// quotas is by namespace.
+	quotas map[string][]*quotaState
 	// These count the causes that have quoted what is free, and those that have named who is ahead.
 	quoted, named int
 }
@@ -104,6 +105,8 @@ type entry struct {
 	used      fit.Amounts
 	// start is when the gang was placed, by this decision or an earlier one.
 	start time.Time
+	// limits has the nodes that it stays off.
+	limits fit.Limits
 	// wanted is the extras that it still waits for.
 	wanted extrasLeft
 }
@@ -116,15 +119,11 @@ func newDecision(in Input) *decision {
 		nominees:     make([]*fit.Occupant, len(in.Nominated)),
 		queues:       map[string]*queue{},
 		replanBudget: replanBudget,
-		namespaces:   map[string]*namespace{},
-		quotaHolders: map[*corev1.ResourceQuota]*entry{},
+		quotas:       quotaStates(in.Quotas),
 	}
 	d.capacity = d.cluster.Capacity()
 	for _, pod := range in.Foreign {
 		d.occupy(pod)
-		if name := pod.Shape.Pod.Namespace; len(in.Quotas[name]) > 0 {
-			d.namespace(name).hasForeignPods = true
-		}
 	}
 	entries := make([]entry, len(in.Gangs))
 	for i := range in.Gangs {
@@ -147,7 +146,8 @@ func (d *decision) takeIn(e *entry) {
 		e.charge(pod.Shape, 1)
 	}
 	if e.placed() || len(e.Pods) > 0 {
-		d.notePlaced(e, e.Creating)
+		d.placed = append(d.placed, e)
+		promise(d.chargesOf(e, e.Idle), e.Creating)
 	}
 	d.lastRank = max(d.lastRank, e.Rank)
 	if e.Short {
@@ -171,15 +171,6 @@ func (e *entry) charge(shape *fit.Shape, pods int) {
 	shape.AddTo(e.queue.used, pods)
 }
 
-func (d *decision) notePlaced(e *entry, creating bool) {
-	d.placed = append(d.placed, e)
-	if len(d.Quotas[e.Key.Namespace]) > 0 {
-		ns := d.namespace(e.Key.Namespace)
-		ns.hasPlaced = true
-		ns.creating = ns.creating || creating
-	}
-}
-
 // keepRoomInDoubt takes, on every node that the unseen placement could name, as much as it could have put there.
 func (d *decision) keepRoomInDoubt(e *entry) {
 	all := Batch{Demands: slices.Clone(e.Required.Demands)}
@@ -194,7 +185,7 @@ func (d *decision) keepRoomInDoubt(e *entry) {
 }
 
 func (d *decision) result() Decision {
-	result := Decision{Outcomes: d.outcomes}
+	result := Decision{Outcomes: d.outcomes, Recheck: d.timer.Recheck}
 	if len(d.reservations) == 0 {
 		return result
 	}
@@ -203,9 +194,8 @@ func (d *decision) result() Decision {
 	}
 	// Reservations rely on estimates, and must be made again when one is overdue.
 	for _, e := range d.placed {
-		if end := e.end(d.Now); !end.IsZero() && (result.Recheck.IsZero() || end.Before(result.Recheck)) {
-			result.Recheck = end
-		}
+		d.timer.RecheckBy(e.end(d.Now))
 	}
+	result.Recheck = d.timer.Recheck
 	return result
 }

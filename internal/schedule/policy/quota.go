@@ -17,43 +17,98 @@ import (
 // podEvaluator is the API server's own. It needs a lister only to count a namespace, and a clock only for deleted pods.
 var podEvaluator = evaluators.NewPodEvaluator(nil, nil)
 
-// namespace is what the gangs under the same quotas share.
-type namespace struct {
-	hasPlaced, hasForeignPods bool
-	// creating is set while a gang has yet to create its pods. If two did that at once, each could get half a quota.
+// quotaState is one ResourceQuota within a decision.
+type quotaState struct {
+	*corev1.ResourceQuota
+	// enforced are the resources that it limits for pods.
+	enforced []corev1.ResourceName
+	// promised is the use of seats whose pods do not exist yet.
+	promised corev1.ResourceList
+	// lasting is the use that no gang's end gives back. It is worked out when first needed.
+	lasting corev1.ResourceList
+	// holder is the first gang that waits for the quota.
+	holder *entry
+	// creating is set while a gang has yet to create its pods. The quota's status lags behind those creates.
 	creating bool
 }
 
-func (d *decision) namespace(name string) *namespace {
-	if d.namespaces[name] == nil {
-		d.namespaces[name] = &namespace{}
+func quotaStates(byNamespace map[string][]*corev1.ResourceQuota) map[string][]*quotaState {
+	states := map[string][]*quotaState{}
+	for namespace, list := range byNamespace {
+		for _, quota := range list {
+			enforced := podEvaluator.MatchingResources(quotas.ResourceNames(quota.Status.Hard))
+			states[namespace] = append(states[namespace], &quotaState{ResourceQuota: quota, enforced: enforced})
+		}
 	}
-	return d.namespaces[name]
+	return states
+}
+
+// usageOf is empty for a pod that the quota does not count.
+func (q *quotaState) usageOf(pod *corev1.Pod) corev1.ResourceList {
+	// Both calls fail only for what is no pod, or for a quota that the API server would not have stored.
+	if matches, _ := podEvaluator.Matches(q.ResourceQuota, pod); !matches {
+		return nil
+	}
+	usage, _ := podEvaluator.Usage(pod)
+	return quotas.Mask(usage, q.enforced)
+}
+
+// lastingUse is that of foreign pods. A count of objects goes on after their pods have ended.
+func (d *decision) lastingUse(q *quotaState) corev1.ResourceList {
+	const objectCount = "count/pods"
+	if q.lasting != nil {
+		return q.lasting
+	}
+	pods := slices.Clone(d.Unscheduled)
+	for _, pod := range slices.Concat(d.Foreign, d.Nominated) {
+		pods = append(pods, pod.Shape.Pod)
+	}
+	q.lasting = corev1.ResourceList{}
+	for _, pod := range pods {
+		if pod.Namespace == q.Namespace && pod.DeletionTimestamp == nil {
+			q.lasting = quotas.Add(q.lasting, q.usageOf(pod))
+		}
+	}
+	q.lasting[objectCount] = q.Status.Used[objectCount]
+	return q.lasting
 }
 
 // charge is what some pods would add to the use of one quota.
 type charge struct {
-	quota *corev1.ResourceQuota
+	quota *quotaState
 	usage corev1.ResourceList
 }
 
 // chargesOf takes the number of pods by set, and leaves out the quotas that count none of them.
 func (d *decision) chargesOf(e *entry, pods map[string]int) (charges []charge) {
-	for _, quota := range d.Quotas[e.Key.Namespace] {
-		enforced := podEvaluator.MatchingResources(quotas.ResourceNames(quota.Status.Hard))
+	for _, quota := range d.quotas[e.Key.Namespace] {
 		total := corev1.ResourceList{}
 		for set, count := range pods {
-			// Both calls fail only for what is no pod, or for a quota that the API server would not have stored.
-			if matches, _ := podEvaluator.Matches(quota, e.Templates[set]); matches {
-				usage, _ := podEvaluator.Usage(e.Templates[set])
-				total = quotas.Add(total, times(quotas.Mask(usage, enforced), count))
-			}
+			total = quotas.Add(total, times(quota.usageOf(e.Templates[set]), count))
 		}
 		if len(total) > 0 {
 			charges = append(charges, charge{quota: quota, usage: total})
 		}
 	}
 	return charges
+}
+
+func (d *decision) chargesOfBatch(e *entry, b Batch) []charge {
+	if len(d.quotas[e.Key.Namespace]) == 0 {
+		return nil
+	}
+	pods := map[string]int{}
+	for _, demand := range b.Demands {
+		pods[demand.Name] += demand.Count
+	}
+	return d.chargesOf(e, pods)
+}
+
+func promise(charges []charge, creating bool) {
+	for _, c := range charges {
+		c.quota.promised = quotas.Add(c.quota.promised, c.usage)
+		c.quota.creating = c.quota.creating || creating
+	}
 }
 
 func times(list corev1.ResourceList, count int) corev1.ResourceList {
@@ -66,24 +121,16 @@ func times(list corev1.ResourceList, count int) corev1.ResourceList {
 	return product
 }
 
-func (b Batch) podsBySet() map[string]int {
-	pods := map[string]int{}
-	for _, demand := range b.Demands {
-		pods[demand.Name] += demand.Count
+// over is the cause of a charge that its quota has no room for beside some use, which may be nil.
+func (c charge) over(used corev1.ResourceList) Cause {
+	verb := "leaves"
+	if used == nil {
+		verb = "allows"
 	}
-	return pods
-}
-
-// over is the cause of a charge that its quota has no room for, beside the present use or even without that.
-func (c charge) over(besideUse bool) Cause {
 	for _, name := range slices.Sorted(maps.Keys(c.usage)) {
 		needed := c.usage[name]
 		left := c.quota.Status.Hard[name].DeepCopy()
-		verb := "allows"
-		if besideUse {
-			left.Sub(c.quota.Status.Used[name])
-			verb = "leaves"
-		}
+		left.Sub(used[name])
 		if left.Sign() < 0 {
 			left = resource.Quantity{}
 		}
@@ -96,86 +143,76 @@ func (c charge) over(besideUse bool) Cause {
 	return Cause{}
 }
 
-// takeTurnAtQuotas keeps a gang from taking room for pods that it could not create. Gangs do not pass the first
-// that waits for a quota, as long as the end of a gang in the namespace may help it.
-func (d *decision) takeTurnAtQuotas(e *entry) Cause {
-	if len(d.Quotas[e.Key.Namespace]) == 0 {
-		return e.Obstacle
+func (q *quotaState) used() corev1.ResourceList { return quotas.Add(q.Status.Used, q.promised) }
+
+// firstOver returns the first charge that its quota has no room for now, as a list that is empty if all fit.
+func firstOver(charges []charge) ([]charge, Cause) {
+	for i, c := range charges {
+		if cause := c.over(c.quota.used()); cause.isSet() {
+			return charges[i : i+1], cause
+		}
 	}
-	charges := d.chargesOf(e, e.Required.podsBySet())
+	return nil, Cause{}
+}
+
+// takeTurnAtQuotas keeps a gang from taking room for pods that it could not create. Gangs do not pass the first
+// that waits for a quota, as long as the ends of other gangs may help it.
+func (d *decision) takeTurnAtQuotas(e *entry, charges []charge) Cause {
 	for _, c := range charges {
-		if cause := c.over(false); cause.isSet() {
+		if cause := c.over(nil); cause.isSet() {
 			return cause
 		}
 	}
 	for _, c := range charges {
-		if holder := d.quotaHolders[c.quota]; holder != nil {
-			return d.behind(e, holder)
+		if c.quota.holder != nil {
+			return d.behind(e, c.quota.holder)
 		}
 	}
-	cause := e.Obstacle
-	awaited := charges
-	if i := slices.IndexFunc(charges, func(c charge) bool { return c.over(true).isSet() }); i >= 0 {
-		cause = charges[i].over(true)
-		awaited = charges[i : i+1]
+	awaited, cause := firstOver(charges)
+	if !cause.isSet() {
+		awaited = charges
+		cause = e.Obstacle
 	}
 	if !cause.isSet() {
 		return Cause{}
 	}
-	if !d.quotaMayFree(e) || !d.couldEverFit(e.Required) {
+	if !d.quotasMayFree(e, awaited) {
 		return d.whileFew(cause, "waits for a quota")
 	}
-	d.holdQuotas(e, awaited)
+	holdQuotas(e, awaited)
 	return cause
 }
 
-// quotaMayFree is false if only the end of a foreign pod could help a gang, or nothing at all.
-func (d *decision) quotaMayFree(e *entry) bool {
-	ns := d.namespace(e.Key.Namespace)
-	if e.Obstacle.isSet() {
-		return ns.hasPlaced || e.ObstacleOutdated
+func (d *decision) quotasMayFree(e *entry, awaited []charge) bool {
+	usedByGangs := false
+	for _, c := range awaited {
+		lasting := d.lastingUse(c.quota)
+		if c.over(lasting).isSet() {
+			return false
+		}
+		passing := quotas.SubtractWithNonNegativeResult(quotas.Mask(c.quota.used(), c.quota.enforced), lasting)
+		usedByGangs = usedByGangs || !quotas.IsZero(passing)
 	}
-	// A quota goes on counting a gang's pods for a moment after the gang has ended.
-	return ns.hasPlaced || !ns.hasForeignPods
+	if e.Obstacle.isSet() {
+		// The template lacks what admission plugins add, so it tells neither the real size nor where the pods fit.
+		return usedByGangs || e.ObstacleOutdated
+	}
+	return d.couldEverFit(e.Required, nil)
 }
 
-func (d *decision) holdQuotas(e *entry, charges []charge) {
+func holdQuotas(e *entry, charges []charge) {
 	for _, c := range charges {
 		if e.Storage == Stored {
-			d.quotaHolders[c.quota] = e
+			c.quota.holder = e
 		}
 	}
 }
 
 // awaitCreation lets the gangs under a quota create their pods one at a time.
-func (d *decision) awaitCreation(e *entry) Cause {
-	if len(d.Quotas[e.Key.Namespace]) == 0 || !d.namespace(e.Key.Namespace).creating {
+func awaitCreation(e *entry, charges []charge) Cause {
+	if !slices.ContainsFunc(charges, func(c charge) bool { return c.quota.creating }) {
 		return Cause{}
 	}
-	charges := d.chargesOf(e, e.Required.podsBySet())
-	if len(charges) == 0 {
-		return Cause{}
-	}
-	d.holdQuotas(e, charges)
+	holdQuotas(e, charges)
 	return Cause{Reason: tracking.Quota, Message: "waits for another gang under the same quota to create its pods"}
-}
-
-// overQuotaWithIdleSeats also counts the gang's seats whose pods have yet to be created.
-func (d *decision) overQuotaWithIdleSeats(e *entry, b Batch) Cause {
-	if len(d.Quotas[e.Key.Namespace]) == 0 {
-		return Cause{}
-	}
-	pods := b.podsBySet()
-	for set, idle := range e.Idle {
-		pods[set] += idle
-	}
-	for _, seat := range e.Seats {
-		pods[seat.Set]++
-	}
-	for _, c := range d.chargesOf(e, pods) {
-		if cause := c.over(true); cause.isSet() {
-			return cause
-		}
-	}
-	return Cause{}
 }

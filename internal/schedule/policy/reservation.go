@@ -16,6 +16,9 @@ const (
 	minimumReplanCost = 128
 )
 
+// maxFailedSearches bounds how many gangs that turn out not to fit are tried node by node behind the first reservation.
+const maxFailedSearches = 32
+
 // Reservation is the claim of a waiting gang. Those behind it may pass only where they cannot delay it.
 type Reservation struct {
 	Holder plan.Key
@@ -78,30 +81,39 @@ func (d *decision) delaysAtLimit(e *entry, b Batch) bool {
 }
 
 func (d *decision) placeBesideReservations(e *entry, b Batch) (fit.Placement, bool) {
+	costly := d.first != nil && fit.NeedsSearch(b.Demands)
+	if costly && d.failedSearches >= maxFailedSearches {
+		return nil, false
+	}
 	applying := d.reservationsAgainst(e)
-	limits := fit.Limits{Avoid: d.avoidedBy(e)}
+	limits := e.limits
 	for _, r := range applying {
 		limits.Reservations = append(limits.Reservations, r.nodes)
 	}
-	placement, fits := d.cluster.Place(b.Demands, limits)
-	if fits || len(applying) != 1 || len(applying[0].Seats) == 0 {
-		return placement, fits
+	if placement, fits := d.cluster.Place(b.Demands, limits); fits {
+		return placement, true
 	}
-	return d.placeAndReplan(b, limits.Avoid, applying[0])
+	if costly && d.cluster.CouldFit(b.Demands, limits) {
+		d.failedSearches++
+	}
+	if len(applying) != 1 || len(applying[0].Seats) == 0 {
+		return nil, false
+	}
+	return d.placeAndReplan(b, e.limits, applying[0])
 }
 
 // placeAndReplan lets a batch onto reserved nodes if the holder would fit on others just as soon.
-func (d *decision) placeAndReplan(b Batch, avoid []string, r *reservation) (fit.Placement, bool) {
+func (d *decision) placeAndReplan(b Batch, limits fit.Limits, r *reservation) (fit.Placement, bool) {
 	cost := max(minimumReplanCost, len(r.Seats))
-	if cost > d.replanBudget {
-		return nil, false
-	}
-	before := d.cluster.Checkpoint()
-	placement, fits := d.cluster.Place(b.Demands, fit.Limits{Avoid: avoid})
-	if !fits {
+	if cost > d.replanBudget || !d.cluster.CouldFit(b.Demands, limits) {
 		return nil, false
 	}
 	d.replanBudget -= cost
+	before := d.cluster.Checkpoint()
+	placement, fits := d.cluster.Place(b.Demands, limits)
+	if !fits {
+		return nil, false
+	}
 	ended := slices.DeleteFunc(slices.Clone(d.placed), func(e *entry) bool {
 		return e == r.holder || r.constrains(e, d.Now)
 	})
@@ -118,7 +130,10 @@ func (d *decision) planSeats(r *reservation, ended []*entry) bool {
 	defer f.close()
 	f.moveTo(len(ended))
 	demands := r.holder.Required.Demands
-	placement, fits := d.cluster.Place(demands, fit.Limits{Avoid: d.avoidedBy(r.holder)})
+	// Room that is idle now is of more use to the gangs that may pass.
+	limits := r.holder.limits
+	limits.Prefer = nodesOf(ended)
+	placement, fits := d.cluster.Place(demands, limits)
 	if !fits {
 		return false
 	}
@@ -132,13 +147,14 @@ func (d *decision) planSeats(r *reservation, ended []*entry) bool {
 
 // reserveNodes is for the first gang that waits for nodes. It cannot start before a reservation that holds it back.
 func (d *decision) reserveNodes(e *entry, heldBackBy *reservation) {
-	if e.Storage != Stored {
+	if e.Storage != Stored || d.failedSearches >= maxFailedSearches {
 		return
 	}
 	order := d.inOrderOfEnding(e)
 	r := &reservation{Reservation: Reservation{Holder: e.Key}, holder: e}
 	needed, fits := d.fewestToEnd(order, 0, e)
 	if !fits {
+		d.failedSearches++
 		return
 	}
 	r.Start = d.timeAfter(order[:needed])
