@@ -12,11 +12,12 @@ import (
 
 // The reasons of a Gang that the checks go by.
 const (
-	reasonNoRoom     = "NoRoom"
-	reasonQueued     = "Queued"
-	reasonQueueLimit = "QueueLimit"
-	reasonQuota      = "Quota"
-	reasonNotBound   = "NotBound"
+	reasonNoRoom      = "NoRoom"
+	reasonQueued      = "Queued"
+	reasonQueueLimit  = "QueueLimit"
+	reasonQuota       = "Quota"
+	reasonNotBound    = "NotBound"
+	reasonNodeRefused = "NodeRefused"
 )
 
 func (g *gangs) settled(time.Time) {
@@ -51,7 +52,7 @@ func (g *gangs) checkStranded(pod *gangPod) {
 
 // mayHoldUpOthers reports whether the gang waits for something that others could take from it.
 func (l *gangLife) mayHoldUpOthers() bool {
-	return slices.Contains([]string{reasonNoRoom, reasonQueueLimit, reasonQuota}, l.Status.Reason)
+	return slices.Contains([]string{reasonNoRoom, reasonNodeRefused, reasonQueueLimit, reasonQuota}, l.Status.Reason)
 }
 
 func (g *gangs) checkWaiting(gang *gangLife, all []*gangLife) {
