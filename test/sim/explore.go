@@ -91,9 +91,6 @@ func (e *explorer) waitLine() string {
 	return when(timed || e.chance(0.1), "wait "+pick(e, "20ms", "20ms", "200ms", "1s", "11s", "45s"))
 }
 
-// Harsh gives some seeds many jobs, and some lasting faults.
-var Harsh bool
-
 func newExplorer(seed uint64) *explorer {
 	e := &explorer{
 		World: New(),
@@ -127,10 +124,10 @@ func newExplorer(seed uint64) *explorer {
 	e.slowWatch = pick(e, "", "pods", "pods", "jobs", "vcjobs", "gangs", "nodes")
 	e.jobs = jobNames[:2]
 	// A seed's cost grows with its jobs, and most races need only two.
-	if e.chance(0.12) && Harsh {
+	if e.chance(0.12) {
 		e.jobs = jobNames[:3+e.IntN(len(jobNames)-2)]
 	}
-	e.lasting = e.chance(0.15) && Harsh
+	e.lasting = e.chance(0.15)
 	if e.lasting {
 		add(lastingMoves, 0, 8, 24)
 	}
@@ -252,7 +249,7 @@ func Replay(lines []script.Line, trace func(string, ...any)) Run {
 
 // Moves returns the names under which Run.Reached counts each sort of line.
 func Moves() (names []string) {
-	ofJobs := slices.Concat(kubeletMoves, userMoves, jobMoves, gangMoves)
+	ofJobs := slices.Concat(kubeletMoves, userMoves, jobMoves, gangMoves, lastingMoves)
 	for _, m := range slices.Concat(machinery, upsets, ofJobs, drainMoves, guardMoves) {
 		names = append(names, "move "+m.name)
 	}

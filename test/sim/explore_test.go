@@ -28,7 +28,6 @@ var (
 
 func TestMain(m *testing.M) {
 	// A seed's heap is tiny, so by default collecting it would take a third of the time.
-	flag.BoolVar(&Harsh, "harsh", false, "draw many jobs and lasting faults")
 	debug.SetGCPercent(1000)
 	m.Run()
 }
@@ -78,6 +77,9 @@ func TestSeeds(t *testing.T) {
 	}
 	wanted := append(
 		Moves(),
+		"move set up 8 jobs",
+		"move bystanders",
+		"denied",
 		"write of a deposed leader",
 		string(audit.RoomTaken),
 		string(audit.LateCreate),
