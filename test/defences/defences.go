@@ -55,7 +55,8 @@ var defences = []defence{
 		{
 			file: "internal/core/engine/engine.go",
 			old:  "	case err != nil:\n",
-			new:  "	case len(trouble.failures) > 0 && trouble.failures[0].Outcome == plan.Conflicted:\n	case err != nil:\n",
+			new: "case len(state.failures) > 0 && state.failures[0].Outcome == plan.Conflicted:\n" +
+				"case err != nil:",
 		},
 	}, scenario: "a conflict on the quota does not leave a Job idle"},
 	{name: "the start-up barrier", removal: []edit{

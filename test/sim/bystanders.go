@@ -8,6 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/verify/audit"
 	"muster.dev/muster/test/script"
 )
@@ -20,7 +23,7 @@ const (
 	bystandersPatience = 20 * time.Second
 )
 
-// The gang has a node and a queue that no other job can use, so nothing can rightly keep it waiting.
+// The gang has a node and a queue that no other job can use.
 var bystanderLines = script.ParseAll(`
 create Queue/spare {}
 create Node/spare {spec: {taints: [{key: spare, effect: NoSchedule}]}, metadata: {labels: {pool: spare}},
@@ -42,14 +45,36 @@ func (w *World) checkBystanders(script.Line) error {
 	}
 	w.runFor(bystandersPatience)
 	w.succeedAll(func(pod *corev1.Pod) bool { return !w.refusesIn(pod.Namespace) })
+	inDoubt := slices.ContainsFunc(script.All(w.stage, plan.Gangs), w.cannotBeFenced)
 	for _, job := range []string{"plain", "gang"} {
-		if facts := w.stage.Facts(job); facts["state"] != "Complete" && facts["state"] != "Completed" {
+		facts := w.stage.Facts(job)
+		finished := facts["state"] == "Complete" || facts["state"] == "Completed"
+		if !finished && (!inDoubt || facts["reason"] != "NoRoom") {
 			w.fail(harmClass, "The job %s/%s has not finished: %s", bystanders, job, facts)
 		}
 	}
 	w.comeToRest()
-	w.heed(slices.DeleteFunc(w.auditor.Settled(w.now), w.aboutRefusedNamespace))
+	findings := slices.DeleteFunc(w.auditor.Settled(w.now), w.aboutRefusedNamespace)
+	if slices.ContainsFunc(script.All(w.stage, plan.Gangs), w.cannotBeFenced) {
+		findings = slices.DeleteFunc(findings, aboutLackOfRoom)
+	}
+	w.heed(findings)
 	return nil
+}
+
+// cannotBeFenced reports whether nothing can rule out a late placement of a Gang. The room
+// that such a placement could name is rightly kept from other gangs.
+func (w *World) cannotBeFenced(g *v1alpha1.Gang) bool {
+	denied := func(verb string, part engine.Subresource) bool {
+		return w.denial(&request{verb: verb, ref: plan.Gangs.Ref(g), part: part}) != nil
+	}
+	mustStay := g.Status.PlacedAt != nil || denied("delete", engine.Whole)
+	return denied("update", engine.Whole) && denied("update", engine.Status) && mustStay
+}
+
+func aboutLackOfRoom(f audit.Finding) bool {
+	g, isGang := f.Evidence[0].Object.(*v1alpha1.Gang)
+	return isGang && g.Status.PlacedAt == nil && g.Status.Reason == "NoRoom"
 }
 
 func (w *World) refusesIn(namespace string) bool {

@@ -14,7 +14,7 @@ import (
 
 func found(pod *corev1.Pod) script.Found { return script.Found{Ref: plan.Pods.Ref(pod), Object: pod} }
 
-// schedulerChores know CPU, cordons and node affinity.
+// schedulerChores know CPU, cordons, the keys of taints and node affinity.
 func (w *World) schedulerChores(pods []*corev1.Pod) (chores []chore) {
 	for _, pod := range pods {
 		if pod.Spec.NodeName != "" || len(pod.Spec.SchedulingGates) > 0 || !script.Active(pod) || w.held["scheduler"] {
@@ -57,7 +57,18 @@ func takes(node *corev1.Node, pod *corev1.Pod, all []*corev1.Pod) bool {
 		}
 	}
 	wanted, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
-	return wanted && (free >= 0 || pod.Spec.Containers[0].Resources.Requests.Cpu().IsZero()) && !node.Spec.Unschedulable
+	hasRoom := free >= 0 || pod.Spec.Containers[0].Resources.Requests.Cpu().IsZero()
+	return wanted && hasRoom && !node.Spec.Unschedulable && tolerates(pod, node)
+}
+
+func tolerates(pod *corev1.Pod, node *corev1.Node) bool {
+	for _, taint := range node.Spec.Taints {
+		covers := func(t corev1.Toleration) bool { return t.Key == "" || t.Key == taint.Key }
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !slices.ContainsFunc(pod.Spec.Tolerations, covers) {
+			return false
+		}
+	}
+	return true
 }
 
 // podCollectorChores fail and then force-delete the pods whose node is gone, and those deleted before they had one.

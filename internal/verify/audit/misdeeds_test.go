@@ -108,7 +108,8 @@ func checksInSource(t *testing.T) map[string]token.Position {
 	rules := map[string]bool{}
 	var calls []*ast.CallExpr
 	names, _ := filepath.Glob("*.go")
-	for _, name := range slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
+	isTest := func(name string) bool { return strings.HasSuffix(name, "_test.go") }
+	for _, name := range slices.DeleteFunc(names, isTest) {
 		file, err := parser.ParseFile(positions, name, nil, parser.SkipObjectResolution)
 		if err != nil {
 			t.Fatal(err)

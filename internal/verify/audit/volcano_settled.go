@@ -87,7 +87,7 @@ func (j *volcanoLife) checkPoliciesFired() {
 		switch {
 		case r.ownEnd != nil && !r.deleted():
 			event = bus.PodFailedEvent
-		// A gated pod has lost no work, and one that has failed may have done so before its kubelet heard of the delete.
+		// A gated pod has lost no work, and a failed one may have failed before its kubelet heard of the delete.
 		case r.evicted && !gated(r.Pod) && (!r.everFailed || r.Status.ObservedGeneration == r.Generation):
 			event = bus.PodEvictedEvent
 		default:
