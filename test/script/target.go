@@ -41,6 +41,7 @@ var (
 		plan.Secrets.Resource,
 		plan.NetworkPolicies.Resource,
 		plan.Claims.Resource,
+		plan.StorageClasses.Resource,
 		plan.PodGuards.Resource,
 		plan.Budgets.Resource,
 		plan.LoadTests.Resource,
