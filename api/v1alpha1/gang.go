@@ -57,6 +57,9 @@ type GangSpec struct {
 	// +optional
 	// +listType=atomic
 	Refusals []NodeRefusal `json:"refusals,omitempty"`
+	// NeverEvicts is set if a pod of the job has the preemptionPolicy Never.
+	// +optional
+	NeverEvicts bool `json:"neverEvicts,omitempty"`
 	// Pools is set if each pod takes a whole node, so that a shortage is best told in nodes.
 	// +optional
 	Pools *NodePools `json:"pools,omitempty"`
@@ -115,6 +118,9 @@ type PodSet struct {
 	// Deferred keeps the set's room while its pods are not to be created yet.
 	// +optional
 	Deferred bool `json:"deferred,omitempty"`
+	// Evictable is set if the job lets the set's pods be evicted. A gang goes whole only if all its sets do.
+	// +optional
+	Evictable bool `json:"evictable,omitempty"`
 }
 
 // GangState is where a gang stands.
@@ -164,6 +170,13 @@ type GangStatus struct {
 	// +optional
 	// +listType=atomic
 	RefusedNodes []string `json:"refusedNodes,omitempty"`
+	// Claim is set while a waiting gang is owed the room of others that are being evicted for it.
+	// +optional
+	Claim *Claim `json:"claim,omitempty"`
+	// Evictions say which claims have taken room from this gang, the newest last.
+	// +optional
+	// +listType=atomic
+	Evictions []Eviction `json:"evictions,omitempty"`
 	// Stamp is "LEADER/VERSION". A leader writes it if it may not write the Gang's annotations.
 	// +optional
 	Stamp string `json:"stamp,omitempty"`

@@ -61,6 +61,8 @@ type Milestone string
 const (
 	Placed    Milestone = "placed"
 	TakenBack Milestone = "taken back"
+	// Evicted is for a write that adds one eviction to the end of a Gang's list.
+	Evicted Milestone = "evicted"
 )
 
 // Reaching adds a milestone, if reached is set.

@@ -77,6 +77,14 @@ const (
 	NodeRefused Reason = "NodeRefused"
 	// TakenBack means that the gang has lost its room, and will queue again.
 	TakenBack Reason = "TakenBack"
+	// BadQueue means that the queue has no way to the root of the tree, or that nobody can tell who may use it.
+	BadQueue Reason = "BadQueue"
+	// QueueForbidden means that the queue is not for the gang's namespace.
+	QueueForbidden Reason = "QueueForbidden"
+	// Evicting means that the gang has a claim, and waits for its victims to stop.
+	Evicting Reason = "Evicting"
+	// Evicted means that another gang has taken the gang's room, or some of it.
+	Evicted Reason = "Evicted"
 )
 
 // IsFailedEffect reports whether the reason is about a write that keeps failing.

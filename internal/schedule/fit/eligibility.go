@@ -48,11 +48,16 @@ func (c *Cluster) eligibilityOf(shape *Shape) *eligibility {
 }
 
 func nodeRules(shape *Shape) rules {
-	return rules{
+	all := rules{
 		{says: "ruled out by its node selector or affinity", passes: startCycle(selectorPlugin, shape.Pod, nil).passes},
 		{says: "cordoned", passes: startCycle(cordonPlugin, shape.Pod, nil).passes},
 		{says: "tainted", passes: startCycle(taintPlugin, shape.Pod, nil).passes},
 	}
+	if shape.groups != nil {
+		inGroups := func(n *node) bool { return shape.groups.Allow(n.Node) }
+		all = append(all, rule{says: "outside the node groups of its queue", passes: inGroups})
+	}
+	return all
 }
 
 func (e *eligibility) includes(n *node) bool {

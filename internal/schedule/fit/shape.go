@@ -20,6 +20,8 @@ type Shape struct {
 	amounts []amount
 	info    *framework.PodInfo
 	ports   []corev1.ContainerPort
+	// groups is nil unless the pod must keep to some node groups.
+	groups *NodeGroups
 	// equivalenceKey is equal for pods that the same nodes are eligible for.
 	equivalenceKey string
 }
