@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"muster.dev/muster/internal/core/engine"
@@ -52,6 +53,9 @@ func createPlain(resource *plan.Resource, obj plan.Object) error {
 		pod.Status.Phase = corev1.PodPending
 	} else if isCustom(resource) || resource == plan.Budgets.Resource {
 		obj.SetGeneration(1)
+	}
+	if namespace, isNamespace := obj.(*corev1.Namespace); isNamespace {
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, namespace.Name)
 	}
 	namespaced := obj.GetNamespace() != ""
 	errs := validation.ValidateObjectMetaAccessor(obj, namespaced, validation.NameIsDNSSubdomain, metadataPath)

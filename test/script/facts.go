@@ -73,11 +73,11 @@ func (s *Stage) Facts(name string) Facts {
 	case *corev1.ConfigMap:
 		return obj.Data
 	case *scheduling.Queue:
-		return Facts{
-			"state":   string(obj.Status.State),
-			"running": fmt.Sprint(obj.Status.Running),
-			"cpu":     obj.Status.Allocated.Cpu().String(),
-		}
+		facts["state"] = string(obj.Status.State)
+		facts.set("running", obj.Status.Running)
+		facts.set("cpu", obj.Status.Allocated.Cpu())
+		facts.listEvents(s, obj.Name)
+		return facts
 	case *batchv1.Job:
 		facts.describeJob(obj)
 	case *grpcv1.LoadTest:
@@ -90,6 +90,7 @@ func (s *Stage) Facts(name string) Facts {
 	}
 	facts.describeGangs(s, name)
 	facts.countPods(s.PodsOf(name))
+	facts.describeRoom(s.PodsOf(name))
 	facts.listEvents(s, name)
 	return facts
 }
@@ -194,6 +195,13 @@ func (f Facts) describePod(pod *corev1.Pod) {
 	f.set("held", held(pod))
 	f.set("managed-fields", len(pod.ManagedFields) > 0)
 	f.set("deleted", pod.DeletionTimestamp != nil)
+	f.set("grace", ptr.Deref(pod.DeletionGracePeriodSeconds, 0))
+	f["disruption"] = ""
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.DisruptionTarget {
+			f["disruption"] = c.Reason + ": " + c.Message
+		}
+	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		f["owner"] = owner.Name
 	}

@@ -136,7 +136,9 @@ func (s *Stage) gangsOf(job string) []*v1alpha1.Gang {
 
 func (f Facts) describeGangs(s *Stage, job string) {
 	f["gang"] = ""
+	f["claim"] = ""
 	for _, g := range s.gangsOf(job) {
 		f.add("gang", string(g.Status.State))
+		f.describeClaim(g.Status.Claim)
 	}
 }

@@ -6,6 +6,7 @@ package script
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -75,11 +76,20 @@ func ParseAll(text string) []Line {
 			line = line.Rest()
 			times = n
 		}
-		for range times {
-			lines = append(lines, line)
+		for i := range times {
+			lines = append(lines, line.numbered(i+1))
 		}
 	}
 	return lines
+}
+
+// numbered puts a number in the place of each % in the line's words.
+func (l Line) numbered(n int) Line {
+	l.Words = slices.Clone(l.Words)
+	for i, word := range l.Words {
+		l.Words[i] = strings.ReplaceAll(word, "%", strconv.Itoa(n))
+	}
+	return l
 }
 
 // Load reads the scenarios in the txtar files that match the patterns.

@@ -82,6 +82,8 @@ var commands = map[string]command{
 	"foreign":          (*Stage).createForeignPod,
 	"vcjob":            (*Stage).createVolcanoJob,
 	"queued":           (*Stage).createQueuedJob,
+	"queue":            (*Stage).createQueue,
+	"work":             (*Stage).createWork,
 	"loadtest":         (*Stage).createLoadTest,
 	"command":          (*Stage).command,
 	"scale":            (*Stage).scale,

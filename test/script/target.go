@@ -25,7 +25,8 @@ var (
 var (
 	// JobResources are those in which a bare name is looked up.
 	JobResources = []*plan.Resource{plan.Jobs.Resource, plan.VolcanoJobs.Resource, plan.LoadTests.Resource}
-	named        = []*plan.Resource{
+	// named lacks Namespaces, which no stock controller is to collect.
+	named = []*plan.Resource{
 		plan.Jobs.Resource,
 		plan.Pods.Resource,
 		plan.Quotas.Resource,
@@ -49,6 +50,9 @@ var (
 )
 
 func resourceOfKind(kind string) (*plan.Resource, error) {
+	if kind == plan.Namespaces.Kind {
+		return plan.Namespaces.Resource, nil
+	}
 	i := slices.IndexFunc(named, func(r *plan.Resource) bool {
 		return (r.Kind == kind && r != plan.VolcanoJobs.Resource) ||
 			(kind == "VolcanoJob" && r == plan.VolcanoJobs.Resource)

@@ -21,6 +21,7 @@ const (
 	GuardsHold            Rule = "promise 6, guards hold"
 	ItSettles             Rule = "promise 7, it settles"
 	ItSaysWhy             Rule = "promise 8, it says why"
+	EvictionsPayOff       Rule = "promise 9, evictions pay off"
 )
 
 // The inherent limits.
@@ -87,13 +88,15 @@ type Auditor struct {
 // New returns an auditor that has seen nothing. The lag applies to the writes that do not have Informed.
 func New(lag time.Duration) *Auditor {
 	f := &findings{lag: lag}
+	g := newGangs(f)
 	return &Auditor{
 		findings: f,
 		checkers: []checker{
-			newBatchJobs(f),
-			newVolcanoJobs(f),
+			newBatchJobs(f, g),
+			newVolcanoJobs(f, g),
 			newLoadTests(f),
-			newGangs(f),
+			g,
+			newEvictions(g),
 			newGuards(f),
 			newOrphans(f),
 		},

@@ -20,14 +20,15 @@ import (
 // batchJobs checks the batch/v1 Jobs whose whole life is in the history.
 type batchJobs struct {
 	*findings
+	gangs   *gangs
 	jobs    map[types.UID]*jobLife
 	inOrder []*jobLife
 	// members has each pod under the Job that controls it now.
 	members map[types.UID]*member
 }
 
-func newBatchJobs(f *findings) *batchJobs {
-	return &batchJobs{findings: f, jobs: map[types.UID]*jobLife{}, members: map[types.UID]*member{}}
+func newBatchJobs(f *findings, g *gangs) *batchJobs {
+	return &batchJobs{findings: f, gangs: g, jobs: map[types.UID]*jobLife{}, members: map[types.UID]*member{}}
 }
 
 // jobLife is what the history has shown of a Job so far.
@@ -45,6 +46,8 @@ type jobLife struct {
 	// demands are retired by the next status write, whose precondition proves that the controller has seen the edit.
 	demands   revisions[demand]
 	takeBacks takeBacks
+	// costsNothing tells the pods that were stopped for an eviction.
+	costsNothing func(types.UID) bool
 	// listed has the pods that were ever in uncountedTerminatedPods, with the write that put them there.
 	listed                   map[types.UID]*Write
 	completed, failedIndexes map[int]bool
@@ -84,13 +87,14 @@ func (b *batchJobs) observeJob(w *Write, job *batchv1.Job) {
 	manager := ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName)
 	if w.Change == Added && (manager == batchv1.JobControllerName || manager == "muster.dev/job-controller") {
 		b.jobs[job.UID] = &jobLife{
-			findings:  b.findings,
-			Job:       job,
-			byName:    map[string]*member{},
-			byUID:     map[types.UID]*member{},
-			byIndex:   map[int][]*member{},
-			takeBacks: takeBacks{},
-			listed:    map[types.UID]*Write{},
+			findings:     b.findings,
+			Job:          job,
+			byName:       map[string]*member{},
+			byUID:        map[types.UID]*member{},
+			byIndex:      map[int][]*member{},
+			takeBacks:    takeBacks{},
+			costsNothing: b.gangs.costsNothing,
+			listed:       map[types.UID]*Write{},
 		}
 		b.inOrder = append(b.inOrder, b.jobs[job.UID])
 	}

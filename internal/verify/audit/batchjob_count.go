@@ -32,6 +32,10 @@ func (j *jobLife) checkCounts(before *batchv1.Job, previous *Write) {
 	}
 	for _, uid := range without(is.Failed, was.Failed) {
 		j.checkListed(uid, "failed", func(m *member) bool { return m.everFailed || m.deleted() || failing })
+		// A Job that fails counts all its pods as failed, and has no retry left to lose.
+		if m := j.byUID[uid]; m != nil && j.costsNothing(uid) && !failing {
+			j.about(m.last, j.last)(EvictionsPayOff, "pod %s was evicted, and was counted as failed", m.Name)
+		}
 	}
 	rise := int(j.Status.Failed - before.Status.Failed)
 	if pods := len(without(was.Failed, is.Failed)); rise != pods {
@@ -114,7 +118,9 @@ func (j *jobLife) checkCompleted(previous *Write) {
 }
 
 func (j *jobLife) checkFailedIndex(index int) {
-	failures := those(j.byIndex[index], func(m *member) bool { return m.everFailed || m.deleted() })
+	failures := those(j.byIndex[index], func(m *member) bool {
+		return (m.everFailed || m.deleted()) && (!j.costsNothing(m.UID) || j.listed[m.UID] != nil)
+	})
 	byRule := slices.ContainsFunc(failures, func(m *member) bool {
 		return j.mayMatch(batchv1.PodFailurePolicyActionFailIndex, m)
 	})

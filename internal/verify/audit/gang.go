@@ -25,8 +25,13 @@ type gangs struct {
 	// ungated has the pods by the key of their Gang, since they pass to a Gang that replaces a deleted one.
 	ungated map[plan.Key][]*gangPod
 
-	nodes                   map[string]*corev1.Node
-	allocatable, capability limits
+	// claiming are the current gangs that have a claim.
+	claiming map[plan.Key]*gangLife
+
+	nodes                  map[string]*corev1.Node
+	allocatable            limits
+	nodeLabels, namespaces labelled
+	trees                  revisions[queueTree]
 	// arrivals has the last write that brought a foreign pod to each node.
 	arrivals map[string]*Write
 	// nodeChanges has the last write that changed which pods each node takes.
@@ -35,7 +40,11 @@ type gangs struct {
 
 type gangLife struct {
 	*v1alpha1.Gang
-	last *Write
+	// specified is the write of the current spec, and deletion may be nil.
+	last, specified, deletion *Write
+	// before is the status before the last write.
+	before v1alpha1.GangStatus
+	terms  *revisions[gangTerms]
 	// seats has each member's node, and placements the write that gave it.
 	seats      map[seat]string
 	placements map[seat]*Write
@@ -50,6 +59,11 @@ type gangPod struct {
 	podLife
 	// stopped is the first write that showed it ended or deleted.
 	stopped *Write
+	// bound is the first write that showed it on a node, and shielded that since which it may not be evicted.
+	bound, shielded *Write
+	// eviction is the write of its Gang that evicted it.
+	eviction                      *Write
+	stoppedAsVictim, endedUnaware bool
 
 	// The other fields are set once it is ungated.
 	placement *Write
@@ -69,7 +83,10 @@ func newGangs(f *findings) *gangs {
 		ungated:     map[plan.Key][]*gangPod{},
 		nodes:       map[string]*corev1.Node{},
 		allocatable: limits{},
-		capability:  limits{},
+		nodeLabels:  labelled{},
+		namespaces:  labelled{},
+		trees:       startingAt(queueTree{}),
+		claiming:    map[plan.Key]*gangLife{},
 		arrivals:    map[string]*Write{},
 		nodeChanges: map[string]*Write{},
 	}
@@ -117,6 +134,8 @@ func (g *gangs) observe(w *Write) {
 	switch obj := w.Object.(type) {
 	case *corev1.Node:
 		g.observeNode(w, obj)
+	case *corev1.Namespace:
+		g.namespaces.observe(w)
 	case *scheduling.Queue:
 		g.observeQueue(w, obj)
 	case *v1alpha1.Gang:
@@ -141,6 +160,12 @@ func (g *gangs) observePod(w *Write, obj *corev1.Pod) {
 	pod.advance(w)
 	if pod.stopped == nil && !pod.active() {
 		pod.stopped = w
+	}
+	if pod.bound == nil && obj.Spec.NodeName != "" {
+		pod.bound = w
+	}
+	if pod.ended() && g.live[obj.UID] != nil {
+		pod.endedUnaware = obj.Status.ObservedGeneration != 0 && obj.Status.ObservedGeneration < obj.Generation
 	}
 	if pod.ended() || pod.gone() {
 		delete(g.live, obj.UID)
@@ -188,6 +213,26 @@ func (l *gangLife) status(set string) v1alpha1.PodSetStatus {
 	return v1alpha1.PodSetStatus{}
 }
 
+func (l *gangLife) seatSize(s seat) quantities { return quantitiesOf(l.status(s.set).Requests) }
+
+// follow carries over what earlier writes have shown. before is nil for a new Gang.
+func (l *gangLife) follow(before *gangLife) {
+	l.specified = l.last
+	l.terms = &revisions[gangTerms]{}
+	if before != nil {
+		l.before = before.Status
+		l.terms = before.terms
+		l.deletion = before.deletion
+		if before.Generation == l.Generation {
+			l.specified = before.specified
+		}
+	}
+	if l.deletion == nil && l.DeletionTimestamp != nil {
+		l.deletion = l.last
+	}
+	l.terms.replace(gangTerms{queue: l.Spec.Queue, class: l.Spec.PriorityClassName}, l.last.At, same)
+}
+
 // newGangLife reads the seats of a Gang. before is nil for a new one.
 func newGangLife(w *Write, obj *v1alpha1.Gang, before *gangLife) *gangLife {
 	gang := &gangLife{Gang: obj, last: w, seats: map[seat]string{}, placements: map[seat]*Write{}}
@@ -203,11 +248,13 @@ func newGangLife(w *Write, obj *v1alpha1.Gang, before *gangLife) *gangLife {
 			}
 		}
 	}
+	gang.follow(before)
 	return gang
 }
 
 func (g *gangs) observeGang(w *Write, obj *v1alpha1.Gang) {
 	key := plan.KeyOf(obj)
+	delete(g.claiming, key)
 	if w.Change == Removed {
 		delete(g.current, key)
 		return
@@ -215,10 +262,17 @@ func (g *gangs) observeGang(w *Write, obj *v1alpha1.Gang) {
 	before := g.current[key]
 	gang := newGangLife(w, obj, before)
 	g.current[key] = gang
+	if obj.Status.Claim != nil {
+		g.claiming[key] = gang
+	}
 	if before == nil {
 		return
 	}
+	if obj.Status.PlacedAt != nil && before.Status.PlacedAt == nil {
+		g.checkAdmitted(gang)
+	}
 	g.checkNewSeats(gang)
+	g.observeClaim(gang, before)
 	for _, set := range obj.Spec.PodSets {
 		if gang.status(set.Name).Released && !before.status(set.Name).Released {
 			g.checkStagePods(gang, set)

@@ -8,12 +8,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/core/plan"
 )
 
-// limits has what each node offers, or each queue allows, over time.
+// limits has what each node offers over time.
 type limits map[string]*revisions[quantities]
 
 // observe takes an object that does not exist as one without amounts.
@@ -25,8 +24,7 @@ func (l limits) observe(w *Write, list corev1.ResourceList) {
 	if w.Change == Removed {
 		list = nil
 	}
-	l[name].add(quantitiesOf(list), quantities.equal)
-	l[name].retire(w.At)
+	l[name].replace(quantitiesOf(list), w.At, quantities.equal)
 }
 
 func (l limits) since(name string, t time.Time) []quantities {
@@ -38,6 +36,7 @@ func (l limits) since(name string, t time.Time) []quantities {
 
 func (g *gangs) observeNode(w *Write, node *corev1.Node) {
 	g.allocatable.observe(w, node.Status.Allocatable)
+	g.nodeLabels.observe(w)
 	if before := g.nodes[node.Name]; before != nil && (w.Change == Removed || !takesTheSamePods(before, node)) {
 		g.nodeChanges[node.Name] = w
 	}
@@ -53,38 +52,43 @@ func takesTheSamePods(a, b *corev1.Node) bool {
 		quantitiesOf(a.Status.Allocatable).equal(quantitiesOf(b.Status.Allocatable))
 }
 
-func (g *gangs) observeQueue(w *Write, queue *scheduling.Queue) {
-	g.capability.observe(w, queue.Spec.Capability)
-}
-
 // claimedNode is where a pod takes room: on its node, or on the one that the scheduler is clearing for it.
 func claimedNode(pod *corev1.Pod) string {
 	return cmp.Or(pod.Spec.NodeName, pod.Status.NominatedNodeName)
 }
 
 func (g *gangs) checkNewSeats(gang *gangLife) {
-	nodes := map[string]bool{}
+	added := map[string]quantities{}
+	total := quantities{}
 	for s, node := range gang.seats {
 		if gang.placements[s] == gang.last {
-			nodes[node] = true
+			added[node] = added[node].plus(gang.seatSize(s))
+			total.add(gang.seatSize(s))
 		}
 	}
-	if len(nodes) == 0 {
+	if len(added) == 0 {
 		return
 	}
-	promised, evidence := g.promised(func(node string) bool { return nodes[node] })
-	for _, node := range slices.Sorted(maps.Keys(nodes)) {
+	promised, evidence := g.promised(func(node string) bool { return added[node] != nil })
+	for _, node := range slices.Sorted(maps.Keys(added)) {
 		g.checkPromised(gang.last, node, promised[node], evidence[node])
+		g.checkNodeGroup(gang, node)
 	}
-	g.checkCapability(gang)
+	g.checkCapability(gang, total)
+	g.checkBesideClaims(gang, added)
+}
+
+// mostOffered is the most that the sender of a write may have seen a node offer.
+func (g *gangs) mostOffered(node string, w *Write) (offered quantities) {
+	for _, earlier := range g.allocatable.since(node, g.horizon(w)) {
+		offered = offered.atLeast(earlier)
+	}
+	return offered
 }
 
 func (g *gangs) checkPromised(placement *Write, node string, promised quantities, evidence []*Write) {
 	const shown = 4
-	var offered quantities
-	for _, earlier := range g.allocatable.since(node, g.horizon(placement)) {
-		offered = offered.atLeast(earlier)
-	}
+	offered := g.mostOffered(node, placement)
 	name := promised.above(offered)
 	if name == "" {
 		return
@@ -93,32 +97,6 @@ func (g *gangs) checkPromised(placement *Write, node string, promised quantities
 	evidence = slices.Compact(evidence)
 	report := g.about(evidence[max(0, len(evidence)-shown):]...)
 	report(WholeGangs, "%g %s of node %s are promised, and it has %g", promised[name], name, node, offered[name])
-}
-
-// checkCapability accepts a placement that is within any capability which admission may have seen.
-func (g *gangs) checkCapability(gang *gangLife) {
-	queue := gang.Spec.Queue
-	used := quantities{}
-	for _, other := range g.current {
-		if other.Spec.Queue != queue {
-			continue
-		}
-		for s := range other.seats {
-			used.add(quantitiesOf(other.status(s.set).Requests))
-		}
-	}
-	var exceeded corev1.ResourceName
-	for _, capability := range g.capability.since(queue, g.horizon(gang.last)) {
-		limited := quantities{}
-		for name := range capability {
-			limited[name] = used[name]
-		}
-		exceeded = limited.above(capability)
-		if exceeded == "" {
-			return
-		}
-	}
-	g.about(gang.last)(WholeGangs, "the queue %s has been given more %s than its capability", queue, exceeded)
 }
 
 // promised sums, by node, the seats and the gangs' pods that are on no seat. Foreign pods are the scheduler's affair.
@@ -148,7 +126,7 @@ func (g *gangs) promised(wanted func(node string) bool) (sums map[string]quantit
 	for key, gang := range g.current {
 		for s, node := range gang.seats {
 			if wanted(node) && !occupied[gangSeat{gang: key, seat: s}] {
-				count(node, quantitiesOf(gang.status(s.set).Requests), gang.last)
+				count(node, gang.seatSize(s), gang.last)
 			}
 		}
 	}

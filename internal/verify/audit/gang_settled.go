@@ -18,15 +18,15 @@ const (
 	reasonQuota       = "Quota"
 	reasonNotBound    = "NotBound"
 	reasonNodeRefused = "NodeRefused"
+	reasonEvicting    = "Evicting"
+	reasonEvicted     = "Evicted"
 )
 
 func (g *gangs) settled(time.Time) {
 	for _, uid := range slices.Sorted(maps.Keys(g.live)) {
 		g.checkStranded(g.live[uid])
 	}
-	inOrder := slices.SortedFunc(maps.Values(g.current), func(a, b *gangLife) int {
-		return compareWrites(a.last, b.last)
-	})
+	inOrder := g.inOrder()
 	for _, gang := range inOrder {
 		takenBack := gang.Status.State == v1alpha1.GangTakenBack
 		if gang.DeletionTimestamp != nil || takenBack || gang.Status.IncompleteSince != nil {
@@ -36,6 +36,11 @@ func (g *gangs) settled(time.Time) {
 		}
 	}
 }
+
+// inOrder returns the current gangs in the order of their last writes.
+func (g *gangs) inOrder() []*gangLife { return slices.SortedFunc(maps.Values(g.current), byLastWrite) }
+
+func byLastWrite(a, b *gangLife) int { return compareWrites(a.last, b.last) }
 
 func (g *gangs) checkStranded(pod *gangPod) {
 	key, _ := seatOf(pod.Pod)
@@ -52,7 +57,8 @@ func (g *gangs) checkStranded(pod *gangPod) {
 
 // mayHoldUpOthers reports whether the gang waits for something that others could take from it.
 func (l *gangLife) mayHoldUpOthers() bool {
-	return slices.Contains([]string{reasonNoRoom, reasonNodeRefused, reasonQueueLimit, reasonQuota}, l.Status.Reason)
+	reasons := []string{reasonNoRoom, reasonNodeRefused, reasonQueueLimit, reasonQuota}
+	return slices.Contains(reasons, l.Status.Reason) || l.Status.Claim != nil
 }
 
 func (g *gangs) checkWaiting(gang *gangLife, all []*gangLife) {
@@ -60,6 +66,8 @@ func (g *gangs) checkWaiting(gang *gangLife, all []*gangLife) {
 	switch status := gang.Status; {
 	case status.Reason == "" || status.Message == "":
 		report(ItSaysWhy, "gang %s waits, and gives no cause", gang.Name)
+	case status.Reason == reasonEvicting && status.Claim == nil:
+		report(ItSaysWhy, "gang %s says that it evicts, and has no claim", gang.Name)
 	case status.Reason == reasonQueued && !slices.ContainsFunc(all, (*gangLife).mayHoldUpOthers):
 		report(ItSettles, "gang %s waits behind nobody", gang.Name)
 	case status.Reason == reasonNoRoom && g.plainlyFits(gang):
@@ -74,6 +82,9 @@ func (g *gangs) plainlyFits(gang *gangLife) bool {
 		return false
 	}
 	used, _ := g.promised(func(string) bool { return true })
+	for node, future := range g.outlook().nodes {
+		used[node] = used[node].atLeast(future)
+	}
 	for _, pod := range g.live {
 		if a := pod.Spec.Affinity; a != nil && a.PodAntiAffinity != nil {
 			return false
@@ -85,7 +96,8 @@ func (g *gangs) plainlyFits(gang *gangLife) bool {
 	}
 	missing := gang.Spec.Minimum
 	for name, node := range g.nodes {
-		if node.Spec.Unschedulable || len(node.Spec.Taints) > 0 {
+		if node.Spec.Unschedulable || len(node.Spec.Taints) > 0 ||
+			!g.trees.current().mayUse(gang.Spec.Queue, node.Labels) {
 			continue
 		}
 		offered := quantitiesOf(node.Status.Allocatable)

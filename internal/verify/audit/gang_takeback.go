@@ -12,19 +12,29 @@ import (
 // schedulersTime is the least that a scheduler must be given to answer before its silence counts.
 const schedulersTime = 15 * time.Second
 
-// takeBacks has the names of a job's Gangs that were taken back.
+// takeBacks has the names of a job's Gangs that were taken back, and whether that was an eviction.
 type takeBacks map[string]bool
 
 func (t takeBacks) observe(gang *v1alpha1.Gang) {
 	if gang.Status.State == v1alpha1.GangTakenBack {
-		t[gang.Name] = true
+		t[gang.Name] = evictedWhole(gang.Status)
 	}
 }
 
 // recalls reports whether the job has been asked to stop a pod at no cost.
 func (t takeBacks) recalls(pod *corev1.Pod) bool {
 	gang, _ := seatOf(pod)
-	return pod.Annotations["muster.dev/recalled"] != "" || t[gang.Name]
+	_, takenBack := t[gang.Name]
+	return pod.Annotations[recalledAnnotation] != "" || takenBack
+}
+
+func (t takeBacks) withoutEvictions() (count int) {
+	for _, evicted := range t {
+		if !evicted {
+			count++
+		}
+	}
+	return count
 }
 
 // checkNotBound checks a take-back for pods that the scheduler did not bind. Something

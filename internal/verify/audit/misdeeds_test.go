@@ -137,3 +137,23 @@ func checksInSource(t *testing.T) map[string]token.Position {
 	}
 	return checks
 }
+
+// The first release let a child exceed its parent's capability, and its histories have no namespaces.
+func TestAHistoryOfTheFirstReleaseIsJudgedWithoutATree(t *testing.T) {
+	for limited, want := range map[string]bool{"top": false, "q": true} {
+		h := play(t, script.ParseAll(`
+node n1 2
+user queue top
+user queue q {parent: top}
+user edit Queue/`+limited+` {capability: {cpu: 1}}
+wait 1m
+gang g
+gang h
+place g n1
+place h n1`))
+		h.Writes = slices.DeleteFunc(h.Writes, func(w *audit.Write) bool { return w.Resource.Kind == "Namespace" })
+		if found := audit.Judge(h); slices.ContainsFunc(found, breaksSafety) != want {
+			t.Errorf("with a capability on %s, the auditor found %v", limited, found)
+		}
+	}
+}

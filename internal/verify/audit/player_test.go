@@ -3,6 +3,7 @@ package audit_test
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -48,9 +49,38 @@ var shorthands = map[string]string{
 		{matchFields: [{key: metadata.name, operator: In, values: [$2]}]}]}}}}}`,
 	"unschedulable": `patch-status Pod/$1 {conditions: [{type: PodScheduled, status: "False", reason: Unschedulable}]}`,
 	"take-back":     `patch-status Gang/$1 {state: TakenBack, reason: NotBound}`,
-	"adopt":         `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
-	"release":       `patch Pod/$1 {metadata: {finalizers: null}}`,
+	// claim GANG NODE claims a seat there. claim-of GANG NODE VICTIM [CAUSE] also names a victim, and
+	// claim-part GANG NODE VICTIM MEMBERS a part of one.
+	"claim": `patch-status Gang/$1 {claim: {id: c, podSets: [{name: w, seats: {$2: "0"}, requests: {cpu: 1}}]}}`,
+	"claim-of": `patch-status Gang/$1 {claim: {id: c, podSets: [{name: w, seats: {$2: "0"}, requests: {cpu: 1}}],
+		victims: [{namespace: test, name: $3, uid: $victim, cause: $cause}]}}`,
+	"claim-part": `patch-status Gang/$1 {claim: {id: c, podSets: [{name: w, seats: {$2: "0"}, requests: {cpu: 1}}],
+		victims: [{namespace: test, name: $3, uid: $victim, cause: Reclaim, members: {w: "$4"}}]}}`,
+	// evict-whole GANG [CAUSE] and evict-part GANG MEMBERS store an eviction.
+	"evict-whole": `patch-status Gang/$1 {state: TakenBack, reason: Evicted,
+		evictions: [{claimID: c, cause: $cause, claimant: test/h}]}`,
+	"evict-part": `patch-status Gang/$1 {evictions: [{claimID: c, cause: Reclaim, members: {w: "$2"}}]}`,
+	"mark":       `patch-status Pod/$1 {conditions: [{type: DisruptionTarget, status: "True", message: was evicted for h}]}`,
+	"adopt":      `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
+	"release":    `patch Pod/$1 {metadata: {finalizers: null}}`,
 }
+
+// contest is what the line of that name stands for. The pod p will do for a Job as well as for a Volcano Job.
+var contest = script.ParseAll(`
+node n1 1
+user queue top evict=reclaim,preempt
+user queue q {parent: top}
+user queue r {parent: top}
+gang g
+place g n1
+gated p g {metadata: {finalizers: [muster.dev/tracking],
+  annotations: {volcano.sh/task-spec: w, volcano.sh/task-index: "0"}}}
+open g n1
+pin p n1
+user edit Pod/p {nodeName: n1}
+gang h {spec: {queue: r}}
+wait 1m
+`)
 
 // player makes a history from a script in which it plays the controller too.
 type player struct {
@@ -73,7 +103,13 @@ func play(t *testing.T, lines []script.Line) *audit.History {
 	p.server = model.New(clock)
 	p.stage = script.NewStage(p.server.As("test"), "test", clock)
 	p.check(p.stage.CreateNamespace(t.Context()))
-	p.server.Changes()
+	p.record(false, time.Time{})
+	p.do(lines)
+	p.history.End = audit.End{At: p.now, Settled: true}
+	return p.history
+}
+
+func (p *player) do(lines []script.Line) {
 	for _, line := range lines {
 		p.now = p.now.Add(time.Millisecond)
 		switch line.Command {
@@ -81,6 +117,8 @@ func play(t *testing.T, lines []script.Line) *audit.History {
 			d, err := time.ParseDuration(line.Word(0))
 			p.check(err)
 			p.now = p.now.Add(d)
+		case "contest":
+			p.do(contest)
 		case "send":
 			p.sent = p.now
 		case "forge":
@@ -93,8 +131,6 @@ func play(t *testing.T, lines []script.Line) *audit.History {
 			p.write(line, true, p.now)
 		}
 	}
-	p.history.End = audit.End{At: p.now, Settled: true}
-	return p.history
 }
 
 func (p *player) check(err error) {
@@ -108,6 +144,10 @@ func (p *player) write(line script.Line, byController bool, sent time.Time) {
 	if err := p.stage.Do(p.Context(), p.expand(line)); err != nil {
 		p.Fatalf("%s: %v", line, err)
 	}
+	p.record(byController, sent)
+}
+
+func (p *player) record(byController bool, sent time.Time) {
 	for _, w := range p.server.Changes() {
 		p.stage.Observe(w.Resource, w.Object, w.Change == audit.Removed)
 		w.ByController = byController
@@ -131,7 +171,15 @@ func (p *player) expand(line script.Line) script.Line {
 	if !known {
 		return line
 	}
-	words := map[string]string{"1": line.Word(0), "2": line.Word(1), "3": line.Word(2), "owner": p.owner()}
+	words := map[string]string{"1": line.Word(0), "2": line.Word(1), "3": line.Word(2), "4": line.Word(3)}
+	words["owner"] = p.owner()
+	words["cause"] = "Reclaim"
+	if slices.Contains(line.Words, "Preempt") {
+		words["cause"] = "Preempt"
+	}
+	if victim := p.stage.Get(plan.Gangs.Resource, line.Word(2)); victim != nil {
+		words["victim"] = string(victim.GetUID())
+	}
 	whole := script.Parse(os.Expand(shorthand, func(name string) string { return words[name] }))
 	if line.Body != "" {
 		merged, err := jsonpatch.MergeMergePatches(p.toJSON(whole.Body), p.toJSON(line.Body))

@@ -48,6 +48,17 @@ func (q quantities) plus(other quantities) quantities {
 	return sum
 }
 
+// of returns the amounts of only those resources that the other has some of.
+func (q quantities) of(other quantities) quantities {
+	some := quantities{}
+	for name, amount := range q {
+		if other[name] > 0 {
+			some[name] = amount
+		}
+	}
+	return some
+}
+
 // above returns a resource of which there is more than the limit, or "".
 func (q quantities) above(limit quantities) corev1.ResourceName {
 	const rounding = 1 + 1e-9

@@ -96,15 +96,39 @@ func (w *Write) String() string {
 		facts = append(facts, fmt.Sprintf("%s (%s)", obj.Status.State, obj.Status.Message))
 	case *v1alpha1.Gang:
 		facts = append(facts, fmt.Sprintf("%s (%s)", obj.Status.State, obj.Status.Reason))
-		for _, set := range obj.Status.PodSets {
-			seats := fmt.Sprint(set.Seats)
-			facts = append(facts, fmt.Sprintf("%s on %.100s, ungated %t", set.Name, seats, set.Released))
-		}
+		facts = append(facts, gangFacts(obj.Status)...)
 	}
 	if w.Object.GetDeletionTimestamp() != nil {
 		facts = append(facts, "deleted")
 	}
 	return strings.Join(facts, ", ")
+}
+
+func gangFacts(status v1alpha1.GangStatus) (facts []string) {
+	for _, set := range status.PodSets {
+		facts = append(facts, fmt.Sprintf("%s on %.100s, ungated %t", set.Name, fmt.Sprint(set.Seats), set.Released))
+	}
+	if claim := status.Claim; claim != nil {
+		for _, set := range claim.PodSets {
+			facts = append(facts, fmt.Sprintf("claims %s on %.100s", set.Name, fmt.Sprint(set.Seats)))
+		}
+		var victims []string
+		for _, victim := range claim.Victims {
+			victims = append(victims, victim.Name+" #"+victim.ResourceVersion+partOf(victim.Members))
+		}
+		facts = append(facts, fmt.Sprintf("victims %.200s", fmt.Sprint(victims)))
+	}
+	for _, e := range those(status.Evictions, func(e v1alpha1.Eviction) bool { return !e.Done }) {
+		facts = append(facts, fmt.Sprintf("%s by %s%s", e.Cause, e.Claimant, partOf(e.Members)))
+	}
+	return facts
+}
+
+func partOf(members map[string]string) string {
+	if len(members) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" of %.100s", fmt.Sprint(members))
 }
 
 func podFacts(pod *corev1.Pod) []string {

@@ -13,6 +13,16 @@ type revisions[T any] struct {
 	retired []time.Time
 }
 
+func startingAt[T any](value T) revisions[T] { return revisions[T]{values: []T{value}} }
+
+func (r *revisions[T]) current() T { return r.values[len(r.values)-1] }
+
+// replace is for a value that the controller learns of only by its watch.
+func (r *revisions[T]) replace(value T, at time.Time, equal func(a, b T) bool) {
+	r.add(value, equal)
+	r.retire(at)
+}
+
 // add appends a value unless it equals the current one.
 func (r *revisions[T]) add(value T, equal func(a, b T) bool) {
 	if len(r.values) == 0 || !equal(r.values[len(r.values)-1], value) {
@@ -39,3 +49,5 @@ func (r *revisions[T]) since(t time.Time) []T {
 }
 
 func same[T comparable](a, b T) bool { return a == b }
+
+func never[T any](_, _ T) bool { return false }

@@ -21,6 +21,7 @@ import (
 // volcanoJobs checks the Volcano Jobs whose whole life is in the history.
 type volcanoJobs struct {
 	*findings
+	gangs    *gangs
 	jobs     map[types.UID]*volcanoLife
 	inOrder  []*volcanoLife
 	replicas map[types.UID]*replica
@@ -28,9 +29,10 @@ type volcanoJobs struct {
 	restartCommands map[types.UID]*bus.Command
 }
 
-func newVolcanoJobs(f *findings) *volcanoJobs {
+func newVolcanoJobs(f *findings, g *gangs) *volcanoJobs {
 	return &volcanoJobs{
 		findings:        f,
+		gangs:           g,
 		jobs:            map[types.UID]*volcanoLife{},
 		replicas:        map[types.UID]*replica{},
 		restartCommands: map[types.UID]*bus.Command{},
@@ -53,6 +55,9 @@ type volcanoLife struct {
 	gangs           map[string]*Write
 	takeBacks       takeBacks
 	restartCommands int
+	// costsNothing tells the pods that were stopped for an eviction. wasVictim is set once the job has had one.
+	costsNothing func(types.UID) bool
+	wasVictim    bool
 }
 
 // size is the part of a job's spec that users can change.
@@ -163,12 +168,13 @@ func (j *volcanoLife) credit(command *bus.Command) {
 
 func (v *volcanoJobs) add(job *volcano.Job) {
 	j := &volcanoLife{
-		findings:  v.findings,
-		Job:       job,
-		byName:    map[string][]*replica{},
-		latest:    map[string]*replica{},
-		gangs:     map[string]*Write{},
-		takeBacks: takeBacks{},
+		findings:     v.findings,
+		Job:          job,
+		byName:       map[string][]*replica{},
+		latest:       map[string]*replica{},
+		gangs:        map[string]*Write{},
+		takeBacks:    takeBacks{},
+		costsNothing: v.gangs.costsNothing,
 	}
 	for _, command := range v.restartCommands {
 		j.credit(command)
@@ -199,6 +205,7 @@ func (v *volcanoJobs) observeJob(w *Write, job *volcano.Job) {
 	if w.Change == Modified {
 		j.checkPhase(before.Status.State.Phase, previous)
 		j.checkCounts(before.Status)
+		j.checkEventOfVictim(before.Status.State)
 	}
 }
 
@@ -240,6 +247,7 @@ func (j *volcanoLife) observeGang(w *Write, gang *v1alpha1.Gang) {
 		delete(j.gangs, gang.Name)
 	}
 	j.takeBacks.observe(gang)
+	j.wasVictim = j.wasVictim || len(gang.Status.Evictions) > 0
 	if w.Change != Added {
 		return
 	}

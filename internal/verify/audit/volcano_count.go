@@ -35,7 +35,7 @@ func (j *volcanoLife) checkCounts(before volcano.JobStatus) {
 	if status.RetryCount <= before.RetryCount {
 		return
 	}
-	causes := j.restartCommands + len(j.takeBacks)
+	causes := j.restartCommands + j.takeBacks.withoutEvictions()
 	for _, r := range j.pods {
 		for _, event := range r.possibleEvents() {
 			if slices.Contains(restartActions, j.policyFor(r, event).Action) {
@@ -43,14 +43,37 @@ func (j *volcanoLife) checkCounts(before volcano.JobStatus) {
 			}
 		}
 	}
-	if int(status.RetryCount) > causes {
-		j.about(j.last)(ExactCounts, "the job has restarted %d times, for at most %d causes", status.RetryCount, causes)
+	switch report := j.about(j.last); {
+	case int(status.RetryCount) <= causes:
+		return
+	case j.wasVictim:
+		report(
+			EvictionsPayOff,
+			"the job was evicted, and has spent %d retries for %d causes",
+			status.RetryCount,
+			causes,
+		)
+	default:
+		report(ExactCounts, "the job has restarted %d times, for at most %d causes", status.RetryCount, causes)
+	}
+}
+
+// checkEventOfVictim finds a policy that has acted on an event which only an eviction could have raised.
+func (j *volcanoLife) checkEventOfVictim(before volcano.JobState) {
+	event := bus.Event(j.Status.State.Reason)
+	if !j.wasVictim || j.Status.State.Reason == before.Reason {
+		return
+	}
+	raised := slices.ContainsFunc(j.pods, func(r *replica) bool { return slices.Contains(r.possibleEvents(), event) })
+	ofPod := event == bus.PodEvictedEvent || event == bus.PodFailedEvent
+	if (ofPod && !raised) || (event == bus.JobUnknownEvent && j.takeBacks.withoutEvictions() == 0) {
+		j.about(j.last)(EvictionsPayOff, "the job was evicted, and a policy took that for %s", event)
 	}
 }
 
 func (r *replica) possibleEvents() []bus.Event {
 	restarted := slices.ContainsFunc(r.containers(), func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 })
-	disrupted := hasCondition(r.Pod, corev1.DisruptionTarget)
+	disrupted := hasCondition(r.Pod, corev1.DisruptionTarget) && !r.job.costsNothing(r.UID)
 	happened := map[bus.Event]bool{
 		bus.PodFailedEvent:     r.everFailed && (r.ownEnd != nil || r.evicted),
 		bus.PodEvictedEvent:    r.evicted || disrupted,

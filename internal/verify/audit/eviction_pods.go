@@ -1,0 +1,96 @@
+package audit
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/plan"
+)
+
+const (
+	recalledAnnotation   = "muster.dev/recalled"
+	evictedForAnnotation = "muster.dev/evicted-for"
+)
+
+// podsCovered returns the active pods that an eviction is about.
+func (e *evictions) podsCovered(gang *gangLife, entry v1alpha1.Eviction) (pods []*gangPod) {
+	for _, pod := range e.live {
+		if key, s := seatOf(pod.Pod); key == plan.KeyOf(gang) && pod.active() && covers(entry.Members, s) {
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortFunc(pods, func(a, b *gangPod) int { return compareWrites(a.first, b.first) })
+	return pods
+}
+
+func (e *evictions) notePodsOf(gang *gangLife, entry v1alpha1.Eviction) {
+	for _, pod := range e.podsCovered(gang, entry) {
+		if pod.eviction == nil {
+			pod.eviction = gang.last
+		}
+	}
+}
+
+// markedAsVictim tells Muster's marks from those of the stock scheduler, which uses the same reason.
+func markedAsVictim(pod *corev1.Pod) bool {
+	return pod.Annotations[evictedForAnnotation] != "" ||
+		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.DisruptionTarget && strings.Contains(c.Message, "evicted for ")
+		})
+}
+
+func (e *evictions) observeVictimsPod(pod *gangPod) {
+	w := pod.last
+	if !unpreemptable(pod) && !isSystemClass(pod.Spec.PriorityClassName) {
+		pod.shielded = nil
+	} else if pod.shielded == nil {
+		pod.shielded = w
+	}
+	if w != pod.stopped || !pod.deleted() || !w.ByController || pod.Spec.NodeName == "" || pod.ended() {
+		return
+	}
+	switch {
+	case pod.eviction != nil:
+		e.checkStop(pod)
+	case markedAsVictim(pod.Pod):
+		e.about(w)(EvictionsPayOff, "pod %s was deleted as a victim, and had not been evicted", pod.Name)
+	}
+}
+
+// checkStop checks the controller's delete of a victim's pod that has a node.
+func (e *evictions) checkStop(pod *gangPod) {
+	w := pod.last
+	report := e.about(pod.eviction, w)
+	whole := evictedWhole(pod.eviction.Object.(*v1alpha1.Gang).Status)
+	// The job may stop the pod for a cause of its own before it hears of the eviction.
+	told := pod.Annotations[recalledAnnotation] != "" || (whole && !e.unseenBy(w, pod.eviction))
+	pod.stoppedAsVictim = told || markedAsVictim(pod.Pod)
+	grace := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+	switch {
+	case told && !hasCondition(pod.Pod, corev1.DisruptionTarget):
+		report(EvictionsPayOff, "pod %s was evicted without the condition DisruptionTarget", pod.Name)
+	case ptr.Deref(pod.DeletionGracePeriodSeconds, 0) < grace:
+		report(EvictionsPayOff, "pod %s was evicted without its grace period", pod.Name)
+	}
+}
+
+// costsNothing reports whether a pod was stopped for an eviction, and did not end before its kubelet heard of that.
+func (g *gangs) costsNothing(uid types.UID) bool {
+	pod := g.pods[uid]
+	return pod != nil && pod.stoppedAsVictim && !pod.endedUnaware
+}
+
+func (e *evictions) checkPodsAtRest() {
+	for _, uid := range slices.Sorted(maps.Keys(e.live)) {
+		pod := e.live[uid]
+		if pod.active() && markedAsVictim(pod.Pod) && controllerUID(pod) != "" {
+			e.about(pod.eviction, pod.last)(ItSettles, "pod %s was evicted, and keeps running", pod.Name)
+		}
+	}
+}
