@@ -164,7 +164,8 @@ func (j *jobLife) checkRelease(m *member) {
 
 // mustList reports whether the pod's end belongs in uncountedTerminatedPods.
 func (j *jobLife) mustList(m *member) bool {
-	if m.afterVerdict || m.guest || j.mayMatch(batchv1.PodFailurePolicyActionIgnore, m) {
+	forgiven := j.costsNothing(m.UID) && !m.won()
+	if m.afterVerdict || m.guest || forgiven || j.mayMatch(batchv1.PodFailurePolicyActionIgnore, m) {
 		return false
 	}
 	recordedAsIndex := m.everSucceeded && (j.completed[m.index] || j.failedIndexes[m.index])

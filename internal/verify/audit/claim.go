@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -24,6 +23,8 @@ type outlook struct {
 func (g *gangs) claimants() []*gangLife {
 	return slices.SortedFunc(maps.Values(g.claiming), byLastWrite)
 }
+
+func keyOfVictim(v v1alpha1.Victim) plan.Key { return plan.Key{Namespace: v.Namespace, Name: v.Name} }
 
 // covers reports whether the members of a victim or of an eviction include a seat.
 func covers(lists map[string]string, s seat) bool {
@@ -108,6 +109,7 @@ func (g *gangs) observeClaim(gang, before *gangLife) {
 	}
 	if was == nil || was.ID != claim.ID {
 		g.checkAdmitted(gang)
+		g.checkShares(gang)
 	}
 	for _, node := range slices.Sorted(maps.Keys(gang.claimed())) {
 		g.checkNodeGroup(gang, node)
@@ -141,7 +143,6 @@ func (g *gangs) checkClaimFits(claimant *gangLife, w *Write) {
 	report := g.about(claimant.last, w)
 	future := g.outlook()
 	claimed := claimant.claimed()
-	total := quantities{}
 	for _, node := range slices.Sorted(maps.Keys(claimed)) {
 		needed := future.nodes[node].plus(g.foreignKnownTo(w, node)).of(claimed[node])
 		if resource := needed.above(g.mostOffered(node, w)); resource != "" {
@@ -149,11 +150,10 @@ func (g *gangs) checkClaimFits(claimant *gangLife, w *Write) {
 				claimant.Name, resource, node)
 			return
 		}
-		total.add(claimed[node])
 	}
 	var over excess
 	for _, seen := range claimant.terms.since(g.horizon(w)) {
-		over = g.overCapability(w, seen.queue, future.queues, total)
+		over = g.overCapability(w, seen.queue, future.queues, sumOf(claimed))
 		if over.queue == "" {
 			return
 		}
@@ -180,11 +180,7 @@ func (g *gangs) checkBesideClaims(gang *gangLife, added map[string]quantities) {
 		return
 	}
 	future := g.outlook()
-	total := quantities{}
-	for _, amount := range added {
-		total.add(amount)
-	}
-	over := g.overCapability(gang.last, gang.Spec.Queue, future.queues, total)
+	over := g.overCapability(gang.last, gang.Spec.Queue, future.queues, sumOf(added))
 	for _, claimant := range g.claimants() {
 		report := g.about(claimant.last, gang.last)
 		claimed := claimant.claimed()
@@ -196,8 +192,7 @@ func (g *gangs) checkBesideClaims(gang *gangLife, added map[string]quantities) {
 				return
 			}
 		}
-		if over.queue != "" && g.trees.current().within(claimant.Spec.Queue, over.queue) &&
-			claims(claimed, over.resource) {
+		if sumOf(claimed)[over.resource] > 0 && g.trees.current().within(claimant.Spec.Queue, over.queue) {
 			report(EvictionsPayOff, "gang %s was given %s of the queue %s that gang %s has claimed",
 				gang.Name, over.resource, over.queue, claimant.Name)
 			return
@@ -205,16 +200,12 @@ func (g *gangs) checkBesideClaims(gang *gangLife, added map[string]quantities) {
 	}
 }
 
-func claims(byNode map[string]quantities, resource corev1.ResourceName) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(byNode)), func(q quantities) bool { return q[resource] > 0 })
-}
-
 // checkClaimAtRest excuses a claim only by a deleted pod that has not ended: a victim's, or one in the claim's way.
 func (g *gangs) checkClaimAtRest(claimant *gangLife) {
 	evidence := []*Write{claimant.last}
 	victims := map[plan.Key]bool{}
 	for _, victim := range claimant.Status.Claim.Victims {
-		key := plan.Key{Namespace: victim.Namespace, Name: victim.Name}
+		key := keyOfVictim(victim)
 		victims[key] = true
 		if gang := g.current[key]; gang != nil {
 			evidence = append(evidence, gang.last)

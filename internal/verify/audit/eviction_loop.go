@@ -45,7 +45,6 @@ func (e *evictions) observeDemand(w *Write) {
 }
 
 func (e *evictions) changesDemand(w *Write) bool {
-	name := w.Object.GetName()
 	switch obj := w.Object.(type) {
 	case *corev1.Pod:
 		pod := e.pods[obj.UID]
@@ -55,9 +54,9 @@ func (e *evictions) changesDemand(w *Write) bool {
 	case *v1alpha1.Gang:
 		return obj.Status.State == v1alpha1.GangTakenBack && !evictedWhole(obj.Status)
 	case *corev1.Node:
-		return w.Change == Added || e.nodeChanges[name] == w
+		return e.roomChange == w
 	case *scheduling.Queue:
-		return w.Change == Removed || e.trees.current()[name] == obj
+		return w.Change == Removed || e.trees.current()[obj.Name] == obj
 	case *batchv1.Job:
 		return e.steady.differs(w, jobDemand{ended: trueCondition(obj, batchv1.JobComplete, batchv1.JobFailed) != nil})
 	case *volcano.Job:

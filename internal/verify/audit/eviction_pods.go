@@ -3,7 +3,6 @@ package audit
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -37,12 +36,15 @@ func (e *evictions) notePodsOf(gang *gangLife, entry v1alpha1.Eviction) {
 	}
 }
 
-// markedAsVictim tells Muster's marks from those of the stock scheduler, which uses the same reason.
+// hasMark tells Muster's DisruptionTarget from those of the scheduler and of drains.
+func hasMark(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue && c.Reason == "EvictionByMuster"
+	})
+}
+
 func markedAsVictim(pod *corev1.Pod) bool {
-	return pod.Annotations[evictedForAnnotation] != "" ||
-		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.DisruptionTarget && strings.Contains(c.Message, "evicted for ")
-		})
+	return pod.Annotations[evictedForAnnotation] != "" || hasMark(pod)
 }
 
 func (e *evictions) observeVictimsPod(pod *gangPod) {
@@ -51,6 +53,12 @@ func (e *evictions) observeVictimsPod(pod *gangPod) {
 		pod.shielded = nil
 	} else if pod.shielded == nil {
 		pod.shielded = w
+	}
+	if pod.mark == nil && hasMark(pod.Pod) {
+		pod.mark = w
+		if pod.eviction == nil {
+			e.about(w)(EvictionsPayOff, "pod %s was marked as a victim, and had not been evicted", pod.Name)
+		}
 	}
 	if w != pod.stopped || !pod.deleted() || !w.ByController || pod.Spec.NodeName == "" || pod.ended() {
 		return
@@ -80,10 +88,15 @@ func (e *evictions) checkStop(pod *gangPod) {
 	}
 }
 
-// costsNothing reports whether a pod was stopped for an eviction, and did not end before its kubelet heard of that.
+// costsNothing reports whether a pod's job may hold no failure against it. A marked pod can fail before its delete,
+// when its peers stop.
 func (g *gangs) costsNothing(uid types.UID) bool {
 	pod := g.pods[uid]
-	return pod != nil && pod.stoppedAsVictim && !pod.endedUnaware
+	if pod == nil || pod.eviction == nil {
+		return false
+	}
+	markedInTime := pod.mark != nil && (pod.stopped == nil || compareWrites(pod.mark, pod.stopped) < 0)
+	return markedInTime || (pod.stoppedAsVictim && !pod.endedUnaware)
 }
 
 func (e *evictions) checkPodsAtRest() {

@@ -36,6 +36,9 @@ type gangs struct {
 	arrivals map[string]*Write
 	// nodeChanges has the last write that changed which pods each node takes.
 	nodeChanges map[string]*Write
+	// roomChange is the last write that changed what the nodes have for gangs, and useFell the last that took seats, a
+	// claim or a pod from a gang.
+	roomChange, useFell *Write
 }
 
 type gangLife struct {
@@ -61,8 +64,8 @@ type gangPod struct {
 	stopped *Write
 	// bound is the first write that showed it on a node, and shielded that since which it may not be evicted.
 	bound, shielded *Write
-	// eviction is the write of its Gang that evicted it.
-	eviction                      *Write
+	// eviction is the write of its Gang that evicted it, and mark the first that showed Muster's DisruptionTarget.
+	eviction, mark                *Write
 	stoppedAsVictim, endedUnaware bool
 
 	// The other fields are set once it is ungated.
@@ -167,6 +170,9 @@ func (g *gangs) observePod(w *Write, obj *corev1.Pod) {
 	if pod.ended() && g.live[obj.UID] != nil {
 		pod.endedUnaware = obj.Status.ObservedGeneration != 0 && obj.Status.ObservedGeneration < obj.Generation
 	}
+	if pod.ended() || pod.gone() || pod.stopped == w {
+		g.noteDeparture(pod, g.current[key] == nil)
+	}
 	if pod.ended() || pod.gone() {
 		delete(g.live, obj.UID)
 	} else {
@@ -183,6 +189,17 @@ func (g *gangs) observePod(w *Write, obj *corev1.Pod) {
 	}
 	if pod.placement != nil {
 		pod.noteScheduling()
+	}
+}
+
+func (g *gangs) noteDeparture(pod *gangPod, withoutGang bool) {
+	switch {
+	case g.live[pod.UID] == nil:
+		return
+	case withoutGang:
+		g.roomChange = pod.last
+	default:
+		g.useFell = pod.last
 	}
 }
 
@@ -257,6 +274,7 @@ func (g *gangs) observeGang(w *Write, obj *v1alpha1.Gang) {
 	delete(g.claiming, key)
 	if w.Change == Removed {
 		delete(g.current, key)
+		g.useFell = w
 		return
 	}
 	before := g.current[key]
@@ -267,6 +285,9 @@ func (g *gangs) observeGang(w *Write, obj *v1alpha1.Gang) {
 	}
 	if before == nil {
 		return
+	}
+	if len(gang.seats) < len(before.seats) || (obj.Status.Claim == nil && before.Status.Claim != nil) {
+		g.useFell = w
 	}
 	if obj.Status.PlacedAt != nil && before.Status.PlacedAt == nil {
 		g.checkAdmitted(gang)

@@ -40,6 +40,9 @@ func (g *gangs) observeNode(w *Write, node *corev1.Node) {
 	if before := g.nodes[node.Name]; before != nil && (w.Change == Removed || !takesTheSamePods(before, node)) {
 		g.nodeChanges[node.Name] = w
 	}
+	if g.nodes[node.Name] == nil || g.nodeChanges[node.Name] == w {
+		g.roomChange = w
+	}
 	g.nodes[node.Name] = node
 	if w.Change == Removed {
 		delete(g.nodes, node.Name)
@@ -59,11 +62,9 @@ func claimedNode(pod *corev1.Pod) string {
 
 func (g *gangs) checkNewSeats(gang *gangLife) {
 	added := map[string]quantities{}
-	total := quantities{}
 	for s, node := range gang.seats {
 		if gang.placements[s] == gang.last {
 			added[node] = added[node].plus(gang.seatSize(s))
-			total.add(gang.seatSize(s))
 		}
 	}
 	if len(added) == 0 {
@@ -74,7 +75,8 @@ func (g *gangs) checkNewSeats(gang *gangLife) {
 		g.checkPromised(gang.last, node, promised[node], evidence[node])
 		g.checkNodeGroup(gang, node)
 	}
-	g.checkCapability(gang, total)
+	g.checkCapability(gang, sumOf(added))
+	g.checkGuarantees(gang, sumOf(added))
 	g.checkBesideClaims(gang, added)
 }
 

@@ -60,7 +60,7 @@ var shorthands = map[string]string{
 	"evict-whole": `patch-status Gang/$1 {state: TakenBack, reason: Evicted,
 		evictions: [{claimID: c, cause: $cause, claimant: test/h}]}`,
 	"evict-part": `patch-status Gang/$1 {evictions: [{claimID: c, cause: Reclaim, members: {w: "$2"}}]}`,
-	"mark":       `patch-status Pod/$1 {conditions: [{type: DisruptionTarget, status: "True", message: was evicted for h}]}`,
+	"mark":       `patch-status Pod/$1 {conditions: [{type: DisruptionTarget, status: "True", reason: EvictionByMuster}]}`,
 	"adopt":      `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
 	"release":    `patch Pod/$1 {metadata: {finalizers: null}}`,
 }

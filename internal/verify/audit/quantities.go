@@ -8,6 +8,9 @@ import (
 	helpers "k8s.io/component-helpers/resource"
 )
 
+// rounding is by how much a sum of floats may seem too large.
+const rounding = 1 + 1e-9
+
 type quantities map[corev1.ResourceName]float64
 
 func quantitiesOf(list corev1.ResourceList) quantities {
@@ -41,6 +44,12 @@ func (q quantities) add(other quantities) {
 	}
 }
 
+func (q quantities) subtract(other quantities) {
+	for name, amount := range other {
+		q[name] -= amount
+	}
+}
+
 func (q quantities) plus(other quantities) quantities {
 	sum := quantities{}
 	sum.add(q)
@@ -61,7 +70,6 @@ func (q quantities) of(other quantities) quantities {
 
 // above returns a resource of which there is more than the limit, or "".
 func (q quantities) above(limit quantities) corev1.ResourceName {
-	const rounding = 1 + 1e-9
 	for _, name := range slices.Sorted(maps.Keys(q)) {
 		if q[name] > limit[name]*rounding {
 			return name

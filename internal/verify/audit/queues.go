@@ -104,8 +104,8 @@ func (t queueTree) ranLongEnough(name string, ran time.Duration) bool {
 
 // shieldsFrom reports whether a queue that holds the victim and not the claimant is not reclaimable.
 func (t queueTree) shieldsFrom(victim, claimant string) bool {
-	return slices.ContainsFunc(t.path(victim), func(name string) bool {
-		return t[name] != nil && !ptr.Deref(t[name].Spec.Reclaimable, true) && !t.within(claimant, name)
+	return slices.ContainsFunc(t.apart(victim, claimant), func(name string) bool {
+		return !ptr.Deref(t[name].Spec.Reclaimable, true)
 	})
 }
 

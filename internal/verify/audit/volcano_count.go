@@ -73,9 +73,10 @@ func (j *volcanoLife) checkEventOfVictim(before volcano.JobState) {
 
 func (r *replica) possibleEvents() []bus.Event {
 	restarted := slices.ContainsFunc(r.containers(), func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 })
-	disrupted := hasCondition(r.Pod, corev1.DisruptionTarget) && !r.job.costsNothing(r.UID)
+	forgiven := r.job.costsNothing(r.UID)
+	disrupted := hasCondition(r.Pod, corev1.DisruptionTarget) && !forgiven
 	happened := map[bus.Event]bool{
-		bus.PodFailedEvent:     r.everFailed && (r.ownEnd != nil || r.evicted),
+		bus.PodFailedEvent:     r.everFailed && (r.ownEnd != nil || r.evicted) && !forgiven,
 		bus.PodEvictedEvent:    r.evicted || disrupted,
 		bus.TaskCompletedEvent: r.everSucceeded,
 		bus.TaskFailedEvent:    restarted,
