@@ -51,6 +51,7 @@ linters:
             - muster.dev/muster/internal/core/
             - muster.dev/muster/internal/kinds$
             - muster.dev/muster/internal/kinds/workload$
+            - muster.dev/muster/internal/schedule/
             - muster.dev/muster/internal/version$
             - muster.dev/muster/internal/yamlfile$
         # The auditor shares no code with the decisions that it checks.

@@ -14,10 +14,8 @@ type Claim struct {
 	// +listType=map
 	// +listMapKey=name
 	PodSets []PodSetStatus `json:"podSets"`
-	// Victims is empty if the pods that are stopping anyway leave enough.
-	// +optional
 	// +listType=atomic
-	Victims []Victim `json:"victims,omitempty"`
+	Victims []Victim `json:"victims"`
 }
 
 // EvictionCause is the right by which one gang evicts another.

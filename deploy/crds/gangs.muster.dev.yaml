@@ -68,6 +68,10 @@ spec:
               minimum:
                 format: int32
                 type: integer
+              neverEvicts:
+                description: NeverEvicts is set if a pod of the job has the preemptionPolicy
+                  Never.
+                type: boolean
               podSets:
                 items:
                   description: PodSet is a number of like pods. Its members are numbers,
@@ -76,6 +80,10 @@ spec:
                     deferred:
                       description: Deferred keeps the set's room while its pods are
                         not to be created yet.
+                      type: boolean
+                    evictable:
+                      description: Evictable is set if the job lets the set's pods
+                        be evicted. A gang goes whole only if all its sets do.
                       type: boolean
                     groupSize:
                       description: GroupSize makes each run of so many members get
@@ -205,6 +213,142 @@ spec:
           status:
             description: GangStatus is what a gang has been given.
             properties:
+              claim:
+                description: Claim is set while a waiting gang is owed the room of
+                  others that are being evicted for it.
+                properties:
+                  at:
+                    format: date-time
+                    type: string
+                  id:
+                    description: ID differs between any two claims.
+                    type: string
+                  podSets:
+                    description: PodSets has the seats that the gang's minimum will
+                      take. No other gang gets that room.
+                    items:
+                      description: PodSetStatus is the room of a pod set.
+                      properties:
+                        name:
+                          type: string
+                        released:
+                          description: Released is set, for good, before the first
+                            pod of the set is ungated.
+                          type: boolean
+                        requests:
+                          additionalProperties:
+                            maxItems: 0
+                            maxProperties: 0
+                            minItems: 1
+                            minProperties: 1
+                            not:
+                              enum:
+                              - true
+                              - false
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: Requests is the size of each seat.
+                          type: object
+                        seats:
+                          additionalProperties:
+                            type: string
+                          description: Seats lists, by node, the members that have
+                            room there.
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  victims:
+                    items:
+                      description: Victim is a Gang that is to be evicted, whole or
+                        in part.
+                      properties:
+                        cause:
+                          description: EvictionCause is the right by which one gang
+                            evicts another.
+                          type: string
+                        job:
+                          type: string
+                        members:
+                          additionalProperties:
+                            type: string
+                          description: Members lists, by pod set, members above the
+                            minimum. Without any, the gang goes whole.
+                          type: object
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        resourceVersion:
+                          description: ResourceVersion is the only version of the
+                            Gang that may be evicted for the claim.
+                          type: string
+                        uid:
+                          description: |-
+                            UID is a type that holds unique ID values, including UUIDs.  Because we
+                            don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                            intent and helps make sure that UIDs and names do not get conflated.
+                          type: string
+                      required:
+                      - cause
+                      - job
+                      - name
+                      - namespace
+                      - resourceVersion
+                      - uid
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - at
+                - id
+                - podSets
+                - victims
+                type: object
+              evictions:
+                description: Evictions say which claims have taken room from this
+                  gang, the newest last.
+                items:
+                  description: Eviction is a victim's record of a claim. Storing it
+                    is what evicts the gang.
+                  properties:
+                    at:
+                      format: date-time
+                      type: string
+                    cause:
+                      description: EvictionCause is the right by which one gang evicts
+                        another.
+                      type: string
+                    claimID:
+                      type: string
+                    claimant:
+                      description: Claimant is the job that takes the room, as "NAMESPACE/NAME".
+                      type: string
+                    claimantQueue:
+                      type: string
+                    done:
+                      description: Done is set once those members have lost their
+                        seats, and their job has been asked to stop their pods.
+                      type: boolean
+                    members:
+                      additionalProperties:
+                        type: string
+                      description: Members lists, by pod set, the members above the
+                        minimum that are evicted. Without any, the gang goes whole.
+                      type: object
+                  required:
+                  - at
+                  - cause
+                  - claimID
+                  - claimant
+                  - claimantQueue
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               heededRefusal:
                 description: HeededRefusal is the serial of the latest refusal whose
                   node has lost its idle seats.

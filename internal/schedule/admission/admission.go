@@ -8,6 +8,8 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
@@ -15,6 +17,7 @@ import (
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/schedule/policy"
+	"muster.dev/muster/internal/schedule/queues"
 )
 
 // Admission is the reconciler that places gangs. It has one key, so it decides serially.
@@ -66,22 +69,30 @@ func (Admission) Watches() []plan.Watch {
 		plan.Watch{
 			Resource: plan.Gangs.Resource,
 			Concerns: wakeIfShort,
-			Indexes:  []*plan.Index{shortGangs.Index, allGangs.Index},
+			Indexes:  []*plan.Index{shortGangs.Index, allGangs.Index, gangsByJob.Index},
 		},
 		plan.Watch{Resource: plan.Nodes.Resource, Concerns: wakeIfShort, Indexes: []*plan.Index{allNodes.Index}},
-		plan.Watch{Resource: plan.Queues.Resource, Concerns: wakeIfShort},
+		plan.Watch{Resource: plan.Queues.Resource, Concerns: wakeIfShort, Ignores: onlyCounts},
 		plan.Watch{Resource: plan.Quotas.Resource, Concerns: wakeIfShort, Indexes: []*plan.Index{gang.Quotas.Index}},
 		plan.Watch{Resource: plan.PriorityClasses.Resource, Concerns: wakeIfShort},
 	)
 }
 
+// onlyCounts is true for an update of a queue that changes none of its rules.
+func onlyCounts(before, after plan.Object) bool {
+	a := before.(*scheduling.Queue)
+	b := after.(*scheduling.Queue)
+	sameState := a.UID == b.UID && queues.IsOpen(a) == queues.IsOpen(b)
+	return sameState && maps.Equal(a.Annotations, b.Annotations) && equality.Semantic.DeepEqual(a.Spec, b.Spec)
+}
+
 // sameRoom is true for most updates of a pod, such as those of its conditions.
 func sameRoom(a, b *corev1.Pod) bool {
 	sameState := a.UID == b.UID && gang.Live(a) == gang.Live(b) && tracking.Active(a) == tracking.Active(b)
-	samePlace := roomOf(a) == roomOf(b) && gang.KeyOf(a) == gang.KeyOf(b) &&
-		len(a.OwnerReferences) == len(b.OwnerReferences)
+	samePlace := roomOf(a) == roomOf(b) && gang.KeyOf(a) == gang.KeyOf(b)
+	sameHolder := len(a.OwnerReferences) == len(b.OwnerReferences) && gang.Recalled(a) == gang.Recalled(b)
 	// Another controller may change where a gated pod fits.
-	if !sameState || !samePlace || tracking.Gated(a) || !maps.Equal(a.Labels, b.Labels) {
+	if !sameState || !samePlace || !sameHolder || tracking.Gated(a) || !maps.Equal(a.Labels, b.Labels) {
 		return false
 	}
 	return !gang.Live(a) || maps.Equal(fit.NeedsOf(a), fit.NeedsOf(b))
@@ -117,6 +128,7 @@ func decide(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 		message := "cannot be placed, because the controller cannot list " + resource.GroupResource().String()
 		outcomes := make([]policy.Outcome, len(gangs))
 		for i := range outcomes {
+			outcomes[i].Claim = gangs[i].request.Claim
 			outcomes[i].Cause = policy.Cause{Reason: tracking.Unlisted, Message: message}
 		}
 		return policy.Decision{Outcomes: outcomes}

@@ -30,12 +30,14 @@ func planFences(s plan.Snapshot, gangs []*parsedGang) fencing {
 	}
 	f := fencing{failures: failures, storage: make([]policy.Storage, len(gangs))}
 	for i, g := range gangs {
-		if !g.short {
-			continue
-		}
 		failed := failures[g.request.Key]
 		lasting := failed != nil && s.Now.Sub(failed.Since) >= fencePatience
 		switch {
+		case !g.short && lasting:
+			// It was to be evicted.
+			f.storage[i] = policy.Refused
+		case !g.short:
+			continue
 		case !gang.Stamped(g.Gang, s.Leader) || mayLand(failed):
 			f.storage[i] = policy.InDoubt
 			f.fences = append(f.fences, nextFence(g.Gang, s.Leader, failed, lasting).InIsolation())

@@ -72,6 +72,8 @@ type gangPass struct {
 	plan.Snapshot
 	// fences go before the Gang is written, and actions after.
 	fences, actions []plan.Effect
+	// recalls are those of evicted members.
+	recalls []plan.Effect
 	// hold is why a pod that has a seat cannot start yet. stageHeld is set if a whole stage waits for that.
 	hold      tracking.Blocker
 	stageHeld bool
@@ -109,13 +111,15 @@ func (p *gangPass) finalize() {
 		hadSeats = hadSeats || len(set.Seats) > 0
 		p.vacateAll(set)
 	}
+	p.fenceVictims()
 	p.result.Then(p.fences...)
 	finalizerStuck := slices.ContainsFunc(p.FailedEffects, func(failed plan.FailedEffect) bool {
 		return failed.Target.Resource == plan.Gangs.Resource && failed.Verb == plan.Patch &&
 			failed.Outcome == plan.Refused
 	})
-	if finalizerStuck && hadSeats {
+	if finalizerStuck && (hadSeats || p.Status.Claim != nil) {
 		// Other gangs can have the room, although this one cannot go.
+		p.Status.Claim = nil
 		p.result.Then(plan.Gangs.WriteStatus(p.Edited()))
 		return
 	}
@@ -123,6 +127,12 @@ func (p *gangPass) finalize() {
 }
 
 func (p *gangPass) maintain() {
+	p.carryOutEvictions()
+	if len(p.recalls) > 0 {
+		// The rest of the pass would act on those pods as they were.
+		p.result.Then(p.recalls...)
+		return
+	}
 	for _, set := range p.Sets {
 		p.vacateUseless(set)
 	}

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
@@ -30,7 +31,7 @@ type parsedGang struct {
 	dependsOnPods bool
 	obstacle      policy.Cause
 	// seats has all of them as if none had its pod, and seatIndex their places in that list.
-	seats     []policy.Pod
+	seats     []policy.Seat
 	seatIndex map[gang.Seat]int
 }
 
@@ -45,9 +46,12 @@ func parseGang(g *v1alpha1.Gang) *parsedGang {
 	p.seatIndex = map[gang.Seat]int{}
 	for _, set := range roster.Sets {
 		shape := fit.NewShape(set.Shape(), set.SeatSize())
+		evicted := beingEvicted(g.Status, set.Name)
 		for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
 			p.seatIndex[gang.Seat{Set: set.Name, Member: member}] = len(p.seats)
-			p.seats = append(p.seats, policy.Pod{Shape: shape, Node: set.Seats[member]})
+			leaving := p.request.Ending || evicted.Has(member)
+			pod := policy.Pod{Shape: shape, Node: set.Seats[member], Leaving: leaving}
+			p.seats = append(p.seats, policy.Seat{Set: set.Name, Member: member, Pod: pod})
 		}
 	}
 	return p
@@ -72,7 +76,10 @@ func requestOf(roster *gang.Roster) *policy.Request {
 	g := roster.Gang
 	r := &policy.Request{
 		Key:      plan.KeyOf(g),
+		UID:      g.UID,
 		Job:      g.Name,
+		Ending:   !roster.Open(),
+		Claim:    claimOf(roster),
 		Queue:    g.Spec.Queue,
 		QueuedAt: g.Spec.QueuedAt.Time,
 		Duration: time.Duration(g.Spec.ExpectedSeconds) * time.Second,
@@ -91,8 +98,38 @@ func requestOf(roster *gang.Roster) *policy.Request {
 	}
 	if roster.Open() {
 		addQuotaUse(r, roster)
+		addEvictable(r, roster)
+	}
+	if g.DeletionTimestamp == nil && (roster.Open() || gang.EvictedWhole(g.Status)) {
+		r.Demand = demandOf(roster)
+	}
+	for _, eviction := range g.Status.Evictions {
+		r.EvictedFor = append(r.EvictedFor, eviction.ClaimID)
 	}
 	return r
+}
+
+func demandOf(roster *gang.Roster) fit.Amounts {
+	demand := fit.Amounts{}
+	for _, set := range roster.Sets {
+		demand.Add(set.SeatSize(), set.Wanted.Len())
+	}
+	return demand
+}
+
+func addEvictable(r *policy.Request, roster *gang.Roster) {
+	r.Evictable = true
+	for _, set := range roster.Sets {
+		r.Evictable = r.Evictable && set.Evictable
+		if !set.Evictable || set.Wanted.Len() == set.Wanted.Common(set.Needed) {
+			continue
+		}
+		if r.Surplus == nil {
+			r.Surplus = map[string]policy.Surplus{}
+		}
+		members := slices.DeleteFunc(slices.Collect(set.Wanted.All()), set.Needed.Has)
+		r.Surplus[set.Name] = policy.Surplus{Members: intset.Of(members...), GroupSize: int(set.GroupSize)}
+	}
 }
 
 // rankOf knows that an earlier release had one reservation, and no ranks.

@@ -17,16 +17,20 @@ import (
 func store(s plan.Snapshot, gangs []*parsedGang, f fencing, decision policy.Decision) plan.Plan {
 	p := plan.Plan{Recheck: decision.Recheck, Unhurried: true}
 	l := lineOf(s, gangs, decision.Outcomes)
+	claims := planClaims(s, gangs, f, decision.Outcomes)
+	p.Unhurried = !claims.urgent
 	var urgent, reworded []int
 	for i, g := range gangs {
 		outcome := &decision.Outcomes[i]
-		if !g.short || f.storage[i] == policy.InDoubt || !differs(g.Status, outcome) {
+		newClaim := !sameClaim(g.Status.Claim, claims.next[i])
+		writable := g.short && f.storage[i] != policy.InDoubt && !claims.leftAlone[i]
+		if !writable || (!newClaim && !differs(g.Status, outcome)) {
 			continue
 		}
 		switch {
-		case l.carries(g) && onlyMovesUp(g.Status, outcome, l.contested):
+		case !newClaim && l.carries(g) && onlyMovesUp(g.Status, outcome, l.contested):
 			p.RecheckBy(l.movingUntil)
-		case onlyRewords(g.Status, outcome):
+		case !newClaim && onlyRewords(g.Status, outcome):
 			reworded = append(reworded, i)
 		default:
 			urgent = append(urgent, i)
@@ -37,9 +41,9 @@ func store(s plan.Snapshot, gangs []*parsedGang, f fencing, decision policy.Deci
 	if p.Unhurried {
 		due = append(due, reworded...)
 	}
-	writes := f.fences
+	writes := append(f.fences, claims.effects...)
 	for _, i := range due {
-		writes = append(writes, statusWrite(gangs[i].Gang, decision.Outcomes[i], s.Now))
+		writes = append(writes, statusWrite(gangs[i].Gang, decision.Outcomes[i], claims.next[i], s.Now))
 	}
 	p.Then(writes...)
 	return p
@@ -69,8 +73,9 @@ func onlyMovesUp(status v1alpha1.GangStatus, outcome *policy.Outcome, contested 
 	return inLine(tracking.Reason(status.Reason)) && inLine(outcome.Cause.Reason)
 }
 
-func statusWrite(g *v1alpha1.Gang, outcome policy.Outcome, now time.Time) plan.Effect {
+func statusWrite(g *v1alpha1.Gang, outcome policy.Outcome, claim *v1alpha1.Claim, now time.Time) plan.Effect {
 	r := gang.Parse(g)
+	r.Status.Claim = claim
 	r.Status.Reserved = outcome.NextRank > 0
 	r.Status.ReservedRank = outcome.NextRank
 	if !gang.OnHold(r.Status) {
@@ -86,12 +91,6 @@ func statusWrite(g *v1alpha1.Gang, outcome policy.Outcome, now time.Time) plan.E
 	} else if r.Status.PlacedAt == nil {
 		r.Status.State = v1alpha1.GangWaiting
 	}
-	for _, seat := range outcome.Seats {
-		set := r.Set(seat.Set)
-		if len(set.Seats) == 0 {
-			set.Requests = seat.Shape.Needs.List()
-		}
-		set.Seats[seat.Member] = seat.Node
-	}
+	addSeats(r, outcome.Seats)
 	return plan.Gangs.WriteStatus(r.Edited()).Reaching(plan.Placed, outcome.Placed).InIsolation()
 }

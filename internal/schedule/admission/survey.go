@@ -2,10 +2,11 @@ package admission
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
-	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
@@ -13,6 +14,7 @@ import (
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/schedule/policy"
+	"muster.dev/muster/internal/schedule/queues"
 )
 
 // A decision reads all gangs, nodes and pods, of which few have changed since the last. So the view keeps them parsed.
@@ -51,8 +53,9 @@ type parsedPod struct {
 
 func parsePod(pod *corev1.Pod) *parsedPod {
 	_, seat := gang.SeatOf(pod)
+	leaving := pod.DeletionTimestamp != nil || (gang.Enrolled(pod) && gang.Recalled(pod))
 	return &parsedPod{
-		Pod:       policy.Pod{Shape: fit.ShapeOf(pod), Node: roomOf(pod)},
+		Pod:       policy.Pod{Shape: fit.ShapeOf(pod), Node: roomOf(pod), Leaving: leaving},
 		gang:      gang.KeyOf(pod),
 		seat:      seat,
 		nominated: gang.NodeOf(pod) == "",
@@ -65,12 +68,9 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 		Now:     s.Now,
 		Nodes:   allNodes.Derived(s.View, all),
 		Catalog: s.View,
-		Queues:  map[string]policy.Queue{},
+		Queues:  queues.NewTree(plan.Queues.All(s.View)),
 		Quotas:  map[string][]*corev1.ResourceQuota{},
 		Gangs:   make([]policy.Gang, len(gangs)),
-	}
-	for _, q := range plan.Queues.All(s.View) {
-		in.Queues[q.Name] = rulesOf(q)
 	}
 	// Without the list, a quota shows when a create is refused, and the gang is taken back whole.
 	if s.View.Listed(plan.Quotas.Resource) {
@@ -88,25 +88,81 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 			podsByGang[pod.gang] = append(podsByGang[pod.gang], pod)
 		}
 	}
-	priorities := PrioritiesOf(plan.PriorityClasses.All(s.View))
+	classes := plan.PriorityClasses.All(s.View)
+	priorities := PrioritiesOf(classes)
+	meek := neverEvicting(classes)
 	for i, g := range gangs {
 		in.Gangs[i] = g.input(priorities, podsByGang[g.request.Key])
 		dependsOnPods := g.dependsOnPods || len(in.Quotas[g.Namespace]) > 0
 		if dependsOnPods && s.View.Any(gang.LivePods.Index, g.podsKey) {
 			in.Gangs[i].Request = requestOf(gang.RosterOf(s.View, g.Gang))
 		}
+		if cause := forbids(s.View, in.Queues.Find(g.Spec.Queue), g); cause.Reason != "" {
+			in.Gangs[i].Obstacle = cause
+		}
+		in.Gangs[i].NeverEvicts = g.Spec.NeverEvicts || meek[g.Spec.PriorityClassName]
+		in.Gangs[i].Superseded = gang.EvictedWhole(g.Status) && hasSuccessor(s.View, g.Gang)
 		in.Gangs[i].Storage = storage[i]
 		in.Gangs[i].ObstacleOutdated = g.refusedUnderOther(in.Quotas[g.Namespace])
 		delete(podsByGang, g.request.Key)
 	}
 	for _, pod := range pods {
-		if pod.nominated {
+		switch {
+		case pod.nominated:
 			in.Nominated = append(in.Nominated, pod.Pod)
-		} else if pod.gang.Name == "" || podsByGang[pod.gang] != nil {
+		case pod.gang.Name == "":
 			in.Foreign = append(in.Foreign, pod.Pod)
+		case podsByGang[pod.gang] != nil:
+			in.Foreign = append(in.Foreign, pod.withoutGang())
 		}
 	}
 	return in
+}
+
+// withoutGang knows that a job stops the pods that it holds of a Gang which it has deleted.
+func (p *parsedPod) withoutGang() policy.Pod {
+	pod := p.Pod
+	held := tracking.Held(pod.Shape.Pod) && metav1.GetControllerOfNoCopy(pod.Shape.Pod) != nil
+	pod.Leaving = pod.Leaving || held
+	return pod
+}
+
+// forbids takes a queue that may be nil.
+func forbids(view plan.View, q *queues.Queue, g *parsedGang) policy.Cause {
+	if !g.short || q == nil || q.Namespaces == nil {
+		return policy.Cause{}
+	}
+	namespace := plan.Namespaces.Get(view, plan.Key{Name: g.Namespace})
+	if namespace != nil && q.Namespaces.Matches(labels.Set(namespace.Labels)) {
+		return policy.Cause{}
+	}
+	message := "is in the queue " + q.Name + ", which is only for namespaces with " + q.Namespaces.String()
+	return policy.Cause{Reason: tracking.QueueForbidden, Message: message}
+}
+
+// gangsByJob files each Gang under the UID of its job.
+var gangsByJob = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) []string { return []string{jobUID(g)} })
+
+func jobUID(g *v1alpha1.Gang) string {
+	if job := metav1.GetControllerOfNoCopy(g); job != nil {
+		return string(job.UID)
+	}
+	return string(g.UID)
+}
+
+func hasSuccessor(view plan.View, g *v1alpha1.Gang) bool {
+	return slices.ContainsFunc(gangsByJob.Find(view, jobUID(g)), func(other *v1alpha1.Gang) bool {
+		return other.DeletionTimestamp == nil && other.Status.State != v1alpha1.GangTakenBack
+	})
+}
+
+// Sharing is how the queues stand.
+type Sharing = policy.Sharing
+
+// SharingOf needs a view that has Admission's watches.
+func SharingOf(view plan.View, now time.Time) Sharing {
+	gangs := allGangs.Derived(view, all)
+	return policy.SharingOf(survey(plan.Snapshot{View: view, Now: now}, gangs, make([]policy.Storage, len(gangs))))
 }
 
 func (g *parsedGang) input(priorities Priorities, pods []*parsedPod) policy.Gang {
@@ -132,17 +188,23 @@ func (g *parsedGang) refusedUnderOther(quotas []*corev1.ResourceQuota) bool {
 }
 
 // room is the gang's pods, and its seats that have none. A pod on its seat counts in the seat's place.
-func (g *parsedGang) room(pods []*parsedPod) []policy.Pod {
+func (g *parsedGang) room(pods []*parsedPod) []policy.Seat {
 	if len(pods) == 0 {
 		return g.seats
 	}
-	room := make([]policy.Pod, 0, max(len(pods), len(g.seats)))
+	room := make([]policy.Seat, 0, max(len(pods), len(g.seats)))
 	occupied := make([]bool, len(g.seats))
 	for _, pod := range pods {
-		room = append(room, pod.Pod)
-		if i, seated := g.seatIndex[pod.seat]; seated && g.seats[i].Node == pod.Node {
-			occupied[i] = occupied[i] || gang.Belongs(pod.Shape.Pod, g.Gang)
+		seat := policy.Seat{Set: pod.seat.Set, Member: pod.seat.Member, Pod: pod.Pod}
+		belongs := gang.Belongs(pod.Shape.Pod, g.Gang)
+		i, seated := g.seatIndex[pod.seat]
+		if seated && belongs && g.seats[i].Node == pod.Node {
+			occupied[i] = true
+			// The seat outlasts a pod that is only being replaced.
+			seat.Leaving = g.seats[i].Leaving
 		}
+		seat.Leaving = seat.Leaving || (belongs && g.request.Ending)
+		room = append(room, seat)
 	}
 	for i, seat := range g.seats {
 		if !occupied[i] {
@@ -150,50 +212,4 @@ func (g *parsedGang) room(pods []*parsedPod) []policy.Pod {
 		}
 	}
 	return room
-}
-
-// Priorities has the value of each PriorityClass, and under "" that of a gang which names none.
-type Priorities map[string]int32
-
-// PrioritiesOf takes the lowest global default, as the API server does for pods.
-func PrioritiesOf(classes []*schedulingv1.PriorityClass) Priorities {
-	priorities := Priorities{"": 0}
-	hasDefault := false
-	for _, class := range classes {
-		priorities[class.Name] = class.Value
-		if class.GlobalDefault && (!hasDefault || class.Value < priorities[""]) {
-			priorities[""] = class.Value
-			hasDefault = true
-		}
-	}
-	return priorities
-}
-
-// StandingOf returns what orders a gang within its queue.
-func (p Priorities) StandingOf(g *v1alpha1.Gang) policy.Standing {
-	return policy.Standing{Priority: p[g.Spec.PriorityClassName], QueuedAt: g.Spec.QueuedAt.Time, Key: plan.KeyOf(g)}
-}
-
-func rulesOf(q *scheduling.Queue) policy.Queue {
-	return policy.Queue{
-		Priority: q.Spec.Priority,
-		Weight:   q.Spec.Weight,
-		Limit:    fit.AmountsOf(q.Spec.Capability),
-		Obstacle: obstacleOf(q),
-	}
-}
-
-func obstacleOf(q *scheduling.Queue) policy.Cause {
-	isIn := "is in the queue " + q.Name
-	switch {
-	case plan.Unreadable(q) != "":
-		return policy.Cause{Reason: tracking.NoQueue, Message: isIn + ", and " + plan.Unreadable(q)}
-	case !isOpen(q):
-		return policy.Cause{Reason: tracking.QueueClosed, Message: isIn + ", which is closed"}
-	case requiresNodeGroups(q):
-		message := isIn + ", whose spec.affinity requires node groups, which Muster does not support"
-		return policy.Cause{Reason: tracking.Unsupported, Message: message}
-	default:
-		return policy.Cause{}
-	}
 }

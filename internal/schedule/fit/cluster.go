@@ -114,6 +114,9 @@ func (c *Cluster) amountsOf(v vector) Amounts {
 // Capacity is the sum of the nodes' allocatable resources.
 func (c *Cluster) Capacity() Amounts { return c.amountsOf(c.capacity) }
 
+// Free is the sum of what the nodes have left.
+func (c *Cluster) Free() Amounts { return c.amountsOf(c.free) }
+
 // Add puts a pod on a node, whether or not it fits. It returns nil if there is no such node.
 func (c *Cluster) Add(shape *Shape, nodeName string) *Occupant {
 	n := c.byName[nodeName]
@@ -145,6 +148,15 @@ func (c *Cluster) Remove(o *Occupant) {
 	c.toggle(o)
 	c.journal = append(c.journal, step{occupant: o})
 	c.shortfalls.forget()
+}
+
+// Restore undoes a Remove, and leaves the changes since then as they are. It does nothing for nil.
+func (c *Cluster) Restore(o *Occupant) {
+	if o == nil || o.present {
+		return
+	}
+	c.toggle(o)
+	c.onRollback(func() { c.toggle(o) })
 }
 
 func (c *Cluster) toggle(o *Occupant) {

@@ -33,6 +33,14 @@ func StampStatus(g *v1alpha1.Gang, leader string) plan.Effect {
 	return plan.Gangs.PatchStatus(g, types.MergePatchType, changes).IfUnchanged(g).AsFence()
 }
 
+// Touch is a fence for a Gang that is no longer to be evicted. It writes the status, as the eviction would have.
+// It is not marked as a fence, since no placement of that Gang is in doubt if it fails.
+func Touch(g *v1alpha1.Gang, leader string) plan.Effect {
+	effect := StampStatus(g, leader)
+	effect.IsFence = false
+	return effect
+}
+
 // Stamped reports whether a leader has made or stamped a Gang.
 func Stamped(g *v1alpha1.Gang, leader string) bool {
 	inStatus, _, _ := strings.Cut(g.Status.Stamp, "/")

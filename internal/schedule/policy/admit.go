@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"cmp"
+
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
 )
@@ -11,38 +13,61 @@ func (d *decision) admit(e *entry) Cause {
 	if cause := d.obstacleTo(e); cause.isSet() {
 		return cause
 	}
+	if head := e.queue.head; head != nil {
+		return d.behind(e, head)
+	}
 	charges := d.chargesOfBatch(e, e.Required)
 	if cause := d.takeTurnAtQuotas(e, charges); cause.isSet() {
 		return cause
 	}
-	if cause := d.takeTurnAtLimit(e); cause.isSet() {
-		return cause
-	}
-	placement, fits := d.placeBesideReservations(e, e.Required)
+	placement, fits := d.placeInTurn(e)
 	if !fits {
-		return d.waitForNodes(e)
+		placement, fits = d.placeAheadOfBorrowers(e)
 	}
+	if !fits {
+		d.blockFIFO(e)
+		return d.claimOrWait(e)
+	}
+	return d.start(e, placement, charges)
+}
+
+func (d *decision) placeInTurn(e *entry) (fit.Placement, bool) {
+	if d.excessOf(e, e.Required).isSet() || d.delayedAtLimit(e, e.Required) != nil {
+		return nil, false
+	}
+	return d.placeBesideReservations(e, e.Required)
+}
+
+// start records the placement of a minimum, which the cluster already has.
+func (d *decision) start(e *entry, placement fit.Placement, charges []charge) Cause {
 	if cause := awaitCreation(e, charges); cause.isSet() {
 		// The gang can start in a moment, so its room stays taken for the rest of this decision.
-		e.NextRank = e.Rank
+		e.result.NextRank = e.Rank
 		return cause
 	}
-	e.Placed = true
+	e.result.Placed = true
 	e.start = d.Now
 	d.placed = append(d.placed, e)
 	d.seat(e, e.Required, placement)
 	return Cause{}
 }
 
+// blockFIFO makes a gang the head of a queue that none may pass, unless it could never start.
+func (d *decision) blockFIFO(e *entry) {
+	if e.queue.FIFO && e.Storage == Stored && d.couldEverFit(e.Required, e.limits.Exclude) {
+		e.queue.head = e
+	}
+}
+
 // obstacleTo returns what no other gang's end would change.
 func (d *decision) obstacleTo(e *entry) Cause {
-	if e.queue.Obstacle.isSet() {
-		return e.queue.Obstacle
+	if cause := Cause(e.queue.Obstacle); cause.isSet() {
+		return cause
 	}
 	if e.Obstacle.isSet() && e.Obstacle.Reason != tracking.Quota {
 		return e.Obstacle
 	}
-	if cause := e.queue.overLimit(e.Required.Demands, nil); cause.isSet() {
+	if cause := e.queue.everExceeded(e.Required.Demands, d.total); cause.isSet() {
 		return cause
 	}
 	return d.claimObstacle(e.Required)
@@ -57,23 +82,23 @@ func (d *decision) claimObstacle(b Batch) Cause {
 	return Cause{}
 }
 
-func (d *decision) takeTurnAtLimit(e *entry) Cause {
-	q := e.queue
-	if q.reservation != nil {
-		if q.exceeded(e.Required.Demands, q.used) != "" || d.delaysAtLimit(e, e.Required) {
-			return d.behind(e, q.reservation.holder)
-		}
-		return Cause{}
+// wait reserves room for a gang that is the first to lack it.
+func (d *decision) wait(e *entry) Cause {
+	if r := d.delayedAtLimit(e, e.Required); r != nil {
+		return d.behind(e, r.holder)
 	}
-	cause := q.overLimit(e.Required.Demands, q.used)
-	if !cause.isSet() {
-		return Cause{}
+	over := d.excessOf(e, e.Required)
+	if !over.isSet() {
+		return d.waitForNodes(e)
+	}
+	if r := e.queue.firstInLineFor(over.queue); r != nil {
+		return d.behind(e, r.holder)
 	}
 	if !d.couldEverFit(e.Required, e.limits.Exclude) {
 		return d.noRoom(e, e.Required, neverFits)
 	}
-	d.reserveAtLimit(e)
-	return cause
+	d.reserveAtLimit(e, over.queue)
+	return over.cause()
 }
 
 func (d *decision) waitForNodes(e *entry) Cause {
@@ -107,18 +132,15 @@ func (d *decision) reseat(e *entry) {
 		return
 	}
 	d.prepareFor(e, e.Required)
-	e.Cause = e.queue.overLimit(e.Required.Demands, e.queue.used)
-	if !e.Cause.isSet() {
-		e.Cause = d.claimObstacle(e.Required)
-	}
-	if e.Cause.isSet() {
+	e.result.Cause = cmp.Or(d.excessOf(e, e.Required).cause(), d.claimObstacle(e.Required))
+	if e.result.Cause.isSet() {
 		return
 	}
 	if placement, fits := d.cluster.Place(e.Required.Demands, e.limits); fits {
 		d.seat(e, e.Required, placement)
 		return
 	}
-	e.Cause = d.noRoom(e, e.Required, "waits for room")
+	e.result.Cause = d.noRoom(e, e.Required, "waits for room")
 	if d.first == nil && d.couldEverFit(e.Required, e.limits.Exclude) {
 		d.reserveNodes(e, nil)
 	}
@@ -127,17 +149,29 @@ func (d *decision) reseat(e *entry) {
 // seat records a placement that the cluster already has.
 func (d *decision) seat(e *entry, b Batch, placement fit.Placement) {
 	promise(d.chargesOfBatch(e, b), !e.placed())
+	e.result.Seats = append(e.result.Seats, seatsOf(b, placement)...)
+	for i, demand := range b.Demands {
+		e.occupants = append(e.occupants, placement[i]...)
+		e.use(demand.Shape, demand.Count)
+	}
+	total := fit.Total(b.Demands)
+	e.queue.charge(total, 1)
+	for _, r := range d.reservations {
+		if !r.constrains(e, d.Now) {
+			r.use.add(e.queue, total, -1)
+		}
+	}
+	d.noteGrowth(e)
+}
+
+func seatsOf(b Batch, placement fit.Placement) (seats []Seat) {
 	for i, demand := range b.Demands {
 		for j, o := range placement[i] {
 			pod := Pod{Shape: demand.Shape, Node: o.NodeName()}
-			e.Seats = append(e.Seats, Seat{Set: demand.Name, Member: b.Members[i][j], Pod: pod})
-		}
-		e.occupants = append(e.occupants, placement[i]...)
-		e.charge(demand.Shape, demand.Count)
-		if r := e.queue.reservation; r != nil && r.constrains(e, d.Now) {
-			demand.AddTo(r.queueUse, demand.Count)
+			seats = append(seats, Seat{Set: demand.Name, Member: b.Members[i][j], Pod: pod})
 		}
 	}
+	return seats
 }
 
 // couldEverFit reports whether a batch would fit if all gangs ended.
@@ -145,7 +179,7 @@ func (d *decision) couldEverFit(b Batch, exclude []string) bool {
 	if d.withoutGangs == nil {
 		d.withoutGangs = fit.New(d.Catalog, d.Nodes)
 		for _, pod := range d.Foreign {
-			if pod.Shape.Pod.DeletionTimestamp == nil {
+			if !pod.Leaving {
 				d.withoutGangs.Add(pod.Shape, pod.Node)
 			}
 		}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"time"
 
 	"muster.dev/muster/internal/schedule/fit"
@@ -17,7 +18,7 @@ type Avoided struct {
 // prepareFor sets the cluster and the gang's limits up for placing a batch.
 func (d *decision) prepareFor(e *entry, b Batch) {
 	d.countNomineesAgainst(b)
-	e.limits = fit.Limits{}
+	e.limits = fit.Limits{Reservations: d.claimed, Avoid: slices.Clip(d.unpreferredBy(e.queue))}
 	var broken []string
 	for _, avoided := range e.Avoid {
 		if !avoided.Until.After(d.Now) {
@@ -32,4 +33,37 @@ func (d *decision) prepareFor(e *entry, b Batch) {
 	if len(broken) > 0 && d.couldEverFit(b, broken) {
 		e.limits.Exclude = broken
 	}
+}
+
+// unpreferredBy returns the nodes outside a queue's preferred groups.
+func (d *decision) unpreferredBy(q *queue) []string {
+	if q.unpreferred != nil || q.PreferredGroups.Empty() {
+		return q.unpreferred
+	}
+	q.unpreferred = []string{}
+	for _, node := range d.Nodes {
+		if !q.PreferredGroups.Allow(node) {
+			q.unpreferred = append(q.unpreferred, node.Name)
+		}
+	}
+	return q.unpreferred
+}
+
+// keepToNodeGroups confines what a gang wants to its queue's required groups. It leaves the input as it is.
+func (e *entry) keepToNodeGroups() {
+	groups := e.queue.RequiredGroups
+	if groups.Empty() {
+		return
+	}
+	request := *e.Request
+	request.Required.Demands = slices.Clone(request.Required.Demands)
+	for i, demand := range request.Required.Demands {
+		request.Required.Demands[i].Shape = demand.Within(groups)
+	}
+	request.Extras = slices.Clone(request.Extras)
+	for i, extras := range request.Extras {
+		request.Extras[i].Shape = extras.Shape.Within(groups)
+	}
+	e.Gang = new(*e.Gang)
+	e.Request = &request
 }

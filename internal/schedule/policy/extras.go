@@ -3,6 +3,8 @@ package policy
 import (
 	"fmt"
 	"slices"
+
+	"muster.dev/muster/internal/core/tracking"
 )
 
 // extrasLeft is the members above a gang's minimum that have yet to have their turn.
@@ -46,10 +48,15 @@ func (d *decision) seatSomeExtras(e *entry) {
 	case size > 1:
 		left.tooMany = size
 	default:
-		if !e.Cause.isSet() {
-			e.Cause = explain()
+		if !e.result.Cause.isSet() {
+			e.result.Cause = explain()
 			waiting := len(slices.Concat(extras.Groups...))
-			e.Cause.Message = fmt.Sprintf("%d more pods of %s wait; the next %s", waiting, extras.Set, e.Cause.Message)
+			e.result.Cause.Message = fmt.Sprintf(
+				"%d more pods of %s wait; the next %s",
+				waiting,
+				extras.Set,
+				e.result.Cause.Message,
+			)
 		}
 		left.nextSet()
 	}
@@ -58,7 +65,10 @@ func (d *decision) seatSomeExtras(e *entry) {
 // seatExtras returns nil if it has seated the batch. Otherwise it returns how to explain that, which can be costly.
 func (d *decision) seatExtras(e *entry, b Batch) (explain func() Cause) {
 	q := e.queue
-	for _, cause := range []Cause{q.Obstacle, d.claimObstacle(b), q.overLimit(b.Demands, nil)} {
+	if e.Obstacle.Reason == tracking.QueueForbidden {
+		return func() Cause { return e.Obstacle }
+	}
+	for _, cause := range []Cause{Cause(q.Obstacle), d.claimObstacle(b), q.everExceeded(b.Demands, d.total)} {
 		if cause.isSet() {
 			return func() Cause { return cause }
 		}
@@ -67,11 +77,11 @@ func (d *decision) seatExtras(e *entry, b Batch) (explain func() Cause) {
 	if _, cause := firstOver(d.chargesOfBatch(e, b)); cause.isSet() {
 		return func() Cause { return d.whileFew(cause, "waits for a quota") }
 	}
-	if cause := q.overLimit(b.Demands, q.used); cause.isSet() {
-		return func() Cause { return d.whileFew(cause, "waits for the limit of the queue "+q.name) }
+	if over := d.excessOf(e, b); over.isSet() {
+		return func() Cause { return d.whileFew(over.cause(), "waits for the limit of the queue "+q.Name) }
 	}
-	if d.delaysAtLimit(e, b) {
-		return func() Cause { return d.behind(e, q.reservation.holder) }
+	if r := d.delayedAtLimit(e, b); r != nil {
+		return func() Cause { return d.behind(e, r.holder) }
 	}
 	if placement, fits := d.placeBesideReservations(e, b); fits {
 		d.seat(e, b, placement)

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"maps"
 	"slices"
 	"sort"
 	"time"
@@ -18,12 +17,11 @@ type future struct {
 	before []fit.Checkpoint
 }
 
-// foresee starts at the moment when the terminating pods are gone. The caller must close the result.
+// foresee starts at the moment when the pods that are leaving have gone, and the claimants have come.
+// The caller must close the result.
 func (d *decision) foresee(order []*entry) *future {
 	f := &future{cluster: d.cluster, order: order, present: d.cluster.Checkpoint()}
-	for _, o := range d.terminating {
-		d.cluster.Remove(o)
-	}
+	d.moveBeyondClaims(nil)
 	return f
 }
 
@@ -100,16 +98,14 @@ func (d *decision) fewestToEnd(order []*entry, least int, e *entry) (needed int,
 	return low + sort.Search(high-low, func(n int) bool { return enough(low + n) }), true
 }
 
-// fewestForLimit returns how many gangs must end for another to be within its queue's limit.
+// fewestForLimit returns how many gangs must end for another to be within its queue's limits.
 func fewestForLimit(order []*entry, e *entry) int {
-	used := maps.Clone(e.queue.used)
+	use := usage{}
 	for i, other := range order {
-		if e.queue.exceeded(e.Required.Demands, used) == "" {
+		if !e.queue.exceeded(e.Required.Demands, use).isSet() {
 			return i
 		}
-		if other.queue == e.queue {
-			used.Add(other.used, -1)
-		}
+		use.add(other.queue, other.used, -1)
 	}
 	return len(order)
 }

@@ -5,10 +5,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/queues"
 )
 
 // Input is all that a decision depends on. Decide changes none of it.
@@ -23,8 +27,7 @@ type Input struct {
 	Nominated []Pod
 	// Unscheduled are the other pods of no gang. They count only in quotas.
 	Unscheduled []*corev1.Pod
-	// Queues lacks those that do not exist.
-	Queues map[string]Queue
+	Queues      *queues.Tree
 	// Quotas is by namespace.
 	Quotas map[string][]*corev1.ResourceQuota
 	Gangs  []Gang
@@ -34,15 +37,8 @@ type Input struct {
 type Pod struct {
 	Shape *fit.Shape
 	Node  string
-}
-
-// Queue is the rules of one queue.
-type Queue struct {
-	Priority, Weight int32
-	// Limit has only the resources that are limited.
-	Limit fit.Amounts
-	// Obstacle is set if the queue admits nothing.
-	Obstacle Cause
+	// Leaving is set if the pod is stopping or about to, and its room will then be free.
+	Leaving bool
 }
 
 // Cause is why a gang has to wait. The zero Cause means that it need not.
@@ -58,7 +54,11 @@ type Gang struct {
 	*Request
 	Priority int32
 	// Pods are the room that it has.
-	Pods []Pod
+	Pods []Seat
+	// NeverEvicts is set by a preemptionPolicy of Never.
+	NeverEvicts bool
+	// Superseded is set for an evicted gang whose job has queued again.
+	Superseded bool
 	// Obstacle is set if something other than room keeps the gang from being placed. With the reason
 	// tracking.Quota, the gang still keeps its turn at the quotas of its namespace.
 	Obstacle Cause
@@ -82,6 +82,7 @@ const (
 // Request is what a gang wants. It follows from the gang alone, so decisions can share it.
 type Request struct {
 	Key plan.Key
+	UID types.UID
 	// Job is the name by which users know the gang.
 	Job      string
 	Queue    string
@@ -94,6 +95,19 @@ type Request struct {
 	Rank int32
 	// Creating is set while the gang has yet to create the pods of a stage.
 	Creating bool
+	// Demand is the room of all its members, seated or not. It is empty for a gang that is ending for good.
+	Demand fit.Amounts
+
+	// Ending is set for a gang that was taken back or deleted.
+	Ending bool
+	// Evictable is set if the gang may be evicted whole.
+	Evictable bool
+	// Surplus has, by set, the members that may be evicted while the gang runs on.
+	Surplus map[string]Surplus
+	// EvictedFor has the IDs of the claims that have taken room from the gang.
+	EvictedFor []string
+	// Claim is nil unless the gang has stored one.
+	Claim *Claim
 
 	// Short is set if the gang is to be given seats. One that is being deleted only keeps those that it has.
 	Short bool
@@ -107,6 +121,31 @@ type Request struct {
 	Avoid []Avoided
 	// Pools is nil unless each pod takes a whole node of a pool.
 	Pools *Pools
+}
+
+// Surplus is members of a set that are above the minimum.
+type Surplus struct {
+	Members intset.Set
+	// Each run of so many members goes together.
+	GroupSize int
+}
+
+// Claim is a waiting gang's right to room that others are to leave.
+type Claim struct {
+	// ID is empty for a claim that has not been stored yet.
+	ID      string
+	Seats   []Seat
+	Victims []Victim
+}
+
+// Victim is a gang that is to be evicted.
+type Victim struct {
+	Key   plan.Key
+	UID   types.UID
+	Job   string
+	Cause v1alpha1.EvictionCause
+	// Members is by set, and empty if the gang goes whole.
+	Members map[string]intset.Set
 }
 
 // Pools says how to name a shortage of whole nodes.

@@ -2,11 +2,15 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/queues"
 )
 
 // Decision is the result of Decide.
@@ -29,6 +33,10 @@ type Outcome struct {
 	Cause Cause
 	// NextRank is set for a reservation. The next decision serves such gangs first, in this order.
 	NextRank int32
+	// Claim is the one that the gang is to have from now on, or nil.
+	Claim *Claim
+	// Evicts is set if the gang's stored claim has been checked, so that its victims may be evicted now.
+	Evicts bool
 }
 
 // Seat is room on one node for one member of a set.
@@ -38,29 +46,41 @@ type Seat struct {
 	Pod
 }
 
-// Decide serves first the placed gangs that have lost a required seat. Then the queues take turns.
+// Decide serves first the placed gangs that have lost a required seat, and then those with a claim.
+// Then the queues take turns.
 func Decide(in Input) Decision {
 	d := newDecision(in)
-	var refused []*entry
+	d.serveAll()
+	if len(d.overtaken) == 0 {
+		return d.result()
+	}
+	// A borrower must not be given room only to be evicted from it.
+	again := newDecision(in)
+	again.goFirst = d.overtaken
+	again.serveAll()
+	return again.result()
+}
+
+func (d *decision) serveAll() {
+	d.reviewClaims()
 	for _, e := range d.short {
 		if e.Storage == InDoubt {
 			d.keepRoomInDoubt(e)
 		}
 	}
+	d.enqueueAll(Stored)
+	d.redeemClaims()
+	d.takeTurns()
+	d.enqueueAll(Refused)
+	d.takeTurns()
+}
+
+func (d *decision) enqueueAll(storage Storage) {
 	for _, e := range d.short {
-		switch e.Storage {
-		case Stored:
+		if e.Storage == storage {
 			d.enqueue(e)
-		case Refused:
-			refused = append(refused, e)
 		}
 	}
-	d.takeTurns()
-	for _, e := range refused {
-		d.enqueue(e)
-	}
-	d.takeTurns()
-	return d.result()
 }
 
 // decision is the working state of Decide.
@@ -69,14 +89,18 @@ type decision struct {
 	outcomes []Outcome
 	timer    plan.Plan
 	cluster  *fit.Cluster
-	capacity fit.Amounts
+	// total is what the nodes have for gangs.
+	total fit.Amounts
 	// withoutGangs has only the foreign pods that stay. It is built when first needed.
 	withoutGangs *fit.Cluster
-	terminating  []*fit.Occupant
+	leaving      []*fit.Occupant
 	// nominees has an occupant for each nominated pod that takes room from the gang at hand, or else nil.
 	nominees []*fit.Occupant
 
+	root *queue
+	// queues has the leaves, by the name that gangs use.
 	queues map[string]*queue
+	shares queues.Shares
 	// placed are the gangs that have room, and short those that want some, in the order of their standing.
 	placed, short []*entry
 	// doubted is a gang for which room is kept because its placement is in doubt.
@@ -93,14 +117,18 @@ type decision struct {
 	quotas map[string][]*quotaState
 	// These count the causes that have quoted what is free, and those that have named who is ahead.
 	quoted, named int
+
+	evictions
 }
 
 // entry is a gang within one decision.
 type entry struct {
 	*Gang
-	*Outcome
-	queue     *queue
-	standing  Standing
+	// result is not embedded, since a gang's stored claim and its next one must not be confused.
+	result   *Outcome
+	queue    *queue
+	standing Standing
+	// occupants has one for each of the gang's Pods, and then for each new seat.
 	occupants []*fit.Occupant
 	used      fit.Amounts
 	// start is when the gang was placed, by this decision or an earlier one.
@@ -121,19 +149,26 @@ func newDecision(in Input) *decision {
 		replanBudget: replanBudget,
 		quotas:       quotaStates(in.Quotas),
 	}
-	d.capacity = d.cluster.Capacity()
+	d.settled = usage{}
+	d.searchBudget = searchBudget
+	d.total = d.cluster.Capacity()
+	d.root = d.addQueues(in.Queues.Root, nil)
 	for _, pod := range in.Foreign {
-		d.occupy(pod)
+		if o := d.occupy(pod); o != nil && !pod.Leaving {
+			pod.Shape.AddTo(d.total, -1)
+		}
 	}
+	maps.DeleteFunc(d.total, func(_ corev1.ResourceName, amount int64) bool { return amount <= 0 })
 	entries := make([]entry, len(in.Gangs))
 	for i := range in.Gangs {
 		g := &in.Gangs[i]
 		e := &entries[i]
-		*e = entry{Gang: g, Outcome: &d.outcomes[i], queue: d.queue(g.Queue), start: g.PlacedAt}
+		*e = entry{Gang: g, result: &d.outcomes[i], queue: d.queue(g.Queue), start: g.PlacedAt}
 		e.standing = Standing{Priority: g.Priority, QueuedAt: g.QueuedAt, Key: g.Key}
 		d.takeIn(e)
 	}
 	slices.SortFunc(d.short, byStanding)
+	d.divide(entries)
 	return d
 }
 
@@ -142,33 +177,40 @@ func byStanding(a, b *entry) int { return a.standing.Compare(b.standing) }
 func (d *decision) takeIn(e *entry) {
 	for _, pod := range e.Pods {
 		// A seat on a node that is gone still counts for its queue.
-		e.occupants = append(e.occupants, d.occupy(pod))
-		e.charge(pod.Shape, 1)
+		e.occupants = append(e.occupants, d.occupy(pod.Pod))
+		e.use(pod.Shape, 1)
+		if pod.Leaving {
+			d.settled.add(e.queue, pod.Shape.Needs, -1)
+		}
 	}
+	e.queue.charge(e.used, 1)
 	if e.placed() || len(e.Pods) > 0 {
 		d.placed = append(d.placed, e)
 		promise(d.chargesOf(e, e.Idle), e.Creating)
 	}
 	d.lastRank = max(d.lastRank, e.Rank)
 	if e.Short {
+		e.keepToNodeGroups()
 		d.short = append(d.short, e)
+	}
+	if e.Claim != nil {
+		d.claims = append(d.claims, &claim{Claim: e.Claim, holder: e})
 	}
 }
 
 func (d *decision) occupy(pod Pod) *fit.Occupant {
 	o := d.cluster.Add(pod.Shape, pod.Node)
-	if pod.Shape.Pod.DeletionTimestamp != nil {
-		d.terminating = append(d.terminating, o)
+	if pod.Leaving && o != nil {
+		d.leaving = append(d.leaving, o)
 	}
 	return o
 }
 
-func (e *entry) charge(shape *fit.Shape, pods int) {
+func (e *entry) use(shape *fit.Shape, pods int) {
 	if e.used == nil {
 		e.used = fit.Amounts{}
 	}
 	shape.AddTo(e.used, pods)
-	shape.AddTo(e.queue.used, pods)
 }
 
 // keepRoomInDoubt takes, on every node that the unseen placement could name, as much as it could have put there.
@@ -177,9 +219,7 @@ func (d *decision) keepRoomInDoubt(e *entry) {
 	for _, extras := range e.Extras {
 		all.Add(extras.Set, extras.Shape, slices.Concat(extras.Groups...))
 	}
-	for _, demand := range all.Demands {
-		demand.AddTo(e.queue.used, demand.Count)
-	}
+	e.queue.charge(fit.Total(all.Demands), 1)
 	d.cluster.Withhold(all.Demands)
 	d.doubted = e
 }

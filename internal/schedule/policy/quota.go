@@ -208,9 +208,13 @@ func holdQuotas(e *entry, charges []charge) {
 	}
 }
 
+func awaitsCreation(charges []charge) bool {
+	return slices.ContainsFunc(charges, func(c charge) bool { return c.quota.creating })
+}
+
 // awaitCreation lets the gangs under a quota create their pods one at a time.
 func awaitCreation(e *entry, charges []charge) Cause {
-	if !slices.ContainsFunc(charges, func(c charge) bool { return c.quota.creating }) {
+	if !awaitsCreation(charges) {
 		return Cause{}
 	}
 	holdQuotas(e, charges)

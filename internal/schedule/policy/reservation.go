@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -37,8 +36,10 @@ type reservation struct {
 	holder *entry
 	// The awaited gangs may take more room, since they may need more pods to end.
 	awaited map[*entry]bool
-	// queueUse is what the holder's queue will use once the holder has started.
-	queueUse fit.Amounts
+	// use is that of the queues once the holder has started.
+	use usage
+	// limit is the queue for whose limit the holder waits, or nil if it waits for nodes.
+	limit *queue
 	// nodes is nil if only the queue's limit is reserved.
 	nodes *fit.Reservation
 }
@@ -74,10 +75,29 @@ func (d *decision) reservationsAgainst(e *entry) (applying []*reservation) {
 	return applying
 }
 
-// delaysAtLimit reports whether a batch would take part of its queue's limit that a reservation needs.
-func (d *decision) delaysAtLimit(e *entry, b Batch) bool {
-	r := e.queue.reservation
-	return r != nil && r.constrains(e, d.Now) && e.queue.exceeded(b.Demands, r.queueUse) != ""
+// delayedAtLimit returns a reservation that needs a part of a limit which a batch would take, or nil.
+func (d *decision) delayedAtLimit(e *entry, b Batch) *reservation {
+	for q := e.queue; q != nil; q = q.parent {
+		for _, r := range q.reservations {
+			if r.constrains(e, d.Now) && q.exceededBy(e.queue, b.Demands, r.use).isSet() {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+// firstInLineFor returns a reservation that a gang of a leaf is behind if it waits for a limit, or nil.
+func (q *queue) firstInLineFor(limit *queue) *reservation {
+	if len(q.reservations) > 0 {
+		return q.reservations[0]
+	}
+	for _, r := range limit.reservations {
+		if r.limit == nil || r.limit == limit {
+			return r
+		}
+	}
+	return nil
 }
 
 func (d *decision) placeBesideReservations(e *entry, b Batch) (fit.Placement, bool) {
@@ -87,6 +107,7 @@ func (d *decision) placeBesideReservations(e *entry, b Batch) (fit.Placement, bo
 	}
 	applying := d.reservationsAgainst(e)
 	limits := e.limits
+	limits.Reservations = slices.Clip(limits.Reservations)
 	for _, r := range applying {
 		limits.Reservations = append(limits.Reservations, r.nodes)
 	}
@@ -132,6 +153,7 @@ func (d *decision) planSeats(r *reservation, ended []*entry) bool {
 	demands := r.holder.Required.Demands
 	// Room that is idle now is of more use to the gangs that may pass.
 	limits := r.holder.limits
+	limits.Reservations = nil
 	limits.Prefer = nodesOf(ended)
 	placement, fits := d.cluster.Place(demands, limits)
 	if !fits {
@@ -173,12 +195,12 @@ func (d *decision) reserveNodes(e *entry, heldBackBy *reservation) {
 
 // reserveAtLimit is for the first gang that waits for its queue's limit. Unless a gang ahead of it waits for
 // nodes, it reserves those too: otherwise the limit could come free with the nodes taken.
-func (d *decision) reserveAtLimit(e *entry) {
+func (d *decision) reserveAtLimit(e *entry, limit *queue) {
 	if e.Storage != Stored {
 		return
 	}
 	order := d.inOrderOfEnding(e)
-	r := &reservation{Reservation: Reservation{Holder: e.Key}, holder: e}
+	r := &reservation{Reservation: Reservation{Holder: e.Key}, holder: e, limit: limit}
 	forLimit := fewestForLimit(order, e)
 	needed := forLimit
 	if d.first == nil && !d.timeAfter(order[:forLimit]).IsZero() {
@@ -190,7 +212,7 @@ func (d *decision) reserveAtLimit(e *entry) {
 		// A queue at its limit must not idle the cluster for an unknown time. So it counts on its own gangs alone.
 		ended = slices.DeleteFunc(
 			slices.Clone(order[:forLimit]),
-			func(other *entry) bool { return other.queue != e.queue },
+			func(other *entry) bool { return !other.queue.isUnder(limit) },
 		)
 	}
 	if d.first == nil {
@@ -202,18 +224,24 @@ func (d *decision) reserveAtLimit(e *entry) {
 func (d *decision) keep(r *reservation, ended []*entry) {
 	q := r.holder.queue
 	r.awaited = make(map[*entry]bool, len(ended))
-	r.queueUse = maps.Clone(q.used)
-	r.queueUse.Add(fit.Total(r.holder.Required.Demands), 1)
+	r.use = usage{}
+	r.use.add(q, fit.Total(r.holder.Required.Demands), 1)
 	for _, e := range ended {
 		r.awaited[e] = true
 		r.Awaited = append(r.Awaited, e.Key)
-		// Without a start, nobody knows which gangs end first.
-		if e.queue == q && !r.Start.IsZero() {
-			r.queueUse.Add(e.used, -1)
+		if !r.Start.IsZero() {
+			r.use.add(e.queue, e.used, -1)
+		} else if r.limit != nil {
+			// Nobody knows which gangs end first, but the queues above the limit must not idle for that.
+			r.use.add(r.limit.parent, e.used, -1)
 		}
 	}
-	if q.reservation == nil {
-		q.reservation = r
+	if len(q.reservations) == 0 {
+		for level := q; level != nil; level = level.parent {
+			if level == q || len(level.limited) > 0 {
+				level.reservations = append(level.reservations, r)
+			}
+		}
 	}
 	if d.first == nil && !r.holder.placed() {
 		d.rank(r.holder)
@@ -223,9 +251,9 @@ func (d *decision) keep(r *reservation, ended []*entry) {
 
 // rank keeps a reservation behind those that were made before it.
 func (d *decision) rank(e *entry) {
-	e.NextRank = e.Rank
+	e.result.NextRank = e.Rank
 	if e.Rank == 0 {
 		d.lastRank++
-		e.NextRank = d.lastRank
+		e.result.NextRank = d.lastRank
 	}
 }

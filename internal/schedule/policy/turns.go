@@ -5,6 +5,7 @@ import (
 	"container/heap"
 	"math"
 	"slices"
+	"time"
 )
 
 // enqueue puts a gang in its queue's line. A placed gang that has lost a required seat is served at once.
@@ -14,15 +15,19 @@ func (d *decision) enqueue(e *entry) {
 		e.grow()
 		return
 	}
-	e.queue.waiting = append(e.queue.waiting, e)
+	q := e.queue
+	q.waiting = append(q.waiting, e)
 	if e.Rank > 0 {
-		e.queue.ranks = append(e.queue.ranks, e.Rank)
+		q.ranks = append(q.ranks, e.Rank)
+	}
+	if d.goFirst[e.Key] {
+		q.goFirst++
 	}
 }
 
 // grow puts a gang that has its minimum in line for its extras.
 func (e *entry) grow() {
-	if e.Cause.isSet() || len(e.Extras) == 0 {
+	if e.result.Cause.isSet() || len(e.Extras) == 0 {
 		return
 	}
 	e.wanted = extrasLeft{sets: slices.Clone(e.Extras)}
@@ -32,29 +37,42 @@ func (e *entry) grow() {
 
 // takeTurns serves one gang, or some pods above a minimum, of whichever queue is next, until all have had their turn.
 func (d *decision) takeTurns() {
-	var line turns
-	for _, q := range d.queues {
-		if q.next() != nil {
-			q.updateShare(d.capacity)
-			line = append(line, q)
+	d.lineUp(d.root)
+	for d.root.hasTurn() {
+		leaf := d.root
+		for len(leaf.members) > 0 {
+			leaf = leaf.line[0]
 		}
-	}
-	heap.Init(&line)
-	for len(line) > 0 {
-		q := line[0]
-		e := q.next()
-		seats := len(e.Seats)
-		d.serveNext(q)
-		if len(e.Seats) > seats {
-			q.updateShare(d.capacity)
-		}
-		if q.next() == nil {
-			heap.Pop(&line)
-		} else {
-			heap.Fix(&line, 0)
+		e := leaf.next()
+		seats := len(e.result.Seats)
+		d.serveNext(leaf)
+		for q := leaf; q.parent != nil; q = q.parent {
+			if !q.hasTurn() {
+				heap.Pop(&q.parent.line)
+				continue
+			}
+			if len(e.result.Seats) > seats {
+				q.turn.saturation = q.share.Saturation(d.settled.allOf(q))
+			}
+			q.updateTurn()
+			heap.Fix(&q.parent.line, 0)
 		}
 	}
 }
+
+func (d *decision) lineUp(q *queue) {
+	for _, member := range q.members {
+		d.lineUp(member)
+		if member.hasTurn() {
+			member.turn.saturation = member.share.Saturation(d.settled.allOf(member))
+			member.updateTurn()
+			q.line = append(q.line, member)
+		}
+	}
+	heap.Init(&q.line)
+}
+
+func (q *queue) hasTurn() bool { return len(q.line) > 0 || q.next() != nil }
 
 func (q *queue) next() *entry {
 	switch {
@@ -80,15 +98,40 @@ func (d *decision) serveNext(q *queue) {
 	if e.Rank > 0 {
 		q.ranks = q.ranks[1:]
 	}
-	e.Cause = d.admit(e)
+	if d.goFirst[e.Key] {
+		q.goFirst--
+	}
+	if e.Claim == nil {
+		e.result.Cause = d.admit(e)
+	} else if !e.result.Placed && q.head == nil {
+		d.blockFIFO(e)
+	}
 	e.grow()
 }
 
-func (q *queue) rank() int32 {
-	if len(q.ranks) == 0 {
-		return math.MaxInt32
+// turn is what orders a queue among its siblings. A parent has that of its next member, and its own saturation.
+type turn struct {
+	goesFirst bool
+	priority  int32
+	// rank keeps a reservation with its holder. Shares swing as small gangs come and go, and would starve a large one.
+	rank       int32
+	saturation float64
+	queuedAt   time.Time
+}
+
+func (q *queue) updateTurn() {
+	next := turn{goesFirst: q.goFirst > 0, rank: math.MaxInt32}
+	if len(q.members) > 0 {
+		next = q.line[0].turn
+	} else {
+		next.queuedAt = q.next().QueuedAt
 	}
-	return slices.Min(q.ranks)
+	if len(q.ranks) > 0 {
+		next.rank = slices.Min(q.ranks)
+	}
+	next.priority = cmp.Or(q.Priority, next.priority)
+	next.saturation = q.turn.saturation
+	q.turn = next
 }
 
 // turns is a heap of queues.
@@ -96,19 +139,20 @@ type turns []*queue
 
 func (t turns) Len() int { return len(t) }
 
-// Less keeps a reservation with its holder. Shares swing as small gangs come and go, and would starve a large one.
 func (t turns) Less(i, j int) bool {
-	a := t[i]
-	b := t[j]
+	a := t[i].turn
+	b := t[j].turn
 	switch {
-	case a.Priority != b.Priority:
-		return a.Priority > b.Priority
-	case a.rank() != b.rank():
-		return a.rank() < b.rank()
-	case a.share != b.share:
-		return a.share < b.share
+	case a.goesFirst != b.goesFirst:
+		return a.goesFirst
+	case a.priority != b.priority:
+		return a.priority > b.priority
+	case a.rank != b.rank:
+		return a.rank < b.rank
+	case a.saturation != b.saturation:
+		return a.saturation < b.saturation
 	default:
-		return cmp.Or(a.next().QueuedAt.Compare(b.next().QueuedAt), cmp.Compare(a.name, b.name)) < 0
+		return cmp.Or(a.queuedAt.Compare(b.queuedAt), cmp.Compare(t[i].Name, t[j].Name)) < 0
 	}
 }
 

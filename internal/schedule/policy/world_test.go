@@ -9,9 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/queues"
 )
 
 const gpu = "example.com/gpu"
@@ -21,7 +23,7 @@ type world struct {
 	*rand.Rand
 	now    time.Time
 	nodes  map[string]fit.Amounts
-	queues map[string]Queue
+	queues map[string]*scheduling.Queue
 	gangs  []*testGang
 	made   int
 	// ranked is set if queues and gangs differ in priority.
@@ -38,17 +40,18 @@ type testGang struct {
 func newWorld(seed uint64) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1_000_000, 0)}
 	w.nodes = map[string]fit.Amounts{}
-	w.queues = map[string]Queue{}
+	w.queues = map[string]*scheduling.Queue{}
 	w.ranked = w.IntN(3) == 0
 	for i := range 1 + w.IntN(6) {
 		w.nodes[fmt.Sprint("n", i)] = fit.Amounts{"cpu": 4000 * (1 + w.Int64N(2)), gpu: 4 * w.Int64N(3), "pods": 110}
 	}
 	for i := range 1 + w.IntN(6) {
-		q := Queue{Weight: 1 + w.Int32N(3), Priority: w.priority()}
+		q := &scheduling.Queue{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("q", i)}}
+		q.Spec = scheduling.QueueSpec{Weight: 1 + w.Int32N(3), Priority: w.priority()}
 		if w.IntN(2) == 0 {
-			q.Limit = fit.Amounts{"cpu": 1000 * (4 + w.Int64N(12))}
+			q.Spec.Capability = fit.Amounts{"cpu": 1000 * (4 + w.Int64N(12))}.List()
 		}
-		w.queues[fmt.Sprint("q", i)] = q
+		w.queues[q.Name] = q
 	}
 	return w
 }
@@ -82,13 +85,13 @@ func (w *world) submit(size int) *testGang {
 		g.Duration = g.takes
 	}
 	g.Required.Add("w", g.shape, make([]int, size))
+	g.Demand = fit.Total(g.Required.Demands)
 	w.gangs = append(w.gangs, g)
 	return g
 }
 
-// decide stores one decision, and reports whether it has changed anything.
-func (w *world) decide() (d Decision, changed bool) {
-	in := Input{Now: w.now, Queues: w.queues}
+func (w *world) input() Input {
+	in := Input{Now: w.now, Queues: queues.NewTree(slices.Collect(maps.Values(w.queues)))}
 	for _, name := range slices.Sorted(maps.Keys(w.nodes)) {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
 		node.Status.Allocatable = w.nodes[name].List()
@@ -97,14 +100,17 @@ func (w *world) decide() (d Decision, changed bool) {
 	for _, g := range w.gangs {
 		in.Gangs = append(in.Gangs, g.Gang)
 	}
-	d = Decide(in)
+	return in
+}
+
+// decide stores one decision, and reports whether it has changed anything.
+func (w *world) decide() (d Decision, changed bool) {
+	d = Decide(w.input())
 	for i, outcome := range d.Outcomes {
 		g := w.gangs[i]
 		changed = changed || outcome.Placed || g.Rank != outcome.NextRank
 		g.Rank = outcome.NextRank
-		for _, seat := range outcome.Seats {
-			g.Pods = append(g.Pods, seat.Pod)
-		}
+		g.Pods = append(g.Pods, outcome.Seats...)
 		if outcome.Placed {
 			g.PlacedAt = w.now
 			g.Short = false
@@ -148,7 +154,7 @@ func (w *world) roomBeside(stays func(*testGang) bool) room {
 	}
 	for name, q := range w.queues {
 		r.queues[name] = fit.Amounts{"cpu": 1 << 40, gpu: 1 << 40, "pods": 1 << 40}
-		maps.Copy(r.queues[name], q.Limit)
+		maps.Copy(r.queues[name], fit.AmountsOf(q.Spec.Capability))
 	}
 	for _, g := range w.gangs {
 		for _, pod := range g.Pods {

@@ -1,0 +1,48 @@
+package fit
+
+import "slices"
+
+// PlaceAt is Place for pods whose nodes are given: for each demand, one name for each pod.
+func (c *Cluster) PlaceAt(demands []Demand, nodeNames [][]string, reservations []*Reservation) (Placement, bool) {
+	if c.claimObstacle(demands) != "" {
+		return nil, false
+	}
+	t := c.newTrial(demands, reservations)
+	start := c.Checkpoint()
+	placement := make(Placement, len(demands))
+	for _, s := range t.hardestFirst() {
+		i := slices.Index(t.searches, s)
+		placement[i] = t.fillAt(s, nodeNames[i])
+		if len(s.placed) < s.Count {
+			c.Rollback(start)
+			return nil, false
+		}
+	}
+	return placement, true
+}
+
+// fillAt goes over the nodes again and again, since a spread may allow one only after another.
+func (t *trial) fillAt(s *search, nodeNames []string) []*Occupant {
+	rules := t.rulesFor(s)
+	occupants := make([]*Occupant, len(nodeNames))
+	for before := -1; s.offered && before < len(s.placed); {
+		before = len(s.placed)
+		for i, name := range nodeNames {
+			if n := t.byName[name]; occupants[i] == nil && n != nil && t.takes(n, s, rules) {
+				t.put(n, s, rules)
+				occupants[i] = s.placed[len(s.placed)-1]
+			}
+		}
+	}
+	return occupants
+}
+
+// Overbooked reports whether the occupant's node holds more than it has of something that the needs include.
+func (c *Cluster) Overbooked(o *Occupant, needs Amounts) bool {
+	for name := range needs {
+		if dimension, known := c.dimensions[name]; known && o != nil && o.node.free[dimension] < 0 {
+			return true
+		}
+	}
+	return false
+}
