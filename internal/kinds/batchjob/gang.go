@@ -117,6 +117,7 @@ func (p *pass) gangSpec(members []int) v1alpha1.GangSpec {
 	}
 	sample := newPod(p.job, 0, index, failures{})
 	set := gang.PodSet(setName, sample, intset.Of(members...), intset.Of(p.required(members)...))
+	set.Evictable = gang.Evictable(p.job, sample)
 	return v1alpha1.GangSpec{
 		Queue:             QueueOf(p.job),
 		PriorityClassName: p.spec.Template.Spec.PriorityClassName,

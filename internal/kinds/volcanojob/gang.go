@@ -26,7 +26,10 @@ func (p *pass) gangSpec() v1alpha1.GangSpec {
 		// A pod that has finished has done its part of the minimum.
 		done := int(t.Replicas) - len(members)
 		required := p.required(t, members, max(0, minimums[t.Name]-done))
-		set := gang.PodSet(t.Name, p.samplePod(t), intset.Of(members...), intset.Of(required...))
+		sample := p.samplePod(t)
+		set := gang.PodSet(t.Name, sample, intset.Of(members...), intset.Of(required...))
+		// A task that has no pod left to run shields no other.
+		set.Evictable = len(members) == 0 || gang.Evictable(p.job, sample)
 		set.Deferred = p.awaited(t) != ""
 		if t.PartitionPolicy != nil {
 			set.GroupSize = t.PartitionPolicy.PartitionSize

@@ -13,6 +13,7 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/podspec"
 	"muster.dev/muster/internal/kinds/volcanojob/plugins"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 
 // Volcano copies these from a job to its pods.
 var (
-	inheritedLabels      = []string{"volcano.sh/preemptable", "volcano.sh/cooldown-time"}
+	inheritedLabels      = []string{gang.PreemptableKey, "volcano.sh/cooldown-time"}
 	inheritedAnnotations = slices.Concat(
 		inheritedLabels,
 		[]string{"volcano.sh/revocable-zone", minAvailableKey, maxUnavailableKey},

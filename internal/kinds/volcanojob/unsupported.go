@@ -10,6 +10,7 @@ import (
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
 	"muster.dev/muster/internal/kinds/volcanojob/plugins"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // Gap is a field that Muster does not honour.
@@ -37,7 +38,7 @@ func Gaps(job *volcano.Job) []Gap {
 		gaps = append(gaps, taskGaps(fmt.Sprintf("spec.tasks[%d].", i), &job.Spec.Tasks[i])...)
 	}
 	for _, key := range schedulerAnnotations {
-		if job.Annotations[key] != "" {
+		if job.Annotations[key] != "" && key != gang.PreemptableKey {
 			field := "metadata.annotations." + key
 			gaps = append(gaps, Gap{Field: field, Problem: "only Volcano's scheduler reads this"})
 		}

@@ -36,12 +36,14 @@ func (m *Membership) Request(owner tracking.Owner, spec v1alpha1.GangSpec) []pla
 		return effects
 	}
 	spec = m.completed(spec)
+	spec.NeverEvicts = samplesNeverEvict(spec.PodSets)
 	allJudged := true
 	for i := range spec.PodSets {
 		dryRuns, judged := m.judge(&spec.PodSets[i])
 		effects = append(effects, dryRuns...)
 		allJudged = allJudged && judged
 	}
+	spec.NeverEvicts = spec.NeverEvicts || m.classesNeverEvict(spec.PodSets)
 	switch {
 	case !allJudged:
 		return effects

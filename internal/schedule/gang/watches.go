@@ -1,6 +1,8 @@
 package gang
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -24,6 +26,15 @@ var (
 		}
 		return nil
 	})
+	// byClass files Gangs by the PriorityClasses of their pods.
+	byClass = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) (classes []string) {
+		for _, set := range g.Spec.PodSets {
+			if class := set.Template.Spec.PriorityClassName; class != "" && !slices.Contains(classes, class) {
+				classes = append(classes, class)
+			}
+		}
+		return classes
+	})
 )
 
 // Watches are what a kind needs for a Membership.
@@ -37,6 +48,12 @@ func Watches(owner tracking.Owner) []plan.Watch {
 			return keys
 		}
 	}
+	jobsOfClass := func(view plan.View, class plan.Object) (keys []plan.Key) {
+		for _, g := range byClass.Find(view, class.GetName()) {
+			keys = append(keys, owner.KeysFor(g)...)
+		}
+		return keys
+	}
 	// A gated pod that its job has let go is in the way of the next until it is gone.
 	formerJob := func(view plan.View, pod *corev1.Pod) []plan.Key {
 		if !tracking.Gated(pod) || metav1.GetControllerOfNoCopy(pod) != nil {
@@ -48,12 +65,13 @@ func Watches(owner tracking.Owner) []plan.Watch {
 		return nil
 	}
 	return []plan.Watch{
-		plan.Gangs.Watch(ownJob, byController, byNamespace, refused),
+		plan.Gangs.Watch(ownJob, byController, byNamespace, refused, byClass),
 		plan.Pods.Watch(formerJob, LivePods, turnedAway),
 		plan.Quotas.Watch(nil, Quotas),
 		plan.LimitRanges.Watch(nil, limitRangesByNamespace),
 		{Resource: plan.LimitRanges.Resource, Concerns: jobsBeside(byNamespace)},
 		{Resource: plan.Quotas.Resource, Concerns: jobsBeside(refused)},
 		{Resource: plan.PriorityClasses.Resource, Concerns: jobsBeside(refused)},
+		{Resource: plan.PriorityClasses.Resource, Concerns: jobsOfClass},
 	}
 }
