@@ -49,6 +49,11 @@ func EndedOnItsOwn(pod *corev1.Pod) bool {
 	return Ended(pod) && (pod.DeletionTimestamp == nil || (seen > 0 && seen < pod.Generation))
 }
 
+// SucceededOnItsOwn reports whether the pod has succeeded, and not because of a delete.
+func SucceededOnItsOwn(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded && EndedOnItsOwn(pod)
+}
+
 // Condition returns the pod's condition of a type, or a zero one.
 func Condition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.PodCondition {
 	for _, condition := range pod.Status.Conditions {

@@ -85,6 +85,8 @@ const (
 	Evicting Reason = "Evicting"
 	// Evicted means that another gang has taken the gang's room, or some of it.
 	Evicted Reason = "Evicted"
+	// Preempted means that the scheduler has deleted one of the gang's pods for a pod of higher priority.
+	Preempted Reason = "Preempted"
 )
 
 // IsFailedEffect reports whether the reason is about a write that keeps failing.

@@ -12,6 +12,7 @@ import (
 
 	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // maxUncounted bounds the pod UIDs that are listed in the status at one time.
@@ -78,6 +79,8 @@ func (p *pass) outcomeOf(m *member) outcome {
 	case !p.spec.wants(m.index):
 		return discarded
 	case a.stop == stopUncounted && !tracking.EndedOnItsOwn(pod):
+		return discarded
+	case a.stop != stopAsFailed && gang.Marked(pod) && !tracking.SucceededOnItsOwn(pod):
 		return discarded
 	case a.stop == stopAsFailed && !tracking.EndedOnItsOwn(pod):
 		return failedByVerdict

@@ -19,6 +19,7 @@ var Definition = &kind.Definition{
 	Rights: []rbacv1.PolicyRule{
 		kind.AllowSubresource(plan.Jobs.Resource, "status", "update"),
 		kind.Allow(plan.Pods.Resource, "create", "patch", "delete"),
+		kind.AllowSubresource(plan.Pods.Resource, "status", "patch"),
 	},
 	Job: &workload.Kind{
 		Resource: plan.Jobs.Resource,

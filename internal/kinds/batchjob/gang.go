@@ -23,13 +23,34 @@ const setName = "main"
 
 // QueueOf returns the queue of a Job that runs as a gang, and "" for any other.
 func QueueOf(job *batchv1.Job) string {
+	if queue := namedQueue(job); queue != "" {
+		return queue
+	}
+	// The attempts can be many, and are of no use here.
+	stored, _ := tracking.ReadLedger[struct {
+		Ticket gang.Ticket `json:"gang"`
+	}](job)
+	return stored.Ticket.DefaultQueue
+}
+
+func namedQueue(job *batchv1.Job) string {
 	if queue, labelled := job.Labels[gang.QueueLabel]; labelled {
 		return cmp.Or(queue, scheduling.DefaultQueue)
 	}
 	return ""
 }
 
-func (p *pass) queued() bool { return QueueOf(p.job) != "" }
+func (p *pass) queue() string { return cmp.Or(namedQueue(p.job), p.ledger.ticket.DefaultQueue) }
+
+func (p *pass) queued() bool { return p.queue() != "" }
+
+// joinGang also gives a new Job the queue of its namespace. A Job's first pods can precede its first write.
+func (p *pass) joinGang(pods []*corev1.Pod) {
+	p.Join(p.job, &p.ledger.ticket)
+	if !p.queued() && p.untouched() && len(pods) == 0 {
+		p.TakeDefaultQueue()
+	}
+}
 
 // stopForGang stops the pods of a gang that has ended, and those that a late create has put on a taken seat.
 func (p *pass) stopForGang() {
@@ -44,9 +65,9 @@ func (p *pass) stopForGang() {
 }
 
 // recalled reports whether the pod must stop for its gang's sake. Taking the queue label off the Job ends the gang,
-// but lets the pods finish that are no longer gated.
+// but lets the pods finish that are neither gated nor evicted.
 func (p *pass) recalled(pod *corev1.Pod) bool {
-	return p.Gang.Recalls(pod) && (p.queued() || tracking.Gated(pod))
+	return p.Gang.Recalls(pod) && (p.queued() || tracking.Gated(pod) || p.Gang.Evicts(pod))
 }
 
 // onTakenSeat reports whether a gated pod shares its seat with one that has the better right to it.
@@ -71,7 +92,7 @@ func (p *pass) requestRoom(want int) (vacant int) {
 		p.Waiting = why
 		return 0
 	}
-	if end := p.backOffEnd(); p.Gang.Absent() && !p.Reached(end) {
+	if end := p.backOffEnd(); p.Gang.Absent() && (!p.Reached(end) || p.awaitsVictims()) {
 		p.WakeAt(end)
 		p.PostponeGang()
 		return 0
@@ -84,6 +105,13 @@ func (p *pass) requestRoom(want int) (vacant int) {
 		}
 	}
 	return len(p.vacant)
+}
+
+// awaitsVictims reports whether an evicted pod has to end before it may be replaced. Its grace period may be
+// longer than a new gang has to create its pods.
+func (p *pass) awaitsVictims() bool {
+	stopping := func(m *member) bool { return !tracking.Ended(m.pod) && p.Gang.Evicts(m.pod) }
+	return !p.spec.replacesTerminating() && slices.ContainsFunc(p.members, stopping)
 }
 
 func (p *pass) whyNoGang() (why tracking.Blocker, impossible bool) {
@@ -119,7 +147,7 @@ func (p *pass) gangSpec(members []int) v1alpha1.GangSpec {
 	set := gang.PodSet(setName, sample, intset.Of(members...), intset.Of(p.required(members)...))
 	set.Evictable = gang.Evictable(p.job, sample)
 	return v1alpha1.GangSpec{
-		Queue:             QueueOf(p.job),
+		Queue:             p.queue(),
 		PriorityClassName: p.spec.Template.Spec.PriorityClassName,
 		ExpectedSeconds:   gang.Seconds(float64(ptr.Deref(p.spec.ActiveDeadlineSeconds, 0))),
 		PodSets:           []v1alpha1.PodSet{set},

@@ -57,7 +57,7 @@ func advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod, gangs bool) 
 		return p.onlyReport(tracking.Blocker{Reason: tracking.UnknownLedgerVersion, Message: err.Error()})
 	}
 	if gangs {
-		p.Join(job, &p.ledger.ticket)
+		p.joinGang(pods)
 	}
 	if p.rebuilding && p.untouched() {
 		p.openFirstAttempts()

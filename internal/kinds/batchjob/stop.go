@@ -71,10 +71,21 @@ func progressRank(pod *corev1.Pod) int {
 	return rank
 }
 
+// stopping returns the pods that are to be deleted.
+func (p *pass) stopping() (pods []*corev1.Pod) {
+	for _, m := range p.members {
+		if !m.adopting && tracking.Active(m.pod) && !p.running(m) {
+			pods = append(pods, m.pod)
+		}
+	}
+	return pods
+}
+
 // stopAndRelease acts on what the ledger will say once it is stored.
 func (p *pass) stopAndRelease() {
+	awaitsMarks := p.MarkVictims(p.stopping())
 	for _, m := range p.members {
-		if m.adopting {
+		if m.adopting || (tracking.Active(m.pod) && awaitsMarks(m.pod)) {
 			continue
 		}
 		switch a, open := p.attemptOf(m); {

@@ -12,6 +12,7 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // verdict is a Job's outcome, as its interim condition stores it.
@@ -74,7 +75,7 @@ func (p *pass) restarts() (sum int) {
 		return 0
 	}
 	for _, m := range p.members {
-		if !tracking.Ended(m.pod) {
+		if !tracking.Ended(m.pod) && !gang.Marked(m.pod) {
 			sum += tracking.Restarts(m.pod)
 		}
 	}

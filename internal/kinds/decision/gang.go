@@ -12,6 +12,25 @@ import (
 // Join finds the job's gang, and brings the ticket in its ledger up to date.
 func (p *Pass) Join(job plan.Object, ticket *gang.Ticket) {
 	p.Gang = gang.Join(p.Snapshot, job, ticket)
+	p.Events = append(p.Events, p.Gang.Events...)
+}
+
+// TakeDefaultQueue is for a job that has joined its gang, has not begun and names no queue. Only the first decision
+// looks at the namespace, so that its label moves no job.
+func (p *Pass) TakeDefaultQueue() {
+	if p.NoLedger {
+		p.Require(p.Gang.TakeDefaultQueue()...)
+	}
+}
+
+// MarkVictims tells the pods that are evicted, and returns a test for those whose delete has to wait for that.
+func (p *Pass) MarkVictims(pods []*corev1.Pod) (waits func(*corev1.Pod) bool) {
+	var marks []plan.Effect
+	if p.Gang != nil {
+		marks = p.Gang.MarkVictims(pods)
+	}
+	p.Act(marks...)
+	return func(pod *corev1.Pod) bool { return len(marks) > 0 && p.Gang.Evicts(pod) }
 }
 
 // RequestGang creates or updates the job's Gang, once any back-off is over.
@@ -38,13 +57,14 @@ func (p *Pass) Blocker() tracking.Blocker {
 	if failure, failing := tracking.BlockerOf(p.Snapshot); failing {
 		return failure
 	}
-	if p.Gang == nil || p.Waiting.Reason == tracking.NameTaken {
+	if p.Gang == nil {
 		return p.Waiting
 	}
-	if cause, blocked := p.Gang.Blocker(); blocked {
-		return cause
+	cause, blocked := p.Gang.Blocker()
+	if !blocked || p.Waiting.Reason == tracking.NameTaken {
+		cause = p.Waiting
 	}
-	return p.Waiting
+	return p.Gang.BesideSetbacks(cause)
 }
 
 // DeleteGangs deletes the Gangs of a job that has finished or is being deleted.

@@ -31,6 +31,7 @@ func LoadLedger[T any](p *Pass, job plan.Object, check func(T) error, rebuild fu
 		return rebuild(), nil
 	case errors.Is(err, tracking.ErrNoLedger):
 		// Every leader would rebuild the same ledger, so it need not be written until it changes.
+		p.NoLedger = true
 		ledger = rebuild()
 		p.StoredLedger = tracking.EncodeLedger(job, ledger)
 		return ledger, nil

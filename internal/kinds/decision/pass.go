@@ -31,6 +31,8 @@ type Pass struct {
 	StoredLedger string
 	// LedgerDamaged is set if LoadLedger has found that what the job had stored is lost.
 	LedgerDamaged bool
+	// NoLedger is set if LoadLedger has found none of the job's own, not even a damaged one.
+	NoLedger bool
 	// Events are emitted once the ledger is stored.
 	Events []plan.Event
 	// Prerequisites must succeed before the job is written, and Actions run after it is.

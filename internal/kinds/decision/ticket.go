@@ -17,7 +17,8 @@ import (
 const (
 	longestGangBackOff = 10 * time.Minute
 	// longestCause is the limit on the message of a condition.
-	longestCause = 32 << 10
+	longestCause   = 32 << 10
+	longestSetback = 2 << 10
 )
 
 // CheckTicket fails if the gang's part of a ledger has a value that Muster would never write.
@@ -38,11 +39,21 @@ func CheckTicket(ticket gang.Ticket, now time.Time) error {
 		}
 	}
 	return cmp.Or(
+		checkSetback(ticket.Eviction, ticket.Round),
+		checkSetback(ticket.Preemption, ticket.Round),
+		CheckCount("the length of the default queue", len(ticket.DefaultQueue), validation.LabelValueMaxLength),
 		CheckCount("the number of nodes' refusals", len(ticket.Refusals), gang.MaxRefusals),
 		CheckCount("the length of a kubelet's refusal", len(ticket.Rejection), longestCause),
 		CheckCount("the round", ticket.Round, MaxCount),
 		CheckCount("the number of take-backs", ticket.TakeBacks, MaxCount),
 		CheckCount("the length of the take-back's cause", len(ticket.Cause), longestCause),
 		CheckTime("the end of the gang's back-off", ticket.Until, now.Add(longestGangBackOff)),
+	)
+}
+
+func checkSetback(setback gang.Setback, round int) error {
+	return cmp.Or(
+		CheckCount("the round of a setback", setback.Round, round),
+		CheckCount("the length of a setback's message", len(setback.Message), longestSetback),
 	)
 }

@@ -40,7 +40,7 @@ func (p *pass) advance(defaults Defaults) plan.Plan {
 	if failure, unreported := p.Unreported(plan.LoadTests.Ref(test), shownBlocker(test)); unreported {
 		return p.onlyReport(failure)
 	}
-	p.Join(test, &p.ledger.Ticket)
+	p.joinGang()
 	components := Components(test, defaults)
 	p.findMembers(components)
 	if p.ledger.Verdict == nil {

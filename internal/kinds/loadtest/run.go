@@ -18,7 +18,24 @@ import (
 
 // QueueOf returns the queue in which a test waits for nodes.
 func QueueOf(test *grpcv1.LoadTest) string {
-	return cmp.Or(test.Labels[gang.QueueLabel], scheduling.DefaultQueue)
+	ticket, _ := tracking.ReadLedger[gang.Ticket](test)
+	return queueOf(test, ticket)
+}
+
+func queueOf(test *grpcv1.LoadTest, ticket gang.Ticket) string {
+	if queue, labelled := test.Labels[gang.QueueLabel]; labelled {
+		return cmp.Or(queue, scheduling.DefaultQueue)
+	}
+	return cmp.Or(ticket.DefaultQueue, scheduling.DefaultQueue)
+}
+
+// joinGang also gives a new test the queue of its namespace.
+func (p *pass) joinGang() {
+	p.Join(p.test, &p.ledger.Ticket)
+	_, labelled := p.test.Labels[gang.QueueLabel]
+	if !labelled && p.test.Status.StartTime == nil && len(p.pods) == 0 {
+		p.TakeDefaultQueue()
+	}
 }
 
 // run plans the next moves of a test that has no verdict.
@@ -80,7 +97,7 @@ func (p *pass) awaitEarlierPod(name string) {
 // gangSpec gives no expected duration, because a timeout says little about when a benchmark ends.
 func (p *pass) gangSpec() v1alpha1.GangSpec {
 	pools := &v1alpha1.NodePools{Label: grpcv1.PoolLabel, Subject: "the test"}
-	spec := v1alpha1.GangSpec{Queue: QueueOf(p.test), Pools: pools}
+	spec := v1alpha1.GangSpec{Queue: queueOf(p.test, p.ledger.Ticket), Pools: pools}
 	for _, m := range p.members {
 		var wanted intset.Set
 		if m.pod == nil || (gang.Enrolled(m.pod) && !tracking.Ended(m.pod)) {

@@ -85,7 +85,11 @@ func (p *pass) stopAndRelease() {
 	for _, s := range p.slots {
 		current[s.pod] = s
 	}
+	awaitsMarks := p.MarkVictims(p.pods)
 	for _, pod := range p.pods {
+		if tracking.Active(pod) && awaitsMarks(pod) {
+			continue
+		}
 		switch s := current[pod]; {
 		case s == nil && pod.DeletionTimestamp == nil:
 			p.delete(plan.Pods.Delete(pod))

@@ -24,6 +24,7 @@ var Definition = &kind.Definition{
 		kind.AllowSubresource(plan.VolcanoJobs.Resource, "status", "update"),
 		kind.Allow(plan.Commands.Resource, "delete"),
 		kind.Allow(plan.Pods.Resource, "create", "patch", "delete"),
+		kind.AllowSubresource(plan.Pods.Resource, "status", "patch"),
 		kind.Allow(plan.Claims.Resource, "create"),
 		// The plugins make these. The Secret of the ssh plugin is never read back.
 		kind.Allow(plan.Services.Resource, "create"),

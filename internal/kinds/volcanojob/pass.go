@@ -1,8 +1,6 @@
 package volcanojob
 
 import (
-	"cmp"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
@@ -49,8 +47,7 @@ func advance(s plan.Snapshot, job *volcano.Job) plan.Plan {
 		return p.onlyReport(failure)
 	}
 	p.Join(job, &p.ledger.Ticket)
-	// Volcano's own CRD lets the queue be changed. A placed gang stays where it is, and its pods must say so.
-	p.job.Spec.Queue = cmp.Or(p.Gang.Queue(), p.job.Spec.Queue)
+	p.chooseQueue()
 	p.plugins = plugins.Of(p.job)
 	if invalid {
 		p.conclude(volcano.Failed, string(tracking.InvalidSpec), p.invalidSpec().Message)

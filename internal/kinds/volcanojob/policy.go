@@ -126,7 +126,10 @@ func (p *pass) standingEvents() []event {
 func (p *pass) takeBackEvents() []event {
 	lost := p.Gang.TakenBack
 	bound := func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" && !tracking.Ended(pod) }
-	if lost == nil || lost.Status.Reason == gang.NotCreated || !slices.ContainsFunc(p.pods, bound) {
+	if lost == nil || gang.EvictedWhole(lost.Status) {
+		return nil
+	}
+	if lost.Status.Reason == gang.NotCreated || !slices.ContainsFunc(p.pods, bound) {
 		return nil
 	}
 	return []event{{name: bus.JobUnknownEvent, unstarted: lost.Status.Reason != gang.SeatLost}}
@@ -152,6 +155,10 @@ func (p *pass) pendingEvents(t *volcano.TaskSpec) (events []event) {
 // slotWithoutRoom returns a slot of the task that has no pod because it fits on no node, or nil. Volcano would
 // have created that pod and left it pending. It creates none for a job that waits in its queue.
 func (p *pass) slotWithoutRoom(t *volcano.TaskSpec) *slot {
+	if p.Gang.Displaced() {
+		// A victim's wait is Muster's doing, and must not end the job.
+		return nil
+	}
 	set := p.Gang.Set(t.Name)
 	if why, _ := p.Gang.Blocker(); why.Reason != tracking.NoRoom || set == nil || set.Deferred {
 		return nil
@@ -169,7 +176,7 @@ func (p *pass) restartEvents(t *volcano.TaskSpec) []event {
 	restarts := 0
 	var worst *slot
 	for _, s := range p.byTask[t.Name] {
-		if s.pod == nil || !tracking.Active(s.pod) {
+		if s.pod == nil || !tracking.Active(s.pod) || p.Gang.Evicts(s.pod) {
 			continue
 		}
 		restarts += tracking.Restarts(s.pod)

@@ -10,6 +10,7 @@ import (
 
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/volcanojob/plugins"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // slot is one replica of one task.
@@ -97,6 +98,9 @@ func (p *pass) recordOutcomes() (events []event) {
 		switch {
 		case evicted(pod) && (p.Gang.Recalls(pod) || tracking.Gated(pod)):
 			// A pod that was recalled, or never left its gate, costs the job nothing.
+			spent = append(spent, s)
+		case gang.Marked(pod) && !tracking.SucceededOnItsOwn(pod):
+			// It may have failed because its peers were deleted a moment before it.
 			spent = append(spent, s)
 		case evicted(pod):
 			spent = append(spent, s)

@@ -10,6 +10,7 @@ import (
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 func (t timer) end() time.Time { return time.Unix(t.Due, 0) }
@@ -53,16 +54,24 @@ func (p *pass) slotOfTimer(t timer) *slot {
 func (p *pass) cancelled(t timer) bool {
 	switch s := p.slotOfTimer(t); {
 	case t.Event == bus.JobUnknownEvent:
-		return p.ledger.TakeBacks == 0
+		return p.ledger.TakeBacks == 0 || p.justEvicted()
 	case s == nil:
 		return true
 	case t.Event == bus.PodPendingEvent:
 		return p.slotWithoutRoom(s.task) == nil
 	case t.Event == bus.PodFailedEvent, t.Event == bus.PodEvictedEvent:
-		return p.succeeded(s) || (s.pod != nil && s.pod.Status.Phase == corev1.PodRunning)
+		replaced := p.succeeded(s) || (s.pod != nil && s.pod.Status.Phase == corev1.PodRunning)
+		evicted := p.justEvicted() || (s.pod != nil && p.Gang.Evicts(s.pod))
+		return replaced || (evicted && !p.failed(s))
 	default:
 		return false
 	}
+}
+
+// justEvicted reports whether this decision has found the whole gang evicted. A timer that waits for a pod to be
+// replaced would then run out only for that.
+func (p *pass) justEvicted() bool {
+	return p.Gang.TakenBack != nil && gang.EvictedWhole(p.Gang.TakenBack.Status)
 }
 
 func (p *pass) fireTimer(i int) {

@@ -26,7 +26,10 @@ func asStored(obj plan.Object) *volcano.Job {
 	return job
 }
 
-func (jobView) Queue(job plan.Object) string { return asStored(job).Spec.Queue }
+func (jobView) Queue(job plan.Object) string {
+	ticket, _ := tracking.ReadLedger[gang.Ticket](job)
+	return queueOf(asStored(job), ticket)
+}
 
 func (jobView) RetryAt(job plan.Object, _ time.Time) time.Time {
 	ticket, _ := tracking.ReadLedger[gang.Ticket](job)

@@ -1,6 +1,7 @@
 package gang
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -9,7 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
@@ -20,9 +20,11 @@ import (
 type Membership struct {
 	// TakenBack is the Gang that this decision has found taken back, if any.
 	TakenBack *v1alpha1.Gang
+	// Events tell of the setbacks that this decision has found. They are due once the ticket is stored.
+	Events []plan.Event
 
 	snapshot plan.Snapshot
-	job      metav1.Object
+	job      plan.Object
 	ticket   *Ticket
 	owned    []*v1alpha1.Gang
 	// roster is nil unless the current round's Gang exists and is not being deleted.
@@ -30,18 +32,27 @@ type Membership struct {
 }
 
 // Join finds a job's gang, and brings its ticket up to date.
-func Join(s plan.Snapshot, job metav1.Object, ticket *Ticket) *Membership {
+func Join(s plan.Snapshot, job plan.Object, ticket *Ticket) *Membership {
 	m := &Membership{snapshot: s, job: job, ticket: ticket, owned: byController.Find(s.View, string(job.GetUID()))}
 	for _, g := range m.owned {
-		// A ledger that was rebuilt has lost count of the rounds.
-		round, _ := strconv.Atoi(g.Name[strings.LastIndex(g.Name, "-")+1:])
-		ticket.Round = max(ticket.Round, round)
+		// A ledger that was rebuilt has lost count of the rounds, and its default queue.
+		ticket.Round = max(ticket.Round, roundOf(g))
+		ticket.DefaultQueue = cmp.Or(ticket.DefaultQueue, g.Annotations[defaultQueueAnnotation])
 	}
-	if g := m.current(); g != nil && g.DeletionTimestamp == nil {
+	// Deleting an evicted Gang does not save its pods.
+	if g := m.current(); g != nil && (g.DeletionTimestamp == nil || EvictedWhole(g.Status)) {
 		m.follow(g)
 	}
 	m.noteRejections()
+	m.noteEvictions()
+	m.notePreemption()
+	m.noteRecovery()
 	return m
+}
+
+func roundOf(g *v1alpha1.Gang) int {
+	round, _ := strconv.Atoi(g.Name[strings.LastIndex(g.Name, "-")+1:])
+	return round
 }
 
 func (m *Membership) follow(g *v1alpha1.Gang) {
@@ -70,10 +81,12 @@ func (m *Membership) prefix() string {
 	return strings.TrimRight(name[:min(len(name), longest)], ".")
 }
 
-func (m *Membership) name() string {
+func (m *Membership) name() string { return m.nameOf(m.ticket.Round) }
+
+func (m *Membership) nameOf(round int) string {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(m.job.GetUID()))
-	return fmt.Sprintf("%s-%08x-%d", m.prefix(), hash.Sum32(), m.ticket.Round)
+	return fmt.Sprintf("%s-%08x-%d", m.prefix(), hash.Sum32(), round)
 }
 
 func (m *Membership) current() *v1alpha1.Gang {
@@ -118,14 +131,23 @@ func (m *Membership) Withdraw() []plan.Effect {
 	}
 	m.ticket.forgetTakeBacks()
 	m.ticket.Sizes = nil
-	return m.DeleteEarlier()
+	m.ticket.Eviction.end()
+	m.ticket.Preemption.end()
+	return m.deleteAllBut(func(*v1alpha1.Gang) bool { return false })
 }
 
-// DeleteEarlier deletes the Gangs of earlier rounds.
-func (m *Membership) DeleteEarlier() (effects []plan.Effect) {
+// DeleteEarlier deletes the Gangs of earlier rounds. One that was evicted stands for the job's demand until its
+// successor exists. Without it, the queue's entitlement would drop for a moment, and others could claim more.
+func (m *Membership) DeleteEarlier() []plan.Effect {
 	current := m.current()
+	return m.deleteAllBut(func(g *v1alpha1.Gang) bool {
+		return g == current || (current == nil && EvictedWhole(g.Status))
+	})
+}
+
+func (m *Membership) deleteAllBut(kept func(*v1alpha1.Gang) bool) (effects []plan.Effect) {
 	for _, g := range m.owned {
-		if g != current && g.DeletionTimestamp == nil {
+		if !kept(g) && g.DeletionTimestamp == nil {
 			effects = append(effects, plan.Gangs.Delete(g))
 		}
 	}

@@ -95,7 +95,7 @@ func Pin(pod *corev1.Pod, node string, now time.Time) plan.Effect {
 
 // enrol makes a new pod a gated member of a gang.
 func enrol(pod *corev1.Pod, gang string, seat Seat) {
-	for _, copied := range []string{nodeAnnotation, pinnedAtAnnotation, recalledAnnotation} {
+	for _, copied := range []string{nodeAnnotation, pinnedAtAnnotation, recalledAnnotation, evictedForAnnotation} {
 		delete(pod.Annotations, copied)
 	}
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, seatAnnotation, gang+"/"+seat.Set+"/"+strconv.Itoa(seat.Member))

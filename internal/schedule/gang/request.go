@@ -81,12 +81,16 @@ func (m *Membership) completed(spec v1alpha1.GangSpec) v1alpha1.GangSpec {
 }
 
 func (m *Membership) newGang(owner tracking.Owner, spec v1alpha1.GangSpec) *v1alpha1.Gang {
+	annotations := map[string]string{leaderAnnotation: m.snapshot.Leader}
+	if m.ticket.DefaultQueue != "" {
+		annotations[defaultQueueAnnotation] = m.ticket.DefaultQueue
+	}
 	return &v1alpha1.Gang{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       m.job.GetNamespace(),
 			Name:            m.name(),
 			Finalizers:      []string{tracking.Finalizer},
-			Annotations:     map[string]string{leaderAnnotation: m.snapshot.Leader},
+			Annotations:     annotations,
 			OwnerReferences: []metav1.OwnerReference{owner.Reference(m.job)},
 		},
 		Spec: spec,

@@ -33,11 +33,16 @@ func Evictable(job metav1.Object, sample *corev1.Pod) bool {
 	return true
 }
 
-func isNever(policy *corev1.PreemptionPolicy) bool { return ptr.Deref(policy, "") == corev1.PreemptNever }
+func isNever(policy *corev1.PreemptionPolicy) bool {
+	return ptr.Deref(policy, "") == corev1.PreemptNever
+}
 
 // samplesNeverEvict must see the sets before they are judged, since a stored template has no preemptionPolicy.
 func samplesNeverEvict(sets []v1alpha1.PodSet) bool {
-	return slices.ContainsFunc(sets, func(set v1alpha1.PodSet) bool { return isNever(set.Template.Spec.PreemptionPolicy) })
+	return slices.ContainsFunc(
+		sets,
+		func(set v1alpha1.PodSet) bool { return isNever(set.Template.Spec.PreemptionPolicy) },
+	)
 }
 
 // classesNeverEvict must see the sets after they are judged, since only a dry run names the cluster's default class.

@@ -33,15 +33,24 @@ type Ticket struct {
 	Refusals []v1alpha1.NodeRefusal `json:"refusals,omitempty"`
 	// Rejection quotes the kubelet that last turned a pod away, until the gang runs again.
 	Rejection string `json:"rejection,omitempty"`
+	// Eviction is the latest for another gang's claim, and Preemption the latest by the scheduler.
+	Eviction   Setback `json:"eviction,omitzero"`
+	Preemption Setback `json:"preemption,omitzero"`
+	// DefaultQueue is that which the namespace had when the job was new, if the job named none.
+	DefaultQueue string `json:"defaultQueue,omitempty"`
 }
 
-// noteTakeBack starts the next round, after a back-off.
+// noteTakeBack starts the next round, after a back-off unless the gang was evicted.
 func (t *Ticket) noteTakeBack(g *v1alpha1.Gang, now time.Time) {
-	backOff := min(firstBackOff<<min(t.TakeBacks, 6), longestBackOff)
 	t.Round++
-	t.TakeBacks++
-	t.Until = now.Add(backOff).Unix()
-	t.Cause = g.Status.Message
+	if EvictedWhole(g.Status) {
+		t.Cause = ""
+	} else {
+		backOff := min(firstBackOff<<min(t.TakeBacks, 6), longestBackOff)
+		t.TakeBacks++
+		t.Until = now.Add(backOff).Unix()
+		t.Cause = g.Status.Message
+	}
 	t.Sizes = map[string]corev1.ResourceList{}
 	for _, set := range g.Status.PodSets {
 		t.Sizes[set.Name] = set.Requests

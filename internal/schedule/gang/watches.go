@@ -66,7 +66,8 @@ func Watches(owner tracking.Owner) []plan.Watch {
 	}
 	return []plan.Watch{
 		plan.Gangs.Watch(ownJob, byController, byNamespace, refused, byClass),
-		plan.Pods.Watch(formerJob, LivePods, turnedAway),
+		plan.Pods.Watch(formerJob, LivePods, turnedAway, preemptedPods),
+		plan.Namespaces.Watch(nil),
 		plan.Quotas.Watch(nil, Quotas),
 		plan.LimitRanges.Watch(nil, limitRangesByNamespace),
 		{Resource: plan.LimitRanges.Resource, Concerns: jobsBeside(byNamespace)},

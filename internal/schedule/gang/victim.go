@@ -1,0 +1,73 @@
+package gang
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
+)
+
+// DisruptionReason is the reason of the condition DisruptionTarget on a pod that is evicted for a claim.
+const DisruptionReason = "EvictionByMuster"
+
+// Marked reports whether a pod was told of its eviction. It had not ended then, so a failure may come from the loss
+// of its peers, and is not the job's fault.
+func Marked(pod *corev1.Pod) bool { return disruptedBy(pod, DisruptionReason) }
+
+func recalledForClaim(pod *corev1.Pod) bool {
+	return Recalled(pod) && pod.Annotations[evictedForAnnotation] != ""
+}
+
+// Evicts reports whether the job must stop a pod for another gang's claim.
+func (m *Membership) Evicts(pod *corev1.Pod) bool { return m.whyEvicted(pod) != "" }
+
+func (m *Membership) whyEvicted(pod *corev1.Pod) string {
+	switch eviction := m.ticket.Eviction; {
+	case !Enrolled(pod):
+		return ""
+	case recalledForClaim(pod):
+		return "the pod " + shortened(pod.Annotations[recalledAnnotation])
+	case eviction.Whole && KeyOf(pod).Name == m.nameOf(eviction.Round):
+		return eviction.Message
+	default:
+		return ""
+	}
+}
+
+// MarkVictims returns the writes that give the condition DisruptionTarget to the evicted pods that are on nodes.
+// While there are any, the job must delete no evicted pod, or one that is not marked yet could fail for that.
+// A write that keeps failing holds nothing up.
+func (m *Membership) MarkVictims(pods []*corev1.Pod) (marks []plan.Effect) {
+	hopeless := map[plan.Ref]bool{}
+	for _, failed := range m.snapshot.FailedEffects {
+		// The record of a failed delete takes the place of that of the mark before it.
+		hopeless[failed.Target] = failed.Verb == plan.Delete || tracking.WorthReporting(failed, m.snapshot.Now)
+	}
+	for _, pod := range pods {
+		if tracking.Active(pod) && pod.Spec.NodeName != "" && m.Evicts(pod) && !Marked(pod) {
+			marks = append(marks, mark(pod, m.whyEvicted(pod), m.snapshot.Now))
+		}
+	}
+	// The hopeless ones stay in the plan beside the others, since the engine forgets a failure that is left out.
+	if !slices.ContainsFunc(marks, func(e plan.Effect) bool { return !hopeless[e.Target] }) {
+		return nil
+	}
+	return marks
+}
+
+// mark is conditional, so that it never excuses a pod which has failed by itself.
+func mark(pod *corev1.Pod, message string, now time.Time) plan.Effect {
+	condition := plan.Fields{
+		"type":               corev1.DisruptionTarget,
+		"status":             corev1.ConditionTrue,
+		"reason":             DisruptionReason,
+		"message":            message,
+		"lastTransitionTime": now.UTC().Format(time.RFC3339),
+	}
+	changes := plan.Fields{"status": plan.Fields{"conditions": []plan.Fields{condition}}}
+	return plan.Pods.PatchStatus(pod, types.StrategicMergePatchType, changes).IfUnchanged(pod)
+}
