@@ -54,6 +54,9 @@ type Eviction struct {
 	// Members lists, by pod set, the members above the minimum that are evicted. Without any, the gang goes whole.
 	// +optional
 	Members map[string]string `json:"members,omitempty"`
+	// Chain is one more than the claimant's evictionChain.
+	// +optional
+	Chain int32 `json:"chain,omitempty"`
 	// Done is set once those members have lost their seats, and their job has been asked to stop their pods.
 	// +optional
 	Done bool `json:"done,omitempty"`

@@ -60,6 +60,10 @@ type GangSpec struct {
 	// NeverEvicts is set if a pod of the job has the preemptionPolicy Never.
 	// +optional
 	NeverEvicts bool `json:"neverEvicts,omitempty"`
+	// EvictionChain counts the evictions in a row that led to the job's latest, each for a victim of the one before.
+	// A long chain ends here, so that evictions cannot go round in a circle.
+	// +optional
+	EvictionChain int32 `json:"evictionChain,omitempty"`
 	// Pools is set if each pod takes a whole node, so that a shortage is best told in nodes.
 	// +optional
 	Pools *NodePools `json:"pools,omitempty"`

@@ -23,6 +23,12 @@ func main() {
 		utilruntime.Must(pprof.StartCPUProfile(file))
 		defer pprof.StopCPUProfile()
 	}
+	printFirstDecisions(*runs)
+	printBacklogs(*runs)
+	printVictims(*runs)
+}
+
+func printFirstDecisions(runs int) {
 	fmt.Println("| A first decision | 500 nodes, 100 gangs of 10 | 5,000 nodes, 1,000 gangs of 10 | Ratio |")
 	fmt.Println("|---|---|---|---|")
 	for _, m := range []mix{
@@ -32,21 +38,24 @@ func main() {
 		{name: "No two of one size; 1% of running pods have an anti-affinity", sizes: 1000, antiAffinity: true},
 	} {
 		var small, large []time.Duration
-		for range *runs {
+		for range runs {
 			small = append(small, firstDecision(m, 100))
 			large = append(large, firstDecision(m, 1000))
 		}
 		ratio := milliseconds(large) / milliseconds(small)
 		fmt.Printf("| %s | %.1f ms | %.1f ms | %.1f |\n", m.name, milliseconds(small), milliseconds(large), ratio)
 	}
+}
+
+func printBacklogs(runs int) {
 	fmt.Println("\n| A decision after one gang ends, on 5,000 full nodes | Time | Writes |\n|---|---|---|")
 	for _, b := range []backlog{
 		{name: "10,000 gangs wait, no two of one size", waiting: 10_000},
 		{name: "The same, and all have estimates", waiting: 10_000, estimates: true},
 		{name: "The same, behind a gang of 10,000 pods with a spread", waiting: 10_000, estimates: true, giant: true},
 	} {
-		times, writes := decisionsAfterEnds(b, *runs)
-		fmt.Printf("| %s | %.1f ms | %.1f |\n", b.name, milliseconds(times), float64(writes)/float64(*runs))
+		times, writes := decisionsAfterEnds(b, runs)
+		fmt.Printf("| %s | %.1f ms | %.1f |\n", b.name, milliseconds(times), float64(writes)/float64(runs))
 	}
 }
 

@@ -60,6 +60,12 @@ spec:
           spec:
             description: GangSpec is what a job wants.
             properties:
+              evictionChain:
+                description: |-
+                  EvictionChain counts the evictions in a row that led to the job's latest, each for a victim of the one before.
+                  A long chain ends here, so that evictions cannot go round in a circle.
+                format: int32
+                type: integer
               expectedSeconds:
                 description: ExpectedSeconds is how long the gang will run, or 0 if
                   that is unknown.
@@ -323,6 +329,10 @@ spec:
                       description: EvictionCause is the right by which one gang evicts
                         another.
                       type: string
+                    chain:
+                      description: Chain is one more than the claimant's evictionChain.
+                      format: int32
+                      type: integer
                     claimID:
                       type: string
                     claimant:

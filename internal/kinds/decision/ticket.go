@@ -44,6 +44,7 @@ func CheckTicket(ticket gang.Ticket, now time.Time) error {
 		CheckCount("the length of the default queue", len(ticket.DefaultQueue), validation.LabelValueMaxLength),
 		CheckCount("the number of nodes' refusals", len(ticket.Refusals), gang.MaxRefusals),
 		CheckCount("the length of a kubelet's refusal", len(ticket.Rejection), longestCause),
+		CheckCount("the chain of evictions", int(ticket.EvictionChain), MaxCount),
 		CheckCount("the round", ticket.Round, MaxCount),
 		CheckCount("the number of take-backs", ticket.TakeBacks, MaxCount),
 		CheckCount("the length of the take-back's cause", len(ticket.Cause), longestCause),

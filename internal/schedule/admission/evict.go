@@ -138,6 +138,7 @@ func (w *claimWork) eviction(g *v1alpha1.Gang, v v1alpha1.Victim, claimant *pars
 		Claimant:      claimant.Namespace + "/" + claimant.request.Job,
 		ClaimantQueue: claimant.Spec.Queue,
 		Members:       v.Members,
+		Chain:         claimant.Spec.EvictionChain + 1,
 	}
 	isOver := func(e v1alpha1.Eviction) bool { return e.Done && !w.standing[e.ClaimID] }
 	edited := *g

@@ -75,17 +75,18 @@ func refusalOf(r *gang.Roster) (cause policy.Cause) {
 func requestOf(roster *gang.Roster) *policy.Request {
 	g := roster.Gang
 	r := &policy.Request{
-		Key:      plan.KeyOf(g),
-		UID:      g.UID,
-		Job:      g.Name,
-		Ending:   !roster.Open(),
-		Claim:    claimOf(roster),
-		Queue:    g.Spec.Queue,
-		QueuedAt: g.Spec.QueuedAt.Time,
-		Duration: time.Duration(g.Spec.ExpectedSeconds) * time.Second,
-		Rank:     rankOf(g.Status),
-		Creating: roster.Open() && roster.Creating(),
-		Short:    roster.Open() && (g.Status.PlacedAt == nil || !roster.AllSeated()),
+		Key:           plan.KeyOf(g),
+		UID:           g.UID,
+		Job:           g.Name,
+		EvictionChain: g.Spec.EvictionChain,
+		Ending:        !roster.Open(),
+		Claim:         claimOf(roster),
+		Queue:         g.Spec.Queue,
+		QueuedAt:      g.Spec.QueuedAt.Time,
+		Duration:      time.Duration(g.Spec.ExpectedSeconds) * time.Second,
+		Rank:          rankOf(g.Status),
+		Creating:      roster.Open() && roster.Creating(),
+		Short:         roster.Open() && (g.Status.PlacedAt == nil || !roster.AllSeated()),
 	}
 	for _, owner := range g.OwnerReferences {
 		r.Job = owner.Name

@@ -62,6 +62,7 @@ func (m *Membership) Request(owner tracking.Owner, spec v1alpha1.GangSpec) []pla
 func (m *Membership) completed(spec v1alpha1.GangSpec) v1alpha1.GangSpec {
 	spec.QueuedAt = m.job.GetCreationTimestamp()
 	spec.Refusals = m.ticket.Refusals
+	spec.EvictionChain = m.ticket.EvictionChain
 	spec.TakeBacks = int32(m.ticket.TakeBacks)
 	if m.roster != nil {
 		spec.TakeBacks = m.roster.Gang.Spec.TakeBacks

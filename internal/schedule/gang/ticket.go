@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
@@ -28,7 +27,7 @@ type Ticket struct {
 	// Cause is that of the latest take-back.
 	Cause string `json:"cause,omitempty"`
 	// Sizes has the seat sizes of the gang that was taken back, by pod set.
-	Sizes map[string]corev1.ResourceList `json:"sizes,omitempty"`
+	Sizes Sizes `json:"sizes,omitempty"`
 	// Refusals has the latest of each node, the newest last.
 	Refusals []v1alpha1.NodeRefusal `json:"refusals,omitempty"`
 	// Rejection quotes the kubelet that last turned a pod away, until the gang runs again.
@@ -36,6 +35,8 @@ type Ticket struct {
 	// Eviction is the latest for another gang's claim, and Preemption the latest by the scheduler.
 	Eviction   Setback `json:"eviction,omitzero"`
 	Preemption Setback `json:"preemption,omitzero"`
+	// EvictionChain is that of the latest eviction of the whole gang.
+	EvictionChain int32 `json:"evictionChain,omitempty"`
 	// DefaultQueue is that which the namespace had when the job was new, if the job named none.
 	DefaultQueue string `json:"defaultQueue,omitempty"`
 }
@@ -45,13 +46,16 @@ func (t *Ticket) noteTakeBack(g *v1alpha1.Gang, now time.Time) {
 	t.Round++
 	if EvictedWhole(g.Status) {
 		t.Cause = ""
+		for _, eviction := range g.Status.Evictions {
+			t.EvictionChain = eviction.Chain
+		}
 	} else {
 		backOff := min(firstBackOff<<min(t.TakeBacks, 6), longestBackOff)
 		t.TakeBacks++
 		t.Until = now.Add(backOff).Unix()
 		t.Cause = g.Status.Message
 	}
-	t.Sizes = map[string]corev1.ResourceList{}
+	t.Sizes = Sizes{}
 	for _, set := range g.Status.PodSets {
 		t.Sizes[set.Name] = set.Requests
 	}

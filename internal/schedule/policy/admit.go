@@ -161,7 +161,7 @@ func (d *decision) seat(e *entry, b Batch, placement fit.Placement) {
 			r.use.add(e.queue, total, -1)
 		}
 	}
-	d.noteGrowth(e)
+	d.noteGrowth(e, total)
 }
 
 func seatsOf(b Batch, placement fit.Placement) (seats []Seat) {

@@ -70,9 +70,9 @@ func candidatesOf(e *entry) []*candidate {
 // pool is the candidates of all gangs that someone may evict now.
 type pool struct {
 	// all has the first to go first.
-	all []*candidate
-	// queues are the leaves that have any, and lowest has the least priority among the candidates of each.
-	queues []*queue
+	all       []*candidate
+	workloads workloads
+	// lowest has the least priority among the candidates of each leaf.
 	lowest map[*queue]int32
 	// protected has, for each leaf, the gang of least priority that has yet to reach its minimum runtime.
 	protected []*entry
@@ -137,7 +137,7 @@ func firstToGo(a, b *entry) int {
 }
 
 func poolOf(gangs []*entry) *pool {
-	p := &pool{lowest: map[*queue]int32{}}
+	p := &pool{workloads: workloads{}, lowest: map[*queue]int32{}}
 	var wholes []*candidate
 	for _, e := range gangs {
 		for _, c := range candidatesOf(e) {
@@ -148,8 +148,8 @@ func poolOf(gangs []*entry) *pool {
 			}
 			if _, known := p.lowest[e.queue]; !known {
 				p.lowest[e.queue] = e.Priority
-				p.queues = append(p.queues, e.queue)
 			}
+			p.workloads.add(e.queue, c.work)
 		}
 	}
 	p.all = append(p.all, wholes...)

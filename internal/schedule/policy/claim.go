@@ -26,13 +26,16 @@ type evictions struct {
 	// settled is the use once all that is leaving has gone, and the claimants have come.
 	settled usage
 	// unsettled is set while a claim is about to change what is leaving. A search could then pick too many victims.
-	unsettled    bool
-	pool         *pool
+	unsettled bool
+	// These two are worked out when first needed.
+	pool            *pool
+	entitledWaiting workloads
+
 	searchBudget int
 	// toldOfProtection counts the causes that speak of a minimum runtime.
 	toldOfProtection int
-	// grown are the queues that this decision has given seats which could be reclaimed.
-	grown []*queue
+	// grown has the seats that this decision has given in queues which allow reclaim.
+	grown workloads
 	// overtaken are the gangs that could reclaim those seats, and goFirst those of a first try at this decision.
 	overtaken, goFirst keySet
 }
@@ -107,6 +110,11 @@ func (d *decision) roomOfClaims(except *claim) []*fit.Reservation {
 // claimOrWait serves a gang that has no room now. A decision makes one claim at most, and the next follows once its
 // victims are leaving. So no two claims count on the same room.
 func (d *decision) claimOrWait(e *entry) Cause {
+	if e.EvictionChain >= longestChain {
+		cause := d.wait(e)
+		cause.Message += "; it evicts nothing, since it is the last victim of a chain of evictions"
+		return cause
+	}
 	if !d.mayEvict(e) {
 		return d.wait(e)
 	}
@@ -159,11 +167,11 @@ func (d *decision) reachesOf(e *entry, needs fit.Amounts) (reaches []*queue) {
 		return nil
 	}
 	for reach := e.queue; reach.parent != nil; reach = reach.parent {
-		borrows := func(q *queue) bool {
+		borrows := func(q *queue, work fit.Amounts) bool {
 			isCousin := q.isUnder(reach.parent) && !q.isUnder(reach)
-			return isCousin && q.lendsBack(e.queue) && q.owes(e.queue, needs, q.used, d.settled, false)
+			return isCousin && q.lendsBack(e.queue) && q.owes(e.queue, needs, work, d.settled, false)
 		}
-		if slices.ContainsFunc(p.queues, borrows) {
+		if p.workloads.contain(borrows) {
 			reaches = append(reaches, reach)
 		}
 	}
@@ -191,7 +199,7 @@ func (d *decision) findClaim(e *entry, needs fit.Amounts) *claim {
 	}
 	chosen := v.findVictims(reaches)
 	defer v.chooseAll(chosen, false)
-	if len(chosen) == 0 {
+	if len(chosen) == 0 || v.invitesReclaim(d.settled) {
 		return nil
 	}
 	c := &claim{Claim: &Claim{Seats: v.seats(), Victims: victimsOf(chosen, e)}, holder: e}

@@ -106,6 +106,8 @@ type Request struct {
 	Surplus map[string]Surplus
 	// EvictedFor has the IDs of the claims that have taken room from the gang.
 	EvictedFor []string
+	// EvictionChain counts the evictions in a row that led to its latest, each for a victim of the one before.
+	EvictionChain int32
 	// Claim is nil unless the gang has stored one.
 	Claim *Claim
 

@@ -150,6 +150,7 @@ func newDecision(in Input) *decision {
 		quotas:       quotaStates(in.Quotas),
 	}
 	d.settled = usage{}
+	d.grown = workloads{}
 	d.searchBudget = searchBudget
 	d.total = d.cluster.Capacity()
 	d.root = d.addQueues(in.Queues.Root, nil)

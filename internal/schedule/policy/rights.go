@@ -1,7 +1,10 @@
 package policy
 
 import (
+	"maps"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"muster.dev/muster/internal/schedule/fit"
 )
@@ -76,8 +79,12 @@ func (e *entry) mayPreempt(victim *entry) bool {
 	return victim.queue == e.queue && e.queue.AllowsPreempt && victim.Priority < e.Priority
 }
 
+// longestChain makes evictions stop. Each claim starts one gang, and leaves only victims that are further down a chain.
+// The other rules make a circle rare, but with several resources they cannot rule it out.
+const longestChain = 3
+
 func (d *decision) mayEvict(e *entry) bool {
-	return d.evictsAny && !e.NeverEvicts && e.Storage == Stored
+	return d.evictsAny && !e.NeverEvicts && e.Storage == Stored && e.EvictionChain < longestChain
 }
 
 // mayReclaim reports whether a gang could reclaim some work of a leaf, without preempting as well.
@@ -89,6 +96,28 @@ func (d *decision) mayReclaim(e *entry, needs fit.Amounts, from *queue, work fit
 	return e.queue.entitled(needs, ours, d.settled) && from.owes(e.queue, needs, work, d.settled, added)
 }
 
+// workloads has, for each leaf, one example of each mix of resources that some of its work uses.
+// The mix is all that decides which entitlements count for the work.
+type workloads map[*queue][]fit.Amounts
+
+func (w workloads) add(q *queue, work fit.Amounts) {
+	sameMix := func(other fit.Amounts) bool {
+		return maps.EqualFunc(work, other, func(_, _ int64) bool { return true })
+	}
+	if !slices.ContainsFunc(w[q], sameMix) {
+		w[q] = append(w[q], work)
+	}
+}
+
+func (w workloads) contain(test func(q *queue, work fit.Amounts) bool) bool {
+	for q, examples := range w {
+		if slices.ContainsFunc(examples, func(work fit.Amounts) bool { return test(q, work) }) {
+			return true
+		}
+	}
+	return false
+}
+
 // placeAheadOfBorrowers lets a gang pass the reservations of other queues where it could otherwise evict for its room.
 func (d *decision) placeAheadOfBorrowers(e *entry) (fit.Placement, bool) {
 	if !d.mayEvict(e) || len(d.reservations) == 0 || len(e.queue.reservations) > 0 {
@@ -98,12 +127,13 @@ func (d *decision) placeAheadOfBorrowers(e *entry) (fit.Placement, bool) {
 		return nil, false
 	}
 	needs := fit.Total(e.Required.Demands)
-	borrows := func(q *queue) bool { return d.mayReclaim(e, needs, q, q.used, false) }
+	borrows := func(q *queue, work fit.Amounts) bool { return d.mayReclaim(e, needs, q, work, false) }
 	mustWaitFor := func(r *reservation) bool {
 		work := fit.Total(r.holder.Required.Demands)
-		return r.constrains(e, d.Now) && !(r.holder.Evictable && d.mayReclaim(e, needs, r.holder.queue, work, true))
+		wouldBorrow := r.holder.Evictable && d.mayReclaim(e, needs, r.holder.queue, work, true)
+		return r.constrains(e, d.Now) && !wouldBorrow
 	}
-	if slices.ContainsFunc(d.reservations, mustWaitFor) && !slices.ContainsFunc(d.candidates().queues, borrows) {
+	if slices.ContainsFunc(d.reservations, mustWaitFor) && !d.candidates().workloads.contain(borrows) {
 		return nil, false
 	}
 	if d.failedSearches >= maxFailedSearches {
@@ -117,21 +147,56 @@ func (d *decision) placeAheadOfBorrowers(e *entry) (fit.Placement, bool) {
 }
 
 // noteGrowth remembers the queues whose new seats could be evicted.
-func (d *decision) noteGrowth(e *entry) {
+func (d *decision) noteGrowth(e *entry, work fit.Amounts) {
 	evictable := e.Evictable || len(e.Surplus) > 0
-	if evictable && e.queue.AllowsReclaim && !slices.Contains(d.grown, e.queue) {
-		d.grown = append(d.grown, e.queue)
+	if evictable && e.queue.AllowsReclaim {
+		d.grown.add(e.queue, work)
 	}
 }
 
 // noteOvertaken asks for the decision to be made again, if it has just lent room that a gang could reclaim.
 func (d *decision) noteOvertaken(e *entry, needs fit.Amounts) {
-	borrows := func(q *queue) bool { return d.mayReclaim(e, needs, q, q.used, false) }
-	if d.goFirst != nil || !slices.ContainsFunc(d.grown, borrows) {
+	borrows := func(q *queue, work fit.Amounts) bool { return d.mayReclaim(e, needs, q, work, false) }
+	if d.goFirst != nil || !d.grown.contain(borrows) {
 		return
 	}
 	if d.overtaken == nil {
 		d.overtaken = keySet{}
 	}
 	d.overtaken[e.Key] = true
+}
+
+// invitesReclaim reports whether the claimant would make its queue borrow more, while a gang waits that could take
+// that back. The claimant would be evicted in turn, and two queues could go round and round like that.
+func (v *eviction) invitesReclaim(before usage) bool {
+	own := v.claimant.queue
+	return v.owed().contain(func(q *queue, needs fit.Amounts) bool {
+		if !own.lendsBack(q) || !own.owes(q, needs, v.needs, v.use, true) {
+			return false
+		}
+		_, ours := sides(q, own)
+		for name, needed := range v.needs {
+			if name != corev1.ResourcePods && v.use.of(ours, name)+needed > before.of(ours, name) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// owed has the minimums of the waiting gangs that are within their queues' entitlements.
+func (d *decision) owed() workloads {
+	if d.entitledWaiting != nil {
+		return d.entitledWaiting
+	}
+	d.entitledWaiting = workloads{}
+	for _, e := range d.short {
+		if e.placed() || e.result.Placed || e.Claim != nil || !d.mayEvict(e) || !d.wantsMore(e) {
+			continue
+		}
+		if needs := fit.Total(e.Required.Demands); e.queue.entitled(needs, e.queue, d.settled) {
+			d.entitledWaiting.add(e.queue, needs)
+		}
+	}
+	return d.entitledWaiting
 }

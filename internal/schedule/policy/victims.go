@@ -263,6 +263,7 @@ func (v *eviction) seats() []Seat {
 }
 
 // unfairAmong returns the victims below a queue that would be within its entitlement even if it kept any one of them.
+// A whole gang counts by its minimum here, or it could come straight back as a claimant.
 func (v *eviction) unfairAmong(chosen []*candidate) []*candidate {
 	own := v.claimant.queue
 	var levels []*queue
@@ -278,7 +279,7 @@ func (v *eviction) unfairAmong(chosen []*candidate) []*candidate {
 				levels = append(levels, q)
 			}
 			below[q] = append(below[q], c)
-			fair[q] = fair[q] || q.borrowsFor(v.needs, c.work, v.use, true)
+			fair[q] = fair[q] || q.borrowsFor(v.needs, c.own, v.use, true)
 		}
 	}
 	for _, q := range levels {
