@@ -95,7 +95,7 @@ func sameRoom(a, b *corev1.Pod) bool {
 	if !sameState || !samePlace || !sameHolder || tracking.Gated(a) || !maps.Equal(a.Labels, b.Labels) {
 		return false
 	}
-	return !gang.Live(a) || maps.Equal(fit.NeedsOf(a), fit.NeedsOf(b))
+	return !gang.Live(a) || (gang.Shielded(a) == gang.Shielded(b) && maps.Equal(fit.NeedsOf(a), fit.NeedsOf(b)))
 }
 
 // Decide implements plan.Reconciler.

@@ -49,6 +49,7 @@ type parsedPod struct {
 	gang      plan.Key
 	seat      gang.Seat
 	nominated bool
+	shielded  bool
 }
 
 func parsePod(pod *corev1.Pod) *parsedPod {
@@ -59,6 +60,7 @@ func parsePod(pod *corev1.Pod) *parsedPod {
 		gang:      gang.KeyOf(pod),
 		seat:      seat,
 		nominated: gang.NodeOf(pod) == "",
+		shielded:  gang.Enrolled(pod) && !leaving && gang.Shielded(pod),
 	}
 }
 
@@ -97,6 +99,7 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 		if dependsOnPods && s.View.Any(gang.LivePods.Index, g.podsKey) {
 			in.Gangs[i].Request = requestOf(gang.RosterOf(s.View, g.Gang))
 		}
+		in.Gangs[i].Request = besideShields(in.Gangs[i].Request, podsByGang[g.request.Key])
 		if cause := forbids(s.View, in.Queues.Find(g.Spec.Queue), g); cause.Reason != "" {
 			in.Gangs[i].Obstacle = cause
 		}

@@ -33,6 +33,9 @@ func Evictable(job metav1.Object, sample *corev1.Pod) bool {
 	return true
 }
 
+// Shielded reports whether a pod itself forbids its eviction.
+func Shielded(pod *corev1.Pod) bool { return !Evictable(pod, pod) }
+
 func isNever(policy *corev1.PreemptionPolicy) bool {
 	return ptr.Deref(policy, "") == corev1.PreemptNever
 }
