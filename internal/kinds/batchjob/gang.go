@@ -14,6 +14,7 @@ import (
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/intset"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/gang"
 )
@@ -92,7 +93,7 @@ func (p *pass) requestRoom(want int) (vacant int) {
 		p.Waiting = why
 		return 0
 	}
-	if end := p.backOffEnd(); p.Gang.Absent() && (!p.Reached(end) || p.awaitsVictims()) {
+	if end := p.backOffEnd(); p.Gang.Absent() && (!p.Reached(end) || p.awaitsVictims() || p.stuckWithGatedPod()) {
 		p.WakeAt(end)
 		p.PostponeGang()
 		return 0
@@ -112,6 +113,18 @@ func (p *pass) requestRoom(want int) (vacant int) {
 func (p *pass) awaitsVictims() bool {
 	stopping := func(m *member) bool { return !tracking.Ended(m.pod) && p.Gang.Evicts(m.pod) }
 	return !p.spec.replacesTerminating() && slices.ContainsFunc(p.members, stopping)
+}
+
+// stuckWithGatedPod reports whether the server refuses to let go of a pod that never started. Each further gang would
+// leave more such pods behind, and might evict others for nothing.
+func (p *pass) stuckWithGatedPod() bool {
+	return slices.ContainsFunc(p.FailedEffects, func(failed plan.FailedEffect) bool {
+		if failed.Outcome != plan.Refused || failed.Target.Resource != plan.Pods.Resource {
+			return false
+		}
+		pod := plan.Pods.Get(p.View, failed.Target.Key)
+		return pod != nil && tracking.Gated(pod)
+	})
 }
 
 func (p *pass) whyNoGang() (why tracking.Blocker, impossible bool) {
