@@ -77,6 +77,8 @@ func (e *explorer) jobLine(again bool) string {
 	switch {
 	case !e.gangs:
 		return e.placed(name, "job "+name+" "+e.batchSpec(name))
+	case e.sharing:
+		return e.placed(name, e.sharingJobLine(name))
 	case e.chance(e.loadTests):
 		return e.placed(name, e.loadTestLine(name))
 	case e.chance(0.65):
@@ -107,8 +109,13 @@ func (d *draft) String() string { return "{" + strings.Join(d.fields, ", ") + "}
 func (e *explorer) batchSpec(name string) string {
 	spec := &draft{explorer: e}
 	template := &draft{explorer: e}
+	podSpec := &draft{explorer: e}
 	completions := pick(e, 1, 2, 3, 3, 4, 5)
-	spec.add("parallelism: %d", 1+e.IntN(4))
+	parallelism := 1 + e.IntN(4)
+	if e.sharing {
+		parallelism = min(parallelism, e.cpus)
+	}
+	spec.add("parallelism: %d", parallelism)
 	indexed := e.chance(0.55)
 	if indexed {
 		spec.add("completionMode: Indexed, completions: %d", completions)
@@ -128,7 +135,7 @@ func (e *explorer) batchSpec(name string) string {
 	} else {
 		spec.maybe(0.3, "podReplacementPolicy: Failed")
 		if !perIndex {
-			template.maybe(0.2, "spec: {restartPolicy: OnFailure}")
+			podSpec.maybe(0.2, "restartPolicy: OnFailure")
 		}
 	}
 	spec.maybe(0.15, "activeDeadlineSeconds: %d", pick(e, 5, 60, 600))
@@ -137,6 +144,13 @@ func (e *explorer) batchSpec(name string) string {
 	if e.chance(0.25) {
 		spec.add("manualSelector: true, selector: {matchLabels: {app: %s}}", name)
 		template.add("metadata: {labels: {app: %s}}", name)
+	}
+	if e.sharing {
+		podSpec.add("priorityClassName: %q", e.class())
+		podSpec.maybe(0.05, "preemptionPolicy: Never")
+	}
+	if len(podSpec.fields) > 0 {
+		template.add("spec: %s", podSpec)
 	}
 	if len(template.fields) > 0 {
 		spec.add("template: %s", template)

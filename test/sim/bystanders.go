@@ -23,11 +23,11 @@ const (
 	bystandersPatience = 20 * time.Second
 )
 
-// The gang has a node and a queue that no other job can use.
+// The gang has a node and a queue that no other job can use. The node is larger than all guarantees together.
 var bystanderLines = script.ParseAll(`
 create Queue/spare {}
 create Node/spare {spec: {taints: [{key: spare, effect: NoSchedule}]}, metadata: {labels: {pool: spare}},
-  status: {allocatable: {cpu: 1, pods: 110}}}
+  status: {allocatable: {cpu: 9, pods: 110}}}
 in bystanders job plain {}
 in bystanders vcjob gang {queue: spare, tasks: [{name: w, replicas: 1,
   template: {spec: {nodeSelector: {pool: spare}, tolerations: [{key: spare, operator: Exists}]}}}]}
@@ -102,8 +102,11 @@ func (w *World) followsFromDamage(f audit.Finding) bool {
 		audit.VerdictsStand,
 		audit.FinishedMeansFinished,
 	}
-	return slices.Contains(restsOnLedger, f.Rule) && slices.ContainsFunc(f.Evidence, func(e *audit.Write) bool {
-		owner := metav1.GetControllerOfNoCopy(e.Object)
-		return w.damaged[e.Object.GetUID()] || (owner != nil && w.damaged[owner.UID])
-	})
+	ofGang := func(e *audit.Write) bool { return e.Resource == plan.Gangs.Resource }
+	lostRetry := f.Rule == audit.EvictionsPayOff && !slices.ContainsFunc(f.Evidence, ofGang)
+	return (lostRetry || slices.Contains(restsOnLedger, f.Rule)) &&
+		slices.ContainsFunc(f.Evidence, func(e *audit.Write) bool {
+			owner := metav1.GetControllerOfNoCopy(e.Object)
+			return w.damaged[e.Object.GetUID()] || (owner != nil && w.damaged[owner.UID])
+		})
 }

@@ -26,7 +26,7 @@ var commands = map[string]func(*World, script.Line) error{
 	"run":    (*World).runLine,
 	"settle": (*World).settleLine,
 	"wait":   (*World).wait,
-	"until":  (*World).untilLandable,
+	"until":  (*World).until,
 	"step":   func(w *World, l script.Line) error { return did(w.step(l.Number(0, 0), faults.Name(l.Word(1)))) },
 	"land":   func(w *World, l script.Line) error { return did(w.land(l.Number(0, 0))) },
 	"stock":  func(w *World, l script.Line) error { return did(w.doChore(l.Number(0, 0))) },
@@ -85,11 +85,15 @@ func (w *World) wait(line script.Line) error {
 	return nil
 }
 
-// untilLandable is "until landable". It runs a paused world until a write has been delayed.
-func (w *World) untilLandable(script.Line) error {
-	for len(w.delayed) == 0 {
-		moved := w.deliverAll() || w.step(0, "")
-		if !moved {
+// until is "until landable" and "until T name=value…". It runs a paused world until a write has been delayed, or
+// until the facts hold.
+func (w *World) until(line script.Line) error {
+	reached := func() bool { return w.stage.Do(w.ctx, script.Line{Command: "want", Words: line.Words}) == nil }
+	if line.Word(0) == "landable" {
+		reached = func() bool { return len(w.delayed) > 0 }
+	}
+	for !reached() {
+		if moved := w.move(); !moved {
 			return errNothingToDo
 		}
 	}
@@ -99,15 +103,21 @@ func (w *World) untilLandable(script.Line) error {
 type armedFault struct {
 	name         faults.Name
 	verb, plural string
+	// prefix is that of the object's name.
+	prefix string
 }
 
-// arm is "fault NAME VERB RESOURCE". It befalls the next such request. The fault "none" lets one pass.
+// arm is "fault NAME VERB RESOURCE [JOB]". It befalls the next such request. The fault "none" lets one pass.
 func (w *World) arm(line script.Line) error {
 	name := faults.Name(line.Word(0))
 	if !slices.Contains(requestFaults, name) && name != "none" {
 		return fmt.Errorf("%w: there is no fault %q", script.ErrBadLine, name)
 	}
-	w.armed = append(w.armed, armedFault{name: name, verb: line.Word(1), plural: line.Word(2)})
+	fault := armedFault{name: name, verb: line.Word(1), plural: line.Word(2)}
+	if job := line.Word(3); job != "" {
+		fault.prefix = job + "-"
+	}
+	w.armed = append(w.armed, fault)
 	return nil
 }
 
@@ -115,7 +125,8 @@ var requestFaults = append([]faults.Name{slowReply, resent}, faults.OfWrites...)
 
 func (w *World) takeArmed(r *request) faults.Name {
 	for i, fault := range w.armed {
-		if fault.verb == r.verb && fault.plural == nameOf(r.ref.Resource) {
+		if fault.verb == r.verb && fault.plural == nameOf(r.ref.Resource) &&
+			strings.HasPrefix(r.ref.Name, fault.prefix) {
 			w.armed = slices.Delete(w.armed, i, i+1)
 			return fault.name
 		}
@@ -206,6 +217,11 @@ func (w *World) noteOutcome(change *audit.Write) {
 		}
 	case *v1alpha1.Gang:
 		w.Reached["Gang "+string(obj.Status.State)+" "+obj.Status.Reason]++
+		if before := w.gangsBefore[obj.UID]; before != nil {
+			w.noteClaims(change, obj, before.Status)
+			w.noteFence(obj, before)
+		}
+		w.gangsBefore[obj.UID] = obj
 	case *batchv1.Job:
 		for _, c := range obj.Status.Conditions {
 			if c.Status == corev1.ConditionTrue {

@@ -21,7 +21,13 @@ type explorer struct {
 	// gangs is set if the seed has nodes and queues, and guards if it has a PodGuard in place of jobs.
 	gangs, guards bool
 	// lasting is set if it has refusals and a damaged ledger.
-	lasting   bool
+	lasting bool
+	// sharing is set if it has a tree of queues, priorities and evictions. If it is plain, little stands in their way.
+	sharing, plain bool
+	// filling is set while a job is drawn that is to fill the cluster.
+	filling bool
+	// cpus is the size that the cluster of such a seed starts with.
+	cpus      int
 	slowWatch string
 	jobs      []string
 	// loadTests is the share of LoadTests among its gangs.
@@ -131,6 +137,14 @@ func newExplorer(seed uint64) *explorer {
 	if e.lasting {
 		add(lastingMoves, 0, 8, 24)
 	}
+	e.sharing = e.gangs && e.chance(0.3)
+	if e.sharing {
+		e.plain = e.chance(0.55)
+		// A claim needs one job to fill the cluster, and a third can want the same room.
+		e.jobs = jobNames[:max(len(e.jobs), 3+e.IntN(2))]
+		add(contestMoves, 4, 12)
+		add(sharingMoves, 0, 0, 4, 12)
+	}
 	if e.gangs {
 		e.loadTests = pick(e, 0, 0, 0, 0.5, 1)
 		add(gangMoves, 0, 0, 4, 12)
@@ -158,6 +172,8 @@ func (e *explorer) opening() (moves []move) {
 	switch {
 	case e.guards:
 		lines = e.guardLines()
+	case e.sharing:
+		return e.sharingOpening()
 	case e.gangs:
 		lines = e.clusterLines()
 	case !e.lasting:
@@ -249,7 +265,7 @@ func Replay(lines []script.Line, trace func(string, ...any)) Run {
 
 // Moves returns the names under which Run.Reached counts each sort of line.
 func Moves() (names []string) {
-	ofJobs := slices.Concat(kubeletMoves, userMoves, jobMoves, gangMoves, lastingMoves)
+	ofJobs := slices.Concat(kubeletMoves, userMoves, jobMoves, gangMoves, contestMoves, sharingMoves, lastingMoves)
 	for _, m := range slices.Concat(machinery, upsets, ofJobs, drainMoves, guardMoves) {
 		names = append(names, "move "+m.name)
 	}

@@ -92,7 +92,11 @@ func (e *explorer) volcanoJobLine(name string) string {
 	spec.maybe(0.25, "minAvailable: 1")
 	spec.maybe(0.15, "minSuccess: %d", 1+e.IntN(2))
 	spec.maybe(0.5, "maxRetry: %d", 1+e.IntN(5))
-	spec.maybe(0.3, "queue: q")
+	if e.sharing {
+		spec.add("queue: %s, priorityClassName: %q", e.queue(), e.class())
+	} else {
+		spec.maybe(0.3, "queue: q")
+	}
 	spec.maybe(0.3, "runningEstimate: %s", pick(e, "30s", "5m"))
 	spec.maybe(0.1, "ttlSecondsAfterFinished: %d", pick(e, 0, 60))
 	spec.maybe(0.15, "plugins: {svc: [], ssh: [--ssh-private-key=given]}")
@@ -127,7 +131,8 @@ func (e *explorer) lifecyclePolicies(chance float64) string {
 	}
 	var policies []string
 	for _, trigger := range triggers {
-		if len(triggers) > 1 && e.chance(0.65) {
+		// Few seeds take back a gang that has begun to run, so most jobs have a policy for that.
+		if len(triggers) > 1 && trigger != "event: Unknown" && e.chance(0.65) {
 			continue
 		}
 		timeout := when(trigger == "event: PodPending" || e.chance(0.2), ", timeout: "+pick(e, "5s", "90s"))

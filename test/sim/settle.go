@@ -6,7 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/verify/audit"
 	"muster.dev/muster/test/script"
 )
@@ -72,17 +74,26 @@ func (w *World) settle() {
 // comeToRest runs until nothing has been written for the longest rest. Deleted pods end meanwhile.
 func (w *World) comeToRest() {
 	written := -1
-	for rests := 0; written != len(w.log) && w.failure == nil; rests++ {
+	for rests := 0; written != len(w.log)-w.vainFences && w.failure == nil; rests++ {
 		if rests == maxRests {
 			w.fail(string(audit.ItSettles), "The controller never stops writing")
 		}
 		w.runFor(0)
-		written = len(w.log)
+		written = len(w.log) - w.vainFences
 		terminating := w.podsOnNodes(func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 		w.endPods(terminating, "fail", "143")
 		if len(terminating) == 0 {
 			w.runFor(longestRest)
 		}
+	}
+}
+
+// noteFence counts a write of a Gang that changes only its version, while its pods' pins are refused. Each try at such
+// a pin has to follow a fence, and a refused write is rightly tried for ever.
+func (w *World) noteFence(g, before *v1alpha1.Gang) {
+	pin := &request{verb: "patch", ref: plan.Ref{Resource: plan.Pods.Resource, Key: plan.KeyOf(g)}}
+	if w.denial(pin) != nil && g.Status.Reason == "Refused" && gang.OnlyFenced(before, g) {
+		w.vainFences++
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds"
@@ -60,6 +61,9 @@ type World struct {
 	policies []policy
 	// damaged are the jobs whose ledger was damaged while the controller was at work on them.
 	damaged map[types.UID]bool
+	// gangsBefore has each Gang's last version, to tell what a write has changed.
+	gangsBefore map[types.UID]*v1alpha1.Gang
+	vainFences  int
 	// held are the watches that deliver nothing after their list, by name, and the scheduler.
 	held map[string]bool
 	// paused keeps everything still between lines.
@@ -104,6 +108,7 @@ func (w *World) start(ctx context.Context, server Server, namespace string) *Wor
 	w.logOf = map[*plan.Resource][]*audit.Write{}
 	w.witness.seen = map[plan.Object]bool{}
 	w.damaged = map[types.UID]bool{}
+	w.gangsBefore = map[types.UID]*v1alpha1.Gang{}
 	w.Reached = map[string]int{}
 	w.held = map[string]bool{}
 	w.stage = script.NewStage(server.As("user"), namespace, w.clock)

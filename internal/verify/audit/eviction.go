@@ -18,16 +18,19 @@ type evictions struct {
 	*gangs
 	classes revisions[priorityClasses]
 	// jobs has what each job of any kind says about evictions.
-	jobs   map[types.UID]*revisions[jobTerms]
-	steady steadySpell
+	jobs map[types.UID]*revisions[jobTerms]
+	// failedMarks is by job.
+	failedMarks map[types.UID]*Write
+	steady      steadySpell
 }
 
 func newEvictions(g *gangs) *evictions {
 	return &evictions{
-		gangs:   g,
-		classes: startingAt(priorityClasses{}),
-		jobs:    map[types.UID]*revisions[jobTerms]{},
-		steady:  steadySpell{demands: map[types.UID]jobDemand{}},
+		gangs:       g,
+		classes:     startingAt(priorityClasses{}),
+		jobs:        map[types.UID]*revisions[jobTerms]{},
+		failedMarks: map[types.UID]*Write{},
+		steady:      steadySpell{demands: map[types.UID]jobDemand{}},
 	}
 }
 
@@ -50,6 +53,7 @@ func (e *evictions) observe(w *Write) {
 		e.observeVictimsPod(e.pods[obj.UID])
 	default:
 		e.observeJob(w)
+		e.observeFailedMark(w)
 	}
 }
 

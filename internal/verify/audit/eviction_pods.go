@@ -3,10 +3,13 @@ package audit
 import (
 	"maps"
 	"slices"
+	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
@@ -81,11 +84,30 @@ func (e *evictions) checkStop(pod *gangPod) {
 	pod.stoppedAsVictim = told || markedAsVictim(pod.Pod)
 	grace := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 	switch {
-	case told && !hasCondition(pod.Pod, corev1.DisruptionTarget):
+	case told && !hasCondition(pod.Pod, corev1.DisruptionTarget) && !e.couldNotMark(pod):
 		report(EvictionsPayOff, "pod %s was evicted without the condition DisruptionTarget", pod.Name)
 	case ptr.Deref(pod.DeletionGracePeriodSeconds, 0) < grace:
 		report(EvictionsPayOff, "pod %s was evicted without its grace period", pod.Name)
 	}
+}
+
+// observeFailedMark notes a job whose status says that the server does not take the marks of its pods.
+func (e *evictions) observeFailedMark(w *Write) {
+	var message string
+	switch job := w.Object.(type) {
+	case *batchv1.Job:
+		message = ptr.Deref(trueCondition(job, "Blocked"), batchv1.JobCondition{}).Message
+	case *volcano.Job:
+		message = job.Status.State.Message
+	}
+	if strings.HasPrefix(message, "Cannot patch status ") {
+		e.failedMarks[w.Object.GetUID()] = w
+	}
+}
+
+func (e *evictions) couldNotMark(pod *gangPod) bool {
+	said := e.failedMarks[controllerUID(pod)]
+	return said != nil && compareWrites(pod.eviction, said) < 0
 }
 
 // costsNothing reports whether a pod's job may hold no failure against it. A marked pod can fail before its delete,

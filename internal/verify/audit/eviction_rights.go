@@ -51,16 +51,24 @@ type jobTerms struct {
 }
 
 func (e *evictions) observeJob(w *Write) {
-	terms := jobTerms{shielded: unpreemptable(w.Object)}
+	var templates []corev1.PodTemplateSpec
 	switch job := w.Object.(type) {
 	case *batchv1.Job:
-		terms.neverEvicts = isNever(job.Spec.Template.Spec.PreemptionPolicy)
+		templates = append(templates, job.Spec.Template)
 	case *volcano.Job:
-		terms.neverEvicts = slices.ContainsFunc(job.Spec.Tasks, func(t volcano.TaskSpec) bool {
-			return t.Replicas > 0 && isNever(t.Template.Spec.PreemptionPolicy)
-		})
+		for _, task := range those(job.Spec.Tasks, func(t volcano.TaskSpec) bool { return t.Replicas > 0 }) {
+			templates = append(templates, task.Template)
+		}
 	default:
 		return
+	}
+	terms := jobTerms{shielded: unpreemptable(w.Object)}
+	for _, template := range templates {
+		terms.neverEvicts = terms.neverEvicts || isNever(template.Spec.PreemptionPolicy)
+		// A template's annotation goes before its job's label, and the pods then show it.
+		if template.Annotations[preemptableKey] != "" && w.Object.GetAnnotations()[preemptableKey] == "" {
+			terms.shielded = false
+		}
 	}
 	uid := w.Object.GetUID()
 	if e.jobs[uid] == nil {
@@ -73,12 +81,13 @@ func isNever(policy *corev1.PreemptionPolicy) bool {
 	return ptr.Deref(policy, "") == corev1.PreemptNever
 }
 
+const preemptableKey = "volcano.sh/preemptable"
+
 // unpreemptable reads Volcano's key from the annotations, or else the labels. What is no boolean counts as false.
 func unpreemptable(obj metav1.Object) bool {
-	const key = "volcano.sh/preemptable"
-	value, set := obj.GetAnnotations()[key]
+	value, set := obj.GetAnnotations()[preemptableKey]
 	if !set {
-		value, set = obj.GetLabels()[key]
+		value, set = obj.GetLabels()[preemptableKey]
 	}
 	preemptable, _ := strconv.ParseBool(value)
 	return set && !preemptable
