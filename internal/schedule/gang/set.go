@@ -28,6 +28,8 @@ type Set struct {
 	Pods map[int][]*corev1.Pod
 	// gated is any gated pod.
 	gated *corev1.Pod
+	// needs is what a pod like Shape takes. It is costly, and worked out when first needed.
+	needs fit.Amounts
 }
 
 func newSet(namespace string, spec *v1alpha1.PodSet) *Set {
@@ -71,6 +73,7 @@ func (s *Set) addPod(pod *corev1.Pod, member int) {
 	s.Pods[member] = append(s.Pods[member], pod)
 	if s.gated == nil && tracking.Gated(pod) {
 		s.gated = pod
+		s.needs = nil
 	}
 }
 
@@ -151,6 +154,8 @@ func (s *Set) SeatSize() fit.Amounts {
 	if len(s.Seats) > 0 {
 		return size
 	}
-	size = fit.Max(size, fit.AmountsOf(s.PodSet.Requests))
-	return fit.Max(size, fit.NeedsOf(s.Shape()))
+	if s.needs == nil {
+		s.needs = fit.Max(fit.AmountsOf(s.PodSet.Requests), fit.NeedsOf(s.Shape()))
+	}
+	return fit.Max(size, s.needs)
 }
