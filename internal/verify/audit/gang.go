@@ -31,6 +31,7 @@ type gangs struct {
 	arrivals map[string]*Write
 	// nodeChanges has the last write that changed which pods each node takes.
 	nodeChanges map[string]*Write
+	storage     storage
 }
 
 type gangLife struct {
@@ -72,11 +73,14 @@ func newGangs(f *findings) *gangs {
 		capability:  limits{},
 		arrivals:    map[string]*Write{},
 		nodeChanges: map[string]*Write{},
+		storage:     newStorage(),
 	}
 }
 
+const gangGate = "muster.dev/gang"
+
 func gated(pod *corev1.Pod) bool {
-	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: "muster.dev/gang"})
+	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: gangGate})
 }
 
 func seatOf(pod *corev1.Pod) (gang plan.Key, s seat) {
@@ -114,6 +118,7 @@ func pinnedNode(pod *corev1.Pod) (node string) {
 func members(list string) []int { return slices.Sorted(maps.Keys(parseIndexes(list, maxIndexes))) }
 
 func (g *gangs) observe(w *Write) {
+	g.storage.observe(w)
 	switch obj := w.Object.(type) {
 	case *corev1.Node:
 		g.observeNode(w, obj)

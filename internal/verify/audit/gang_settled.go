@@ -29,7 +29,8 @@ func (g *gangs) settled(time.Time) {
 	})
 	for _, gang := range inOrder {
 		takenBack := gang.Status.State == v1alpha1.GangTakenBack
-		if gang.DeletionTimestamp != nil || takenBack || gang.Status.IncompleteSince != nil {
+		stuck := gang.Status.IncompleteSince != nil && !g.heldByOthers(gang)
+		if gang.DeletionTimestamp != nil || takenBack || stuck {
 			g.about(gang.last)(ItSettles, "gang %s stays half way", gang.Name)
 		} else if gang.Status.PlacedAt == nil {
 			g.checkWaiting(gang, inOrder)
@@ -39,7 +40,7 @@ func (g *gangs) settled(time.Time) {
 
 func (g *gangs) checkStranded(pod *gangPod) {
 	key, _ := seatOf(pod.Pod)
-	if key.Name == "" || pod.deleted() || pod.Spec.NodeName != "" {
+	if key.Name == "" || pod.deleted() || pod.Spec.NodeName != "" || g.storage.provisionsFor(pod.Pod) {
 		return
 	}
 	switch {

@@ -18,6 +18,8 @@ var Resources = []*plan.Resource{
 	plan.Commands.Resource,
 	plan.PodGuards.Resource,
 	plan.LoadTests.Resource,
+	plan.Claims.Resource,
+	plan.StorageClasses.Resource,
 }
 
 // History is what happened on an API server.

@@ -83,6 +83,16 @@ func TestWhatTheHistoryJustifiesIsNoFinding(t *testing.T) {
 	}
 }
 
+func TestAGangMayWaitForWhatOthersHoldBack(t *testing.T) {
+	for _, scenario := range load(t, "testdata/held.txt") {
+		t.Run(scenario.Name, func(t *testing.T) {
+			if found := audit.Judge(play(t, scenario.Lines)); len(found) > 0 {
+				t.Errorf("the auditor found %v", found)
+			}
+		})
+	}
+}
+
 func TestEveryCheckHasAMisdeed(t *testing.T) {
 	fired := map[string]bool{}
 	for _, scenario := range load(t, "testdata/misdeeds/*.txt") {

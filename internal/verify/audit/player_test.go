@@ -48,8 +48,14 @@ var shorthands = map[string]string{
 		{matchFields: [{key: metadata.name, operator: In, values: [$2]}]}]}}}}}`,
 	"unschedulable": `patch-status Pod/$1 {conditions: [{type: PodScheduled, status: "False", reason: Unschedulable}]}`,
 	"take-back":     `patch-status Gang/$1 {state: TakenBack, reason: NotBound}`,
-	"adopt":         `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
-	"release":       `patch Pod/$1 {metadata: {finalizers: null}}`,
+	// blame GANG REASON says why a placed gang has not started.
+	"blame": `patch-status Gang/$1 {incompleteSince: "2030-01-01T00:00:00Z", reason: $2, message: it waits}`,
+	// mounting NAME GANG is the pod of member 0, with the claim c.
+	"mounting": `create Pod/$1 {metadata: {ownerReferences: [$owner], annotations: {muster.dev/seat: $2/w/0}},
+		spec: {nodeName: null, schedulingGates: [{name: muster.dev/gang}],
+		volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]}}`,
+	"adopt":   `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
+	"release": `patch Pod/$1 {metadata: {finalizers: null}}`,
 }
 
 // player makes a history from a script in which it plays the controller too.
