@@ -13,11 +13,15 @@ import (
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-// Muster's CRD has the same limits. They bound the work of one decision.
+// These limits bound the work of one decision. Muster's CRD has lower ones, which Volcano's own does not.
 const (
-	maxTasks    = 128
-	maxVolumes  = 64
-	maxPolicies = 64
+	// maxTasks is more than the API server can store in one Gang.
+	maxTasks   = 5000
+	maxVolumes = 256
+	// maxPolicies allows one for every event and every exit code.
+	maxPolicies = 512
+	// maxAdditions bounds the mounts and variables that are added to the containers of all templates together.
+	maxAdditions = 1 << 21
 )
 
 var (
@@ -35,7 +39,11 @@ var (
 )
 
 // validation collects the errors in a spec.
-type validation struct{ errors field.ErrorList }
+type validation struct {
+	errors field.ErrorList
+	// positions has the first task of each name.
+	positions map[string]int
+}
 
 func (v *validation) reject(path *field.Path, value any, format string, args ...any) {
 	v.errors = append(v.errors, field.Invalid(path, value, fmt.Sprintf(format, args...)))
@@ -60,7 +68,7 @@ func Validate(job *volcano.Job) field.ErrorList {
 	if errors := checkLimits(spec); len(errors) > 0 {
 		return errors
 	}
-	v := &validation{}
+	v := &validation{positions: taskPositions(spec)}
 	if len(spec.Tasks) == 0 {
 		v.reject(tasksPath, 0, "a job needs a task")
 	}
@@ -80,6 +88,7 @@ func Validate(job *volcano.Job) field.ErrorList {
 	for i := range spec.Tasks {
 		v.task(job, i)
 	}
+	v.cycles(spec.Tasks)
 	v.volumes(spec.Volumes)
 	return append(v.errors, plugins.Of(job).Errors...)
 }
@@ -96,7 +105,23 @@ func checkLimits(spec *volcano.JobSpec) field.ErrorList {
 		v.atMost(tasksPath.Index(i).Child("policies"), len(t.Policies), maxPolicies, "policies in a task")
 		v.atMost(tasksPath.Index(i).Child("dependsOn"), len(dependencies(t)), maxTasks, "dependencies in a task")
 	}
+	v.atMost(tasksPath, additions(spec), maxAdditions, "mounts and host variables in all its containers")
 	return v.errors
+}
+
+// additions counts what every container gets: a mount for each volume, and from the svc plugin two variables for
+// each task.
+func additions(spec *volcano.JobSpec) int {
+	each := len(spec.Volumes)
+	if slices.Contains(plugins.Of(&volcano.Job{Spec: *spec}).Names(), "svc") {
+		each += 2 * len(spec.Tasks)
+	}
+	containers := 0
+	for i := range spec.Tasks {
+		pod := &spec.Tasks[i].Template.Spec
+		containers += len(pod.InitContainers) + len(pod.Containers)
+	}
+	return each * containers
 }
 
 func (v *validation) volumes(volumes []volcano.VolumeSpec) {
@@ -116,7 +141,7 @@ func (v *validation) volumes(volumes []volcano.VolumeSpec) {
 func (v *validation) task(job *volcano.Job, i int) {
 	t := &job.Spec.Tasks[i]
 	path := tasksPath.Index(i)
-	if taskPosition(&job.Spec, t.Name) != i {
+	if v.positions[t.Name] != i {
 		v.reject(path.Child("name"), t.Name, "is also the name of an earlier task")
 	}
 	last := plugins.PodName(job, t, max(0, int(t.Replicas)-1))
@@ -140,7 +165,7 @@ func (v *validation) task(job *volcano.Job, i int) {
 	if wantsNUMA(t) {
 		v.wholeCPUs(path, t)
 	}
-	v.dependencies(path.Child("dependsOn"), &job.Spec, t)
+	v.dependencies(path.Child("dependsOn"), t)
 }
 
 func (v *validation) partitions(task *field.Path, t *volcano.TaskSpec) {
@@ -164,20 +189,58 @@ func (v *validation) wholeCPUs(task *field.Path, t *volcano.TaskSpec) {
 	}
 }
 
-func (v *validation) dependencies(path *field.Path, spec *volcano.JobSpec, t *volcano.TaskSpec) {
+func (v *validation) dependencies(path *field.Path, t *volcano.TaskSpec) {
 	for _, name := range dependencies(t) {
-		if taskPosition(spec, name) < 0 {
+		if _, known := v.positions[name]; !known {
 			v.reject(path.Child("name"), name, "is not a task of this job")
 		}
 	}
-	if waitsForItself(spec, t) {
-		v.reject(path, t.Name, "makes the task wait for itself")
+}
+
+// cycles rejects the task at which each cycle of dependencies closes. It follows every dependency once.
+func (v *validation) cycles(tasks []volcano.TaskSpec) {
+	visited := make([]bool, len(tasks))
+	onPath := make([]bool, len(tasks))
+	closes := make([]bool, len(tasks))
+	var visit func(i int)
+	visit = func(i int) {
+		if visited[i] {
+			closes[i] = closes[i] || onPath[i]
+			return
+		}
+		visited[i] = true
+		onPath[i] = true
+		for _, name := range dependencies(&tasks[i]) {
+			if next, known := v.positions[name]; known {
+				visit(next)
+			}
+		}
+		onPath[i] = false
+	}
+	for i := range tasks {
+		visit(i)
+		if closes[i] {
+			v.reject(tasksPath.Index(i).Child("dependsOn"), tasks[i].Name, "makes the task wait for itself")
+		}
 	}
 }
 
-// taskPosition returns -1 if the job has no task of that name.
+func taskPositions(spec *volcano.JobSpec) map[string]int {
+	positions := make(map[string]int, len(spec.Tasks))
+	for i := range slices.Backward(spec.Tasks) {
+		positions[spec.Tasks[i].Name] = i
+	}
+	return positions
+}
+
+// taskPosition returns -1 if the job has no task of that name. It compares in place, since a task is slow to copy.
 func taskPosition(spec *volcano.JobSpec, name string) int {
-	return slices.IndexFunc(spec.Tasks, func(t volcano.TaskSpec) bool { return t.Name == name })
+	for i := range spec.Tasks {
+		if spec.Tasks[i].Name == name {
+			return i
+		}
+	}
+	return -1
 }
 
 func dependencies(t *volcano.TaskSpec) []string {
@@ -185,23 +248,6 @@ func dependencies(t *volcano.TaskSpec) []string {
 		return nil
 	}
 	return t.DependsOn.Name
-}
-
-func waitsForItself(spec *volcano.JobSpec, t *volcano.TaskSpec) bool {
-	reached := map[string]bool{}
-	queue := slices.Clone(dependencies(t))
-	for len(queue) > 0 {
-		name := queue[0]
-		queue = queue[1:]
-		if reached[name] {
-			continue
-		}
-		reached[name] = true
-		if i := taskPosition(spec, name); i >= 0 {
-			queue = append(queue, dependencies(&spec.Tasks[i])...)
-		}
-	}
-	return reached[t.Name]
 }
 
 func (v *validation) topology(path *field.Path, t *volcano.NetworkTopologySpec) {
