@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -90,6 +91,9 @@ func (c *Container) enter(p *Pod, spec Spec) error {
 	if err := pivot(root); err != nil {
 		return err
 	}
+	if err := checkWorkDir(spec.WorkDir); err != nil {
+		return err
+	}
 	if err := dropCapabilities(); err != nil || spec.AllowPrivilegeEscalation {
 		return err
 	}
@@ -145,6 +149,15 @@ func pivot(root string) error {
 		return os.NewSyscallError("pivot_root", err)
 	}
 	return errors.Join(unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
+}
+
+// checkWorkDir finds the links that pass through /proc/self only now that /proc is mounted. They lead nowhere for
+// this thread, which is not in the container's PID namespace, but would lead a new process to the node's open folders.
+func checkWorkDir(dir string) error {
+	if _, err := os.Stat(filepath.Join("/", dir)); err != nil {
+		return fmt.Errorf("the working directory leads into /proc, or through a folder that is missing: %w", err)
+	}
+	return nil
 }
 
 func dropCapabilities() error {
