@@ -65,6 +65,10 @@ func (c *check) imageUses() []*imageUse {
 			continue
 		}
 		for _, set := range jobs.PodSetsOf(item.Object) {
+			if set.Sample != nil {
+				// The controller may add containers of its own.
+				set.Template.Spec = set.Sample.Spec
+			}
 			for field, container := range set.Containers() {
 				if c.UsesImage(container) {
 					uses = append(uses, &imageUse{item: item, set: set, field: field, container: container})
