@@ -36,12 +36,15 @@ func (s *Store) Prune(ctx context.Context, names ...string) (Pruned, error) {
 		}
 		chosen = append(chosen, name.String())
 	}
+	// The files of an earlier range of users may be out of reach, which must not keep the others from being freed.
+	var errs []error
 	for _, f := range s.folders() {
-		if err := f.prune(ctx, chosen, &pruned); err != nil {
-			return pruned, err
+		if ctx.Err() != nil {
+			return pruned, context.Cause(ctx)
 		}
+		errs = append(errs, f.prune(ctx, chosen, &pruned))
 	}
-	return pruned, nil
+	return pruned, errors.Join(errs...)
 }
 
 func (f folder) prune(ctx context.Context, chosen []string, pruned *Pruned) error {

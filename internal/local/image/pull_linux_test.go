@@ -368,3 +368,16 @@ func TestPruneSparesWhatIsInUseOrShared(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 }
+
+func TestPruneGoesOnAfterAStoreThatItCannotFree(t *testing.T) {
+	t.Parallel()
+	store := newStore(t)
+	pull(t, store, imagetest.NewRegistry(t).Push("app:1", version(t, "a")))
+	store.Close()
+	// This name sorts first, and not even root can open a folder for writing.
+	stuck := filepath.Join(store.options.Cache, storeFormat+"0", lockFile)
+	check(t, os.MkdirAll(stuck, 0o700))
+	_, err := store.Prune(t.Context())
+	requireError(t, err, stuck)
+	requireEmpty(t, store)
+}
