@@ -93,7 +93,11 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 		in.Gangs[i] = g.input(priorities, podsByGang[g.request.Key])
 		dependsOnPods := g.dependsOnPods || len(in.Quotas[g.Namespace]) > 0
 		if dependsOnPods && s.View.Any(gang.LivePods.Index, g.podsKey) {
-			in.Gangs[i].Request = requestOf(gang.RosterOf(s.View, g.Gang))
+			roster := gang.RosterOf(s.View, g.Gang)
+			in.Gangs[i].Request = requestOf(roster)
+			if g.short {
+				in.Gangs[i].Pods = g.withRealPods(roster).room(podsByGang[g.request.Key])
+			}
 		}
 		in.Gangs[i].Storage = storage[i]
 		in.Gangs[i].ObstacleOutdated = g.refusedUnderOther(in.Quotas[g.Namespace])
@@ -129,6 +133,19 @@ func (g *parsedGang) refusedUnderOther(quotas []*corev1.ResourceQuota) bool {
 	return slices.ContainsFunc(g.Spec.PodSets, func(set v1alpha1.PodSet) bool {
 		return set.RefusedUnder != "" && set.RefusedUnder != versions
 	})
+}
+
+// withRealPods lets each gated pod stand for its seat. The gang controller judges a node by those pods, whose claims
+// can count against a limit that the template's do not. It would give up every seat that was found by the template.
+func (g *parsedGang) withRealPods(roster *gang.Roster) *parsedGang {
+	exact := *g
+	exact.seats = slices.Clone(g.seats)
+	for seat, i := range g.seatIndex {
+		if pod := roster.Set(seat.Set).PodOf(seat.Member); pod != nil && tracking.Gated(pod) {
+			exact.seats[i].Shape = fit.NewShape(pod, g.seats[i].Shape.Needs)
+		}
+	}
+	return &exact
 }
 
 // room is the gang's pods, and its seats that have none. A pod on its seat counts in the seat's place.
