@@ -40,7 +40,9 @@ func planFences(s plan.Snapshot, gangs []*parsedGang) fencing {
 			f.storage[i] = policy.InDoubt
 			f.fences = append(f.fences, nextFence(g.Gang, s.Leader, failed, lasting).InIsolation())
 			f.first = f.first || !lasting || !failed.IsFence
-		case failed != nil && failed.RetryAt.After(s.Now) && (failed.Outcome == plan.Refused || (lasting && failed.Fenced)):
+		case failed == nil || !failed.RetryAt.After(s.Now):
+			continue
+		case failed.Outcome == plan.Refused || (lasting && failed.Fenced):
 			f.storage[i] = policy.Refused
 		}
 	}

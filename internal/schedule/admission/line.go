@@ -10,7 +10,7 @@ import (
 const (
 	// longLine is how many gangs must wait before their causes may lag.
 	longLine = 8
-	// restTime is how long after the stored time of a placement, which is cut to whole seconds, the line counts as moving.
+	// restTime is how long the line counts as moving after a placement, whose stored time is cut to whole seconds.
 	restTime = 1500 * time.Millisecond
 )
 

@@ -77,7 +77,7 @@ func (s storage) provisionsFor(pod *corev1.Pod) bool {
 	})
 }
 
-// heldByOthers reports whether a stage has all its seats and pods, and waits for the gate or claim that its Gang blames.
+// heldByOthers reports whether a stage has all its seats and pods, and waits for what its Gang blames.
 func (g *gangs) heldByOthers(gang *gangLife) (held bool) {
 	for _, set := range gang.Spec.PodSets {
 		for _, member := range members(set.Required) {
