@@ -39,6 +39,7 @@ type gangs struct {
 	// roomChange is the last write that changed what the nodes have for gangs, and useFell the last that took seats, a
 	// claim or a pod from a gang.
 	roomChange, useFell *Write
+	storage             storage
 }
 
 type gangLife struct {
@@ -92,11 +93,14 @@ func newGangs(f *findings) *gangs {
 		claiming:    map[plan.Key]*gangLife{},
 		arrivals:    map[string]*Write{},
 		nodeChanges: map[string]*Write{},
+		storage:     newStorage(),
 	}
 }
 
+const gangGate = "muster.dev/gang"
+
 func gated(pod *corev1.Pod) bool {
-	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: "muster.dev/gang"})
+	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: gangGate})
 }
 
 func seatOf(pod *corev1.Pod) (gang plan.Key, s seat) {
@@ -134,6 +138,7 @@ func pinnedNode(pod *corev1.Pod) (node string) {
 func members(list string) []int { return slices.Sorted(maps.Keys(parseIndexes(list, maxIndexes))) }
 
 func (g *gangs) observe(w *Write) {
+	g.storage.observe(w)
 	switch obj := w.Object.(type) {
 	case *corev1.Node:
 		g.observeNode(w, obj)

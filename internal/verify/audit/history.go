@@ -20,6 +20,8 @@ var Resources = []*plan.Resource{
 	plan.LoadTests.Resource,
 	plan.Namespaces.Resource,
 	plan.PriorityClasses.Resource,
+	plan.Claims.Resource,
+	plan.StorageClasses.Resource,
 }
 
 // History is what happened on an API server.

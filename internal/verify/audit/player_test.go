@@ -61,8 +61,14 @@ var shorthands = map[string]string{
 		evictions: [{claimID: c, cause: $cause, claimant: test/h}]}`,
 	"evict-part": `patch-status Gang/$1 {evictions: [{claimID: c, cause: Reclaim, members: {w: "$2"}}]}`,
 	"mark":       `patch-status Pod/$1 {conditions: [{type: DisruptionTarget, status: "True", reason: EvictionByMuster}]}`,
-	"adopt":      `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
-	"release":    `patch Pod/$1 {metadata: {finalizers: null}}`,
+	// blame GANG REASON says why a placed gang has not started.
+	"blame": `patch-status Gang/$1 {incompleteSince: "2030-01-01T00:00:00Z", reason: $2, message: it waits}`,
+	// mounting NAME GANG is the pod of member 0, with the claim c.
+	"mounting": `create Pod/$1 {metadata: {ownerReferences: [$owner], annotations: {muster.dev/seat: $2/w/0}},
+		spec: {nodeName: null, schedulingGates: [{name: muster.dev/gang}],
+		volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]}}`,
+	"adopt":   `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
+	"release": `patch Pod/$1 {metadata: {finalizers: null}}`,
 }
 
 // contest is what the line of that name stands for. The pod p will do for a Job as well as for a Volcano Job.
