@@ -98,13 +98,20 @@ func (w *claimWork) touchVictims(claim *v1alpha1.Claim) (stays bool) {
 		if !exists || !mayBeAtNamedVersion(w.gangs[place].Gang, v) {
 			continue
 		}
-		if failed := w.failures[keyOf(v)]; failed != nil && w.Now.Sub(failed.Since) >= touchPatience {
+		if failed := w.failures[keyOf(v)]; failed != nil && beyondTouch(failed, w.Now) {
 			continue
 		}
 		w.write(place, gang.Touch(w.gangs[place].Gang, w.Leader))
 		stays = true
 	}
 	return stays
+}
+
+// beyondTouch reports whether a victim has been unwritable for too long. The latest try at its eviction may still be
+// on its way, however long ago the first one failed.
+func beyondTouch(failed *plan.FailedEffect, now time.Time) bool {
+	onItsWay := failed.Verb == plan.WriteStatus && failed.Outcome == plan.Unknown
+	return !onItsWay && now.Sub(failed.Since) >= touchPatience
 }
 
 // evictFor evicts the victims that are at their named versions. It returns the claim with new versions for the others.
