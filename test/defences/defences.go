@@ -1,5 +1,7 @@
 package main
 
+import "slices"
+
 // defence is something in the source that a promise rests on.
 type defence struct {
 	name string
@@ -11,7 +13,9 @@ type defence struct {
 
 type edit struct{ file, old, new string }
 
-var defences = []defence{
+var defences = slices.Concat(ofJobsAndGangs, ofEvictions)
+
+var ofJobsAndGangs = []defence{
 	{name: "fixed names", removal: []edit{
 		{
 			file: "internal/kinds/batchjob/pod.go",

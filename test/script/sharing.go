@@ -46,17 +46,22 @@ func (s *Stage) createQueue(ctx context.Context, line Line) error {
 	return s.createFrom(ctx, plan.Queues.Resource, line.Word(0), fields)
 }
 
-// createWork is "work name QUEUE PODS [min=N] [cpu=N] [class=NAME] [{fields}]": a Volcano Job with the one task w.
+// createWork is "work name QUEUE PODS [min=N] [cpu=N] [memory=N] [class=NAME] [{fields}]": a Volcano Job with the
+// one task w.
 func (s *Stage) createWork(ctx context.Context, line Line) error {
 	const fields = "{spec: {queue: %q, minAvailable: %s, priorityClassName: %q, tasks: [{name: w, replicas: %s, " +
-		"template: {spec: {containers: [{name: main, image: none, resources: {requests: {cpu: %s}}}]}}}]}}"
-	values, err := line.settings(3, "min", "cpu", "class")
+		"template: {spec: {containers: [{name: main, image: none, resources: {requests: {%s}}}]}}}]}}"
+	values, err := line.settings(3, "min", "cpu", "memory", "class")
 	if err != nil {
 		return err
 	}
 	pods := line.Word(2)
 	minimum := cmp.Or(values["min"], pods)
-	base, err := toJSON(fmt.Sprintf(fields, line.Word(1), minimum, values["class"], pods, cmp.Or(values["cpu"], "1")))
+	requests := "cpu: " + cmp.Or(values["cpu"], "1")
+	if memory := values["memory"]; memory != "" {
+		requests += ", memory: " + memory
+	}
+	base, err := toJSON(fmt.Sprintf(fields, line.Word(1), minimum, values["class"], pods, requests))
 	if err != nil {
 		return err
 	}

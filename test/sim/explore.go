@@ -24,6 +24,8 @@ type explorer struct {
 	lasting bool
 	// sharing is set if it has a tree of queues, priorities and evictions. If it is plain, little stands in their way.
 	sharing, plain bool
+	// memory is set if its nodes, queues and jobs have that second resource.
+	memory bool
 	// filling is set while a job is drawn that is to fill the cluster.
 	filling bool
 	// cpus is the size that the cluster of such a seed starts with.
@@ -139,6 +141,7 @@ func newExplorer(seed uint64) *explorer {
 	}
 	e.sharing = e.gangs && e.chance(0.3)
 	if e.sharing {
+		e.memory = e.chance(0.3)
 		e.plain = e.chance(0.55)
 		// A claim needs one job to fill the cluster, and a third can want the same room.
 		e.jobs = jobNames[:max(len(e.jobs), 3+e.IntN(2))]

@@ -121,11 +121,15 @@ func (e *explorer) queueSpec(name string) string {
 	if name != "top" {
 		spec.maybe(0.5, "parent: top")
 	}
+	deserved := &draft{explorer: e}
+	deserved.maybe(0.6, "cpu: %d", e.IntN(3)+usuallyDeserved[name])
+	if e.memory {
+		deserved.maybe(0.4, "memory: %d", e.IntN(5))
+	}
+	spec.add("deserved: %s", deserved)
 	if e.plain {
-		spec.maybe(0.7, "deserved: {cpu: %d}", e.IntN(2)+usuallyDeserved[name])
 		return spec.String()
 	}
-	spec.maybe(0.5, "deserved: {cpu: %d}", e.IntN(3)+usuallyDeserved[name])
 	spec.maybe(0.12, "guarantee: {resource: {cpu: %d}}", 1+e.IntN(2))
 	spec.maybe(0.2, "capability: {cpu: %d}", 2+e.IntN(4))
 	spec.maybe(0.15, "priority: %d", e.IntN(3))
@@ -153,9 +157,12 @@ func (e *explorer) sharingOpening() (moves []move) {
 		lines = append(lines, e.queueLine(name))
 	}
 	for _, name := range nodeNames[:1+e.IntN(2)] {
-		size := 1 + e.IntN(2) + e.IntN(2)
+		size := 1 + e.IntN(2) + e.IntN(len(e.jobs)-1)
 		e.cpus += size
 		lines = append(lines, fmt.Sprint("node ", name, " ", size, " p"), when(e.chance(0.3), e.groupLine(name)))
+		if e.memory {
+			lines = append(lines, fmt.Sprintf("patch-status Node/%s {allocatable: {memory: %d}}", name, 1+e.IntN(2*size)))
+		}
 	}
 	for _, text := range lines {
 		moves = append(moves, move{name: "set up", line: always(text)})
@@ -168,7 +175,7 @@ func (e *explorer) sharingOpening() (moves []move) {
 	for range min(3, len(e.jobs)-1) {
 		moves = append(moves, fill, move{name: "set up", line: always("run")})
 	}
-	return append(moves, createJob, createJob, createJob)
+	return append(moves, slices.Repeat([]move{createJob}, len(e.jobs)-1)...)
 }
 
 // idleCPUs takes each pod for one CPU.
@@ -202,8 +209,9 @@ func (e *explorer) workLine(name string) string {
 	fields := &draft{explorer: e}
 	fields.maybe(0.06, "metadata: {annotations: {%s}}", shield)
 	fields.add("spec: {policies: [%s]%s}", e.lifecyclePolicies(0.3), when(e.chance(0.2), ", runningEstimate: 30s"))
-	const format = "work %s %s %d min=%d cpu=%d class=%s %s"
-	return fmt.Sprintf(format, name, e.queue(), pods, minimum, cpu, e.class(), fields)
+	requests := fmt.Sprint("cpu=", cpu, when(e.memory, pick(e, "", " memory=1", " memory=1", " memory=2")))
+	const format = "work %s %s %d min=%d %s class=%s %s"
+	return fmt.Sprintf(format, name, e.queue(), pods, minimum, requests, e.class(), fields)
 }
 
 // noteClaims counts claims and evictions.
