@@ -2,17 +2,13 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/submit"
-	"muster.dev/muster/internal/schedule/fit"
 )
 
 func newQueuesCommand() *cobra.Command {
@@ -21,7 +17,7 @@ func newQueuesCommand() *cobra.Command {
 	var namespace string
 	cmd := &cobra.Command{
 		Use:   "queues [NAME...]",
-		Short: "Show each queue's use against its limits, and who waits in what order",
+		Short: "Show how the tree of queues shares the cluster, and who waits in what order",
 		Example: `  muster queues
   muster queues research -o yaml`,
 		RunE: coded(func(cmd *cobra.Command, names []string) error {
@@ -29,15 +25,25 @@ func newQueuesCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			queues, err := findQueues(cmd.Context(), client, names)
+			overview, err := readOverview(cmd.Context(), client, names)
 			if err != nil {
 				return err
 			}
-			tables := []table{queueTable(queues, output.name == "wide")}
-			if line := lineTable(queues, namespace); len(line) > 1 {
-				tables = append(tables, line)
+			if output.structured() {
+				return output.print(cmd.OutOrStdout(), only(overview, names))
 			}
-			return output.print(cmd.OutOrStdout(), map[string]any{"queues": queues}, tables...)
+			tree := drawTree(overview, names)
+			tables := []table{tree.table(output.name == "wide")}
+			for _, further := range []table{tree.roomTable(), tree.problemTable(), lineTable(tree.queues(), namespace)} {
+				if len(further) > 1 {
+					tables = append(tables, further)
+				}
+			}
+			err = output.print(cmd.OutOrStdout(), nil, tables...)
+			for _, unread := range overview.Unread {
+				sayTo(cmd.ErrOrStderr())("Not known: %s", unread)
+			}
+			return err
 		}),
 	}
 	target.addTo(cmd)
@@ -47,9 +53,9 @@ func newQueuesCommand() *cobra.Command {
 	return cmd
 }
 
-// findQueues returns the named queues, or all if there is no name. The result is never nil, which JSON prints as null.
-func findQueues(ctx context.Context, client *submit.Client, names []string) ([]*jobs.Queue, error) {
-	all, err := jobs.Queues(ctx, client.API)
+// readOverview makes sure that the named queues are in it.
+func readOverview(ctx context.Context, client *submit.Client, names []string) (*jobs.Overview, error) {
+	overview, err := jobs.ReadOverview(ctx, client.API)
 	if apierrors.IsNotFound(err) {
 		return nil, usageError("this cluster has no queues; 'muster install' adds them")
 	}
@@ -57,28 +63,19 @@ func findQueues(ctx context.Context, client *submit.Client, names []string) ([]*
 		return nil, err
 	}
 	for _, name := range names {
-		if !slices.ContainsFunc(all, func(q *jobs.Queue) bool { return q.Name == name }) {
+		if jobs.FindQueue(overview.Queues, name) == nil {
 			return nil, usageError("there is no queue %s", name)
 		}
 	}
-	chosen := []*jobs.Queue{}
-	for _, queue := range all {
-		if len(names) == 0 || slices.Contains(names, queue.Name) {
-			chosen = append(chosen, queue)
-		}
-	}
-	return chosen, nil
+	return overview, nil
 }
 
-func queueTable(queues []*jobs.Queue, wide bool) table {
-	rows := table{{"QUEUE", "STATE", "RUNNING", "WAITING", "USED/LIMIT", "PRIORITY", "WEIGHT"}}
-	for _, q := range queues {
-		rows.add(q.Name, q.State, q.Running, len(q.Waiting), usage(q), q.Priority, q.Weight)
-	}
-	if wide {
-		return rows
-	}
-	return rows.without("PRIORITY", "WEIGHT")
+// only keeps the named queues, or all if there is no name.
+func only(overview *jobs.Overview, names []string) jobs.Overview {
+	kept := *overview
+	unnamed := func(q *jobs.Queue) bool { return len(names) > 0 && !slices.Contains(names, q.Name) }
+	kept.Queues = slices.DeleteFunc(slices.Clone(kept.Queues), unnamed)
+	return kept
 }
 
 // lineTable shows the waiting jobs of one namespace, or of all.
@@ -96,19 +93,4 @@ func lineTable(queues []*jobs.Queue, namespace string) table {
 		}
 	}
 	return rows
-}
-
-// usage leaves out the count of pods, unless that is limited or is all that the queue uses.
-func usage(q *jobs.Queue) string {
-	used := fit.AmountsOf(q.Used)
-	limit := fit.AmountsOf(q.Limit)
-	var parts []string
-	for _, name := range fit.Max(used, limit).Names() {
-		if _, limited := limit[name]; limited {
-			parts = append(parts, fmt.Sprintf("%s %s/%s", name, used.Text(name), limit.Text(name)))
-		} else if name != corev1.ResourcePods || len(used) == 1 {
-			parts = append(parts, fmt.Sprintf("%s %s", name, used.Text(name)))
-		}
-	}
-	return strings.Join(parts, ", ")
 }

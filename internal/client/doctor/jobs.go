@@ -5,15 +5,10 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/workload"
-	"muster.dev/muster/internal/schedule/admission"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
@@ -58,17 +53,4 @@ func (e *examination) examineJob(job jobs.Job) {
 	if why := plan.Unreadable(job.Typed); why != "" {
 		e.found(Problem, "%s: %s", title, why)
 	}
-}
-
-func (e *examination) queues(ctx context.Context) error {
-	queues, err := restapi.List(ctx, e.API, plan.Queues, metav1.NamespaceAll)
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	for _, queue := range queues {
-		for _, field := range admission.IgnoredFields(queue) {
-			e.found(Warning, "the queue %s has %s, which Muster does not honour", queue.GetName(), field)
-		}
-	}
-	return err
 }

@@ -13,6 +13,7 @@ import (
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/schedule/admission"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // decode returns a nil kind for an object that is no job, or is malformed. The API server names that fault better.
@@ -41,6 +42,19 @@ func ProblemsOf(obj *unstructured.Unstructured) (problems []workload.Problem) {
 	if kind, job := decode(obj); kind != nil {
 		return kind.Problems(job)
 	}
+	queue := AsQueue(obj)
+	if queue == nil {
+		return nil
+	}
+	for _, field := range admission.IgnoredFields(queue) {
+		text := "Muster does not honour this: " + field.Because
+		problems = append(problems, workload.Problem{Field: field.Path, Text: text})
+	}
+	return problems
+}
+
+// AsQueue returns nil for an object that is no Queue, or is malformed.
+func AsQueue(obj *unstructured.Unstructured) *scheduling.Queue {
 	if obj.GroupVersionKind() != plan.Queues.GroupVersionKind {
 		return nil
 	}
@@ -48,10 +62,15 @@ func ProblemsOf(obj *unstructured.Unstructured) (problems []workload.Problem) {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &queue); err != nil {
 		return nil
 	}
-	for _, field := range admission.IgnoredFields(&queue) {
-		problems = append(problems, workload.Problem{Field: field, Text: "Muster does not honour this"})
+	return &queue
+}
+
+// DefaultQueueOf returns "" unless the object is a Namespace that names a queue for its jobs.
+func DefaultQueueOf(obj *unstructured.Unstructured) string {
+	if obj.GroupVersionKind() != plan.Namespaces.GroupVersionKind {
+		return ""
 	}
-	return problems
+	return obj.GetLabels()[gang.DefaultQueueLabel]
 }
 
 // PodSetsOf returns the pods that an object of the input would run on a local cluster.

@@ -2,38 +2,44 @@ package jobs
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/schedule/admission"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/queues"
 )
 
 // Queue is a queue with its gangs.
 type Queue struct {
 	Name string `json:"name"`
+	// Parent is empty for the root, and for a queue that has no way to it.
+	Parent string `json:"parent,omitempty"`
 	// State is Missing for a queue that jobs name and that does not exist.
-	State    string              `json:"state"`
-	Priority int32               `json:"priority"`
-	Weight   int32               `json:"weight"`
-	Used     corev1.ResourceList `json:"used"`
-	Limit    corev1.ResourceList `json:"limit,omitempty"`
-	Running  int                 `json:"running"`
+	State    string `json:"state"`
+	Priority int32  `json:"priority"`
+	Weight   int32  `json:"weight"`
+	// Used, Running and Waiting are about the gangs that name this very queue, and Limit is its own capability.
+	Used    corev1.ResourceList `json:"used"`
+	Limit   corev1.ResourceList `json:"limit,omitempty"`
+	Running int                 `json:"running"`
 	// Waiting is in the order in which admission tries the jobs.
-	Waiting []Waiter `json:"waiting"`
+	Waiting  []Waiter `json:"waiting"`
+	Share    Share    `json:"share,omitzero"`
+	Problems []string `json:"problems,omitempty"`
+
+	// Node is nil for a queue that is missing.
+	Node *queues.Queue `json:"-"`
 }
 
 // Waiter is a job that waits in a queue.
@@ -50,44 +56,51 @@ type Waiter struct {
 	Reserved bool `json:"reserved,omitempty"`
 }
 
-// Queues returns all queues by name.
-func Queues(ctx context.Context, api *restapi.API) ([]*Queue, error) {
-	stored, err := restapi.List(ctx, api, plan.Queues, metav1.NamespaceAll)
-	if err != nil {
-		return nil, err
-	}
-	gangs, err := restapi.List(ctx, api, plan.Gangs, metav1.NamespaceAll)
-	if err != nil {
-		return nil, err
-	}
-	classes, err := restapi.List(ctx, api, plan.PriorityClasses, metav1.NamespaceAll)
-	if err != nil {
-		return nil, err
-	}
-	return lineUp(stored, gangs, classes), nil
-}
-
-func lineUp(stored []*scheduling.Queue, gangs []*v1alpha1.Gang, classes []*schedulingv1.PriorityClass) []*Queue {
-	queues := map[string]*Queue{}
+// lineUp returns the queues by name. It sorts the gangs.
+func lineUp(tree *queues.Tree, l *lists) []*Queue {
+	byName := map[string]*Queue{}
 	named := func(name string) *Queue {
-		if queues[name] == nil {
-			queues[name] = &Queue{Name: name, State: "Missing", Used: corev1.ResourceList{}, Waiting: []Waiter{}}
+		if byName[name] == nil {
+			byName[name] = newQueue(name, tree.Find(name))
 		}
-		return queues[name]
+		return byName[name]
 	}
-	for _, obj := range stored {
-		queue := named(obj.Name)
-		queue.State = string(cmp.Or(obj.Status.State, scheduling.QueueStateOpen))
-		queue.Priority = obj.Spec.Priority
-		queue.Weight = max(1, obj.Spec.Weight)
-		queue.Limit = obj.Spec.Capability
+	named(queues.Root)
+	for _, obj := range l.queues {
+		named(obj.Name).read(obj)
 	}
-	standing := admission.PrioritiesOf(classes).StandingOf
-	slices.SortFunc(gangs, func(a, b *v1alpha1.Gang) int { return standing(a).Compare(standing(b)) })
-	for _, g := range gangs {
+	standing := admission.PrioritiesOf(l.classes).StandingOf
+	slices.SortFunc(l.gangs, func(a, b *v1alpha1.Gang) int { return standing(a).Compare(standing(b)) })
+	for _, g := range l.gangs {
 		named(g.Spec.Queue).add(g, standing(g).Priority)
 	}
-	return slices.SortedFunc(maps.Values(queues), func(a, b *Queue) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.SortedFunc(maps.Values(byName), func(a, b *Queue) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// newQueue takes a node that may be nil.
+func newQueue(name string, node *queues.Queue) *Queue {
+	q := &Queue{Name: name, State: "Missing", Used: corev1.ResourceList{}, Waiting: []Waiter{}, Node: node}
+	if node == nil {
+		return q
+	}
+	q.State = string(scheduling.QueueStateOpen)
+	q.Priority = node.Priority
+	q.Weight = node.Weight
+	if node.Parent != nil {
+		q.Parent = node.Parent.Name
+	}
+	return q
+}
+
+func (q *Queue) read(obj *scheduling.Queue) {
+	q.Limit = obj.Spec.Capability
+	q.Problems = admission.ProblemsOf(obj, q.Node)
+	if !queues.IsOpen(obj) {
+		q.State = string(obj.Status.State)
+	} else if q.Node.Obstacle.Reason == tracking.QueueClosed {
+		// The status of a queue does not show that one above it is closed.
+		q.State = string(scheduling.QueueStateClosed)
+	}
 }
 
 // add counts a placed gang against the queue, and puts any other at the end of its line.

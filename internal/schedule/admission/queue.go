@@ -1,9 +1,12 @@
 package admission
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	quota "k8s.io/apiserver/pkg/quota/v1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
@@ -12,9 +15,11 @@ import (
 	"muster.dev/muster/internal/schedule/command"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/queues"
 )
 
-// Queues is the reconciler that makes the default queue, carries out Commands on queues, and reports their use.
+// Queues is the reconciler that makes the built-in queues, carries out Commands on queues, and reports their use and
+// their problems.
 type Queues struct{}
 
 // Name implements plan.Reconciler.
@@ -22,6 +27,9 @@ func (Queues) Name() string { return "queue" }
 
 // commandAnnotation names the latest Command that left a queue as it was.
 const commandAnnotation = "muster.dev/command"
+
+// builtIn are the queues that always exist.
+var builtIn = []plan.Key{{Name: scheduling.DefaultQueue}, {Name: queues.Root}}
 
 var (
 	gangsByQueue = plan.Deriving(
@@ -41,10 +49,12 @@ type gangUse struct {
 
 // Watches implements plan.Reconciler.
 func (Queues) Watches() []plan.Watch {
-	queues := plan.Queues.Watch(func(_ plan.View, q *scheduling.Queue) []plan.Key { return []plan.Key{plan.KeyOf(q)} })
-	queues.Always = []plan.Key{{Name: scheduling.DefaultQueue}}
+	upward := plan.Queues.Watch(selfAndParent, queuesByParent)
+	upward.Always = builtIn
+	downward := plan.Queues.Watch(descendants)
+	downward.Ignores = sameRules
 	ownQueue := func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return []plan.Key{{Name: g.Spec.Queue}} }
-	return []plan.Watch{queues, queueCommands.Watch(), plan.Gangs.Watch(ownQueue, gangsByQueue.TypedIndex)}
+	return []plan.Watch{upward, downward, queueCommands.Watch(), plan.Gangs.Watch(ownQueue, gangsByQueue.TypedIndex)}
 }
 
 // Decide implements plan.Reconciler.
@@ -52,7 +62,7 @@ func (Queues) Decide(s plan.Snapshot) plan.Plan {
 	if q := plan.Queues.Get(s.View, s.Key); q != nil {
 		return decideOn(s.View, q)
 	}
-	if s.Key.Name != scheduling.DefaultQueue {
+	if !slices.Contains(builtIn, s.Key) {
 		return queueCommands.Discard(s.View, s.Key, nil)
 	}
 	q := &scheduling.Queue{ObjectMeta: metav1.ObjectMeta{Name: s.Key.Name}, Spec: scheduling.QueueSpec{Weight: 1}}
@@ -68,30 +78,41 @@ func decideOn(view plan.View, q *scheduling.Queue) (p plan.Plan) {
 	if pending := queueCommands.Pending(view, plan.KeyOf(q)); len(pending) > 0 {
 		next = pending[0]
 	}
+	node := inFamily(view, q)
 	edited := *q
-	edited.Status = queueStatus(gangsByQueue.Derived(view, q.Name), openAfter(q, next))
+	edited.Status = queueStatus(view, node, openAfter(q, next))
 	if !equality.Semantic.DeepEqual(edited.Status, q.Status) {
-		p.Then(plan.Queues.WriteStatus(&edited).Announcing(warnings(q)...))
+		p.Then(plan.Queues.WriteStatus(&edited))
 		p.Unhurried = next == nil && q.Status.State != ""
 	} else if next != nil {
 		// A late write of an earlier Command must not land after this one.
-		changes := plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{commandAnnotation: next.UID}}}
-		p.Then(plan.Queues.Patch(q, types.MergePatchType, changes).IfUnchanged(q))
+		p.Then(annotateQueue(q, commandAnnotation, next.UID).IfUnchanged(q))
 	}
 	if next != nil {
-		p.Then(plan.Commands.Delete(next))
+		p.Then(plan.Commands.Delete(next).Announcing(refusalOfCommand(q, next)...))
 	}
+	// This comes last, so that a queue with no room for another annotation still gets its status.
+	p.Then(reportProblems(q, node)...)
 	return p
 }
 
-func isOpen(q *scheduling.Queue) bool {
-	return q.Status.State == "" || q.Status.State == scheduling.QueueStateOpen
+// annotateQueue removes the annotation if the value is nil.
+func annotateQueue(q *scheduling.Queue, name string, value any) plan.Effect {
+	changes := plan.Fields{"metadata": plan.Fields{"annotations": plan.Fields{name: value}}}
+	return plan.Queues.Patch(q, types.MergePatchType, changes)
+}
+
+func refusalOfCommand(q *scheduling.Queue, c *bus.Command) []plan.Event {
+	if q.Name != queues.Root || bus.Action(c.Action) != bus.CloseQueueAction {
+		return nil
+	}
+	return []plan.Event{plan.Warning(q, notHonoured, "The root cannot be closed; close the queues below it")}
 }
 
 // openAfter takes a Command that may be nil.
 func openAfter(q *scheduling.Queue, c *bus.Command) bool {
-	if c == nil || !command.Addresses(c, q) {
-		return isOpen(q)
+	if c == nil || !command.Addresses(c, q) || q.Name == queues.Root {
+		return queues.IsOpen(q)
 	}
 	switch bus.Action(c.Action) {
 	case bus.OpenQueueAction:
@@ -99,14 +120,16 @@ func openAfter(q *scheduling.Queue, c *bus.Command) bool {
 	case bus.CloseQueueAction:
 		return false
 	default:
-		return isOpen(q)
+		return queues.IsOpen(q)
 	}
 }
 
-func queueStatus(gangs []*gangUse, open bool) scheduling.QueueStatus {
+// queueStatus adds up the queue's own gangs and its children's statuses. So a change of one gang costs the queues above
+// it only a look at their children, however many gangs those have.
+func queueStatus(view plan.View, node *queues.Queue, open bool) scheduling.QueueStatus {
 	status := scheduling.QueueStatus{State: scheduling.QueueStateOpen}
 	allocated := fit.Amounts{}
-	for _, g := range gangs {
+	for _, g := range gangsByQueue.Derived(view, node.Name) {
 		switch g.state {
 		case v1alpha1.GangRunning:
 			status.Running++
@@ -118,7 +141,14 @@ func queueStatus(gangs []*gangUse, open bool) scheduling.QueueStatus {
 		allocated.Add(g.allocated, 1)
 	}
 	status.Allocated = allocated.List()
-	if !open && len(gangs) > 0 {
+	for _, child := range node.Children {
+		below := plan.Queues.Get(view, plan.Key{Name: child.Name}).Status
+		status.Running += below.Running
+		status.Inqueue += below.Inqueue
+		status.Pending += below.Pending
+		status.Allocated = quota.Add(status.Allocated, below.Allocated)
+	}
+	if !open && status.Running+status.Inqueue+status.Pending > 0 {
 		status.State = scheduling.QueueStateClosing
 	} else if !open {
 		status.State = scheduling.QueueStateClosed

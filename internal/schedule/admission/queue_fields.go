@@ -1,47 +1,80 @@
 package admission
 
 import (
+	"fmt"
 	"strings"
 
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/queues"
 )
 
-func requiresNodeGroups(q *scheduling.Queue) bool {
-	if q.Spec.Affinity == nil {
-		return false
-	}
-	with := q.Spec.Affinity.NodeGroupAffinity
-	without := q.Spec.Affinity.NodeGroupAntiAffinity
-	return (with != nil && len(with.RequiredDuringSchedulingIgnoredDuringExecution) > 0) ||
-		(without != nil && len(without.RequiredDuringSchedulingIgnoredDuringExecution) > 0)
-}
+// IgnoredField is a field that is set on a queue, and that Muster does not honour.
+type IgnoredField struct{ Path, Because string }
 
-// IgnoredFields returns the fields that are set on a queue and that Muster does not honour.
-func IgnoredFields(q *scheduling.Queue) (fields []string) {
-	note := func(field string, isSet bool) {
+// IgnoredFields returns those of a queue.
+func IgnoredFields(q *scheduling.Queue) (fields []IgnoredField) {
+	note := func(path string, isSet bool, because string) {
 		if isSet {
-			fields = append(fields, field)
+			fields = append(fields, IgnoredField{Path: path, Because: because})
 		}
 	}
 	spec := q.Spec
-	note("spec.guarantee", len(spec.Guarantee.Resource) > 0)
-	note("spec.deserved", len(spec.Deserved) > 0)
-	note("spec.parent", spec.Parent != "" && spec.Parent != "root")
-	note("spec.affinity", spec.Affinity != nil)
-	note("spec.reclaimable", spec.Reclaimable != nil && *spec.Reclaimable)
-	note("spec.type", spec.Type != "")
-	note("spec.extendClusters", len(spec.ExtendClusters) > 0)
-	note("spec.dequeueStrategy", spec.DequeueStrategy == scheduling.DequeueStrategyFIFO)
+	const oneCluster = "all queues are for pods on this one cluster"
+	note("spec.type", spec.Type != "", oneCluster)
+	note("spec.extendClusters", len(spec.ExtendClusters) > 0, oneCluster)
+	if q.Name != queues.Root {
+		return fields
+	}
+	const wholeCluster = "the root always has the whole cluster, so set amounts on the queues below it"
+	note("spec.capability", len(spec.Capability) > 0, wholeCluster)
+	note("spec.deserved", len(spec.Deserved) > 0, wholeCluster)
+	note("spec.guarantee", len(spec.Guarantee.Resource) > 0, wholeCluster)
+	note("spec.parent", spec.Parent != "", "the root is the top of the tree")
 	return fields
 }
 
-// warnings go with every status write. The event recorder folds repeats, and nothing else knows when the spec has
-// changed.
-func warnings(q *scheduling.Queue) []plan.Event {
-	if fields := IgnoredFields(q); len(fields) > 0 {
-		return []plan.Event{plan.Warning(q, "NotHonoured", "Muster does not honour "+strings.Join(fields, ", "))}
+// ProblemsOf returns what is wrong with a queue, given its node in a tree.
+func ProblemsOf(q *scheduling.Queue, node *queues.Queue) []string {
+	if cause := plan.Unreadable(q); cause != "" {
+		return []string{cause + ", so the queue admits nothing"}
 	}
-	return nil
+	return node.Problems
+}
+
+const (
+	// problemsAnnotation has the warnings that were last given, one on a line. A Queue's status has no field for them.
+	problemsAnnotation = "muster.dev/problems"
+	notHonoured        = "NotHonoured"
+	// A problem may quote an annotation of any length, and there may be one for each of any number of resources.
+	mostWarnings, longestWarning = 16, 400
+)
+
+// reportProblems warns when the problems have changed, and so writes nothing at rest.
+func reportProblems(q *scheduling.Queue, node *queues.Queue) []plan.Effect {
+	var warnings []plan.Event
+	var lines []string
+	warn := func(reason, message string) {
+		if len(warnings) < mostWarnings {
+			message = fmt.Sprintf("%.*s", longestWarning, message)
+			warnings = append(warnings, plan.Warning(q, reason, message))
+			lines = append(lines, message)
+		}
+	}
+	for _, problem := range ProblemsOf(q, node) {
+		warn(string(tracking.BadQueue), problem)
+	}
+	for _, field := range IgnoredFields(q) {
+		warn(notHonoured, "Muster does not honour "+field.Path+": "+field.Because)
+	}
+	switch text := strings.Join(lines, "\n"); text {
+	case q.Annotations[problemsAnnotation]:
+		return nil
+	case "":
+		return []plan.Effect{annotateQueue(q, problemsAnnotation, nil)}
+	default:
+		return []plan.Effect{annotateQueue(q, problemsAnnotation, text).Announcing(warnings...)}
+	}
 }
