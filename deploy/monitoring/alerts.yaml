@@ -31,3 +31,12 @@ groups:
         for: 15m
         labels: {severity: info}
         annotations: {summary: "A job that is over six hours old waits in {{ $labels.queue }}."}
+      - alert: MusterQueueHasProblems
+        expr: max by (queue) (muster_queue_problems) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "The queue {{ $labels.queue }} does not work as written."}
+      - alert: MusterEvictsOften
+        expr: sum by (queue) (increase(muster_evictions_total{extent="whole"}[1h])) > 20
+        labels: {severity: info}
+        annotations: {summary: "Gangs in {{ $labels.queue }} keep losing their work to evictions."}

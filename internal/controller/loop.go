@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/schedule/admission"
 )
 
 const (
@@ -26,15 +28,22 @@ type loop struct {
 	engine *engine.Engine
 	queue  workqueue.TypedDelayingInterface[engine.Task]
 	log    logr.Logger
+	// meter is nil if the cluster has no gangs.
+	meter   *meter
+	sharing sharingReport
 }
 
 // runLoop runs the reconcilers on a new engine until ctx ends.
 func runLoop(ctx context.Context, api *restapi.API, reconcilers []plan.Reconciler, log logr.Logger) {
+	queue := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[engine.Task]{Name: "muster"})
+	l := &loop{log: log, queue: queue}
+	if slices.Contains(reconcilers, plan.Reconciler(admission.Admission{})) {
+		l.meter = newMeter()
+		reconcilers = append(reconcilers, l.meter)
+	}
 	for i, reconciler := range reconcilers {
 		reconcilers[i] = &paced{Reconciler: reconciler}
 	}
-	queue := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[engine.Task]{Name: "muster"})
-	l := &loop{log: log, queue: queue}
 	l.engine = engine.New(engine.Config{
 		API:         api,
 		Reconcilers: reconcilers,
@@ -68,7 +77,7 @@ func (l *loop) run(ctx context.Context, api *restapi.API) {
 		return
 	}
 	l.log.Info("Running")
-	state.Store(l.engine)
+	state.Store(l)
 	defer state.Store(nil)
 	for range workers {
 		group.Go(func() {

@@ -30,6 +30,10 @@ var (
 		Name: "muster_gangs_taken_back_total",
 		Help: "Gangs that were given room and could not start.",
 	}, []string{"queue", "reason"})
+	evictions = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "muster_evictions_total",
+		Help: "Evictions of a queue's gangs, by cause (Reclaim or Preempt) and extent (whole or part).",
+	}, []string{"queue", "cause", "extent"})
 	watchFailing = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "muster_watch_failing",
 		Help: "1 while the leader cannot list or watch a resource.",
@@ -60,5 +64,16 @@ func countEffect(effect plan.Effect, outcome plan.Outcome) {
 		gangWaitSeconds.WithLabelValues(g.Spec.Queue).Observe(time.Since(g.CreationTimestamp.Time).Seconds())
 	case plan.TakenBack:
 		takeBacks.WithLabelValues(g.Spec.Queue, g.Status.Reason).Inc()
+	case plan.Evicted:
+		countEviction(g)
 	}
+}
+
+func countEviction(victim *v1alpha1.Gang) {
+	latest := victim.Status.Evictions[len(victim.Status.Evictions)-1]
+	extent := "whole"
+	if len(latest.Members) > 0 {
+		extent = "part"
+	}
+	evictions.WithLabelValues(victim.Spec.Queue, string(latest.Cause), extent).Inc()
 }

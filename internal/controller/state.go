@@ -26,14 +26,15 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 // stateCollector reads the engine's view at each scrape, so a replica that does not lead reports no jobs.
-type stateCollector struct{ atomic.Pointer[engine.Engine] }
+type stateCollector struct{ atomic.Pointer[loop] }
 
 var state = &stateCollector{}
 
 func init() { metrics.Registry.MustRegister(state) }
 
 func (*stateCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{leaderGauge, jobsGauge, waitingGauge, lagGauge} {
+	own := []*prometheus.Desc{leaderGauge, jobsGauge, waitingGauge, lagGauge, resourceSeconds}
+	for _, desc := range append(own, sharingGauges...) {
 		out <- desc
 	}
 }
@@ -42,12 +43,18 @@ func (c *stateCollector) Collect(out chan<- prometheus.Metric) {
 	set := func(desc *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
-	running := c.Load()
-	if running == nil {
+	leading := c.Load()
+	if leading == nil {
 		set(leaderGauge, 0)
 		return
 	}
 	set(leaderGauge, 1)
+	running := leading.engine
+	if leading.meter != nil {
+		for _, metric := range append(leading.meter.read(time.Now()), leading.sharing.read(running)...) {
+			out <- metric
+		}
+	}
 	for _, resource := range running.Resources() {
 		set(lagGauge, running.Lag(resource).Seconds(), resource.GroupResource().String())
 	}
