@@ -68,6 +68,7 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 			r.obstacles = append(r.obstacles, obstacle)
 		}
 	}
+	r.obstacles = append(r.obstacles, follow.CheckOrder(items)...)
 	// Isolation is tried while the control plane starts, so that it adds no time.
 	isolation := make(chan []manifest.Obstacle, 1)
 	go func() { isolation <- r.local.tryIsolation(ctx) }()
@@ -139,6 +140,7 @@ func (r *run) executeRemotely(ctx context.Context) error {
 		return err
 	}
 	items := submit.Prepare(r.objects, cmp.Or(r.namespace, namespace), true)
+	r.obstacles = append(r.obstacles, follow.CheckOrder(items)...)
 	if err := r.preflight(ctx, preflight.Target{Client: client}, items); err != nil {
 		return err
 	}

@@ -24,8 +24,8 @@ func (c Concurrency) limit(lane string) int {
 	return c.Limits[""]
 }
 
-// Add follows the job that create makes, until ctx ends. If its lane is full, Wait makes it later.
-// No change to it or its pods is missed, even if it runs and is deleted at once.
+// Add follows the job that create makes, until ctx ends. Wait makes it later if its lane is full, or if it
+// follows a job that has yet to start. No change to it or its pods is missed, even if it runs and is deleted at once.
 func (f *Follower) Add(ctx context.Context, item submit.Item, create func() (*unstructured.Unstructured, error)) error {
 	if err := f.watch(ctx, item.Kind, item.Object.GetNamespace()); err != nil {
 		return err
@@ -34,12 +34,13 @@ func (f *Follower) Add(ctx context.Context, item submit.Item, create func() (*un
 	job.Lane = item.Object.GetAnnotations()[f.options.Concurrency.Annotation]
 	job.create = create
 	f.mu.Lock()
+	job.predecessors = predecessorsOf(job, f.jobs)
 	f.jobs = append(f.jobs, job)
 	f.mu.Unlock()
 	return f.submitBacklog()
 }
 
-// submitBacklog submits, in order, the jobs whose lanes have room.
+// submitBacklog submits, in order, the jobs whose lanes have room and whose predecessors have started.
 func (f *Follower) submitBacklog() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -50,7 +51,7 @@ func (f *Follower) submitBacklog() error {
 		}
 		limit := f.options.Concurrency.limit(job.Lane)
 		laneHasRoom := limit == 0 || running[job.Lane] < limit
-		if !job.Submitted() && laneHasRoom {
+		if !job.Submitted() && laneHasRoom && !job.awaitsPredecessor() {
 			obj, err := job.create()
 			if err != nil {
 				return err

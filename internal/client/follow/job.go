@@ -14,6 +14,7 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/podlog"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // Job is a job that is being followed.
@@ -31,6 +32,9 @@ type Job struct {
 	typed            plan.Object
 	create           func() (*unstructured.Unstructured, error)
 	submitted, ended time.Time
+	// predecessors must have started before the job is submitted. One that has finished counts as started.
+	predecessors []*Job
+	started      bool
 
 	// sources are the containers of all the pods in seen.
 	sources []podlog.Source
@@ -45,7 +49,13 @@ type Job struct {
 	failedRuns             map[failedRun]bool
 
 	lastCounts, lastCause printed
+	// lastReason is that of lastCause.
+	lastReason tracking.Reason
+	evictions  map[eviction]bool
 }
+
+// eviction is what the pods that one claim takes have in common.
+type eviction struct{ gang, words string }
 
 // failedRun tells a pod's failures apart, since each shows in many versions of the pod.
 type failedRun struct {
@@ -60,10 +70,11 @@ func newJob(kind *workload.Kind, obj *unstructured.Unstructured) *Job {
 		pods:       map[types.UID]*corev1.Pod{},
 		seen:       map[types.UID]bool{},
 		failedRuns: map[failedRun]bool{},
+		evictions:  map[eviction]bool{},
 	}
 }
 
-// Submitted is false while the job waits for its turn in its lane.
+// Submitted is false while the job waits for its turn in its lane, or for a predecessor.
 func (j *Job) Submitted() bool { return !j.submitted.IsZero() }
 
 func (j *Job) underWay() bool { return j.Submitted() && !j.finished() }
@@ -99,6 +110,7 @@ func (j *Job) update(obj *unstructured.Unstructured, deleted bool, now time.Time
 	if j.finished() {
 		j.ended = now
 	}
+	j.started = j.started || j.finished() || j.State.Category() == workload.Running
 }
 
 // observePod returns news for the user, if the pod brings any.
@@ -117,12 +129,25 @@ func (j *Job) observePod(pod *corev1.Pod, justEnded, deleted bool) (news string)
 	if justEnded || (deleted && !tracking.Ended(pod)) {
 		j.endedPods++
 	}
+	if gang.Marked(pod) {
+		return j.observeEviction(pod)
+	}
 	if justEnded && pod.Status.Phase == corev1.PodSucceeded {
 		j.crashes = 0
 		j.countedBefore = j.State.Failed
 		return ""
 	}
 	return j.observeFailure(pod, justEnded)
+}
+
+// observeEviction tells of each eviction once, however many pods it takes. How they exit is no failure of the job's.
+func (j *Job) observeEviction(pod *corev1.Pod) (news string) {
+	told := eviction{gang: gang.KeyOf(pod).Name, words: why.Disruption(pod)}
+	if j.evictions[told] {
+		return ""
+	}
+	j.evictions[told] = true
+	return told.words
 }
 
 func (j *Job) observeFailure(pod *corev1.Pod, justEnded bool) (news string) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"muster.dev/muster/internal/client/why"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/terminal"
 )
@@ -42,13 +43,24 @@ func (f *Follower) showProgress(now time.Time) {
 			job.lastCounts = printed{text: counts, at: now}
 			f.display.Notice("%s: %s", job.Title(), counts)
 		}
-		cause, _ := job.cause(now)
-		if cause != "" && job.lastCause.isOutdated(cause, now, causeInterval) {
-			job.lastCause = printed{text: cause, at: now}
-			f.display.Notice("%s is waiting: %s", job.Title(), cause)
-		}
+		f.showCause(job, now)
 	}
 	f.display.setBars(bars)
+}
+
+func (f *Follower) showCause(job *Job, now time.Time) {
+	reason := job.State.Blocker.Reason
+	// The job's pods bring the news of an eviction.
+	if reason == tracking.Evicted {
+		return
+	}
+	cause, _ := job.cause(now)
+	beginsToEvict := reason == tracking.Evicting && job.lastReason != reason
+	if cause != "" && (beginsToEvict || job.lastCause.isOutdated(cause, now, causeInterval)) {
+		job.lastCause = printed{text: cause, at: now}
+		job.lastReason = reason
+		f.display.Notice("%s is waiting: %s", job.Title(), cause)
+	}
 }
 
 func (j *Job) bar(now time.Time) string {

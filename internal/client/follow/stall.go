@@ -33,8 +33,14 @@ var turnReasons = []tracking.Reason{
 	tracking.QuotaExceeded,
 }
 
-// passingReasons are those of a gang that has its room, and goes on without anyone's help.
-var passingReasons = []tracking.Reason{tracking.Provisioning, tracking.NodeRefused}
+// passingReasons are those of a gang that goes on without anyone's help.
+var passingReasons = []tracking.Reason{
+	tracking.Provisioning,
+	tracking.NodeRefused,
+	tracking.Evicting,
+	tracking.Evicted,
+	tracking.Preempted,
+}
 
 // cause returns why some of the job's work is not starting, and whether none of it is under way either.
 func (j *Job) cause(now time.Time) (cause string, idle bool) {
@@ -65,6 +71,11 @@ func (j *Job) inLine() bool {
 	return j.State.Unclaimed() || slices.Contains(turnReasons, j.State.Blocker.Cause())
 }
 
+// waitPasses reports whether what the job waits for comes by itself.
+func (j *Job) waitPasses() bool {
+	return slices.Contains(passingReasons, j.State.Blocker.Reason) || why.AwaitsMinRuntime(j.State.Blocker)
+}
+
 // timerEndsSoon reports whether the job's deadline or the end of its back-off is about to move it on.
 func (j *Job) timerEndsSoon(now time.Time) bool {
 	if deadline := j.State.Deadline; !deadline.IsZero() && deadline.Sub(now) < nearTimer {
@@ -89,7 +100,7 @@ func findStall(jobs []*Job, now time.Time) *stall {
 			continue
 		}
 		cause, idle := job.cause(now)
-		if !idle || slices.Contains(passingReasons, job.State.Blocker.Reason) || job.timerEndsSoon(now) {
+		if !idle || job.waitPasses() || job.timerEndsSoon(now) {
 			return nil
 		}
 		found.causes[job] = cause

@@ -95,7 +95,10 @@ func TestJobsThatOnlyWaitForTheirTurnNeverStall(t *testing.T) {
 }
 
 func TestAWaitForWhatNeverComesEndsTheRun(t *testing.T) {
-	for _, reason := range []string{"Volume", "ForeignGate", "NoQueue", "NoPriorityClass", "Refused", "NoRoom"} {
+	reasons := []string{
+		"Volume", "ForeignGate", "NoQueue", "BadQueue", "QueueForbidden", "NoPriorityClass", "Refused", "NoRoom",
+	}
+	for _, reason := range reasons {
 		r := newRun(reason)
 		if took, _ := r.wait(time.Hour); took != basePatience || r.jobs[0].Stall != "as "+reason {
 			t.Errorf("%s: the run took %s, and its cause is %q", reason, took, r.jobs[0].Stall)

@@ -47,6 +47,9 @@ func Run(ctx context.Context, target Target, items []submit.Item) (Findings, err
 			return Findings{}, fmt.Errorf("check %s: %w", item.Source.Title(), err)
 		}
 	}
+	if err := c.checkQueues(ctx); err != nil {
+		return Findings{}, fmt.Errorf("check the queues: %w", err)
+	}
 	err := c.checkImages(ctx)
 	return c.Findings, err
 }

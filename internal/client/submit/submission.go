@@ -27,11 +27,13 @@ type Submission struct {
 	// PrepareNamespace, if set, is called once for each namespace before anything is put in it.
 	PrepareNamespace func(ctx context.Context, name string) error
 
-	// MakeQueues makes the queues that jobs name, if they are missing.
+	// MakeQueues makes the queues that jobs and namespaces name, if they are missing.
 	MakeQueues bool
 
 	namespaces []string
 	created    []*unstructured.Unstructured
+	// labelled are the queues that namespaces name, and that are yet to be made.
+	labelled []string
 }
 
 // Submit puts an item on the cluster, and returns it as stored.
@@ -42,8 +44,8 @@ func (s *Submission) Submit(ctx context.Context, item Item) (*unstructured.Unstr
 			return nil, err
 		}
 	}
-	if queue := jobs.QueueOf(item.Object); queue != "" && s.MakeQueues {
-		if err := s.ensureQueue(ctx, queue); err != nil {
+	if s.MakeQueues {
+		if err := s.ensureQueues(ctx, item); err != nil {
 			return nil, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/workload"
+	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/terminal"
 	"muster.dev/muster/internal/verify/audit"
 )
@@ -80,8 +81,11 @@ func (t *timeline) observeGang(w *audit.Write) {
 		return
 	}
 	at := t.at(w.At)
-	switch before := j.gangs[g.Name]; {
-	case g.Status.State == v1alpha1.GangTakenBack && before.State != v1alpha1.GangTakenBack:
+	before := j.gangs[g.Name]
+	t.markEvictions(j, g, before.Evictions, at)
+	takenBack := g.Status.State == v1alpha1.GangTakenBack && before.State != v1alpha1.GangTakenBack
+	switch {
+	case takenBack && !gang.EvictedWhole(g.Status):
 		j.mark(at, restart, "Gang taken back: %s", g.Status.Message)
 	case g.Status.PlacedAt != nil && before.PlacedAt == nil:
 		text := fmt.Sprintf("Gang of %d admitted from the queue %s", g.Spec.Size, g.Spec.Queue)
@@ -91,6 +95,9 @@ func (t *timeline) observeGang(w *audit.Write) {
 		j.mark(at, admission, "%s", text)
 	}
 	j.gangs[g.Name] = g.Status
+	if g.Status.Claim != nil {
+		t.claimants[g.Status.Claim.ID] = j
+	}
 }
 
 // facts leaves out the empty ones.

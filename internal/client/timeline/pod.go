@@ -6,6 +6,7 @@ import (
 	"muster.dev/muster/internal/client/why"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/podlog"
+	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/terminal"
 	"muster.dev/muster/internal/verify/audit"
 )
@@ -21,6 +22,7 @@ type pod struct {
 
 	restarts int
 	alone    bool
+	evicted  bool
 }
 
 func (t *timeline) observePod(w *audit.Write) {
@@ -61,6 +63,10 @@ func (p *pod) advance(obj *corev1.Pod, at seconds, removed bool) {
 	p.Facts = facts(tracking.Condition(obj, corev1.PodScheduled).Message)
 	if failure != nil {
 		p.Facts = facts(failure.String())
+	}
+	if gang.Marked(obj) && !p.evicted {
+		p.evicted = true
+		p.mark(at, eviction, "%s", why.Disruption(obj))
 	}
 	if restarts := tracking.Restarts(obj); restarts > p.restarts {
 		p.restarts = restarts

@@ -29,6 +29,8 @@ type timeline struct {
 
 	jobs map[types.UID]*job
 	pods map[types.UID]*pod
+	// claimants are by the ID of the claim.
+	claimants map[string]*job
 }
 
 // bar waits from Created, and runs from Started. If it never ran, Started is Ended.
@@ -65,6 +67,8 @@ type markType string
 const (
 	restart   markType = "restart"
 	admission markType = "admission"
+	eviction  markType = "eviction"
+	claim     markType = "claim"
 	fault     markType = "fault"
 	broken    markType = "broken"
 )
@@ -93,13 +97,14 @@ func (b *bar) mark(at seconds, what markType, format string, args ...any) {
 
 func from(h *audit.History) *timeline {
 	t := &timeline{
-		Start:  h.End.At,
-		jobs:   map[types.UID]*job{},
-		pods:   map[types.UID]*pod{},
-		Jobs:   []*job{},
-		Pods:   []*pod{},
-		Faults: []mark{},
-		Broken: []mark{},
+		Start:     h.End.At,
+		jobs:      map[types.UID]*job{},
+		pods:      map[types.UID]*pod{},
+		claimants: map[string]*job{},
+		Jobs:      []*job{},
+		Pods:      []*pod{},
+		Faults:    []mark{},
+		Broken:    []mark{},
 	}
 	for _, w := range h.Writes {
 		if (w.Resource == plan.Pods.Resource || isJob(w)) && w.At.Before(t.Start) {

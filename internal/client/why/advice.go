@@ -14,11 +14,18 @@ const (
 
 // blockerAdvice says what would help a job that waits, by the reason of the job or of its Gang.
 var blockerAdvice = map[tracking.Reason]string{
-	tracking.NoRoom:          adviceForRoom,
-	tracking.Queued:          "wait, or give the job a higher priority; 'muster queues' shows who is ahead",
-	tracking.QueueLimit:      "ask for less, raise the queue's spec.capability, or use another queue",
-	tracking.QueueClosed:     "open the queue, or use another",
-	tracking.NoQueue:         "create the queue, or use one that 'muster queues' shows",
+	tracking.NoRoom:         adviceForRoom,
+	tracking.Queued:         "wait, or give the job a higher priority; 'muster queues' shows who is ahead",
+	tracking.QueueLimit:     "ask for less, raise the queue's spec.capability, or use another queue",
+	tracking.QueueClosed:    "open the queue, or use another",
+	tracking.NoQueue:        "create the queue, or use one that 'muster queues' shows",
+	tracking.BadQueue:       "use another queue, or have this one corrected; 'muster queues' shows its problems",
+	tracking.QueueForbidden: "use another queue, or have the namespace added to this one's muster.dev/namespaces",
+	tracking.Evicting: "wait, since the room is the job's once its victims have stopped; " +
+		"if a pod is overdue, look at its node",
+	tracking.Evicted: "wait, since it has queued again and has lost no retry; " +
+		"a higher priority, or more spec.deserved for its queue, would protect it",
+	tracking.Preempted:       "wait, since the pod is replaced; a higher priorityClassName would protect it",
 	tracking.NoGangs:         "run 'muster install', which adds the CRDs of gangs and queues",
 	tracking.NoPool:          "label nodes for that pool, or name a pool that exists",
 	tracking.Quota:           adviceForQuota,
@@ -46,7 +53,12 @@ const adviceForBinding = "wait, since the gang queues again by itself; if it kee
 	"read the scheduler's and kubelets' words in 'kubectl get events'"
 
 // adviceOn prefers the exact cause of a refusal to the reason that a status stores for all refusals.
-func adviceOn(blocker tracking.Blocker) string { return blockerAdvice[blocker.Cause()] }
+func adviceOn(blocker tracking.Blocker) string {
+	if AwaitsMinRuntime(blocker) {
+		return "wait until those gangs have run for their queue's muster.dev/min-runtime, or have that lowered"
+	}
+	return blockerAdvice[blocker.Cause()]
+}
 
 // exitAdvice says what would help a container, by the reason for its exit.
 var exitAdvice = map[string]string{

@@ -11,6 +11,7 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/podlog"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // Failure is a pod that has failed, or has a container that did.
@@ -19,7 +20,7 @@ type Failure struct {
 	// Container is empty if none is to blame, and Exit is then zero.
 	Container string
 	Exit      corev1.ContainerStateTerminated
-	// Stopped is set if the exit followed a delete, and so is less telling.
+	// Stopped is set if the exit followed a delete or an eviction, and so is less telling.
 	Stopped bool
 	// Restarted is set if the container has run again since.
 	Restarted bool
@@ -29,7 +30,7 @@ type Failure struct {
 func FailureOf(pod *corev1.Pod) *Failure {
 	found := &Failure{
 		Pod:     pod,
-		Stopped: pod.DeletionTimestamp != nil || pod.Annotations[tracking.StoppedAnnotation] != "",
+		Stopped: pod.DeletionTimestamp != nil || pod.Annotations[tracking.StoppedAnnotation] != "" || gang.Marked(pod),
 	}
 	for _, status := range tracking.Containers(pod) {
 		exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)

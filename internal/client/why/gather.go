@@ -26,7 +26,8 @@ type Facts struct {
 	Job          jobs.Job
 	Pods         []*corev1.Pod
 	FailedWrites []FailedWrite
-	// Gang is the job's current Gang. Queues is set while that waits to be placed.
+	// Gang is the job's current Gang. Queues is set while that waits to be placed, with their shares if others may
+	// have borrowed its room.
 	Gang   *v1alpha1.Gang
 	Queues []*jobs.Queue
 	// Room is set if a pod or the gang waits for room.
@@ -50,7 +51,13 @@ func Gather(ctx context.Context, client *submit.Client, job jobs.Job) (f Facts, 
 		failures = append(failures, FailureOf(pod))
 	}
 	f.Failure = Culprit(job.State, job.Queue() != "", failures)
-	readers := []func(context.Context, *submit.Client) error{f.readEvents, f.readGang, f.readRoom, f.readLog}
+	readers := []func(context.Context, *submit.Client) error{
+		f.readEvents,
+		f.readGang,
+		f.readShares,
+		f.readRoom,
+		f.readLog,
+	}
 	for _, read := range readers {
 		if err := read(ctx, client); err != nil {
 			f.Unread = append(f.Unread, err.Error())
@@ -82,6 +89,18 @@ func (f *Facts) readGang(ctx context.Context, client *submit.Client) error {
 	if apierrors.IsNotFound(err) {
 		// The job's own status reports a missing CRD.
 		return nil
+	}
+	return err
+}
+
+// readShares costs a list of all pods, so it is done only where the shares may be the cause.
+func (f *Facts) readShares(ctx context.Context, client *submit.Client) error {
+	if !f.mayHaveLent() {
+		return nil
+	}
+	overview, err := jobs.ReadOverview(ctx, client.API)
+	if err == nil {
+		f.Queues = overview.Queues
 	}
 	return err
 }

@@ -77,6 +77,7 @@ func (e *explainer) explainGang() {
 	blocker := tracking.Blocker{Reason: tracking.Reason(status.Reason), Message: status.Message}
 	e.explainPlaceInLine()
 	e.because("its gang of %d pods: %s", e.Gang.Spec.Size, blocker.Message)
+	e.explainSetback()
 	if blocker.Reason == tracking.Queued || status.Reserved {
 		e.explainReservation()
 	}
@@ -84,6 +85,7 @@ func (e *explainer) explainGang() {
 		e.explainMisfits(oversized)
 		return
 	}
+	e.explainBorrowers()
 	e.advise(adviceOn(blocker))
 }
 

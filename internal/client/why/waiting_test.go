@@ -87,6 +87,10 @@ func TestEachReasonOfAGangHasItsAdvice(t *testing.T) {
 		"ForeignGate":     "scheduling gate",
 		"Refused":         "that refuses it",
 		"NotBound":        "queues again",
+		"BadQueue":        "corrected",
+		"QueueForbidden":  "muster.dev/namespaces",
+		"Evicting":        "victims",
+		"Evicted":         "lost no retry",
 	} {
 		advice := Explain(factsAboutGang(t, "{message: text, reason: "+reason+"}")).Advice
 		if len(advice) != 1 || !strings.Contains(advice[0], want) {

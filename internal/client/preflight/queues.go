@@ -1,0 +1,108 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+
+	"muster.dev/muster/internal/client/jobs"
+	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/queues"
+)
+
+// checkQueues judges the tree that the cluster will have once the input is applied.
+func (c *check) checkQueues(ctx context.Context) error {
+	if !submit.NeedCRDs(c.items) {
+		return nil
+	}
+	stored, err := restapi.List(ctx, c.Client.API, plan.Queues, metav1.NamespaceAll)
+	// Without the cluster's queues, a parent that is there would seem to be missing.
+	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	after := queues.NewTree(c.queuesAfter(stored))
+	c.warnOfQueues(stored, after)
+	c.warnOfJobsInBadQueues(after)
+	return nil
+}
+
+// warnOfQueues reports the problems of the input's queues, and those that they cause for the cluster's.
+func (c *check) warnOfQueues(stored []*scheduling.Queue, after *queues.Tree) {
+	inInput := map[string]bool{}
+	var last submit.Item
+	for _, item := range c.items {
+		if queue := jobs.AsQueue(item.Object); queue != nil {
+			last = item
+			inInput[queue.Name] = true
+			for _, problem := range after.Find(queue.Name).Problems {
+				c.warn(item.Obstacle("", problem, "Correct the queue."))
+			}
+		}
+	}
+	before := queues.NewTree(stored)
+	for _, obj := range stored {
+		if len(inInput) > 0 && !inInput[obj.Name] {
+			c.warnOfNewProblems(last, before.Find(obj.Name), after.Find(obj.Name))
+		}
+	}
+}
+
+// warnOfJobsInBadQueues names only the first job of each queue.
+func (c *check) warnOfJobsInBadQueues(tree *queues.Tree) {
+	warned := map[*queues.Queue]bool{}
+	for _, item := range c.items {
+		node := tree.Find(jobs.QueueOf(item.Object))
+		if item.Kind != nil && node != nil && node.Obstacle.Reason == tracking.BadQueue && !warned[node] {
+			warned[node] = true
+			c.warn(
+				item.Obstacle("", "it "+node.Obstacle.Message, "The queue's jobs will wait until that is corrected."),
+			)
+		}
+	}
+}
+
+func (c *check) warnOfNewProblems(at submit.Item, before, after *queues.Queue) {
+	for _, problem := range after.Problems {
+		if !slices.Contains(before.Problems, problem) {
+			text := "the input's queues give the cluster's queue " + after.Name + " a problem: " + problem
+			c.warn(at.Obstacle("", text, "Correct one of the queues."))
+		}
+	}
+}
+
+func (c *check) queuesAfter(stored []*scheduling.Queue) []*scheduling.Queue {
+	byName := map[string]*scheduling.Queue{}
+	if c.Local {
+		// The controller has yet to make the default queue, and a local run makes those that are named.
+		byName[scheduling.DefaultQueue] = emptyQueue(scheduling.DefaultQueue)
+		for _, item := range c.items {
+			if name := cmp.Or(jobs.QueueOf(item.Object), jobs.DefaultQueueOf(item.Object)); name != "" {
+				byName[name] = emptyQueue(name)
+			}
+		}
+	}
+	for _, obj := range stored {
+		byName[obj.Name] = obj
+	}
+	for _, item := range c.items {
+		if obj := jobs.AsQueue(item.Object); obj != nil {
+			byName[obj.Name] = obj
+		}
+	}
+	return slices.Collect(maps.Values(byName))
+}
+
+func emptyQueue(name string) *scheduling.Queue {
+	return &scheduling.Queue{ObjectMeta: metav1.ObjectMeta{Name: name}}
+}
