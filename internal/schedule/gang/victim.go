@@ -38,17 +38,17 @@ func (m *Membership) whyEvicted(pod *corev1.Pod) string {
 	}
 }
 
-// MarkVictims returns the writes that give the condition DisruptionTarget to the evicted pods that are on nodes.
+// MarkVictims returns the writes that give the condition DisruptionTarget to the evicted pods that have nodes.
 // While there are any, the job must delete no evicted pod, or one that is not marked yet could fail for that.
 // A write that keeps failing holds nothing up.
 func (m *Membership) MarkVictims(pods []*corev1.Pod) (marks []plan.Effect) {
 	hopeless := map[plan.Ref]bool{}
 	for _, failed := range m.snapshot.FailedEffects {
-		// The record of a failed delete takes the place of that of the mark before it.
-		hopeless[failed.Target] = failed.Verb == plan.Delete || tracking.WorthReporting(failed, m.snapshot.Now)
+		// A delete counts too, since its record takes the place of that of the mark before it.
+		hopeless[failed.Target] = tracking.WorthReporting(failed, m.snapshot.Now)
 	}
 	for _, pod := range pods {
-		if tracking.Active(pod) && pod.Spec.NodeName != "" && m.Evicts(pod) && !Marked(pod) {
+		if tracking.Active(pod) && NodeOf(pod) != "" && m.Evicts(pod) && !Marked(pod) {
 			marks = append(marks, mark(pod, m.whyEvicted(pod), m.snapshot.Now))
 		}
 	}
