@@ -19,7 +19,7 @@ import (
 // claimOf reads a stored claim, or returns nil.
 func claimOf(roster *gang.Roster) *policy.Claim {
 	stored := roster.Status.Claim
-	if stored == nil || len(stored.Victims) == 0 {
+	if stored == nil || len(stored.Victims) == 0 || stored.ID == "" {
 		return nil
 	}
 	c := &policy.Claim{ID: stored.ID}

@@ -46,7 +46,7 @@ func planClaims(s plan.Snapshot, gangs []*parsedGang, f fencing, outcomes []poli
 		switch outcome := &outcomes[i]; {
 		case !g.short || f.storage[i] == policy.InDoubt:
 			w.next[i] = stored
-		case stored == nil && outcome.Claim != nil:
+		case outcome.Claim != nil && outcome.Claim.ID == "":
 			w.next[i] = newClaim(s, g.Gang, outcome.Claim)
 		case stored != nil && outcome.Claim == nil:
 			w.leftAlone[i] = w.touchVictims(stored)

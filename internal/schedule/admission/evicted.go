@@ -40,6 +40,19 @@ func (p *gangPass) carryOutEvictions() {
 	}
 }
 
+// vacateEvicted gives up all seats, so that a pod which will not stop keeps only its own room.
+func (p *gangPass) vacateEvicted() {
+	hadSeats := false
+	for _, set := range p.Sets {
+		hadSeats = hadSeats || len(set.Seats) > 0
+		p.vacateAll(set)
+	}
+	if hadSeats {
+		p.result.Then(p.fences...)
+		p.result.Then(plan.Gangs.WriteStatus(p.Edited()))
+	}
+}
+
 // recallsFor leaves a gated pod be, which has started no work and can wait for another seat.
 func (p *gangPass) recallsFor(eviction v1alpha1.Eviction) (recalls []plan.Effect) {
 	for set, member := range p.membersOf(eviction) {

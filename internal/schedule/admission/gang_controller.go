@@ -92,6 +92,8 @@ func (GangController) Decide(s plan.Snapshot) plan.Plan {
 		p.finalize()
 	case metav1.GetControllerOfNoCopy(g) == nil:
 		p.result.Then(plan.Gangs.Delete(g))
+	case gang.EvictedWhole(g.Status):
+		p.vacateEvicted()
 	case p.Open() && g.Status.PlacedAt != nil:
 		p.maintain()
 	case p.Open():

@@ -50,11 +50,19 @@ func parseGang(g *v1alpha1.Gang) *parsedGang {
 		for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
 			p.seatIndex[gang.Seat{Set: set.Name, Member: member}] = len(p.seats)
 			leaving := p.request.Ending || evicted.Has(member)
-			pod := policy.Pod{Shape: shape, Node: set.Seats[member], Leaving: leaving}
+			pod := policy.Pod{Shape: shape, Node: set.Seats[member], Leaving: leaving, Due: p.evictedAt()}
 			p.seats = append(p.seats, policy.Seat{Set: set.Name, Member: member, Pod: pod})
 		}
 	}
 	return p
+}
+
+// evictedAt is the time of the latest eviction, or zero.
+func (g *parsedGang) evictedAt() (at time.Time) {
+	for _, eviction := range g.Status.Evictions {
+		at = eviction.At.Time
+	}
+	return at
 }
 
 // refusalOf is the cause of a gang whose pods the API server would not create now.
@@ -77,6 +85,7 @@ func requestOf(roster *gang.Roster) *policy.Request {
 	r := &policy.Request{
 		Key:           plan.KeyOf(g),
 		UID:           g.UID,
+		TakeBacks:     g.Spec.TakeBacks,
 		Job:           g.Name,
 		EvictionChain: g.Spec.EvictionChain,
 		Ending:        !roster.Open(),

@@ -52,11 +52,22 @@ type parsedPod struct {
 	shielded  bool
 }
 
+// dueTime is the end of a pod's grace period, or when it was told of its eviction, or zero.
+func dueTime(pod *corev1.Pod) time.Time {
+	if pod.DeletionTimestamp != nil {
+		return pod.DeletionTimestamp.Time
+	}
+	if gang.Marked(pod) {
+		return tracking.Condition(pod, corev1.DisruptionTarget).LastTransitionTime.Time
+	}
+	return time.Time{}
+}
+
 func parsePod(pod *corev1.Pod) *parsedPod {
 	_, seat := gang.SeatOf(pod)
 	leaving := pod.DeletionTimestamp != nil || (gang.Enrolled(pod) && gang.Recalled(pod))
 	return &parsedPod{
-		Pod:       policy.Pod{Shape: fit.ShapeOf(pod), Node: roomOf(pod), Leaving: leaving},
+		Pod:       policy.Pod{Shape: fit.ShapeOf(pod), Node: roomOf(pod), Leaving: leaving, Due: dueTime(pod)},
 		gang:      gang.KeyOf(pod),
 		seat:      seat,
 		nominated: gang.NodeOf(pod) == "",
@@ -120,17 +131,23 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 		case pod.gang.Name == "":
 			in.Foreign = append(in.Foreign, pod.Pod)
 		case podsByGang[pod.gang] != nil:
-			in.Foreign = append(in.Foreign, pod.withoutGang())
+			in.Foreign = append(in.Foreign, pod.withoutGang(s.View))
 		}
 	}
 	return in
 }
 
 // withoutGang knows that a job stops the pods that it holds of a Gang which it has deleted.
-func (p *parsedPod) withoutGang() policy.Pod {
+func (p *parsedPod) withoutGang(view plan.View) policy.Pod {
 	pod := p.Pod
-	held := tracking.Held(pod.Shape.Pod) && metav1.GetControllerOfNoCopy(pod.Shape.Pod) != nil
-	pod.Leaving = pod.Leaving || held
+	job := metav1.GetControllerOfNoCopy(pod.Shape.Pod)
+	if job == nil || !tracking.Held(pod.Shape.Pod) {
+		return pod
+	}
+	pod.Leaving = true
+	if successors := gangsByJob.Find(view, string(job.UID)); pod.Due.IsZero() && len(successors) > 0 {
+		pod.Due = successors[0].CreationTimestamp.Time
+	}
 	return pod
 }
 
@@ -224,6 +241,9 @@ func (g *parsedGang) room(pods []*parsedPod) []policy.Seat {
 			seat.Leaving = g.seats[i].Leaving
 		}
 		seat.Leaving = seat.Leaving || (belongs && g.request.Ending)
+		if seat.Due.IsZero() {
+			seat.Due = g.evictedAt()
+		}
 		room = append(room, seat)
 	}
 	for i, seat := range g.seats {

@@ -100,6 +100,9 @@ func (a Amounts) Text(name corev1.ResourceName) string {
 	return strings.TrimSuffix(quantity.String(), "k") + "000"
 }
 
+// IsDevice reports whether a resource is an extended one, such as a GPU.
+func IsDevice(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
+
 func inBytes(name corev1.ResourceName) bool {
 	hugePages := strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 	return hugePages || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage

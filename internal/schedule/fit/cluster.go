@@ -3,7 +3,6 @@ package fit
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -68,7 +67,7 @@ func New(catalog plan.View, nodes []*Node) *Cluster {
 	c.free = slices.Clone(c.capacity)
 	c.index = index{nodes: c.nodes}
 	for name, dimension := range c.dimensions {
-		if strings.Contains(string(name), "/") {
+		if IsDevice(name) {
 			c.index.devices = append(c.index.devices, dimension)
 		}
 	}

@@ -3,11 +3,11 @@ package fit
 import "slices"
 
 // PlaceAt is Place for pods whose nodes are given: for each demand, one name for each pod.
-func (c *Cluster) PlaceAt(demands []Demand, nodeNames [][]string, reservations []*Reservation) (Placement, bool) {
+func (c *Cluster) PlaceAt(demands []Demand, nodeNames [][]string) (Placement, bool) {
 	if c.claimObstacle(demands) != "" {
 		return nil, false
 	}
-	t := c.newTrial(demands, reservations)
+	t := c.newTrial(demands, nil)
 	start := c.Checkpoint()
 	placement := make(Placement, len(demands))
 	for _, s := range t.hardestFirst() {
@@ -35,14 +35,4 @@ func (t *trial) fillAt(s *search, nodeNames []string) []*Occupant {
 		}
 	}
 	return occupants
-}
-
-// Overbooked reports whether the occupant's node holds more than it has of something that the needs include.
-func (c *Cluster) Overbooked(o *Occupant, needs Amounts) bool {
-	for name := range needs {
-		if dimension, known := c.dimensions[name]; known && o != nil && o.node.free[dimension] < 0 {
-			return true
-		}
-	}
-	return false
 }

@@ -14,6 +14,12 @@ type Demand struct {
 	Count int
 }
 
+// AtLeast reports whether pods fit only where some others do, as far as sizes and nodes show.
+func (d Demand) AtLeast(other Demand) bool {
+	plain := !NeedsSearch([]Demand{other})
+	return plain && d.Count >= other.Count && d.equivalenceKey == other.equivalenceKey && d.Needs.Covers(other.Needs)
+}
+
 // Total is what all pods of the demands need.
 func Total(demands []Demand) Amounts {
 	total := Amounts{}

@@ -121,6 +121,7 @@ func (m *Membership) Absent() bool { return m.current() == nil }
 // NextRound gives up the gang's room and all its pods.
 func (m *Membership) NextRound() {
 	m.ticket.Round++
+	m.ticket.EvictionChain = 0
 	m.roster = nil
 }
 

@@ -35,7 +35,7 @@ type Ticket struct {
 	// Eviction is the latest for another gang's claim, and Preemption the latest by the scheduler.
 	Eviction   Setback `json:"eviction,omitzero"`
 	Preemption Setback `json:"preemption,omitzero"`
-	// EvictionChain is that of the latest eviction of the whole gang.
+	// EvictionChain is that of the eviction which ended the previous round, if one did.
 	EvictionChain int32 `json:"evictionChain,omitempty"`
 	// DefaultQueue is that which the namespace had when the job was new, if the job named none.
 	DefaultQueue string `json:"defaultQueue,omitempty"`
@@ -52,6 +52,7 @@ func (t *Ticket) noteTakeBack(g *v1alpha1.Gang, now time.Time) {
 	} else {
 		backOff := min(firstBackOff<<min(t.TakeBacks, 6), longestBackOff)
 		t.TakeBacks++
+		t.EvictionChain = 0
 		t.Until = now.Add(backOff).Unix()
 		t.Cause = g.Status.Message
 	}

@@ -22,7 +22,7 @@ func (d *decision) admit(e *entry) Cause {
 	}
 	placement, fits := d.placeInTurn(e)
 	if !fits {
-		placement, fits = d.placeAheadOfBorrowers(e)
+		placement, fits = d.placeByRight(e)
 	}
 	if !fits {
 		d.blockFIFO(e)
@@ -43,6 +43,7 @@ func (d *decision) start(e *entry, placement fit.Placement, charges []charge) Ca
 	if cause := awaitCreation(e, charges); cause.isSet() {
 		// The gang can start in a moment, so its room stays taken for the rest of this decision.
 		e.result.NextRank = e.Rank
+		d.unsettled = true
 		return cause
 	}
 	e.result.Placed = true
@@ -70,10 +71,10 @@ func (d *decision) obstacleTo(e *entry) Cause {
 	if cause := e.queue.everExceeded(e.Required.Demands, d.total); cause.isSet() {
 		return cause
 	}
-	return d.claimObstacle(e.Required)
+	return d.volumeObstacle(e.Required)
 }
 
-func (d *decision) claimObstacle(b Batch) Cause {
+func (d *decision) volumeObstacle(b Batch) Cause {
 	for _, demand := range b.Demands {
 		if obstacle := fit.ClaimObstacle(d.Catalog, demand.Pod); obstacle != "" {
 			return Cause{Reason: tracking.Volume, Message: obstacle}
@@ -132,7 +133,7 @@ func (d *decision) reseat(e *entry) {
 		return
 	}
 	d.prepareFor(e, e.Required)
-	e.result.Cause = cmp.Or(d.excessOf(e, e.Required).cause(), d.claimObstacle(e.Required))
+	e.result.Cause = cmp.Or(d.excessOf(e, e.Required).cause(), d.volumeObstacle(e.Required))
 	if e.result.Cause.isSet() {
 		return
 	}
@@ -176,6 +177,10 @@ func seatsOf(b Batch, placement fit.Placement) (seats []Seat) {
 
 // couldEverFit reports whether a batch would fit if all gangs ended.
 func (d *decision) couldEverFit(b Batch, exclude []string) bool {
+	return fitsIn(d.clusterWithoutGangs(), b, exclude)
+}
+
+func (d *decision) clusterWithoutGangs() *fit.Cluster {
 	if d.withoutGangs == nil {
 		d.withoutGangs = fit.New(d.Catalog, d.Nodes)
 		for _, pod := range d.Foreign {
@@ -184,7 +189,7 @@ func (d *decision) couldEverFit(b Batch, exclude []string) bool {
 			}
 		}
 	}
-	return fitsIn(d.withoutGangs, b, exclude)
+	return d.withoutGangs
 }
 
 func fitsIn(cluster *fit.Cluster, b Batch, exclude []string) bool {

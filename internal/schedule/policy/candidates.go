@@ -72,8 +72,8 @@ type pool struct {
 	// all has the first to go first.
 	all       []*candidate
 	workloads workloads
-	// lowest has the least priority among the candidates of each leaf.
-	lowest map[*queue]int32
+	// totals has the room of the candidates, by leaf and priority.
+	totals map[*queue]map[int32]fit.Amounts
 	// protected has, for each leaf, the gang of least priority that has yet to reach its minimum runtime.
 	protected []*entry
 }
@@ -128,7 +128,7 @@ func (d *decision) candidates() *pool {
 
 func firstToGo(a, b *entry) int {
 	if order := cmp.Or(
-		cmp.Compare(a.queue.Priority, b.queue.Priority),
+		cmp.Compare(a.queue.priority(), b.queue.priority()),
 		cmp.Compare(a.Priority, b.Priority),
 	); order != 0 {
 		return order
@@ -137,7 +137,7 @@ func firstToGo(a, b *entry) int {
 }
 
 func poolOf(gangs []*entry) *pool {
-	p := &pool{workloads: workloads{}, lowest: map[*queue]int32{}}
+	p := &pool{workloads: workloads{}, totals: map[*queue]map[int32]fit.Amounts{}}
 	var wholes []*candidate
 	for _, e := range gangs {
 		for _, c := range candidatesOf(e) {
@@ -146,14 +146,23 @@ func poolOf(gangs []*entry) *pool {
 			} else {
 				p.all = append(p.all, c)
 			}
-			if _, known := p.lowest[e.queue]; !known {
-				p.lowest[e.queue] = e.Priority
-			}
+			p.addToTotals(e, c.own)
 			p.workloads.add(e.queue, c.work)
 		}
 	}
 	p.all = append(p.all, wholes...)
 	return p
+}
+
+func (p *pool) addToTotals(e *entry, amounts fit.Amounts) {
+	if p.totals[e.queue] == nil {
+		p.totals[e.queue] = map[int32]fit.Amounts{}
+	}
+	byPriority := p.totals[e.queue]
+	if byPriority[e.Priority] == nil {
+		byPriority[e.Priority] = fit.Amounts{}
+	}
+	byPriority[e.Priority].Add(amounts, 1)
 }
 
 // victimsOf names the gangs of some candidates, once each.

@@ -68,7 +68,7 @@ func (d *decision) seatExtras(e *entry, b Batch) (explain func() Cause) {
 	if e.Obstacle.Reason == tracking.QueueForbidden {
 		return func() Cause { return e.Obstacle }
 	}
-	for _, cause := range []Cause{Cause(q.Obstacle), d.claimObstacle(b), q.everExceeded(b.Demands, d.total)} {
+	for _, cause := range []Cause{Cause(q.Obstacle), d.volumeObstacle(b), q.everExceeded(b.Demands, d.total)} {
 		if cause.isSet() {
 			return func() Cause { return cause }
 		}

@@ -39,6 +39,8 @@ type Pod struct {
 	Node  string
 	// Leaving is set if the pod is stopping or about to, and its room will then be free.
 	Leaving bool
+	// Due is when such a pod should be gone, or should have been deleted. It is zero if that is unknown.
+	Due time.Time
 }
 
 // Cause is why a gang has to wait. The zero Cause means that it need not.
@@ -108,6 +110,8 @@ type Request struct {
 	EvictedFor []string
 	// EvictionChain counts the evictions in a row that led to its latest, each for a victim of the one before.
 	EvictionChain int32
+	// TakeBacks counts the job's gangs that were taken back just before this one.
+	TakeBacks int32
 	// Claim is nil unless the gang has stored one.
 	Claim *Claim
 

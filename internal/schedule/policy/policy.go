@@ -62,12 +62,15 @@ func Decide(in Input) Decision {
 }
 
 func (d *decision) serveAll() {
-	d.reviewClaims()
+	d.findVictimsOfClaims()
+	d.reviewClaimsUnderWay()
 	for _, e := range d.short {
 		if e.Storage == InDoubt {
 			d.keepRoomInDoubt(e)
 		}
 	}
+	d.reviewUntouchedClaims()
+	d.claimed = d.roomOfClaims(nil)
 	d.enqueueAll(Stored)
 	d.redeemClaims()
 	d.takeTurns()
@@ -93,7 +96,8 @@ type decision struct {
 	total fit.Amounts
 	// withoutGangs has only the foreign pods that stay. It is built when first needed.
 	withoutGangs *fit.Cluster
-	leaving      []*fit.Occupant
+	leaving      []leaver
+	leavingTotal fit.Amounts
 	// nominees has an occupant for each nominated pod that takes room from the gang at hand, or else nil.
 	nominees []*fit.Occupant
 
@@ -150,12 +154,13 @@ func newDecision(in Input) *decision {
 		quotas:       quotaStates(in.Quotas),
 	}
 	d.settled = usage{}
+	d.leavingTotal = fit.Amounts{}
 	d.grown = workloads{}
 	d.searchBudget = searchBudget
 	d.total = d.cluster.Capacity()
 	d.root = d.addQueues(in.Queues.Root, nil)
 	for _, pod := range in.Foreign {
-		if o := d.occupy(pod); o != nil && !pod.Leaving {
+		if o := d.occupy(pod, nil); o != nil && !pod.Leaving {
 			pod.Shape.AddTo(d.total, -1)
 		}
 	}
@@ -178,11 +183,8 @@ func byStanding(a, b *entry) int { return a.standing.Compare(b.standing) }
 func (d *decision) takeIn(e *entry) {
 	for _, pod := range e.Pods {
 		// A seat on a node that is gone still counts for its queue.
-		e.occupants = append(e.occupants, d.occupy(pod.Pod))
+		e.occupants = append(e.occupants, d.occupy(pod.Pod, e.queue))
 		e.use(pod.Shape, 1)
-		if pod.Leaving {
-			d.settled.add(e.queue, pod.Shape.Needs, -1)
-		}
 	}
 	e.queue.charge(e.used, 1)
 	if e.placed() || len(e.Pods) > 0 {
@@ -197,14 +199,6 @@ func (d *decision) takeIn(e *entry) {
 	if e.Claim != nil {
 		d.claims = append(d.claims, &claim{Claim: e.Claim, holder: e})
 	}
-}
-
-func (d *decision) occupy(pod Pod) *fit.Occupant {
-	o := d.cluster.Add(pod.Shape, pod.Node)
-	if pod.Leaving && o != nil {
-		d.leaving = append(d.leaving, o)
-	}
-	return o
 }
 
 func (e *entry) use(shape *fit.Shape, pods int) {

@@ -45,6 +45,8 @@ type queue struct {
 	unpreferred []string
 	// searched is set once a gang of the queue has looked for victims.
 	searched bool
+	// hopeless are those that have found none.
+	hopeless []*entry
 }
 
 // addQueues adds a subtree below a parent, which is nil for the root.
@@ -73,6 +75,14 @@ func (d *decision) queue(name string) *queue {
 	missing.Obstacle.Reason = tracking.NoQueue
 	missing.Obstacle.Message = "needs the queue " + name + ", which does not exist"
 	return d.addQueues(cmp.Or(d.Queues.Find(name), missing), d.root)
+}
+
+// priority is that of the nearest queue, from this one up, that has any.
+func (q *queue) priority() int32 {
+	for q.Priority == 0 && q.parent != nil {
+		q = q.parent
+	}
+	return q.Priority
 }
 
 func (q *queue) isUnder(other *queue) bool {
@@ -148,7 +158,11 @@ func (d *decision) wantsMore(e *entry) bool {
 			return false
 		}
 	}
-	return !e.queue.overCapability(e.Required.Demands).isSet()
+	if e.queue.overCapability(e.Required.Demands).isSet() {
+		return false
+	}
+	// The look at the nodes is costly, and only evictions depend on exact entitlements.
+	return !d.evictsAny || d.clusterWithoutGangs().CouldFit(e.Required.Demands, fit.Limits{})
 }
 
 func (e *entry) addUnmetDemand(total fit.Amounts) {

@@ -34,12 +34,19 @@ func (q *queue) entitled(needs fit.Amounts, upTo *queue, use usage) bool {
 	return true
 }
 
+// workState says whether a usage includes some work.
+type workState int
+
+const (
+	inUse workState = iota
+	toCome
+)
+
 // borrowsFor reports whether some work of the queue is above its entitlement to a resource that a claimant needs.
-// The usage includes the work, unless that is to be added.
-func (q *queue) borrowsFor(needs, work fit.Amounts, use usage, added bool) bool {
+func (q *queue) borrowsFor(needs, work fit.Amounts, use usage, state workState) bool {
 	for name, amount := range work {
 		used := use.of(q, name)
-		if added {
+		if state == toCome {
 			used += amount
 		}
 		if amount > 0 && needs[name] > 0 && used > q.share.Entitlement[name] && q.share.Counts(name, work) {
@@ -63,11 +70,11 @@ func (q *queue) lendsBack(claimant *queue) bool {
 	return true
 }
 
-// owes reports whether some work of a leaf is borrowed at every level on its side of the tree.
-func (q *queue) owes(claimant *queue, needs, work fit.Amounts, use usage, added bool) bool {
+// borrowsAgainst reports whether some work of a leaf is borrowed at every level on its side of the tree.
+func (q *queue) borrowsAgainst(claimant *queue, needs, work fit.Amounts, use usage, state workState) bool {
 	_, theirs := sides(claimant, q)
 	for ; q != theirs.parent; q = q.parent {
-		if !q.borrowsFor(needs, work, use, added) {
+		if !q.borrowsFor(needs, work, use, state) {
 			return false
 		}
 	}
@@ -84,16 +91,17 @@ func (e *entry) mayPreempt(victim *entry) bool {
 const longestChain = 3
 
 func (d *decision) mayEvict(e *entry) bool {
-	return d.evictsAny && !e.NeverEvicts && e.Storage == Stored && e.EvictionChain < longestChain
+	return d.evictsAny && !e.NeverEvicts && e.Storage == Stored && e.EvictionChain < longestChain &&
+		e.TakeBacks < mostTakeBacks
 }
 
 // mayReclaim reports whether a gang could reclaim some work of a leaf, without preempting as well.
-func (d *decision) mayReclaim(e *entry, needs fit.Amounts, from *queue, work fit.Amounts, added bool) bool {
+func (d *decision) mayReclaim(e *entry, needs fit.Amounts, from *queue, work fit.Amounts, state workState) bool {
 	if !from.lendsBack(e.queue) {
 		return false
 	}
 	ours, _ := sides(e.queue, from)
-	return e.queue.entitled(needs, ours, d.settled) && from.owes(e.queue, needs, work, d.settled, added)
+	return e.queue.entitled(needs, ours, d.settled) && from.borrowsAgainst(e.queue, needs, work, d.settled, state)
 }
 
 // workloads has, for each leaf, one example of each mix of resources that some of its work uses.
@@ -118,25 +126,16 @@ func (w workloads) contain(test func(q *queue, work fit.Amounts) bool) bool {
 	return false
 }
 
-// placeAheadOfBorrowers lets a gang pass the reservations of other queues where it could otherwise evict for its room.
-func (d *decision) placeAheadOfBorrowers(e *entry) (fit.Placement, bool) {
-	if !d.mayEvict(e) || len(d.reservations) == 0 || len(e.queue.reservations) > 0 {
+// placeByRight lets a gang pass the reservations of other queues within its guarantee, and where it could otherwise
+// evict for its room.
+func (d *decision) placeByRight(e *entry) (fit.Placement, bool) {
+	if len(d.reservations) == 0 || len(e.queue.reservations) > 0 || d.failedSearches >= maxFailedSearches {
 		return nil, false
 	}
-	if !d.cluster.CouldFit(e.Required.Demands, e.limits) || d.excessOf(e, e.Required).isSet() {
+	if !d.mayEvict(e) && !e.queue.hasGuarantee() {
 		return nil, false
 	}
-	needs := fit.Total(e.Required.Demands)
-	borrows := func(q *queue, work fit.Amounts) bool { return d.mayReclaim(e, needs, q, work, false) }
-	mustWaitFor := func(r *reservation) bool {
-		work := fit.Total(r.holder.Required.Demands)
-		wouldBorrow := r.holder.Evictable && d.mayReclaim(e, needs, r.holder.queue, work, true)
-		return r.constrains(e, d.Now) && !wouldBorrow
-	}
-	if slices.ContainsFunc(d.reservations, mustWaitFor) && !d.candidates().workloads.contain(borrows) {
-		return nil, false
-	}
-	if d.failedSearches >= maxFailedSearches {
+	if !d.cluster.CouldFit(e.Required.Demands, e.limits) || d.excessOf(e, e.Required).isSet() || !d.mayPassAll(e) {
 		return nil, false
 	}
 	placement, fits := d.cluster.Place(e.Required.Demands, e.limits)
@@ -144,6 +143,45 @@ func (d *decision) placeAheadOfBorrowers(e *entry) (fit.Placement, bool) {
 		d.failedSearches++
 	}
 	return placement, fits
+}
+
+func (d *decision) mayPassAll(e *entry) bool {
+	needs := fit.Total(e.Required.Demands)
+	borrows := func(q *queue, work fit.Amounts) bool { return d.mayReclaim(e, needs, q, work, inUse) }
+	if d.mayEvict(e) && (d.hasLowerPriorities(e) || d.candidates().workloads.contain(borrows)) {
+		return true
+	}
+	return !slices.ContainsFunc(d.reservations, func(r *reservation) bool {
+		holder := r.holder
+		work := fit.Total(holder.Required.Demands)
+		wouldBorrow := d.mayEvict(e) && holder.Evictable && d.mayReclaim(e, needs, holder.queue, work, toCome)
+		return r.constrains(e, d.Now) && !wouldBorrow && !e.queue.guaranteesAgainst(holder.queue, needs, d.settled)
+	})
+}
+
+func (q *queue) hasGuarantee() bool {
+	return q != nil && (len(q.share.Kept) > 0 || q.parent.hasGuarantee())
+}
+
+// guaranteesAgainst reports whether more work of a leaf fits a guarantee that another leaf has no part in.
+// The guarantee must cover each kind of device that the work needs.
+func (q *queue) guaranteesAgainst(other *queue, needs fit.Amounts, use usage) bool {
+	for ; !other.isUnder(q); q = q.parent {
+		covered := 0
+		uncovered := 0
+		for name, needed := range needs {
+			kept := q.share.Kept[name]
+			if use.of(q, name)+needed <= kept {
+				covered++
+			} else if kept > 0 || fit.IsDevice(name) {
+				uncovered++
+			}
+		}
+		if covered > 0 && uncovered == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // noteGrowth remembers the queues whose new seats could be evicted.
@@ -156,8 +194,8 @@ func (d *decision) noteGrowth(e *entry, work fit.Amounts) {
 
 // noteOvertaken asks for the decision to be made again, if it has just lent room that a gang could reclaim.
 func (d *decision) noteOvertaken(e *entry, needs fit.Amounts) {
-	borrows := func(q *queue, work fit.Amounts) bool { return d.mayReclaim(e, needs, q, work, false) }
-	if d.goFirst != nil || !d.grown.contain(borrows) {
+	borrows := func(q *queue, work fit.Amounts) bool { return d.mayReclaim(e, needs, q, work, inUse) }
+	if d.goFirst != nil || !d.grown.contain(borrows) || !d.wantsMore(e) {
 		return
 	}
 	if d.overtaken == nil {
@@ -168,15 +206,18 @@ func (d *decision) noteOvertaken(e *entry, needs fit.Amounts) {
 
 // invitesReclaim reports whether the claimant would make its queue borrow more, while a gang waits that could take
 // that back. The claimant would be evicted in turn, and two queues could go round and round like that.
-func (v *eviction) invitesReclaim(before usage) bool {
-	own := v.claimant.queue
-	return v.owed().contain(func(q *queue, needs fit.Amounts) bool {
-		if !own.lendsBack(q) || !own.owes(q, needs, v.needs, v.use, true) {
+func (d *decision) invitesReclaim(c *claim) bool {
+	own := c.holder.queue
+	work := fit.Total(c.holder.Required.Demands)
+	after := d.settled.clone()
+	c.count(after, 1)
+	return d.entitledWaiters().contain(func(q *queue, needs fit.Amounts) bool {
+		if !own.lendsBack(q) || !own.borrowsAgainst(q, needs, work, after, inUse) {
 			return false
 		}
 		_, ours := sides(q, own)
-		for name, needed := range v.needs {
-			if name != corev1.ResourcePods && v.use.of(ours, name)+needed > before.of(ours, name) {
+		for name := range work {
+			if name != corev1.ResourcePods && after.of(ours, name) > d.settled.of(ours, name) {
 				return true
 			}
 		}
@@ -184,8 +225,8 @@ func (v *eviction) invitesReclaim(before usage) bool {
 	})
 }
 
-// owed has the minimums of the waiting gangs that are within their queues' entitlements.
-func (d *decision) owed() workloads {
+// entitledWaiters has the minimums of the waiting gangs that are within their queues' entitlements.
+func (d *decision) entitledWaiters() workloads {
 	if d.entitledWaiting != nil {
 		return d.entitledWaiting
 	}

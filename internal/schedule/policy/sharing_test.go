@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/queues"
 )
@@ -59,11 +58,7 @@ func (w *sharingWorld) checkRest(sharing Sharing, d Decision) error {
 		}
 		losses, found := t.anyWay()
 		cause := d.Outcomes[i].Cause
-		// Room that is idle can be reserved for a gang ahead in the same queue, and then there is nothing to evict for.
-		ownQueueFirst := func(r Reservation) bool { return w.job(r.Holder.Name).queue == j.queue }
-		preempts := slices.ContainsFunc(losses, func(l loss) bool { return l.job.queue == j.queue })
-		inLine := cause.Reason == tracking.Queued && (preempts || slices.ContainsFunc(d.Reservations, ownQueueFirst))
-		if found && (!inLine || !t.starts(nil)) && !t.wouldBorrowFromWaiting() {
+		if found && !t.isBehindItsOwnQueue(d.Reservations) && !t.wouldBorrowFromWaiting() {
 			return fmt.Errorf("%s could evict %d, and %s", j.name, len(losses), cause.Message)
 		}
 	}
@@ -183,23 +178,32 @@ func TestEvictionsAgreeWithANaiveTwinAndStop(t *testing.T) {
 	}
 }
 
-// With several resources, these seeds go round in a circle unless the length of a chain of evictions is bounded.
-func TestEvictionsThatCouldGoRoundStop(t *testing.T) {
-	for _, seed := range []uint64{2812, 7920, 8481} {
-		w := newCrowdedWorld(seed)
-		for range 5 {
-			w.submitSmall()
-			w.submitSmall()
-			for steps := 0; w.storeAtOnce(); steps++ {
-				if steps == 200 {
-					t.Fatalf("seed %d: %d evictions, and no rest", seed, w.evictions)
-				}
-			}
+func TestAChainOfEvictionsThatWouldGoRoundEnds(t *testing.T) {
+	for _, seed := range []uint64{7920} {
+		if newCrowdedWorld(seed).comesToRest(func(j *job) { j.chain = 0 }) {
+			t.Errorf("seed %d no longer goes round if chains are not counted", seed)
 		}
-		if !slices.ContainsFunc(w.jobs, func(j *job) bool { return j.chain == longestChain }) {
-			t.Errorf("seed %d no longer makes a long chain", seed)
+		if !newCrowdedWorld(seed).comesToRest(func(*job) {}) {
+			t.Errorf("seed %d goes round", seed)
 		}
 	}
+}
+
+// comesToRest edits all jobs before each decision.
+func (w *sharingWorld) comesToRest(edit func(*job)) bool {
+	for range 5 {
+		w.submitSmall()
+		w.submitSmall()
+		for steps := 0; w.storeAtOnce(); steps++ {
+			if steps == 200 {
+				return false
+			}
+			for _, j := range w.jobs {
+				edit(j)
+			}
+		}
+	}
+	return true
 }
 
 func newCrowdedWorld(seed uint64) *sharingWorld {

@@ -207,3 +207,24 @@ func (t twin) wouldBorrowFromWaiting() bool {
 		return j.placedAt.IsZero() && within(j, t.path(j)[:1]) && !within(t.claimant, t.side(t.claimant, j))
 	})
 }
+
+// isBehindItsOwnQueue reports whether a job ahead in the claimant's queue has reserved what the claimant lacks:
+// room that is idle, or a limit that is too low for both.
+func (t twin) isBehindItsOwnQueue(reservations []Reservation) bool {
+	return slices.ContainsFunc(reservations, func(r Reservation) bool {
+		holder := t.job(r.Holder.Name)
+		if holder == t.claimant || holder.queue != t.claimant.queue {
+			return false
+		}
+		use := t.use(nil)
+		for _, q := range t.path(holder) {
+			use[q].Add(holder.needs(), 1)
+			use[q].Add(t.claimant.needs(), 1)
+		}
+		tooLow := func(q *queues.Queue) bool {
+			isLimited := len(q.Capability) > 0 || t.held(q, use) > use[q]["cpu"]
+			return isLimited && t.held(q, use) > t.Shares[q].Ceiling["cpu"]
+		}
+		return t.starts(nil) || slices.ContainsFunc(t.path(holder), tooLow)
+	})
+}

@@ -8,14 +8,6 @@ import (
 	"muster.dev/muster/internal/schedule/fit"
 )
 
-// One try at a set of victims costs as much as it has candidates, and at least the minimum, out of one budget for
-// the whole decision. The first gang of each queue gets its first tries even if that is spent.
-const (
-	searchBudget   = 20_000
-	minimumTryCost = 100
-	assuredTries   = 4
-)
-
 // eviction is a what-if in which some candidates are gone. It changes the cluster, and its caller rolls that back.
 type eviction struct {
 	*decision
@@ -126,7 +118,7 @@ func (v *eviction) eligible(reach *queue) []*candidate {
 			lower = append(lower, c)
 		case preempts:
 			lowerGroups = append(lowerGroups, c)
-		case !q.owes(own, v.needs, c.work, left, false):
+		case !q.borrowsAgainst(own, v.needs, c.work, left, inUse):
 			others = append(others, c)
 		case c.isWhole():
 			borrowed = append(borrowed, c)
@@ -142,7 +134,8 @@ func (v *eviction) eligible(reach *queue) []*candidate {
 func (v *eviction) mayTake(c *candidate, reach *queue) bool {
 	own := v.claimant.queue
 	q := c.gang.queue
-	return reach != nil && q.isUnder(reach.parent) && q.lendsBack(own) && q.owes(own, v.needs, c.work, v.use, false)
+	return reach != nil && q.isUnder(reach.parent) && q.lendsBack(own) &&
+		q.borrowsAgainst(own, v.needs, c.work, v.use, inUse)
 }
 
 // findFairSet tries again without each victim of a queue that would lose more than it has borrowed,
@@ -279,7 +272,7 @@ func (v *eviction) unfairAmong(chosen []*candidate) []*candidate {
 				levels = append(levels, q)
 			}
 			below[q] = append(below[q], c)
-			fair[q] = fair[q] || q.borrowsFor(v.needs, c.own, v.use, true)
+			fair[q] = fair[q] || q.borrowsFor(v.needs, c.own, v.use, toCome)
 		}
 	}
 	for _, q := range levels {

@@ -75,6 +75,9 @@ func newQueue(obj *scheduling.Queue, parent *Queue) *Queue {
 		q.closedBy = q.Name
 	}
 	q.Obstacle = q.obstacle(plan.Unreadable(obj))
+	if q.Obstacle.Reason == tracking.NoQueue {
+		q.forbidEvictions()
+	}
 	return q
 }
 
@@ -128,10 +131,19 @@ func (q *Queue) readEvict(annotations map[string]string) {
 	delete(words, "reclaim")
 	delete(words, "preempt")
 	if len(words) > 0 && strings.TrimSpace(text) != "none" {
-		q.report("%s is %q, and not none, reclaim, preempt or reclaim,preempt, so nothing is evicted", EvictAnnotation, text)
-		q.AllowsReclaim = false
-		q.AllowsPreempt = false
+		q.report(
+			"%s is %q, and not none, reclaim, preempt or reclaim,preempt, so nothing is evicted",
+			EvictAnnotation,
+			text,
+		)
+		q.forbidEvictions()
 	}
+}
+
+// forbidEvictions is for a queue whose rules are not known. Its gangs may have shields that cannot be seen.
+func (q *Queue) forbidEvictions() {
+	q.AllowsReclaim = false
+	q.AllowsPreempt = false
 }
 
 // forEver is a minimum runtime that no gang reaches.
@@ -184,5 +196,5 @@ func (q *Queue) obstacle(unreadable string) Obstacle {
 }
 
 func (q *Queue) forOwnGangs() Rules {
-	return Rules{Weight: 1, FIFO: q.FIFO, Inherited: q.Inherited, Obstacle: q.Obstacle}
+	return Rules{Weight: 1, FIFO: q.FIFO, Unreclaimable: q.Unreclaimable, Inherited: q.Inherited, Obstacle: q.Obstacle}
 }

@@ -83,6 +83,7 @@ func (t *Tree) detach(obj *scheduling.Queue, parents map[string]string) {
 	fault := brokenLink(obj.Name, parents)
 	q.report("%s, so the queue admits nothing", fault)
 	q.Obstacle = Obstacle{Reason: tracking.BadQueue, Message: fmt.Sprintf("is in the queue %s, and %s", q.Name, fault)}
+	q.forbidEvictions()
 	t.byName[q.Name] = q
 	t.Detached = append(t.Detached, q)
 }
