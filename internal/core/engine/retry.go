@@ -41,6 +41,9 @@ type failure struct {
 	delay time.Duration
 }
 
+// expiry is when the record of an isolated effect is dropped, if no plan has its target.
+func (f *failure) expiry() time.Time { return f.RetryAt.Add(maxRetryDelay) }
+
 // PassError says why a pass failed, by its first failed effect.
 type PassError struct {
 	plan.FailedEffect
@@ -94,6 +97,9 @@ func (s *retryState) nextIsolatedRetry(decidedAt time.Time) time.Time {
 	for _, f := range s.failures {
 		if f.RetryAt.After(decidedAt) {
 			next.RecheckBy(f.RetryAt)
+		} else if f.expiry().After(decidedAt) {
+			// A decision may spare the target for as long as it has a record, and only a pass drops that.
+			next.RecheckBy(f.expiry())
 		}
 	}
 	return next.Recheck
@@ -136,7 +142,7 @@ func (s *retryState) learn(results []result, now time.Time) error {
 	}
 	for _, f := range previous {
 		// Without its record, a target that is left alone while it rests would start its back-off anew.
-		if !planned[f.Target] && now.Before(f.RetryAt.Add(maxRetryDelay)) {
+		if !planned[f.Target] && now.Before(f.expiry()) {
 			s.failures = append(s.failures, f)
 		}
 	}
