@@ -33,8 +33,8 @@ func planFences(s plan.Snapshot, gangs []*parsedGang) fencing {
 		failed := failures[g.request.Key]
 		lasting := failed != nil && s.Now.Sub(failed.Since) >= fencePatience
 		switch {
-		case !g.short && lasting:
-			// It was to be evicted.
+		case !g.short && lasting && failed.RetryAt.Sub(failed.Since) >= fencePatience:
+			// Writes to it have failed again and again, so it is no good as a victim.
 			f.storage[i] = policy.Refused
 		case !g.short:
 			continue
