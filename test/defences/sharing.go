@@ -54,7 +54,7 @@ var ofEvictions = []defence{
 	{name: "the mark before a victim's delete", removal: []edit{
 		{file: "internal/kinds/decision/gang.go", old: "marks = p.Gang.MarkVictims(pods)", new: ""},
 	}, scenario: "a victim's pods are told, get their grace period and cost no retry"},
-	{name: "the retry that a victim keeps", removal: []edit{
+	{name: "the policy events that a victim is spared", removal: []edit{
 		{file: "internal/kinds/volcanojob/policy.go", old: "|| gang.EvictedWhole(lost.Status)", new: ""},
 	}, scenario: "an eviction raises no event of a Volcano Job"},
 }
