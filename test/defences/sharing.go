@@ -18,10 +18,10 @@ var ofEvictions = []defence{
 		},
 	}, scenario: "no victim is touched until the claim is stored"},
 	{name: "the check that a claim still fits", removal: []edit{
-		{file: inPolicy + "redeem.go", old: "c.allowed && d.stillPaysOff(c)", new: "c.allowed"},
+		{file: inPolicy + "review.go", old: "d.needsAllVictims(c) &&", new: ""},
 	}, scenario: "a claim that no longer fits evicts nothing"},
 	{name: "the check that a claim is still allowed", removal: []edit{
-		{file: inPolicy + "redeem.go", old: "c.allowed = false", new: ""},
+		{file: inPolicy + "review.go", old: "c.stands = false", new: ""},
 	}, scenario: "an old leader's late eviction conflicts once the queue allows none"},
 	{name: "the one version of a victim that may be evicted", removal: []edit{
 		{file: inAdmission + "evict.go", old: "if mayBeAtNamedVersion(g.Gang, v) {", new: "if true {"},
@@ -43,7 +43,16 @@ var ofEvictions = []defence{
 	}, scenario: "the capability that a claim needs goes to no other gang"},
 	{name: "the strictly lower priority of a victim", removal: []edit{
 		{file: inPolicy + "rights.go", old: "victim.Priority < e.Priority", new: "victim.Priority <= e.Priority"},
-		{file: inPolicy + "claim.go", old: "lowest < e.Priority", new: "lowest <= e.Priority"},
+		{
+			file: inPolicy + "search.go",
+			old:  "e.queue && priority < e.Priority",
+			new:  "e.queue && priority <= e.Priority",
+		},
+		{
+			file: inPolicy + "search.go",
+			old:  "Preempt && priority < e.Priority",
+			new:  "Preempt && priority <= e.Priority",
+		},
 	}, scenario: "volcano#377: jobs of one queue and priority do not evict each other"},
 	{name: "the entitlement of a claimant", removal: []edit{
 		{file: inPolicy + "rights.go", old: "use.of(q, name)+needed > q.share.Entitlement[name]", new: "needed < 0"},
@@ -51,6 +60,9 @@ var ofEvictions = []defence{
 	{name: "the minimum that goes only whole", removal: []edit{
 		{file: inPolicy + "candidates.go", old: "surplus.Members.Has(pod.Member)", new: "true"},
 	}, scenario: "volcano#3332: a gang that runs at exactly its minimum goes whole"},
+	{name: "the end of evictions for a claimant that never starts", removal: []edit{
+		{file: inPolicy + "search.go", old: "const mostTakeBacks =", new: "const mostTakeBacks = 1000 +"},
+	}, scenario: "a claimant that never starts stops evicting"},
 	{name: "the mark before a victim's delete", removal: []edit{
 		{file: "internal/kinds/decision/gang.go", old: "marks = p.Gang.MarkVictims(pods)", new: ""},
 	}, scenario: "a victim's pods are told, get their grace period and cost no retry"},
