@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -90,6 +91,9 @@ func (t table) without(headings ...string) table {
 	return kept
 }
 
+// trailingSpace is the padding of blank cells at the end of a row.
+var trailingSpace = regexp.MustCompile(`(?m) +$`)
+
 func (t table) String() string {
 	var text strings.Builder
 	aligned := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
@@ -104,7 +108,7 @@ func (t table) String() string {
 		_, _ = fmt.Fprintln(aligned, strings.Join(cells, "\t"))
 	}
 	_ = aligned.Flush()
-	return text.String()
+	return trailingSpace.ReplaceAllString(text.String(), "")
 }
 
 // listOf returns a v1 List, as kubectl prints it.

@@ -34,7 +34,8 @@ func newQueuesCommand() *cobra.Command {
 			}
 			tree := drawTree(overview, names)
 			tables := []table{tree.table(output.name == "wide")}
-			for _, further := range []table{tree.roomTable(), tree.problemTable(), lineTable(tree.queues(), namespace)} {
+			line := lineTable(tree.queues(), namespace)
+			for _, further := range []table{tree.roomTable(), tree.problemTable(), line} {
 				if len(further) > 1 {
 					tables = append(tables, further)
 				}

@@ -17,7 +17,8 @@ func TestMetricsShowSharesAndEvictions(t *testing.T) {
 	c.createWithKubectl(fmt.Sprintf(queue, "guest", "deserved: {cpu: 8}, capability: {cpu: 40}"))
 	c.createWithKubectl(fmt.Sprintf(queue, "orphan", "parent: nowhere"))
 	const job = `{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: %s}, spec: {queue: %[1]s,
-		minAvailable: 1, tasks: [{replicas: %d, template: {metadata: {annotations: {muster.dev/simulate-duration: forever}},
+		minAvailable: 1, tasks: [{replicas: %d, template: {
+		metadata: {annotations: {muster.dev/simulate-duration: forever}},
 		spec: {containers: [{name: main, image: none, resources: {requests: {cpu: 8}}}]}}}]}}`
 	c.createWithKubectl(fmt.Sprintf(job, "guest", 4))
 	c.await(leader.metrics, `^muster_queue_borrowed\{queue="guest",resource="cpu"\} 24$`)

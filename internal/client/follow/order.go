@@ -31,7 +31,7 @@ func isHeldBack(job *unstructured.Unstructured) bool {
 // CheckOrder allows a job to follow only one that is earlier in the input, which rules cycles out.
 func CheckOrder(items []submit.Item) (obstacles []manifest.Obstacle) {
 	for i, item := range items {
-		isFollowed := func(earlier submit.Item) bool { return earlier.Kind != nil && follows(item.Object, earlier.Object) }
+		isFollowed := func(other submit.Item) bool { return other.Kind != nil && follows(item.Object, other.Object) }
 		if item.Kind != nil && isHeldBack(item.Object) && !slices.ContainsFunc(items[:i], isFollowed) {
 			problem := fmt.Sprintf("no earlier job of the input is %q", item.Object.GetAnnotations()[afterAnnotation])
 			const remedy = "Name a job that stands before this one, as NAME or NAMESPACE/NAME."

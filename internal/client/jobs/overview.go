@@ -148,7 +148,9 @@ func (o *Overview) countDemand(gangs []*v1alpha1.Gang) {
 		roster := gang.Parse(g)
 		demand := fit.Amounts{}
 		for _, set := range roster.Sets {
-			demand.Add(set.SeatSize(), len(set.Unseated(set.Wanted)))
+			if unseated := len(set.Unseated(set.Wanted)); unseated > 0 {
+				demand.Add(set.SeatSize(), unseated)
+			}
 		}
 		for node := FindQueue(o.Queues, g.Spec.Queue).Node; node != nil && roster.Open(); node = node.Parent {
 			demands[node].Add(demand, 1)

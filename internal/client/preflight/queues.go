@@ -40,10 +40,12 @@ func (c *check) checkQueues(ctx context.Context) error {
 // warnOfQueues reports the problems of the input's queues, and those that they cause for the cluster's.
 func (c *check) warnOfQueues(stored []*scheduling.Queue, after *queues.Tree) {
 	inInput := map[string]bool{}
-	var last submit.Item
+	// children has the last queue of the input that names each parent, and under "" the last of all.
+	children := map[string]*submit.Item{}
 	for _, item := range c.items {
 		if queue := jobs.AsQueue(item.Object); queue != nil {
-			last = item
+			children[""] = &item
+			children[queue.Spec.Parent] = &item
 			inInput[queue.Name] = true
 			for _, problem := range after.Find(queue.Name).Problems {
 				c.warn(item.Obstacle("", problem, "Correct the queue."))
@@ -53,7 +55,8 @@ func (c *check) warnOfQueues(stored []*scheduling.Queue, after *queues.Tree) {
 	before := queues.NewTree(stored)
 	for _, obj := range stored {
 		if len(inInput) > 0 && !inInput[obj.Name] {
-			c.warnOfNewProblems(last, before.Find(obj.Name), after.Find(obj.Name))
+			at := cmp.Or(children[obj.Name], children[""])
+			c.warnOfNewProblems(*at, before.Find(obj.Name), after.Find(obj.Name))
 		}
 	}
 }

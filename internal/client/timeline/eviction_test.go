@@ -14,7 +14,8 @@ func TestAnEvictionIsMarkedOnItsVictimAndItsClaimant(t *testing.T) {
 		spec  = "spec: {queue: low, size: 4}, "
 		part  = "{claimID: a, cause: Reclaim, claimant: default/urgent, claimantQueue: high, members: {w: 2-3}"
 		whole = "{claimID: b, cause: Preempt, claimant: default/urgent, claimantQueue: low}"
-		told  = "status: {conditions: [{type: DisruptionTarget, status: 'True', reason: EvictionByMuster, message: go}]}"
+		told  = "status: {conditions: [{type: DisruptionTarget, status: 'True', " +
+			"reason: EvictionByMuster, message: go}]}"
 	)
 	var h historyBuilder
 	ownedBy := func(owners ...metav1.OwnerReference) { h.Writes[len(h.Writes)-1].Object.SetOwnerReferences(owners) }

@@ -16,7 +16,7 @@ const (
 var blockerAdvice = map[tracking.Reason]string{
 	tracking.NoRoom:         adviceForRoom,
 	tracking.Queued:         "wait, or give the job a higher priority; 'muster queues' shows who is ahead",
-	tracking.QueueLimit:     "ask for less, raise the queue's spec.capability, or use another queue",
+	tracking.QueueLimit:     "ask for less, use another queue, or have the spec.capability or guarantees changed",
 	tracking.QueueClosed:    "open the queue, or use another",
 	tracking.NoQueue:        "create the queue, or use one that 'muster queues' shows",
 	tracking.BadQueue:       "use another queue, or have this one corrected; 'muster queues' shows its problems",
