@@ -86,7 +86,7 @@ func lineTable(queues []*jobs.Queue, namespace string) table {
 		for i, w := range q.Waiting {
 			cause := w.Message
 			if w.Reserved {
-				cause += " (has the reservation)"
+				cause += " (has " + jobs.Reservation(w.Reason) + ")"
 			}
 			if namespace == "" || namespace == w.Namespace {
 				rows.add(q.Name, i+1, w.Namespace, w.Job, w.Pods, age(w.Since.Time), cause)

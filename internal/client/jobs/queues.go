@@ -56,6 +56,14 @@ type Waiter struct {
 	Reserved bool `json:"reserved,omitempty"`
 }
 
+// Reservation names the one that a reserved gang has, given the reason for which it waits.
+func Reservation(reason string) string {
+	if tracking.Reason(reason) == tracking.QueueLimit {
+		return "the reservation for its queue's limit"
+	}
+	return "the reservation"
+}
+
 // lineUp returns the queues by name. It sorts the gangs.
 func lineUp(tree *queues.Tree, l *lists) []*Queue {
 	byName := map[string]*Queue{}

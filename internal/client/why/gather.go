@@ -14,6 +14,7 @@ import (
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/podlog"
 	"muster.dev/muster/internal/schedule/fit"
@@ -32,6 +33,10 @@ type Facts struct {
 	Queues []*jobs.Queue
 	// Room is set if a pod or the gang waits for room.
 	Room *fit.Cluster
+	// Allocatable is the sum over the nodes of Room.
+	Allocatable fit.Amounts
+	// Quotas is set if the gang waits for one.
+	Quotas []*corev1.ResourceQuota
 	// Failure is the one that explains most, and Log has the last lines of its container.
 	Failure *Failure
 	Log     []string
@@ -54,7 +59,7 @@ func Gather(ctx context.Context, client *submit.Client, job jobs.Job) (f Facts, 
 	readers := []func(context.Context, *submit.Client) error{
 		f.readEvents,
 		f.readGang,
-		f.readShares,
+		f.readShares, f.readQuotas,
 		f.readRoom,
 		f.readLog,
 	}
@@ -105,6 +110,13 @@ func (f *Facts) readShares(ctx context.Context, client *submit.Client) error {
 	return err
 }
 
+func (f *Facts) readQuotas(ctx context.Context, client *submit.Client) (err error) {
+	if f.Gang != nil && tracking.Reason(f.Gang.Status.Reason) == tracking.Quota {
+		f.Quotas, err = restapi.List(ctx, client.API, plan.Quotas, f.Job.GetNamespace())
+	}
+	return err
+}
+
 func (f *Facts) readRoom(ctx context.Context, client *submit.Client) error {
 	podWaits := slices.ContainsFunc(f.Pods, unschedulable)
 	if !podWaits && (f.Gang == nil || f.Gang.Status.Message == "") {
@@ -123,7 +135,9 @@ func (f *Facts) readRoom(ctx context.Context, client *submit.Client) error {
 		}
 	}
 	prepared := make([]*fit.Node, len(nodes))
+	f.Allocatable = fit.Amounts{}
 	for i, node := range nodes {
+		f.Allocatable.Add(fit.AmountsOf(node.Status.Allocatable), 1)
 		prepared[i] = fit.NewNode(node)
 	}
 	f.Room = fit.New(nil, prepared)

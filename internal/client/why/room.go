@@ -4,12 +4,13 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-// misfit is why no node would take a pod even if it were empty, so that waiting cannot help.
+// misfit is why a pod or a gang would not start even if nothing else ran, so that waiting cannot help.
 type misfit struct{ cause, advice string }
 
 func (e *explainer) misfits(pod *corev1.Pod, needs fit.Amounts) (found []misfit) {
@@ -36,7 +37,7 @@ func (e *explainer) misfits(pod *corev1.Pod, needs fit.Amounts) (found []misfit)
 	return found
 }
 
-// gangMisfits returns those of the first pod set that has any.
+// gangMisfits returns those of the first pod set that has any, or else those of the whole minimum.
 func (e *explainer) gangMisfits() []misfit {
 	for _, set := range gang.Parse(e.Gang).Sets {
 		if set.Wanted.Len() == 0 {
@@ -46,7 +47,54 @@ func (e *explainer) gangMisfits() []misfit {
 			return found
 		}
 	}
-	return nil
+	if e.Gang.Status.PlacedAt != nil {
+		return nil
+	}
+	return e.excesses()
+}
+
+// minimum is the room without which the gang does not start.
+func (e *explainer) minimum() fit.Amounts {
+	needs := fit.Amounts{}
+	for _, set := range gang.Parse(e.Gang).Sets {
+		needs.Add(set.SeatSize(), set.Needed.Len())
+	}
+	return needs
+}
+
+// excesses are where the minimum is more than all nodes have, or than a quota allows. A quota with scopes may not
+// apply to the gang's pods.
+func (e *explainer) excesses() (found []misfit) {
+	needs := e.minimum()
+	check := func(name corev1.ResourceName, most fit.Amounts, holder, advice string) {
+		if needs[name] > most[name] {
+			const tooMuch = "its minimum needs %s %s, and %s only %s in all"
+			cause := fmt.Sprintf(tooMuch, needs.Text(name), name, holder, most.Text(name))
+			found = append(found, misfit{cause: cause, advice: advice})
+		}
+	}
+	for _, name := range needs.Names() {
+		if e.Allocatable != nil {
+			check(name, e.Allocatable, "the nodes have", "ask for less, or add nodes")
+		}
+		for _, quota := range e.Quotas {
+			hard, limited := hardLimit(quota, name)
+			if limited && len(quota.Spec.Scopes) == 0 && quota.Spec.ScopeSelector == nil {
+				most := fit.AmountsOf(corev1.ResourceList{name: hard})
+				check(name, most, "the quota "+quota.Name+" allows", "ask for less, or raise the quota")
+			}
+		}
+	}
+	return found
+}
+
+func hardLimit(quota *corev1.ResourceQuota, name corev1.ResourceName) (hard resource.Quantity, limited bool) {
+	for _, key := range []corev1.ResourceName{name, "requests." + name, "count/" + name} {
+		if hard, limited := quota.Spec.Hard[key]; limited {
+			return hard, true
+		}
+	}
+	return hard, false
 }
 
 func (e *explainer) explainMisfits(found []misfit) {

@@ -10,7 +10,6 @@ import (
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
-	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/schedule/queues"
 )
 
@@ -56,10 +55,7 @@ func (e *explainer) explainBorrowers() {
 	if own == nil || own.Node == nil || !e.mayHaveLent() {
 		return
 	}
-	needs := fit.Amounts{}
-	for _, set := range gang.Parse(e.Gang).Sets {
-		needs.Add(set.SeatSize(), set.Needed.Len())
-	}
+	needs := e.minimum()
 	shown := 0
 	for _, other := range e.Queues {
 		if other == own || other.Running == 0 || other.Node == nil || shown == shownBorrowers {

@@ -76,7 +76,11 @@ func (e *explainer) explainGang() {
 	status := e.Gang.Status
 	blocker := tracking.Blocker{Reason: tracking.Reason(status.Reason), Message: status.Message}
 	e.explainPlaceInLine()
-	e.because("its gang of %d pods: %s", e.Gang.Spec.Size, blocker.Message)
+	pods := "pods"
+	if e.Gang.Spec.Size == 1 {
+		pods = "pod"
+	}
+	e.because("its gang of %d %s: %s", e.Gang.Spec.Size, pods, blocker.Message)
 	e.explainSetback()
 	if blocker.Reason == tracking.Queued || status.Reserved {
 		e.explainReservation()
@@ -101,14 +105,14 @@ func (e *explainer) explainPlaceInLine() {
 
 func (e *explainer) explainReservation() {
 	if e.Gang.Status.Reserved {
-		e.because("it has the reservation: others pass it only if they cannot delay it")
+		e.because("it has %s: others pass it only if they cannot delay it", jobs.Reservation(e.Gang.Status.Reason))
 		return
 	}
 	for _, queue := range e.Queues {
 		for _, waiter := range queue.Waiting {
 			if waiter.Reserved {
-				const holder = "%s in %s, of the queue %s, has the reservation: nothing may start that would delay it"
-				e.because(holder, waiter.Job, waiter.Namespace, queue.Name)
+				const holder = "%s in %s, of the queue %s, has %s: nothing may start that would delay it"
+				e.because(holder, waiter.Job, waiter.Namespace, queue.Name, jobs.Reservation(waiter.Reason))
 			}
 		}
 	}
