@@ -77,7 +77,7 @@ func (s *Store) causeOf(name reference.Named, err error) (cause, remedy string) 
 		return fmt.Sprintf("%s has no such tag or digest (%v)", host, err), "Check the name. " + loadRemedy
 	case denied(err):
 		cause = fmt.Sprintf("%s gives no access to it, or has no such repository (%v)", host, err)
-		return cause, "Check the name, then log in with 'docker login' or add imagePullSecrets. " + loadRemedy
+		return cause, "Check the name, and that imagePullSecrets or 'docker login' give a valid password. " + loadRemedy
 	case isA[platformError](err):
 		return err.Error(), "Use an image that is built for this machine."
 	case errors.Is(err, http.ErrSchemeMismatch) && !isLoopback(host):

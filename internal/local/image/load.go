@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/distribution/reference"
 )
@@ -24,8 +25,9 @@ func (s *Store) Load(ctx context.Context, path string) ([]string, error) {
 	switch {
 	case err == nil:
 		return names, nil
-	case errors.Is(err, errNoArchive), errors.Is(err, errUnnamed), errors.Is(err, os.ErrNotExist):
-		remedy = "Write one with 'docker save NAME:TAG -o FILE', with 'podman save', " +
+	case errors.Is(err, errNoArchive), errors.Is(err, errUnnamed), errors.Is(err, os.ErrNotExist),
+		errors.Is(err, syscall.EISDIR):
+		remedy = "Write an archive with 'docker save NAME:TAG -o FILE', with 'podman save', " +
 			"or with 'skopeo copy SOURCE oci-archive:FILE:NAME:TAG'."
 	default:
 		remedy = s.localRemedy(err)

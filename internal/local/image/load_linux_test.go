@@ -77,6 +77,12 @@ func TestPodmansImagesAreFoundWithoutTheirPrefix(t *testing.T) {
 	}
 }
 
+func TestAFolderGetsTheCommandsThatWriteAnArchive(t *testing.T) {
+	t.Parallel()
+	_, err := newStore(t).Load(t.Context(), t.TempDir())
+	requireError(t, err, "is a directory", "docker save")
+}
+
 func TestABadArchiveIsNamedWithTheCause(t *testing.T) {
 	t.Parallel()
 	whole := dockerArchive(t, "localhost/app:1", imageOf(t, entries{file("a", noise(10000))}))
