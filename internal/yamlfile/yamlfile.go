@@ -69,7 +69,7 @@ func Check(document []byte) (growth int, err error) {
 	// Only the syntax tree is asked for, because the library's own check compares every key with every other.
 	var root yaml.Node
 	if err := yaml.Unmarshal(document, &root); err != nil {
-		return 0, err
+		return 0, locate(document, err)
 	}
 	c := checker{anchorSizes: map[*yaml.Node]int{}}
 	if _, err := c.visit(&root); err != nil {

@@ -36,3 +36,21 @@ func TestOnlyTheFirstRepeatedKeyIsReported(t *testing.T) {
 		t.Errorf("got %v, want %v", err, want)
 	}
 }
+
+func TestAnErrorOfSyntaxNamesTheLineOfTheMistakeOrNone(t *testing.T) {
+	for document, want := range map[string]string{
+		"a:\n  b:\n    c: 1\n    d: 1\n\n   e: 1\nf: 1\n": "line 6: did not find expected key",
+		"a:\n  - b: 1\n  - c: 1\n  d: 1\n":                "line 4: did not find expected '-' indicator",
+		"a: 1\nb: [\n  'c',\n  'd' 'e',\n]\n":             "line 4: did not find expected ',' or ']'",
+		"a: 1\nb: {c: d\n":                                "line 2: did not find expected ',' or '}'",
+		"a: ]\nb: 1\n":                                    "line 1: did not find expected node content",
+		"a: b: c\nd: 1\n":                                 "line 1: mapping values are not allowed",
+		"a: 'b\nc: 1\nd: 1\n":                             "line 1: found unexpected end of stream",
+		"# *x\na: &xy ls *x\nb: *xy\nc: [*x]\nd: *x\n":    "line 4: unknown anchor 'x' referenced",
+		"a: 1\nb: \x01\n":                                 "control characters are not allowed",
+	} {
+		if _, err := Check([]byte(document)); !strings.HasPrefix(fmt.Sprint(err), "yaml: "+want) {
+			t.Errorf("%q: got %v, want %s", document, err, want)
+		}
+	}
+}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -88,9 +87,6 @@ func (d *document) decode() (values []any, err error) {
 	return values, nil
 }
 
-// syntaxError splits a message of the YAML parsers into its line, if it has one, and the rest.
-var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-
 // syntaxObstacle words an error of decode, with lines counted from the start of the file.
 func (d *document) syntaxObstacle(place Place, err error) Obstacle {
 	obstacle := func(line int, problem, remedy string) Obstacle {
@@ -102,13 +98,20 @@ func (d *document) syntaxObstacle(place Place, err error) Obstacle {
 		problem := fmt.Sprintf("mapping key %.40q already defined at line %d", repeated.Key, first)
 		return obstacle(repeated.Line, problem, "If a new object starts there, put a line with --- before it.")
 	}
+	line, problem := yamlfile.SplitError(err)
 	// A parser may quote a value of any length.
-	parts := syntaxError.FindStringSubmatch(fmt.Sprintf("%.200s", err))
-	line, _ := strconv.Atoi(parts[1])
-	if tabbed, found := d.tabIndented(line); found && line > 0 {
+	problem = strings.Join(strings.Fields(fmt.Sprintf("%.200s", problem)), " ")
+	if line == 0 {
+		place.Line = 0
+		return Obstacle{Place: place, Problem: "invalid YAML: " + problem, Remedy: "Correct the YAML of that document."}
+	}
+	if tabbed, found := d.tabIndented(line); found {
 		return obstacle(tabbed, "the line is indented with a tab", "Indent with spaces.")
 	}
-	return obstacle(max(line, 1), strings.Join(strings.Fields(parts[2]), " "), "Correct the YAML there.")
+	if strings.HasPrefix(problem, "did not find expected ','") {
+		return obstacle(line, problem, "Correct the YAML there, or close a bracket that was opened before.")
+	}
+	return obstacle(line, problem, "Correct the YAML there.")
 }
 
 func (d *document) lineInFile(line int) int { return d.line + line - 1 }

@@ -11,7 +11,7 @@ import (
 // Place is where in the input something stands.
 type Place struct {
 	File string
-	// Document and Line count from 1, and are 0 for a whole file.
+	// Document and Line count from 1, and are 0 for a whole file. Line is also 0 if it is not known.
 	Document, Line int
 	// Item is the path to an object within a List.
 	Item string
@@ -20,6 +20,9 @@ type Place struct {
 func (p Place) String() string {
 	if p.Document == 0 {
 		return p.File
+	}
+	if p.Line == 0 {
+		return fmt.Sprintf("%s, document %d", p.File, p.Document)
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%s:%d, document %d, %s", p.File, p.Line, p.Document, p.Item), ", ")
 }

@@ -92,6 +92,18 @@ func TestObstaclesNameCauseAndPlace(t *testing.T) {
 			want: "standard input:16, document 3: invalid YAML: mapping values are not allowed in this context",
 		},
 		{
+			text: "spec:\n  a:\n    b: 1\n    c: 1\n   d: 1",
+			want: "standard input:19, document 3: invalid YAML: did not find expected key",
+		},
+		{
+			text: "kind: Job\nspec: *x",
+			want: "standard input:16, document 3: invalid YAML: unknown anchor 'x'",
+		},
+		{
+			text: "kind: Job\nspec: \x01",
+			want: "standard input, document 3: invalid YAML: control characters",
+		},
+		{
 			text: "just words",
 			want: "standard input:15, document 3: this is not a Kubernetes object",
 		},
