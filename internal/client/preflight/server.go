@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds"
@@ -65,6 +66,9 @@ func (c *check) dryRun(ctx context.Context, obj *unstructured.Unstructured, vali
 // boolQuantity matches how a CRD's schema refuses true or false as a quantity. That cause names no field.
 var boolQuantity = regexp.MustCompile(`"([^"]+)" must not validate the schema`)
 
+// unquoted matches how a CRD's schema refuses a number or a boolean as a string.
+var unquoted = regexp.MustCompile(`must be of type string: "(integer|number|boolean)"`)
+
 // invalidFields returns the fields that the API server found fault with, if err names any.
 //
 // For one bad value, a CRD's schema reports each type that it tried, and then, with no field, that it skipped its
@@ -107,13 +111,24 @@ func (c *check) explainRefusal(item submit.Item, err error) error {
 		// Admission wants the pod's service account and classes, which the input may be about to make.
 		return nil
 	}
+	var values []manifest.Obstacle
+	if apierrors.IsBadRequest(err) {
+		values = undecodable(item.Source)
+	}
 	switch fields := invalidFields(err); {
+	case len(values) > 0:
+		for _, obstacle := range values {
+			c.refuse(obstacle)
+		}
 	case apierrors.IsAlreadyExists(err):
 		const remedy = "Delete that job, rename this one, or use generateName."
 		c.refuse(item.Source.Obstacle("metadata.name", "the cluster already has a job of this name", remedy))
 	case len(fields) > 0:
-		const remedy = "The API server refuses this; correct the field."
 		for _, cause := range fields {
+			remedy := "The API server refuses this; correct the field."
+			if unquoted.MatchString(cause.Message) {
+				remedy = quoteRemedy
+			}
 			c.refuse(item.Source.Obstacle(cause.Field, cause.Message, remedy))
 		}
 	default:
