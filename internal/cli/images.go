@@ -17,8 +17,8 @@ import (
 	"muster.dev/muster/internal/local/sandbox"
 )
 
-// openImageStore opens the user's cache. With checkOnce, a registry is asked about each name at most once.
-func openImageStore(display image.Display, checkOnce bool) (*image.Store, error) {
+// openImageStore opens the user's cache. It fills in the options Cache and Unpacker.
+func openImageStore(options image.Options) (*image.Store, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -27,18 +27,16 @@ func openImageStore(display image.Display, checkOnce bool) (*image.Store, error)
 	if err != nil {
 		return nil, usageError("%w", err)
 	}
-	return image.Open(image.Options{
-		Cache:     cache,
-		Unpacker:  []string{executable, cluster.ChildCommand, string(cluster.Unpacker)},
-		Display:   display,
-		CheckOnce: checkOnce,
-	}), nil
+	options.Cache = cache
+	options.Unpacker = []string{executable, cluster.ChildCommand, string(cluster.Unpacker)}
+	return image.Open(options), nil
 }
 
 // onImageStore makes a command of a function that works on the cache.
 func onImageStore(run func(*cobra.Command, *image.Store, []string) error) func(*cobra.Command, []string) error {
 	return coded(func(cmd *cobra.Command, args []string) error {
-		store, err := openImageStore(follow.NewDisplay(io.Discard, cmd.ErrOrStderr(), ""), true)
+		display := follow.NewDisplay(io.Discard, cmd.ErrOrStderr(), "")
+		store, err := openImageStore(image.Options{Display: display, CheckOnce: true, WithoutPods: true})
 		if err != nil {
 			return err
 		}

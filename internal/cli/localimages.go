@@ -21,7 +21,7 @@ func (f *localFlags) prepareImages(ctx context.Context, display image.Display) e
 	if err := requireImageSupport(ctx); err != nil {
 		return err
 	}
-	store, err := openImageStore(display, !f.lasting)
+	store, err := openImageStore(image.Options{Display: display, CheckOnce: !f.lasting})
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (f *localFlags) prepareImages(ctx context.Context, display image.Display) e
 	return nil
 }
 
-// adviseImages points to --images if a job has failed on this machine's programs, and names an image.
+// adviseImages points to --images if a job or its pods have failed on this machine's programs, and names an image.
 func (r *run) adviseImages(followed []*follow.Job) {
 	if r.remote() || r.local.pods.Images || r.local.simulate {
 		return
@@ -47,7 +47,8 @@ func (r *run) adviseImages(followed []*follow.Job) {
 }
 
 func failedOutsideItsImage(job *follow.Job) bool {
-	if job.State.Outcome != workload.Failed {
+	failing := job.State.Outcome == workload.Unfinished && job.State.Failed+job.State.Retries > 0
+	if job.State.Outcome != workload.Failed && !failing {
 		return false
 	}
 	for _, set := range jobs.PodSetsOf(job.Object) {

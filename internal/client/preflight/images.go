@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -23,6 +24,9 @@ type imageUse struct {
 	field     string
 	container *corev1.Container
 
+	// missingSecrets are the imagePullSecrets that the input lacks.
+	missingSecrets []string
+
 	image profile.Image
 	err   error
 }
@@ -36,10 +40,12 @@ func (c *check) checkImages(ctx context.Context) error {
 	uses := c.imageUses()
 	var pulls sync.WaitGroup
 	for _, use := range uses {
+		secrets, missing := c.pullSecrets(use.item.Object.GetNamespace(), use.set.Template.Spec)
+		use.missingSecrets = missing
 		request := profile.ImageRequest{
 			Name:    use.container.Image,
 			Policy:  use.container.ImagePullPolicy,
-			Secrets: c.pullSecrets(use.item.Object.GetNamespace(), use.set.Template.Spec),
+			Secrets: secrets,
 		}
 		pulls.Go(func() { use.image, use.err = c.Pull(ctx, request) })
 	}
@@ -48,6 +54,9 @@ func (c *check) checkImages(ctx context.Context) error {
 		failure, explained := errors.AsType[profile.ImageError](use.err)
 		switch {
 		case explained:
+			for _, name := range use.missingSecrets {
+				failure.Problem += fmt.Sprintf("; the Secret %q of imagePullSecrets is not in the input", name)
+			}
 			c.refuse(use.item.Obstacle(use.field+".image", failure.Problem, failure.Remedy))
 		case use.err != nil:
 			return use.err
@@ -98,15 +107,21 @@ func (c *check) checkAgainstImage(use *imageUse) {
 func asWritten(text string) string { return text }
 
 // pullSecrets are those of the input that a pod will have. One that names none gets its service account's.
-func (c *check) pullSecrets(namespace string, spec corev1.PodSpec) []corev1.Secret {
+func (c *check) pullSecrets(namespace string, spec corev1.PodSpec) (secrets []corev1.Secret, missing []string) {
 	refs := spec.ImagePullSecrets
 	if len(refs) == 0 {
 		name := cmp.Or(spec.ServiceAccountName, "default")
 		refs = inInput[corev1.ServiceAccount](c.items, "ServiceAccount", namespace, name).ImagePullSecrets
 	}
-	var secrets []corev1.Secret
 	for _, ref := range refs {
+		if ref.Name == "" {
+			continue
+		}
 		secret := inInput[corev1.Secret](c.items, "Secret", namespace, ref.Name)
+		if secret.Name == "" {
+			missing = append(missing, ref.Name)
+			continue
+		}
 		if secret.Data == nil {
 			secret.Data = map[string][]byte{}
 		}
@@ -115,7 +130,7 @@ func (c *check) pullSecrets(namespace string, spec corev1.PodSpec) []corev1.Secr
 		}
 		secrets = append(secrets, secret)
 	}
-	return secrets
+	return secrets, missing
 }
 
 // inInput returns the last object of that name, or an empty one.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"regexp"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -68,12 +69,16 @@ func dockerImage(files tarIndex, entry tarball.Descriptor) (contents, error) {
 	return describe(digest, config, layers)
 }
 
+// bareTag matches what is a tag and no name. An OCI archive may give either, and any other single word could be both.
+var bareTag = regexp.MustCompile(`^(latest|v?\d+([._-][\w.-]*)?)$`)
+
 func ociImages(ctx context.Context, files tarIndex) (map[string]contents, error) {
 	var listing v1.IndexManifest
 	if err := files.decode(ociListing, &listing); err != nil {
 		return nil, err
 	}
 	images := map[string]contents{}
+	var tag string
 	for _, entry := range listing.Manifests {
 		// Where containerd has written the archive, the standard annotation has only the tag.
 		name := cmp.Or(
@@ -83,11 +88,18 @@ func ociImages(ctx context.Context, files tarIndex) (map[string]contents, error)
 		if name == "" {
 			continue
 		}
+		if bareTag.MatchString(name) {
+			tag = name
+			continue
+		}
 		image, err := readImage(ctx, ociArchive{files: files}, entry)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		images[name] = image
+	}
+	if len(images) == 0 && tag != "" {
+		return nil, fmt.Errorf("%w, only the tag %q", errUnnamed, tag)
 	}
 	return images, nil
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"strings"
 	"syscall"
 
 	"github.com/distribution/reference"
@@ -56,6 +57,9 @@ func isA[E error](err error) bool {
 
 func (s *Store) explainPull(name reference.Named, err error) profile.ImageError {
 	cause, remedy := s.causeOf(name, err)
+	if failure, is := errors.AsType[accessError](err); is {
+		cause = strings.Join(append([]string{cause}, failure.clauses()...), "; ")
+	}
 	explained := profile.ImageError{
 		Reason:  profile.ReasonImagePull,
 		Problem: fmt.Sprintf("cannot pull %s: %s", reference.FamiliarString(name), cause),
@@ -68,16 +72,21 @@ func (s *Store) explainPull(name reference.Named, err error) profile.ImageError 
 }
 
 func (s *Store) causeOf(name reference.Named, err error) (cause, remedy string) {
-	const loadRemedy = "If you built it here, save it to a file and pass --load-image FILE."
+	loadRemedy := " If you built it here, save it to a file and pass --load-image FILE."
+	passwordRemedy := "Check the name, and that imagePullSecrets or 'docker login' give a valid password."
+	if s.options.WithoutPods {
+		loadRemedy = ""
+		passwordRemedy = "Check the name, and that 'docker login' gives a valid password."
+	}
 	host := reference.Domain(name)
 	switch {
 	case errors.Is(err, errNeverPull):
-		return err.Error(), loadRemedy
+		return err.Error(), strings.TrimSpace(loadRemedy)
 	case notFound(err):
-		return fmt.Sprintf("%s has no such tag or digest (%v)", host, err), "Check the name. " + loadRemedy
+		return fmt.Sprintf("%s has no such tag or digest (%v)", host, err), "Check the name." + loadRemedy
 	case denied(err):
 		cause = fmt.Sprintf("%s gives no access to it, or has no such repository (%v)", host, err)
-		return cause, "Check the name, and that imagePullSecrets or 'docker login' give a valid password. " + loadRemedy
+		return cause, passwordRemedy + loadRemedy
 	case isA[platformError](err):
 		return err.Error(), "Use an image that is built for this machine."
 	case errors.Is(err, http.ErrSchemeMismatch) && !isLoopback(host):

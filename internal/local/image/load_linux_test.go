@@ -99,3 +99,19 @@ func TestABadArchiveIsNamedWithTheCause(t *testing.T) {
 		requireEmpty(t, store)
 	}
 }
+
+func TestATagIsNotTakenForAName(t *testing.T) {
+	t.Parallel()
+	named := func(text string) []byte {
+		return ociArchiveOf(t, map[string]string{"org.opencontainers.image.ref.name": text}, version(t, "a"))
+	}
+	store := newStore(t)
+	for _, tag := range []string{"latest", "v1", "3.12-slim"} {
+		_, err := load(t, store, named(tag))
+		requireError(t, err, `only the tag "`+tag, "oci-archive:FILE:NAME:TAG")
+	}
+	requireEmpty(t, store)
+	if names := must(load(t, store, named("trainer")))(t); !slices.Equal(names, []string{"trainer:latest"}) {
+		t.Errorf("got %v", names)
+	}
+}

@@ -189,24 +189,42 @@ func TestCredentials(t *testing.T) {
 		config  string
 		secrets []string
 		failure string
+		absent  bool
 	}{
 		"docker login":        {config: login("right")},
 		"a helper":            {config: `{"credsStore": "test"}`},
 		"the second Secret":   {config: "{}", secrets: []string{login("wrong"), login("right")}},
 		"a login, not Secret": {config: login("right"), secrets: []string{login("wrong")}},
-		"a wrong password":    {config: login("wrong"), failure: "gives no access"},
-		"a missing helper":    {config: `{"credsStore": "gone"}`, failure: "docker-credential-gone"},
+		"a wrong password":    {config: login("wrong"), failure: "refused the credentials of your Docker login."},
+		"no password":         {config: "{}", failure: "; no credentials were sent."},
+		"a wrong Secret": {
+			config:  "{}",
+			secrets: []string{login("wrong")},
+			failure: `it refused the credentials of the Secret "s0".`,
+		},
+		"a missing tag": {config: "{}", secrets: []string{login("right")}, absent: true, failure: "has no such tag"},
+		"a missing tag, then a wrong password": {
+			config:  login("wrong"),
+			secrets: []string{login("right"), login("wrong")},
+			absent:  true,
+			failure: "has no such tag",
+		},
+		"a missing helper": {config: `{"credsStore": "gone"}`, failure: "docker-credential-gone"},
 		"another registry's": {
 			config:  "{}",
 			secrets: []string{imagetest.DockerConfig("127.0.0.1:1", "user", "right")},
-			failure: "gives no access",
+			failure: `no credentials were sent; the Secret "s0" has no credentials for this image`,
 		},
 	} {
 		configure(c.config)
 		request := profile.ImageRequest{Name: name}
-		for _, text := range c.secrets {
+		if c.absent {
+			request.Name += "-absent"
+		}
+		for i, text := range c.secrets {
 			data := map[string][]byte{corev1.DockerConfigJsonKey: []byte(text)}
 			secret := corev1.Secret{Type: corev1.SecretTypeDockerConfigJson, Data: data}
+			secret.Name = fmt.Sprint("s", i)
 			request.Secrets = append(request.Secrets, secret)
 		}
 		_, err := newStore(t).Pull(t.Context(), request)

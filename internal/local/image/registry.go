@@ -3,7 +3,6 @@ package image
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -16,8 +15,6 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/kubernetes/pkg/credentialprovider"
-	"k8s.io/kubernetes/pkg/credentialprovider/secrets"
 )
 
 // answerPatience is how long a registry may stay silent, before its answer or in the middle of it.
@@ -28,7 +25,9 @@ type registry struct {
 	name reference.Named
 	ref  registryname.Reference
 	// fromSecrets are tried before the user's own credentials.
-	fromSecrets []authn.Authenticator
+	fromSecrets []login
+	// unusable names the Secrets that have no credentials for the image.
+	unusable []string
 	// puller has the credentials that the registry has accepted.
 	puller *remote.Puller
 }
@@ -42,41 +41,18 @@ func newRegistry(name reference.Named, pullSecrets []corev1.Secret) (*registry, 
 	if err != nil {
 		return nil, err
 	}
-	keyring, err := secrets.MakeDockerKeyring(pullSecrets, &credentialprovider.BasicDockerKeyring{})
-	if err != nil {
-		return nil, fmt.Errorf("read its imagePullSecrets: %w", err)
-	}
 	r := &registry{name: name, ref: ref}
-	logins, _ := keyring.Lookup(name.Name())
-	for _, login := range logins {
-		r.fromSecrets = append(r.fromSecrets, &authn.Basic{Username: login.Username, Password: login.Password})
+	for _, secret := range pullSecrets {
+		if err := r.addLogins(secret); err != nil {
+			return nil, err
+		}
 	}
 	return r, nil
 }
 
-// authenticate repeats a request with each of the credentials, until the registry lets one see the image.
-func (r *registry) authenticate(ctx context.Context, request func() error) error {
-	for _, login := range r.fromSecrets {
-		err := r.requestAs(login, request)
-		if !denied(err) && !notFound(err) {
-			return err
-		}
-	}
-	own, ownErr := authn.Resolve(ctx, authn.DefaultKeychain, r.ref.Context())
-	if ownErr != nil {
-		// A credential helper that is gone, as after Docker Desktop is removed, must not block public images.
-		own = authn.Anonymous
-	}
-	err := r.requestAs(own, request)
-	if denied(err) && ownErr != nil {
-		return fmt.Errorf("%w; your Docker credentials could not be read: %w", err, ownErr)
-	}
-	return err
-}
-
-func (r *registry) requestAs(login authn.Authenticator, request func() error) error {
+func (r *registry) requestAs(credentials authn.Authenticator, request func() error) error {
 	puller, err := remote.NewPuller(
-		remote.WithAuth(login),
+		remote.WithAuth(credentials),
 		remote.WithTransport(registryTransport),
 		remote.WithUserAgent("muster"),
 		remote.WithRetryBackoff(remote.Backoff{Duration: firstRetryDelay, Factor: 2, Steps: 3}),

@@ -50,6 +50,8 @@ type Options struct {
 	Display  Display
 	// CheckOnce asks a registry about a name only once, whatever the pull policy. All pods then get one version.
 	CheckOnce bool
+	// WithoutPods is set for a command that runs no pods, and so takes neither Secrets nor archives.
+	WithoutPods bool
 }
 
 // Store is the images of this user. Those that it has handed out cannot be pruned until it is closed.

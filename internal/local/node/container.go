@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -104,7 +105,7 @@ func (c *hostContainer) spawn(cmd command) (group *processGroup, err error) {
 		cmd.env = append(cmd.env, name+"="+c.env[name])
 	}
 	start := func() (err error) {
-		cmd.path, err = profile.LookPath(cmd.argv[0], c.env["PATH"], cmd.dir)
+		cmd.path, err = c.lookPath(cmd.argv[0])
 		if err == nil {
 			group, err = c.pod.processes.start(cmd)
 		}
@@ -116,6 +117,18 @@ func (c *hostContainer) spawn(cmd command) (group *processGroup, err error) {
 		err = c.sandbox.Do(start)
 	}
 	return group, err
+}
+
+// lookPath names the image in its error, since this machine may well have the program.
+func (c *hostContainer) lookPath(program string) (string, error) {
+	path, err := profile.LookPath(program, c.env["PATH"], c.workDir)
+	if err == nil || !c.pod.UsesImage(c.spec) {
+		return path, err
+	}
+	if strings.Contains(program, "/") {
+		return "", fmt.Errorf("%w in the image %s", err, c.spec.Image)
+	}
+	return "", fmt.Errorf("%w in the image %s, where PATH is %s", err, c.spec.Image, c.env["PATH"])
 }
 
 func (c *hostContainer) stop() { c.group.signal(c.stopSignal) }

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/rpc"
 	"net/rpc/jsonrpc"
@@ -58,6 +59,7 @@ func connectToImages() *rpc.Client {
 // pull returns a container's image. If ctx ends first, the pull goes on for the pods to come.
 func (h *hostRuntime) pull(ctx context.Context, pod *corev1.Pod, container *corev1.Container) (profile.Image, error) {
 	request := profile.ImageRequest{Name: container.Image, Policy: container.ImagePullPolicy}
+	var missing []string
 	for _, ref := range pod.Spec.ImagePullSecrets {
 		if ref.Name == "" {
 			continue
@@ -65,6 +67,7 @@ func (h *hostRuntime) pull(ctx context.Context, pod *corev1.Pod, container *core
 		secret, err := h.client.CoreV1().Secrets(pod.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		// A kubelet goes on without a missing Secret too, since the image may be public.
 		if apierrors.IsNotFound(err) {
+			missing = append(missing, ref.Name)
 			continue
 		}
 		if err != nil {
@@ -83,6 +86,9 @@ func (h *hostRuntime) pull(ctx context.Context, pod *corev1.Pod, container *core
 	case call.Error != nil:
 		return profile.Image{}, configError{error: call.Error}
 	case answer.Failure != nil:
+		for _, name := range missing {
+			answer.Failure.Problem += fmt.Sprintf("; the Secret %q of imagePullSecrets does not exist", name)
+		}
 		return profile.Image{}, *answer.Failure
 	default:
 		return answer.Image, nil
