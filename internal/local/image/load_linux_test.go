@@ -77,6 +77,12 @@ func TestPodmansImagesAreFoundWithoutTheirPrefix(t *testing.T) {
 	}
 }
 
+func TestAFolderGetsTheCommandsThatWriteAnArchive(t *testing.T) {
+	t.Parallel()
+	_, err := newStore(t).Load(t.Context(), t.TempDir())
+	requireError(t, err, "is a directory", "docker save")
+}
+
 func TestABadArchiveIsNamedWithTheCause(t *testing.T) {
 	t.Parallel()
 	whole := dockerArchive(t, "localhost/app:1", imageOf(t, entries{file("a", noise(10000))}))
@@ -91,5 +97,21 @@ func TestABadArchiveIsNamedWithTheCause(t *testing.T) {
 		_, err := load(t, store, archive)
 		requireError(t, err, "saved.tar", cause)
 		requireEmpty(t, store)
+	}
+}
+
+func TestATagIsNotTakenForAName(t *testing.T) {
+	t.Parallel()
+	named := func(text string) []byte {
+		return ociArchiveOf(t, map[string]string{"org.opencontainers.image.ref.name": text}, version(t, "a"))
+	}
+	store := newStore(t)
+	for _, tag := range []string{"latest", "v1", "3.12-slim"} {
+		_, err := load(t, store, named(tag))
+		requireError(t, err, `only the tag "`+tag, "oci-archive:FILE:NAME:TAG")
+	}
+	requireEmpty(t, store)
+	if names := must(load(t, store, named("trainer")))(t); !slices.Equal(names, []string{"trainer:latest"}) {
+		t.Errorf("got %v", names)
 	}
 }
