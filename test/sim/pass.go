@@ -121,13 +121,15 @@ func (w *World) serve(p *pass, fault faults.Name) {
 }
 
 func (w *World) answer(r *request, fault faults.Name) {
-	if !r.write() && fault != faults.ServerError && fault != slowReply {
+	// A dry run passes through admission, so it can meet a conflict as a create does.
+	conflicts := r.verb == "dry-run" && fault == faults.Conflict
+	if !r.write() && fault != faults.ServerError && fault != slowReply && !conflicts {
 		fault = ""
 	}
 	w.Reached[cmp.Or(string(fault), "no fault")]++
 	w.trace("    %s %s", r, fault)
 	r.answered = true
-	switch refusal := faults.Refusal(fault, r.verb == "create", r.ref.Resource.GroupResource(), r.ref.Name); {
+	switch refusal := faults.Refusal(fault, r.verb == "create" || conflicts, r.ref.Resource.GroupResource(), r.ref.Name); {
 	case !r.write() && r.sender.deposed():
 		r.err = errFenced
 	case refusal != nil:

@@ -17,9 +17,10 @@ type result struct {
 	reply plan.Object
 }
 
-// answersDryRun is true for a refusal too, since that is what the dry run was to find out.
+// answersDryRun is true for a refusal too, since that is what the dry run was to find out. A conflict, as on
+// a quota's status, says nothing about the object.
 func (r result) answersDryRun() bool {
-	return r.effect.Verb == plan.DryRun && r.outcome != "" && r.outcome != plan.Unknown
+	return r.effect.Verb == plan.DryRun && (r.outcome == plan.Applied || r.outcome == plan.Refused)
 }
 
 func (r result) failed() bool { return r.err != nil && !r.answersDryRun() }
