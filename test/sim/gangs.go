@@ -20,6 +20,10 @@ var gangMoves = []move{
 		weight: 1,
 		line:   func(e *explorer) string { return "delete Node/" + pick(e, nodeNames...) },
 	},
+	{name: "delete one of a gang's nodes", weight: 12, line: func(e *explorer) string {
+		node, _, hasOthers := strings.Cut(e.stage.Facts(pick(e, e.jobs...))["nodes"], ",")
+		return when(hasOthers, "delete Node/"+node)
+	}},
 	{name: "cordon or uncordon a node", weight: 3, line: func(e *explorer) string {
 		return fmt.Sprintf("edit Node/%s {unschedulable: %t}", pick(e, nodeNames...), e.chance(0.4))
 	}},

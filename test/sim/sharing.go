@@ -161,7 +161,10 @@ func (e *explorer) sharingOpening() (moves []move) {
 		e.cpus += size
 		lines = append(lines, fmt.Sprint("node ", name, " ", size, " p"), when(e.chance(0.3), e.groupLine(name)))
 		if e.memory {
-			lines = append(lines, fmt.Sprintf("patch-status Node/%s {allocatable: {memory: %d}}", name, 1+e.IntN(2*size)))
+			lines = append(
+				lines,
+				fmt.Sprintf("patch-status Node/%s {allocatable: {memory: %d}}", name, 1+e.IntN(2*size)),
+			)
 		}
 	}
 	for _, text := range lines {

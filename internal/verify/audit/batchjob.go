@@ -5,7 +5,6 @@ import (
 	"math"
 	"reflect"
 	"strconv"
-	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -217,18 +216,4 @@ func (j *jobLife) indexOf(pod *corev1.Pod) int {
 		return -1
 	}
 	return index
-}
-
-// parseIndexes reads those of a list that are below a limit.
-func parseIndexes(text string, limit int) map[int]bool {
-	indexes := map[int]bool{}
-	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
-		from, to, _ := strings.Cut(part, "-")
-		first, _ := strconv.Atoi(from)
-		last, _ := strconv.Atoi(to)
-		for index := first; index <= max(first, last) && index < limit; index++ {
-			indexes[index] = true
-		}
-	}
-	return indexes
 }

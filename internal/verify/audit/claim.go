@@ -28,7 +28,7 @@ func keyOfVictim(v v1alpha1.Victim) plan.Key { return plan.Key{Namespace: v.Name
 
 // covers reports whether the members of a victim or of an eviction include a seat.
 func covers(lists map[string]string, s seat) bool {
-	return len(lists) == 0 || parseIndexes(lists[s.set], maxIndexes)[s.member]
+	return len(lists) == 0 || listHas(lists[s.set], s.member)
 }
 
 // losing reports whether a stored write has already told a member to leave.

@@ -112,26 +112,23 @@ func (e *evictions) checkEviction(ev eviction) {
 
 // checkAboveMinimum allows for no lag, since the eviction is a conditional write of the same Gang.
 func (e *evictions) checkAboveMinimum(ev eviction) {
-	report := e.about(ev.victim.last)
-	for _, set := range ev.victim.Spec.PodSets {
-		required := parseIndexes(set.Required, maxIndexes)
+	gang := ev.victim
+	report := e.about(gang.last)
+	for _, set := range gang.Spec.PodSets {
 		size := max(1, int(set.GroupSize))
+		groups := map[int]bool{}
 		for _, member := range members(ev.Members[set.Name]) {
-			if required[member] {
-				report(EvictionsPayOff, "gang %s runs on without member %d of its minimum", ev.victim.Name, member)
+			if listHas(set.Required, member) {
+				report(EvictionsPayOff, "gang %s runs on without member %d of its minimum", gang.Name, member)
 				return
 			}
-			for other := member - member%size; other < member-member%size+size; other++ {
-				s := seat{set: set.Name, member: other}
-				if ev.victim.seats[s] != "" && !required[other] && !ev.victim.losing(s) {
-					report(
-						EvictionsPayOff,
-						"gang %s keeps member %d of a group that was evicted",
-						ev.victim.Name,
-						other,
-					)
-					return
-				}
+			groups[member/size] = true
+		}
+		for _, member := range members(set.Members) {
+			s := seat{set: set.Name, member: member}
+			if groups[member/size] && gang.seats[s] != "" && !listHas(set.Required, member) && !gang.losing(s) {
+				report(EvictionsPayOff, "gang %s keeps member %d of a group that was evicted", gang.Name, member)
+				return
 			}
 		}
 	}

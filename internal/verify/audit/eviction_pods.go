@@ -57,6 +57,10 @@ func (e *evictions) observeVictimsPod(pod *gangPod) {
 	} else if pod.shielded == nil {
 		pod.shielded = w
 	}
+	// The eviction of a pod that is older than the history may be so too.
+	if pod.first.Change == Listed && pod.eviction == nil {
+		return
+	}
 	if pod.mark == nil && hasMark(pod.Pod) {
 		pod.mark = w
 		if pod.eviction == nil {
