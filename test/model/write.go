@@ -44,8 +44,7 @@ func (c client) Create(_ context.Context, ref plan.Ref, sent plan.Object) (plan.
 		return nil, err
 	}
 	obj := clone(sent)
-	c.uids++
-	obj.SetUID(types.UID(fmt.Sprint("uid-", c.uids)))
+	obj.SetUID(types.UID(fmt.Sprint("uid-", c.uids+1)))
 	obj.SetCreationTimestamp(c.time())
 	if err := rulesOf(ref.Resource).create(ref.Resource, obj); err != nil {
 		return nil, err
@@ -57,6 +56,8 @@ func (c client) Create(_ context.Context, ref plan.Ref, sent plan.Object) (plan.
 	if c.find(ref) != nil {
 		return nil, apierrors.NewAlreadyExists(ref.Resource.GroupResource(), ref.Name)
 	}
+	// Only a stored object uses up a UID, so that a script means the same without its failed lines.
+	c.uids++
 	return c.store(ref.Resource, obj), nil
 }
 

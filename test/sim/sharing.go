@@ -157,7 +157,7 @@ func (e *explorer) sharingOpening() (moves []move) {
 		lines = append(lines, e.queueLine(name))
 	}
 	for _, name := range nodeNames[:1+e.IntN(2)] {
-		size := 1 + e.IntN(2) + e.IntN(len(e.jobs)-1)
+		size := 1 + e.IntN(2) + e.IntN(len(e.jobs)/2)
 		e.cpus += size
 		lines = append(lines, fmt.Sprint("node ", name, " ", size, " p"), when(e.chance(0.3), e.groupLine(name)))
 		if e.memory {
@@ -204,8 +204,14 @@ func (e *explorer) workLine(name string) string {
 	pods := pick(e, 1, 1, 2, 2, 3)
 	minimum := min(pods, e.cpus, pick(e, 1, 2, 3))
 	cpu := pick(e, 1, 1, 1, 1, 1, 2)
+	// A gang that needs most of the cluster has several victims.
+	if e.chance(0.25) {
+		pods = min(e.cpus, 4)
+		minimum = pods
+		cpu = 1
+	}
 	if e.filling {
-		pods = max(1, pick(e, e.idleCPUs()/2, e.idleCPUs(), e.idleCPUs()+1))
+		pods = max(1, pick(e, e.idleCPUs()/2, e.idleCPUs()/2, e.idleCPUs(), e.idleCPUs()+1))
 		minimum = min(pods, pick(e, 1, 1, e.idleCPUs()))
 		cpu = 1
 	}

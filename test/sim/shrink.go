@@ -11,8 +11,7 @@ func Shrink(failed Run) Run {
 	failsAlike := func(run Run) bool { return run.Failure != nil && run.Failure.Class == failed.Failure.Class }
 	attempt := func(lines []script.Line) bool {
 		run := Replay(lines, nil)
-		// The lines that were skipped may have mattered after all, by using up a UID.
-		same := failsAlike(run) && (len(run.Lines) == len(lines) || failsAlike(Replay(run.Lines, nil)))
+		same := failsAlike(run)
 		if same {
 			failed = run
 		}
