@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,8 +38,13 @@ func store(s plan.Snapshot, gangs []*parsedGang, f fencing, decision policy.Deci
 			p.Unhurried = p.Unhurried && f.failures[g.request.Key] != nil
 		}
 	}
+	// A placement that was refused before will most likely be again, and the causes that count on it would flip back.
+	doubtful := slices.ContainsFunc(urgent, func(i int) bool {
+		failed := f.failures[gangs[i].request.Key]
+		return failed != nil && failed.Outcome == plan.Refused && givesRoom(&decision.Outcomes[i])
+	})
 	due := urgent
-	if p.Unhurried {
+	if p.Unhurried && !doubtful {
 		due = append(due, reworded...)
 	}
 	writes := append(f.fences, claims.effects...)
