@@ -29,7 +29,9 @@ func (r result) incomplete() bool { return r.outcome == "" || r.failed() }
 
 func (r result) wrote() bool {
 	reads := r.effect.Verb == plan.Confirm || r.effect.Verb == plan.DryRun
-	return r.outcome == plan.Applied && !reads && !r.effect.IsFence
+	// A deposit counts as applied each time that it is repeated.
+	repeats := r.effect.IsFence || r.effect.Verb == plan.Deposit
+	return r.outcome == plan.Applied && !reads && !repeats
 }
 
 func (r result) fences(f *failure) bool {
