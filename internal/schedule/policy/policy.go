@@ -214,7 +214,14 @@ func (d *decision) keepRoomInDoubt(e *entry) {
 	for _, extras := range e.Extras {
 		all.Add(extras.Set, extras.Shape, slices.Concat(extras.Groups...))
 	}
-	e.queue.charge(fit.Total(all.Demands), 1)
+	total := fit.Total(all.Demands)
+	e.queue.charge(total, 1)
+	for q := e.queue; q != nil; q = q.parent {
+		if q.inDoubt == nil {
+			q.inDoubt = fit.Amounts{}
+		}
+		q.inDoubt.Add(total, 1)
+	}
 	d.cluster.Withhold(all.Demands)
 	d.doubted = e
 }

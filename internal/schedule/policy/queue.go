@@ -20,6 +20,8 @@ type queue struct {
 	members []*queue
 	// used includes the queues below.
 	used fit.Amounts
+	// inDoubt is the part of that which is only kept for placements in doubt. No gang is evicted for it.
+	inDoubt fit.Amounts
 	// limited are the resources in its capability, and those that are guaranteed to some of its members.
 	limited []corev1.ResourceName
 	// guaranteed are the members that keep a guarantee.

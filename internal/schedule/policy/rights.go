@@ -45,7 +45,7 @@ const (
 // borrowsFor reports whether some work of the queue is above its entitlement to a resource that a claimant needs.
 func (q *queue) borrowsFor(needs, work fit.Amounts, use usage, state workState) bool {
 	for name, amount := range work {
-		used := use.of(q, name)
+		used := use.of(q, name) - q.inDoubt[name]
 		if state == toCome {
 			used += amount
 		}
