@@ -129,7 +129,8 @@ func (w *World) answer(r *request, fault faults.Name) {
 	w.Reached[cmp.Or(string(fault), "no fault")]++
 	w.trace("    %s %s", r, fault)
 	r.answered = true
-	switch refusal := faults.Refusal(fault, r.verb == "create" || conflicts, r.ref.Resource.GroupResource(), r.ref.Name); {
+	refusal := faults.Refusal(fault, r.verb == "create" || conflicts, r.ref.Resource.GroupResource(), r.ref.Name)
+	switch {
 	case !r.write() && r.sender.deposed():
 		r.err = errFenced
 	case refusal != nil:

@@ -49,11 +49,12 @@ func (l lending) facts(t *testing.T) Facts {
 func TestABorrowerIsNamedOnlyIfItsRulesAloneStopAReclaim(t *testing.T) {
 	const borrows = "the queue guest borrows 6 cpu, and "
 	for l, want := range map[lending]string{
-		{entitlement: 4, labBorrows: 4, evict: "none"}:                         borrows + "does not allow reclaim",
-		{entitlement: 4, labBorrows: 4, evict: "reclaim", unreclaimable: true}: borrows + "lab has spec.reclaimable: false",
-		{entitlement: 4, labBorrows: 4, evict: "reclaim"}:                      "",
-		{entitlement: 3, labBorrows: 4, evict: "none"}:                         "",
-		{entitlement: 4, labBorrows: 0, evict: "none"}:                         "",
+		{entitlement: 4, labBorrows: 4, evict: "none"}: borrows + "does not allow reclaim",
+		{entitlement: 4, labBorrows: 4, evict: "reclaim", unreclaimable: true}: borrows +
+			"lab has spec.reclaimable: false",
+		{entitlement: 4, labBorrows: 4, evict: "reclaim"}: "",
+		{entitlement: 3, labBorrows: 4, evict: "none"}:    "",
+		{entitlement: 4, labBorrows: 0, evict: "none"}:    "",
 	} {
 		aboutGang := func(cause string) bool { return strings.HasPrefix(cause, "its gang") }
 		if got := strings.Join(slices.DeleteFunc(Explain(l.facts(t)).Causes, aboutGang), ""); got != want {

@@ -47,7 +47,7 @@ func store(s plan.Snapshot, gangs []*parsedGang, f fencing, decision policy.Deci
 	if p.Unhurried && !doubtful {
 		due = append(due, reworded...)
 	}
-	writes := append(f.fences, claims.effects...)
+	writes := slices.Concat(f.fences, claims.effects)
 	for _, i := range due {
 		writes = append(writes, statusWrite(gangs[i].Gang, decision.Outcomes[i], claims.next[i], s.Now))
 	}

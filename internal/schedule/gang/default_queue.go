@@ -9,7 +9,7 @@ import (
 	"muster.dev/muster/internal/core/plan"
 )
 
-// DefaultQueueLabel, on a namespace, names the queue of the new jobs there that name none.
+// DefaultQueueLabel is the label of a namespace that names the queue of the new jobs there that name none.
 const DefaultQueueLabel = "muster.dev/default-queue"
 
 // defaultQueueAnnotation repeats a ticket's default queue on its Gang, for a job that loses its ledger.

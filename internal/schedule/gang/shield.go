@@ -23,7 +23,8 @@ func Evictable(job metav1.Object, sample *corev1.Pod) bool {
 		return false
 	}
 	// Volcano copies the job's value over the template's, and then reads the annotation before the label.
-	for _, values := range []map[string]string{job.GetAnnotations(), sample.Annotations, job.GetLabels(), sample.Labels} {
+	sources := []map[string]string{job.GetAnnotations(), sample.Annotations, job.GetLabels(), sample.Labels}
+	for _, values := range sources {
 		if value, set := values[PreemptableKey]; set {
 			// A value that does not parse shields the pods.
 			allowed, _ := strconv.ParseBool(value)

@@ -73,7 +73,11 @@ func TestEntitlements(t *testing.T) {
 			want:    amounts{"a": 0, "b": 16},
 		},
 		"children stay within their parent": {
-			queues:  []string{"p {deserved: {gpu: 8}}", "a {parent: p, deserved: {gpu: 12}}", "b {parent: p, deserved: {gpu: 4}}"},
+			queues: []string{
+				"p {deserved: {gpu: 8}}",
+				"a {parent: p, deserved: {gpu: 12}}",
+				"b {parent: p, deserved: {gpu: 4}}",
+			},
 			demands: amounts{"a": 99, "b": 99},
 			want:    amounts{"a": 6, "b": 2},
 		},

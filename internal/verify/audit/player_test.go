@@ -60,7 +60,8 @@ var shorthands = map[string]string{
 	"evict-whole": `patch-status Gang/$1 {state: TakenBack, reason: Evicted,
 		evictions: [{claimID: c, cause: $cause, claimant: test/h}]}`,
 	"evict-part": `patch-status Gang/$1 {evictions: [{claimID: c, cause: Reclaim, members: {w: "$2"}}]}`,
-	"mark":       `patch-status Pod/$1 {conditions: [{type: DisruptionTarget, status: "True", reason: EvictionByMuster}]}`,
+	"mark": `patch-status Pod/$1 {conditions: [{type: DisruptionTarget, status: "True",
+		reason: EvictionByMuster}]}`,
 	// blame GANG REASON says why a placed gang has not started.
 	"blame": `patch-status Gang/$1 {incompleteSince: "2030-01-01T00:00:00Z", reason: $2, message: it waits}`,
 	// mounting NAME GANG is the pod of member 0, with the claim c.
