@@ -30,8 +30,14 @@ type crowd struct {
 	preempts bool
 }
 
-// decisionWithVictims times the decision in which a gang that needs whole nodes makes its claim.
-func decisionWithVictims(c crowd, nodes int) (took time.Duration, victims int) {
+// choice is the decision in which a gang that needs whole nodes makes its claim.
+type choice struct {
+	// first is the time of a controller's first decision, which parses all pods and Gangs. took is that of a later one.
+	first, took time.Duration
+	victims     int
+}
+
+func decisionWithVictims(c crowd, nodes int) choice {
 	b := newBed(nodes)
 	c.addQueues(b)
 	random := rand.New(rand.NewPCG(1, 1))
@@ -54,11 +60,13 @@ func decisionWithVictims(c crowd, nodes int) (took time.Duration, victims int) {
 	}
 	b.put(plan.Gangs.Resource, claimant)
 	b.decide()
+	first := b.took
+	b.decide()
 	claim := b.writes[0].Object.(*v1alpha1.Gang).Status.Claim
 	if claim == nil {
 		panic("no claim was made: " + b.writes[0].Object.(*v1alpha1.Gang).Status.Message)
 	}
-	return b.took, len(claim.Victims)
+	return choice{first: first, took: b.took, victims: len(claim.Victims)}
 }
 
 // addQueues lets the default queue deserve the claimant's room, and the others nothing.
@@ -93,23 +101,25 @@ func (c crowd) runningGang(i int) *v1alpha1.Gang {
 }
 
 func printVictims(runs int) {
-	fmt.Println("\n| Choosing victims for 64 nodes | 500 nodes and gangs | 5,000 nodes and gangs | Ratio | Victims |")
-	fmt.Println("|---|---|---|---|---|")
+	fmt.Println(
+		"\n| Victims for 64 nodes | 500 nodes and gangs | 5,000 of each | Ratio | As a first decision | Victims |",
+	)
+	fmt.Println("|---|---|---|---|---|---|")
 	for _, c := range []crowd{
 		{name: "Reclaim from 4 queues; each gang has one node", pods: 1},
 		{name: "Reclaim; each gang has a quarter of 4 random nodes", pods: 4},
 		{name: "Preempt; the same gangs", pods: 4, preempts: true},
 	} {
-		var small, large []time.Duration
-		victims := 0
+		var small, large, first []time.Duration
+		var last choice
 		for range runs {
-			took, _ := decisionWithVictims(c, 500)
-			small = append(small, took)
-			took, victims = decisionWithVictims(c, 5000)
-			large = append(large, took)
+			small = append(small, decisionWithVictims(c, 500).took)
+			last = decisionWithVictims(c, 5000)
+			large = append(large, last.took)
+			first = append(first, last.first)
 		}
 		ratio := milliseconds(large) / milliseconds(small)
-		const format = "| %s | %.1f ms | %.1f ms | %.1f | %d |\n"
-		fmt.Printf(format, c.name, milliseconds(small), milliseconds(large), ratio, victims)
+		const format = "| %s | %.1f ms | %.1f ms | %.1f | %.0f ms | %d |\n"
+		fmt.Printf(format, c.name, milliseconds(small), milliseconds(large), ratio, milliseconds(first), last.victims)
 	}
 }

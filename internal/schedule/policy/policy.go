@@ -62,6 +62,12 @@ func Decide(in Input) Decision {
 }
 
 func (d *decision) serveAll() {
+	if d.evictsAny || !d.Queues.SharesByWeightAlone() {
+		d.divide(d.entries)
+	} else {
+		// The turns of such queues do not depend on their demand, which is costly to add up for a long line.
+		d.divide(nil)
+	}
 	d.findVictimsOfClaims()
 	d.reviewClaimsUnderWay()
 	for _, e := range d.short {
@@ -105,6 +111,8 @@ type decision struct {
 	// queues has the leaves, by the name that gangs use.
 	queues map[string]*queue
 	shares queues.Shares
+	// entries has one for each gang.
+	entries []entry
 	// placed are the gangs that have room, and short those that want some, in the order of their standing.
 	placed, short []*entry
 	// doubted is a gang for which room is kept because its placement is in doubt.
@@ -165,16 +173,15 @@ func newDecision(in Input) *decision {
 		}
 	}
 	maps.DeleteFunc(d.total, func(_ corev1.ResourceName, amount int64) bool { return amount <= 0 })
-	entries := make([]entry, len(in.Gangs))
+	d.entries = make([]entry, len(in.Gangs))
 	for i := range in.Gangs {
 		g := &in.Gangs[i]
-		e := &entries[i]
+		e := &d.entries[i]
 		*e = entry{Gang: g, result: &d.outcomes[i], queue: d.queue(g.Queue), start: g.PlacedAt}
 		e.standing = Standing{Priority: g.Priority, QueuedAt: g.QueuedAt, Key: g.Key}
 		d.takeIn(e)
 	}
 	slices.SortFunc(d.short, byStanding)
-	d.divide(entries)
 	return d
 }
 

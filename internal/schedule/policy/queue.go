@@ -133,13 +133,13 @@ func (u usage) clone() usage {
 }
 
 // divide works out the entitlements. They follow from what gangs want, so no placement or eviction moves them.
-func (d *decision) divide(entries []entry) {
+func (d *decision) divide(wanting []entry) {
 	loads := make(map[string]queues.Load, len(d.queues))
 	for name, q := range d.queues {
 		loads[name] = queues.Load{Used: d.settled.allOf(q), Waiting: fit.Amounts{}}
 	}
-	for i := range entries {
-		if e := &entries[i]; d.wantsMore(e) {
+	for i := range wanting {
+		if e := &wanting[i]; d.wantsMore(e) {
 			e.addUnmetDemand(loads[e.Queue].Waiting)
 		}
 	}
@@ -206,5 +206,6 @@ type Sharing struct {
 // SharingOf returns the entitlements by which Decide would go.
 func SharingOf(in Input) Sharing {
 	d := newDecision(in)
+	d.divide(d.entries)
 	return Sharing{Tree: in.Queues, Shares: d.shares, Total: d.total, Free: d.cluster.Free()}
 }

@@ -106,6 +106,13 @@ func brokenLink(name string, parents map[string]string) string {
 	return "spec.parent does not lead to " + Root
 }
 
+// SharesByWeightAlone reports whether all queues are siblings that have no deserved amounts and no guarantees.
+func (t *Tree) SharesByWeightAlone() bool {
+	return !slices.ContainsFunc(t.Root.Children, func(q *Queue) bool {
+		return len(q.Children)+len(q.Deserved)+len(q.Guarantee) > 0
+	})
+}
+
 // Find returns nil if there is no such queue.
 func (t *Tree) Find(name string) *Queue { return t.byName[name] }
 
