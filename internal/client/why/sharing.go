@@ -10,6 +10,7 @@ import (
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/policy"
 	"muster.dev/muster/internal/schedule/queues"
 )
 
@@ -28,7 +29,7 @@ func Disruption(pod *corev1.Pod) string {
 // AwaitsMinRuntime reports whether a job could evict others once they have run for long enough.
 // Its reason stays that of what it lacks, so only the message tells.
 func AwaitsMinRuntime(blocker tracking.Blocker) bool {
-	return strings.Contains(blocker.Message, "have yet to reach their minimum runtime")
+	return strings.Contains(blocker.Message, policy.AwaitsMinRuntime)
 }
 
 // explainSetback gives what the job's status adds to its Gang's cause, such as an eviction of an earlier Gang.

@@ -18,6 +18,9 @@ const (
 // A gang that keeps being taken back would evict again for each of its tries.
 const mostTakeBacks = 2
 
+// AwaitsMinRuntime is part of the message of a gang that could evict others once they have run for long enough.
+const AwaitsMinRuntime = "gangs that it could evict have yet to reach their minimum runtime"
+
 // claimOrWait serves a gang that has no room now. A decision makes one claim at most, and the next follows once its
 // victims are leaving. So no two claims count on the same room.
 func (d *decision) claimOrWait(e *entry) Cause {
@@ -58,7 +61,7 @@ func (d *decision) findClaim(e *entry) (c *claim, hindrance string) {
 	needs := fit.Total(e.Required.Demands)
 	d.noteOvertaken(e, needs)
 	if d.hindered < firstFew && d.hasProtectedVictims(e, needs) {
-		hindrance = "gangs that it could evict have yet to reach their minimum runtime"
+		hindrance = AwaitsMinRuntime
 	}
 	if d.unsettled || len(d.overtaken) > 0 || slices.ContainsFunc(e.queue.hopeless, e.needsAtLeast) {
 		return nil, hindrance
