@@ -69,8 +69,9 @@ type agreement struct {
 
 // TestAdmissionAgreesWithTheScheduler gives each pod to the scheduler as it is, and to Muster as a gang of one.
 // Either both run or neither does. A gang of three such pods must wait, or be bound whole at its first try.
+//
+// It runs alone, since its hundreds of nodes and gangs have deadlines of their own.
 func TestAdmissionAgreesWithTheScheduler(t *testing.T) {
-	t.Parallel()
 	a := startAgreement(t, agreementCases(t, *firstMix, *mixes))
 	for i, c := range a.cases {
 		a.submitGangs(i, c)

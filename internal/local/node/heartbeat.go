@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
@@ -14,10 +15,16 @@ import (
 // The lifecycle controller gives a node up after 50 seconds of silence.
 const heartbeatInterval = 15 * time.Second
 
+// One at a time, hundreds of nodes would miss that on a busy machine.
+const renewalsInFlight = 64
+
 // heartbeat keeps the nodes Ready until ctx ends, spreading their renewals evenly.
 func (a *agent) heartbeat(ctx context.Context) {
 	ticker := time.NewTicker(heartbeatInterval / time.Duration(max(len(a.config.Names), 1)))
 	defer ticker.Stop()
+	var renewals errgroup.Group
+	renewals.SetLimit(renewalsInFlight)
+	defer func() { _ = renewals.Wait() }()
 	for turn := 0; len(a.config.Names) > 0; turn++ {
 		select {
 		case <-ctx.Done():
@@ -25,9 +32,12 @@ func (a *agent) heartbeat(ctx context.Context) {
 		case <-ticker.C:
 		}
 		name := a.config.Names[turn%len(a.config.Names)]
-		if err := a.renew(ctx, name); err != nil {
-			klog.ErrorS(err, "Heartbeat failed", "node", name)
-		}
+		renewals.Go(func() error {
+			if err := a.renew(ctx, name); err != nil {
+				klog.ErrorS(err, "Heartbeat failed", "node", name)
+			}
+			return nil
+		})
 	}
 }
 

@@ -23,10 +23,20 @@ items:
     kind: PodGuard
     metadata: {name: quorum}
     spec: {selector: {matchLabels: {app: quorum}}, nodeSelector: {}, probe: {tcpSocket: {port: 80}}}
-  # Half of its pods get past this quota, so they stay gated.
+  # Another controller's gate holds this gang, so its pods keep Muster's gate too.
   - {apiVersion: v1, kind: Namespace, metadata: {name: tight}}
-  - {apiVersion: v1, kind: ResourceQuota, metadata: {name: one, namespace: tight}, spec: {scopes: [BestEffort], hard: {pods: 1}}}
   - apiVersion: batch.volcano.sh/v1alpha1
     kind: Job
     metadata: {name: half, namespace: tight}
+    spec:
+      tasks:
+        - name: worker
+          replicas: 2
+          template: {spec: {schedulingGates: [{name: example.com/hold}], containers: [{name: main, image: none}]}}
+  # This quota keeps a gang waiting.
+  - {apiVersion: v1, kind: Namespace, metadata: {name: full}}
+  - {apiVersion: v1, kind: ResourceQuota, metadata: {name: one, namespace: full}, spec: {hard: {pods: 1}}}
+  - apiVersion: batch.volcano.sh/v1alpha1
+    kind: Job
+    metadata: {name: waiting, namespace: full}
     spec: {tasks: [{name: worker, replicas: 2, template: *forever}]}
