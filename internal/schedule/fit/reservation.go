@@ -96,7 +96,10 @@ func (c *Cluster) Withhold(demands []Demand) {
 	for _, d := range demands {
 		s := c.newSearch(d)
 		selects := startCycle(selectorPlugin, d.Pod, nil).passes
-		all := NewShape(&corev1.Pod{}, Total([]Demand{d}))
+		// Labels, anti-affinity and host ports take room as well. Volumes can be on one node only.
+		standIn := *d.Pod
+		standIn.Spec.Volumes = nil
+		all := NewShape(&standIn, Total([]Demand{d}))
 		for _, n := range c.nodes {
 			if s.offered && n.capacity.covers(s.needs) && selects(n) {
 				c.add(all, n)
