@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/schedule/fit"
@@ -87,7 +88,7 @@ func (t *queueTree) queues() (drawn []*jobs.Queue) {
 func (t *queueTree) table(wide bool) table {
 	rows := table{{
 		"QUEUE", "STATE", "RUN/WAIT", "RESOURCE", "USED", "ENTITLED", "BORROWED", "LIMIT", "WAITING",
-		"GUARANTEE", "PRIORITY", "WEIGHT", "EVICT",
+		"GUARANTEE", "PRIORITY", "WEIGHT", "EVICT", "MIN-RUNTIME", "NAMESPACES",
 	}}
 	for _, b := range t.branches {
 		rows = append(rows, b.rows()...)
@@ -98,7 +99,7 @@ func (t *queueTree) table(wide bool) table {
 	if wide {
 		return rows
 	}
-	return rows.without("GUARANTEE", "PRIORITY", "WEIGHT", "EVICT")
+	return rows.without("GUARANTEE", "PRIORITY", "WEIGHT", "EVICT", "MIN-RUNTIME", "NAMESPACES")
 }
 
 func (b *branch) rules() queues.Rules {
@@ -110,7 +111,7 @@ func (b *branch) rules() queues.Rules {
 
 func (b *branch) rows() (rows table) {
 	before := []string{b.lead + b.Name, b.State, fmt.Sprintf("%d/%d", b.running, b.waiting)}
-	after := []string{fmt.Sprint(b.Priority), fmt.Sprint(b.Weight), allowedEvictions(b.rules())}
+	after := b.settings()
 	names := b.resources()
 	if len(names) == 0 {
 		names = []corev1.ResourceName{""}
@@ -126,7 +127,7 @@ func (b *branch) rows() (rows table) {
 		}
 		rows = append(rows, slices.Concat(before, cells, after))
 		before = []string{b.trail, blank, blank}
-		after = []string{blank, blank, blank}
+		after = slices.Repeat([]string{blank}, len(after))
 	}
 	return rows
 }
@@ -145,15 +146,18 @@ func (b *branch) resources() []corev1.ResourceName {
 	return work.Names()
 }
 
-func allowedEvictions(rules queues.Rules) string {
-	var allowed []string
-	if rules.AllowsReclaim && !rules.Unreclaimable {
-		allowed = append(allowed, "reclaim")
+// settings are the wide cells that hold for all resources, with what the queue inherits.
+func (b *branch) settings() []string {
+	rules := b.rules()
+	var minRuntime, namespaces string
+	if rules.MinRuntime > 0 {
+		minRuntime = duration.HumanDuration(rules.MinRuntime)
 	}
-	if rules.AllowsPreempt {
-		allowed = append(allowed, "preempt")
+	if rules.Namespaces != nil {
+		namespaces = rules.Namespaces.String()
 	}
-	return strings.Join(allowed, ",")
+	evict := jobs.EvictValue(rules.AllowsReclaim && !rules.Unreclaimable, rules.AllowsPreempt)
+	return []string{fmt.Sprint(b.Priority), fmt.Sprint(b.Weight), evict, minRuntime, namespaces}
 }
 
 // roomTable has CPU, memory and devices, and whatever else a queue shows.

@@ -47,6 +47,7 @@ func (e *examination) queues(ctx context.Context) error {
 	if guarantees {
 		e.guarantees(ctx)
 	}
+	e.slips(ctx, stored)
 	e.defaultQueues(ctx, tree)
 	if len(e.findings) == before {
 		e.found(OK, "all %d queues are served as written", len(stored))

@@ -108,6 +108,7 @@ func ReadOverview(ctx context.Context, api *restapi.API) (*Overview, error) {
 		return nil, err
 	}
 	o.fill(admission.SharingOf(seen, time.Now()), l)
+	addPodShields(o.Queues, objects[plan.Pods.Resource])
 	return o, nil
 }
 

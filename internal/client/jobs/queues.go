@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -40,6 +42,8 @@ type Queue struct {
 
 	// Node is nil for a queue that is missing.
 	Node *queues.Queue `json:"-"`
+	// Runners are the jobs that Running counts.
+	Runners []Runner `json:"-"`
 }
 
 // Waiter is a job that waits in a queue.
@@ -54,6 +58,8 @@ type Waiter struct {
 	Message   string      `json:"message"`
 	// Reserved is set on the job that no other may delay.
 	Reserved bool `json:"reserved,omitempty"`
+	// NeverEvicts is set by a preemptionPolicy of Never.
+	NeverEvicts bool `json:"-"`
 }
 
 // Reservation names the one that a reserved gang has, given the reason for which it waits.
@@ -80,7 +86,7 @@ func lineUp(tree *queues.Tree, l *lists) []*Queue {
 	standing := admission.PrioritiesOf(l.classes).StandingOf
 	slices.SortFunc(l.gangs, func(a, b *v1alpha1.Gang) int { return standing(a).Compare(standing(b)) })
 	for _, g := range l.gangs {
-		named(g.Spec.Queue).add(g, standing(g).Priority)
+		named(g.Spec.Queue).add(g, standing(g).Priority, l.classes)
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b *Queue) int { return cmp.Compare(a.Name, b.Name) })
 }
@@ -112,7 +118,7 @@ func (q *Queue) read(obj *scheduling.Queue) {
 }
 
 // add counts a placed gang against the queue, and puts any other at the end of its line.
-func (q *Queue) add(g *v1alpha1.Gang, priority int32) {
+func (q *Queue) add(g *v1alpha1.Gang, priority int32, classes []*schedulingv1.PriorityClass) {
 	job := metav1.GetControllerOf(g)
 	roster := gang.Parse(g)
 	if job == nil || !roster.Open() {
@@ -123,6 +129,14 @@ func (q *Queue) add(g *v1alpha1.Gang, priority int32) {
 		used.Add(roster.Allocated(), 1)
 		q.Used = used.List()
 		q.Running++
+		q.Runners = append(q.Runners, Runner{
+			Namespace: g.Namespace,
+			Job:       titleOf(job),
+			UID:       job.UID,
+			Priority:  priority,
+			Used:      roster.Allocated(),
+			Shield:    shieldOf(g, job),
+		})
 		return
 	}
 	q.Waiting = append(q.Waiting, Waiter{
@@ -135,6 +149,8 @@ func (q *Queue) add(g *v1alpha1.Gang, priority int32) {
 		Reason:    g.Status.Reason,
 		Message:   g.Status.Message,
 		Reserved:  g.Status.Reserved,
+
+		NeverEvicts: neverEvicts(g, classes),
 	})
 }
 
@@ -143,4 +159,16 @@ func titleOf(job *metav1.OwnerReference) string {
 		return kind.Title(job.Name)
 	}
 	return job.Name
+}
+
+// EvictValue is the value of muster.dev/evict that allows those causes, or "" for none.
+func EvictValue(reclaim, preempt bool) string {
+	var allowed []string
+	if reclaim {
+		allowed = append(allowed, "reclaim")
+	}
+	if preempt {
+		allowed = append(allowed, "preempt")
+	}
+	return strings.Join(allowed, ",")
 }

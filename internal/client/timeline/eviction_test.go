@@ -53,3 +53,17 @@ func TestAnEvictionIsMarkedOnItsVictimAndItsClaimant(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAnEvictedJobPausesWhileItHasNoPods(t *testing.T) {
+	var h historyBuilder
+	h.write(0, plan.VolcanoJobs.Resource, "train", "")
+	h.write(1, plan.Pods.Resource, "first", "status: {phase: Running}")
+	h.write(2, plan.Gangs.Resource, "gang", "status: {state: TakenBack, reason: Evicted}")
+	h.write(3, plan.Pods.Resource, "first", "status: {phase: Succeeded}")
+	h.write(4, plan.Pods.Resource, "second", "")
+	h.write(7, plan.Pods.Resource, "second", "status: {phase: Running}")
+	h.write(9, plan.VolcanoJobs.Resource, "train", "status: {state: {phase: Completed}}")
+	if diff := cmp.Diff([]pause{{From: 3, To: 7}}, from(&h.History).Jobs[0].Pauses); diff != "" {
+		t.Error(diff)
+	}
+}

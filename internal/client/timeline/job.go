@@ -18,9 +18,12 @@ import (
 // job is the bar of a job, which runs from when its first pod does.
 type job struct {
 	bar
+	Pauses []pause `json:"pauses,omitempty"`
 
-	index   int
-	retries int
+	// evictedAt has the times at which its whole gang was evicted.
+	evictedAt []seconds
+	index     int
+	retries   int
 	// gangs has the state of each of its Gangs, by name.
 	gangs map[string]v1alpha1.GangStatus
 }
@@ -85,7 +88,9 @@ func (t *timeline) observeGang(w *audit.Write) {
 	t.markEvictions(j, g, before.Evictions, at)
 	takenBack := g.Status.State == v1alpha1.GangTakenBack && before.State != v1alpha1.GangTakenBack
 	switch {
-	case takenBack && !gang.EvictedWhole(g.Status):
+	case takenBack && gang.EvictedWhole(g.Status):
+		j.evictedAt = append(j.evictedAt, at)
+	case takenBack:
 		j.mark(at, restart, "Gang taken back: %s", g.Status.Message)
 	case g.Status.PlacedAt != nil && before.PlacedAt == nil:
 		text := fmt.Sprintf("Gang of %d admitted from the queue %s", g.Spec.Size, g.Spec.Queue)

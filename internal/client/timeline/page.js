@@ -113,6 +113,12 @@ function drawBar(bar) {
   waiting.style.width = `${(bar.started - bar.created) * scale}px`;
   const drawn = element("button", bar === chosen ? "bar chosen" : "bar", waiting, element("span", neverRan ? "waiting" : bar.outcome));
   drawn.style.width = `${Math.max((bar.ended - bar.created) * scale, 3)}px`;
+  drawn.prepend(...(bar.pauses ?? []).map(({ from, to }) => {
+    const pause = element("span", "waiting pause");
+    pause.style.left = `${(from - bar.created) * scale}px`;
+    pause.style.width = `${(to - from) * scale}px`;
+    return pause;
+  }));
   drawn.title = `${bar.name}: ${bar.outcome}`;
   drawn.onclick = () => describe(bar);
   return placed(drawn, bar.created);
@@ -132,9 +138,10 @@ function drawMarks(marks) {
 const markLine = mark => `At ${duration(mark.at)}: ${mark.text}`;
 
 function describe(bar) {
+  const paused = (bar.pauses ?? []).reduce((sum, { from, to }) => sum + to - from, 0);
   show(bar, bar.name, [
     `Outcome: ${bar.outcome}`, data.jobs[bar.job] && `Job: ${data.jobs[bar.job].name}`, bar.node && `Node: ${bar.node}`,
-    `Created at ${duration(bar.created)}, waited ${duration(bar.started - bar.created)}, ran ${duration(bar.ended - bar.started)}`,
+    `Created at ${duration(bar.created)}, waited ${duration(bar.started - bar.created + paused)}, ran ${duration(bar.ended - bar.started - paused)}`,
     ...bar.facts ?? [], ...(bar.marks ?? []).map(markLine),
   ], bar.log);
 }

@@ -119,6 +119,7 @@ func from(h *audit.History) *timeline {
 	t.attach(h.Logs)
 	t.markTrial(h)
 	t.close(t.at(h.End.At))
+	t.addPauses()
 	return t
 }
 

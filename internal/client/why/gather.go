@@ -27,8 +27,8 @@ type Facts struct {
 	Job          jobs.Job
 	Pods         []*corev1.Pod
 	FailedWrites []FailedWrite
-	// Gang is the job's current Gang. Queues is set while that waits to be placed, with their shares if others may
-	// have borrowed its room.
+	// Gang is the job's current Gang. Queues is set while that waits to be placed, with their shares if those may
+	// be the cause.
 	Gang   *v1alpha1.Gang
 	Queues []*jobs.Queue
 	// Room is set if a pod or the gang waits for room.
@@ -100,7 +100,7 @@ func (f *Facts) readGang(ctx context.Context, client *submit.Client) error {
 
 // readShares costs a list of all pods, so it is done only where the shares may be the cause.
 func (f *Facts) readShares(ctx context.Context, client *submit.Client) error {
-	if !f.mayHaveLent() {
+	if !f.dependsOnShares() {
 		return nil
 	}
 	overview, err := jobs.ReadOverview(ctx, client.API)

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 )
@@ -62,10 +63,14 @@ func (e *explainer) minimum() fit.Amounts {
 	return needs
 }
 
-// excesses are where the minimum is more than all nodes have, or than a quota allows. A quota with scopes may not
-// apply to the gang's pods.
+// excesses are where the minimum is more than all nodes have, or than its queue or a quota allows. A quota with scopes
+// may not apply to the gang's pods.
 func (e *explainer) excesses() (found []misfit) {
 	needs := e.minimum()
+	var limit fit.Amounts
+	if own := jobs.FindQueue(e.Queues, e.Gang.Spec.Queue); own != nil {
+		limit = fit.AmountsOf(own.Share.Limit)
+	}
 	check := func(name corev1.ResourceName, most fit.Amounts, holder, advice string) {
 		if needs[name] > most[name] {
 			const tooMuch = "its minimum needs %s %s, and %s only %s in all"
@@ -76,6 +81,9 @@ func (e *explainer) excesses() (found []misfit) {
 	for _, name := range needs.Names() {
 		if e.Allocatable != nil {
 			check(name, e.Allocatable, "the nodes have", "ask for less, or add nodes")
+		}
+		if _, limited := limit[name]; limited {
+			check(name, limit, "the queue "+e.Gang.Spec.Queue+" may use", adviceForLimit)
 		}
 		for _, quota := range e.Quotas {
 			hard, limited := hardLimit(quota, name)

@@ -13,9 +13,6 @@ import (
 	"muster.dev/muster/internal/schedule/queues"
 )
 
-// shownBorrowers bounds the answer on a cluster of many teams.
-const shownBorrowers = 3
-
 // Disruption returns the words with which a pod was told that it is being stopped for another's sake, or "".
 func Disruption(pod *corev1.Pod) string {
 	condition := tracking.Condition(pod, corev1.DisruptionTarget)
@@ -38,39 +35,19 @@ func (e *explainer) explainSetback() {
 	}
 }
 
-// mayHaveLent reports whether the gang waits for room while the gangs of another queue run.
-func (f *Facts) mayHaveLent() bool {
-	runsOthers := func(q *jobs.Queue) bool { return q.Running > 0 && q.Name != f.Gang.Spec.Queue }
-	if !slices.ContainsFunc(f.Queues, runsOthers) {
-		return false
-	}
-	// Borrowers can also fill the capability of a parent.
-	reason := tracking.Reason(f.Gang.Status.Reason)
+// lacksRoom covers limits too, since others can also fill the capability of a queue or of its parent.
+func lacksRoom(reason tracking.Reason) bool {
 	return reason == tracking.NoRoom || reason == tracking.QueueLimit
 }
 
-// explainBorrowers names the queues that borrow what the gang is entitled to, and that nothing can be reclaimed from.
-func (e *explainer) explainBorrowers() {
-	own := jobs.FindQueue(e.Queues, e.Gang.Spec.Queue)
-	if own == nil || own.Node == nil || !e.mayHaveLent() {
-		return
+// dependsOnShares reports whether the gang waits at a limit, or for room while the gangs of another queue run.
+func (f *Facts) dependsOnShares() bool {
+	if len(f.Queues) == 0 {
+		return false
 	}
-	needs := e.minimum()
-	shown := 0
-	for _, other := range e.Queues {
-		if other == own || other.Running == 0 || other.Node == nil || shown == shownBorrowers {
-			continue
-		}
-		ours := e.branchOf(own, other)
-		theirs := e.branchOf(other, own)
-		lent := borrowedOf(theirs, needs)
-		shield, advice := shieldOf(theirs)
-		if lent != "" && shield != "" && entitled(ours, needs) {
-			shown++
-			e.because("the queue %s borrows %s, and %s", other.Name, lent, shield)
-			e.advise(advice)
-		}
-	}
+	runsOthers := func(q *jobs.Queue) bool { return q.Running > 0 && q.Name != f.Gang.Spec.Queue }
+	reason := tracking.Reason(f.Gang.Status.Reason)
+	return reason == tracking.QueueLimit || (reason == tracking.NoRoom && slices.ContainsFunc(f.Queues, runsOthers))
 }
 
 // branchOf returns a queue and its ancestors, up to but without the first that the other is in or below.
@@ -96,17 +73,26 @@ func borrowedOf(branch []*jobs.Queue, needs fit.Amounts) string {
 	return ""
 }
 
-// entitled reports whether every queue of a branch would stay within its entitlement.
-func entitled(branch []*jobs.Queue, needs fit.Amounts) bool {
+func entitlementOf(q *jobs.Queue) corev1.ResourceList { return q.Share.Entitlement }
+
+func limitOf(q *jobs.Queue) corev1.ResourceList { return q.Share.Limit }
+
+// firstAbove returns the first queue of a branch that more work would take above a bound, or nil.
+func firstAbove(
+	branch []*jobs.Queue,
+	needs fit.Amounts,
+	boundOf func(*jobs.Queue) corev1.ResourceList,
+) (*jobs.Queue, corev1.ResourceName) {
 	for _, q := range branch {
 		used := fit.AmountsOf(q.Share.Used)
-		for name, entitlement := range fit.AmountsOf(q.Share.Entitlement) {
-			if needs[name] > 0 && used[name]+needs[name] > entitlement {
-				return false
+		bound := fit.AmountsOf(boundOf(q))
+		for _, name := range bound.Names() {
+			if needs[name] > 0 && used[name]+needs[name] > bound[name] {
+				return q, name
 			}
 		}
 	}
-	return len(branch) > 0
+	return nil, ""
 }
 
 // shieldOf says what keeps the first queue of a branch from being reclaimed from, if its rules do.
@@ -119,5 +105,10 @@ func shieldOf(branch []*jobs.Queue) (shield, advice string) {
 	if len(branch) == 0 || branch[0].Node.AllowsReclaim {
 		return "", ""
 	}
-	return "does not allow reclaim", "have " + queues.EvictAnnotation + "=reclaim set on the queue " + branch[0].Name
+	return "does not allow reclaim", adviceToAllow(branch[0], true, branch[0].Node.AllowsPreempt)
+}
+
+// adviceToAllow gives the whole value, since a new annotation replaces what the queue has or inherits.
+func adviceToAllow(q *jobs.Queue, reclaim, preempt bool) string {
+	return "have " + queues.EvictAnnotation + "=" + jobs.EvictValue(reclaim, preempt) + " set on the queue " + q.Name
 }

@@ -89,8 +89,9 @@ func (e *explainer) explainGang() {
 		e.explainMisfits(oversized)
 		return
 	}
-	e.explainBorrowers()
-	e.advise(adviceOn(blocker))
+	e.explainHindrances(blocker)
+	// Only the job's status tells of a setback.
+	e.advise(cmp.Or(adviceToVictim(blocker.Reason, e.state.Blocker.Message), adviceOn(blocker)))
 }
 
 // explainPlaceInLine counts the line now. A Gang does not store its place, which changes whenever another starts.

@@ -2,6 +2,8 @@ package admission
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
@@ -34,6 +36,22 @@ func IgnoredFields(q *scheduling.Queue) (fields []IgnoredField) {
 	note("spec.guarantee", len(spec.Guarantee.Resource) > 0, wholeCluster)
 	note("spec.parent", spec.Parent != "", "the root is the top of the tree")
 	return fields
+}
+
+// UnknownAnnotations has a clause for each annotation of a queue that looks like Muster's, and is not.
+func UnknownAnnotations(q *scheduling.Queue) (clauses []string) {
+	if plan.Unreadable(q) != "" {
+		return nil
+	}
+	settings := []string{queues.EvictAnnotation, queues.MinRuntimeAnnotation, queues.NamespacesAnnotation}
+	known := append([]string{problemsAnnotation, commandAnnotation}, settings...)
+	for _, key := range slices.Sorted(maps.Keys(q.Annotations)) {
+		if strings.HasPrefix(key, "muster.dev/") && !slices.Contains(known, key) {
+			const format = "Muster does not know the annotation %s; a queue may have %s"
+			clauses = append(clauses, fmt.Sprintf(format, key, strings.Join(settings, ", ")))
+		}
+	}
+	return clauses
 }
 
 // ProblemsOf returns what is wrong with a queue, given its node in a tree.
