@@ -71,7 +71,7 @@ var ofJobsAndGangs = []defence{
 		},
 	}, scenario: "a new leader does not act on a stale list"},
 	{name: "seats that count as taken", removal: []edit{
-		{file: "internal/schedule/admission/survey.go", old: "if !occupied[i] {", new: "if false {"},
+		{file: "internal/schedule/admission/survey.go", old: "if !occupied[i] {", new: "if false && !occupied[i] {"},
 	}, scenario: "a dependsOn job with a slow first stage keeps its room"},
 	{name: "the wait for all pods of a stage", removal: []edit{
 		{

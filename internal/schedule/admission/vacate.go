@@ -17,7 +17,7 @@ func (p *gangPass) vacate(set *gang.Set, member int) {
 	for _, pod := range set.Pods[member] {
 		// No pin can be on its way to a pod whose stage is still gated.
 		if tracking.Gated(pod) && set.Ungated {
-			p.fences = append(p.fences, gang.Fence(plan.Pods.Resource, pod))
+			p.fences = append(p.fences, gang.FencePod(pod, p.Gang)...)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package gang
 import (
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -12,6 +13,8 @@ import (
 
 const (
 	fenceAnnotation = "muster.dev/fence"
+	// fencedForAnnotation names the version of its Gang that a pod's latest fence followed.
+	fencedForAnnotation = "muster.dev/fenced-for"
 	// leaderAnnotation names the leader that knows of every write which may still land on a Gang.
 	leaderAnnotation = "muster.dev/leader"
 )
@@ -19,6 +22,16 @@ const (
 // Fence changes nothing but an object's version. Every conditional write that is still on its way then conflicts.
 func Fence(resource *plan.Resource, obj plan.Object) plan.Effect {
 	return annotate(resource, obj, plan.Fields{fenceAnnotation: obj.GetResourceVersion()}).AsFence()
+}
+
+// FencePod rules out the pins that were decided before a Gang reached its version. Once is enough for each version,
+// so a write of the Gang that is refused again and again costs no further write of the pod.
+func FencePod(pod *corev1.Pod, g *v1alpha1.Gang) []plan.Effect {
+	if pod.Annotations[fencedForAnnotation] == g.ResourceVersion {
+		return nil
+	}
+	annotations := plan.Fields{fenceAnnotation: pod.ResourceVersion, fencedForAnnotation: g.ResourceVersion}
+	return []plan.Effect{annotate(plan.Pods.Resource, pod, annotations).AsFence()}
 }
 
 // Stamp is a fence that also claims a Gang for a leader.
