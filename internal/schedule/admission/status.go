@@ -44,7 +44,12 @@ func store(s plan.Snapshot, gangs []*parsedGang, f fencing, decision policy.Deci
 		return failed != nil && failed.Outcome == plan.Refused && givesRoom(&decision.Outcomes[i])
 	})
 	due := urgent
-	if p.Unhurried && !doubtful {
+	if doubtful {
+		due = slices.DeleteFunc(due, func(i int) bool {
+			keepsClaim := sameClaim(gangs[i].Status.Claim, claims.next[i])
+			return keepsClaim && !givesRoom(&decision.Outcomes[i]) && f.failures[gangs[i].request.Key] == nil
+		})
+	} else if p.Unhurried {
 		due = append(due, reworded...)
 	}
 	writes := slices.Concat(f.fences, claims.effects)
