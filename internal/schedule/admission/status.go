@@ -38,19 +38,20 @@ func store(s plan.Snapshot, gangs []*parsedGang, f fencing, decision policy.Deci
 			p.Unhurried = p.Unhurried && f.failures[g.request.Key] != nil
 		}
 	}
-	// A placement that was refused before will most likely be again, and the causes that count on it would flip back.
-	doubtful := slices.ContainsFunc(urgent, func(i int) bool {
-		failed := f.failures[gangs[i].request.Key]
-		return failed != nil && failed.Outcome == plan.Refused && givesRoom(&decision.Outcomes[i])
-	})
 	due := urgent
-	if doubtful {
+	if p.Unhurried {
+		due = append(due, reworded...)
+	}
+	// A write that was refused before will most likely be again, and the causes that count on it would flip back.
+	isRetry := func(i int) bool {
+		failed := f.failures[gangs[i].request.Key]
+		return failed != nil && failed.Outcome == plan.Refused && f.storage[i] == policy.Stored
+	}
+	if slices.ContainsFunc(due, isRetry) {
 		due = slices.DeleteFunc(due, func(i int) bool {
 			keepsClaim := sameClaim(gangs[i].Status.Claim, claims.next[i])
-			return keepsClaim && !givesRoom(&decision.Outcomes[i]) && f.failures[gangs[i].request.Key] == nil
+			return keepsClaim && !givesRoom(&decision.Outcomes[i]) && !isRetry(i)
 		})
-	} else if p.Unhurried {
-		due = append(due, reworded...)
 	}
 	writes := slices.Concat(f.fences, claims.effects)
 	for _, i := range due {
