@@ -8,7 +8,6 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
@@ -83,7 +82,7 @@ func onlyCounts(before, after plan.Object) bool {
 	a := before.(*scheduling.Queue)
 	b := after.(*scheduling.Queue)
 	sameState := a.UID == b.UID && queues.IsOpen(a) == queues.IsOpen(b)
-	return sameState && maps.Equal(a.Annotations, b.Annotations) && equality.Semantic.DeepEqual(a.Spec, b.Spec)
+	return sameState && sameRules(a, b)
 }
 
 // sameRoom is true for most updates of a pod, such as those of its conditions.

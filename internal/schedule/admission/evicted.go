@@ -42,11 +42,7 @@ func (p *gangPass) carryOutEvictions() {
 
 // vacateEvicted gives up all seats, so that a pod which will not stop keeps only its own room.
 func (p *gangPass) vacateEvicted() {
-	hadSeats := false
-	for _, set := range p.Sets {
-		hadSeats = hadSeats || len(set.Seats) > 0
-		p.vacateAll(set)
-	}
+	hadSeats := p.vacateGang()
 	if hadSeats {
 		p.result.Then(p.fences...)
 		p.result.Then(plan.Gangs.WriteStatus(p.Edited()))
@@ -86,7 +82,7 @@ func (p *gangPass) fenceVictims() {
 	for _, v := range p.Status.Claim.Victims {
 		g := plan.Gangs.Get(p.View, keyOf(v))
 		givenUp := slices.ContainsFunc(p.FailedEffects, func(failed plan.FailedEffect) bool {
-			return failed.Target.Key == keyOf(v) && p.Now.Sub(failed.Since) >= touchPatience
+			return failed.Target.Key == keyOf(v) && beyondTouch(&failed, p.Now)
 		})
 		if g != nil && g.UID == v.UID && mayBeAtNamedVersion(g, v) && !givenUp {
 			p.fences = append(p.fences, gang.Touch(g, p.Leader))

@@ -108,11 +108,7 @@ func (p *gangPass) finalize() {
 	if !slices.Contains(p.Gang.Finalizers, tracking.Finalizer) {
 		return
 	}
-	hadSeats := false
-	for _, set := range p.Sets {
-		hadSeats = hadSeats || len(set.Seats) > 0
-		p.vacateAll(set)
-	}
+	hadSeats := p.vacateGang()
 	p.fenceVictims()
 	p.result.Then(p.fences...)
 	finalizerStuck := slices.ContainsFunc(p.FailedEffects, func(failed plan.FailedEffect) bool {

@@ -28,6 +28,14 @@ func (p *gangPass) vacateAll(set *gang.Set) {
 	}
 }
 
+func (p *gangPass) vacateGang() (hadSeats bool) {
+	for _, set := range p.Sets {
+		hadSeats = hadSeats || len(set.Seats) > 0
+		p.vacateAll(set)
+	}
+	return hadSeats
+}
+
 // vacateUseless gives up the seats that the job no longer wants. It also gives up those without
 // an active pod whose nodes have gone, have changed, or have just refused a pod.
 func (p *gangPass) vacateUseless(set *gang.Set) {
