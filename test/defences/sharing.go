@@ -7,6 +7,34 @@ const (
 
 // ofEvictions are the rules that promise 9 rests on.
 var ofEvictions = []defence{
+	{name: "the end of a chain of evictions", removal: []edit{
+		{
+			file: "internal/schedule/policy/rights.go",
+			old:  "const longestChain = 3",
+			new:  "const longestChain = 1000",
+		},
+	}, scenario: "the third victim in a chain evicts nothing"},
+	{name: "the bar on a preemption that invites a reclaim", removal: []edit{
+		{
+			file: "internal/schedule/policy/search.go",
+			old:  "case d.invitesReclaim(c):",
+			new:  "case false:",
+		},
+	}, scenario: "a preemption borrows nothing that a waiting gang could reclaim"},
+	{name: "the capability of an ancestor", removal: []edit{
+		{
+			file: "internal/schedule/policy/limit.go",
+			old:  "listed && over.used+over.needed > capability",
+			new:  "listed && q == leaf && over.used+over.needed > capability",
+		},
+	}, scenario: "a child keeps to the capability of its parent"},
+	{name: "an idle guarantee", removal: []edit{
+		{
+			file: "internal/schedule/policy/limit.go",
+			old:  "if over.idle == 0 ||",
+			new:  "if true ||",
+		},
+	}, scenario: "an idle guarantee is kept from two gangs that each fit beside it"},
 	{name: "the claim before the eviction", removal: []edit{
 		{
 			file: inAdmission + "evict.go",
