@@ -42,7 +42,7 @@ func (o *Orphans) Decide(s plan.Snapshot) plan.Plan {
 func (o *Orphans) orphaned(pod *corev1.Pod) bool {
 	controller := metav1.GetControllerOfNoCopy(pod)
 	if controller == nil {
-		return Held(pod) || (Gated(pod) && Active(pod))
+		return Held(pod) || awaitsJob(pod)
 	}
 	// A gated pod of another controller is not deleted, since that controller would only create it again.
 	controlledByJob := slices.ContainsFunc(o.Jobs, func(r *plan.Resource) bool { return r.Owns(controller) })

@@ -95,10 +95,11 @@ func Disown(job metav1.Object, pod *corev1.Pod) plan.Effect {
 	}).IfUnchanged(pod)
 }
 
-// Abandon releases pods that no job will run. One that is gated could never start, and is deleted first.
+// Abandon releases pods that no job will run. One that is gated for its job could never start, and is deleted
+// first.
 func Abandon(pods ...*corev1.Pod) (effects []plan.Effect) {
 	for _, pod := range pods {
-		if Gated(pod) && Active(pod) {
+		if awaitsJob(pod) {
 			effects = append(effects, plan.Pods.Delete(pod).IfUnchanged(pod))
 		} else if Held(pod) {
 			effects = append(effects, Release(pod))

@@ -121,7 +121,7 @@ func lastExit(pod *corev1.Pod) time.Time {
 // conflicts with the kubelet.
 func Release(pod *corev1.Pod) plan.Effect {
 	metadata := plan.Fields{dropFinalizers: []string{Finalizer}}
-	if Ended(pod) {
+	if Ended(pod) && !InPodGroup(pod) {
 		// Field owners serve only server-side apply, which nobody uses on an ended pod.
 		metadata["managedFields"] = NoManagedFields
 	}
