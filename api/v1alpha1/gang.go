@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Gang is a job's request for room, and the answer. Only Muster writes Gangs.
@@ -67,6 +68,22 @@ type GangSpec struct {
 	// Pools is set if each pod takes a whole node, so that a shortage is best told in nodes.
 	// +optional
 	Pools *NodePools `json:"pools,omitempty"`
+	// Group is set for the gang of a PodGroup. It has no pod sets until the pods of its minimum exist.
+	// +optional
+	Group *GroupRequest `json:"group,omitempty"`
+}
+
+// GroupRequest is what a PodGroup wants beside seats.
+type GroupRequest struct {
+	// Owner is the controller of the PodGroup, if it has one.
+	// +optional
+	Owner types.UID `json:"owner,omitempty"`
+	// MinMember is that of the PodGroup, for as long as the gang has no pod sets.
+	// +optional
+	MinMember int32 `json:"minMember,omitempty"`
+	// Sums is the least that the gang counts as using, on whichever nodes. It never grows while the gang holds it.
+	// +optional
+	Sums corev1.ResourceList `json:"sums,omitempty"`
 }
 
 // NodeRefusal is the latest time that a node's kubelet, or the scheduler, turned one of a job's pods away.
@@ -125,6 +142,13 @@ type PodSet struct {
 	// Evictable is set if the job lets the set's pods be evicted. A gang goes whole only if all its sets do.
 	// +optional
 	Evictable bool `json:"evictable,omitempty"`
+	// Pods is for the gang of a PodGroup. It has the UID of each member's pod, by number, or "" if there is none.
+	// +optional
+	// +listType=atomic
+	Pods []types.UID `json:"pods,omitempty"`
+	// Subgroup ties sets together. Their members above the minimum get room together or not at all.
+	// +optional
+	Subgroup string `json:"subgroup,omitempty"`
 }
 
 // GangState is where a gang stands.
@@ -154,6 +178,12 @@ type GangStatus struct {
 	// ReservedRank orders the gangs that are reserved, the lowest first.
 	// +optional
 	ReservedRank int32 `json:"reservedRank,omitempty"`
+	// AdmittedAt is when the gang of a PodGroup was told to come with its pods, or was placed.
+	// +optional
+	AdmittedAt *metav1.Time `json:"admittedAt,omitempty"`
+	// HoldsSums is set while the sums of such a gang are kept for it, in its queue and in the cluster's totals.
+	// +optional
+	HoldsSums bool `json:"holdsSums,omitempty"`
 	// PlacedAt is when the required members got their room.
 	// +optional
 	PlacedAt *metav1.Time `json:"placedAt,omitempty"`

@@ -59,6 +59,8 @@ var (
 	Commands = Declare[bus.Command](bus.SchemeGroupVersion.WithKind("Command"), "commands").Custom(bus.AddToScheme)
 	Queues   = Declare[scheduling.Queue](scheduling.SchemeGroupVersion.WithKind("Queue"), "queues").
 			Custom(scheduling.AddToScheme).clusterScoped()
+	PodGroups = Declare[scheduling.PodGroup](scheduling.SchemeGroupVersion.WithKind("PodGroup"), "podgroups").
+			Custom(scheduling.AddToScheme)
 )
 
 func (t Typed[T]) clusterScoped() Typed[T] {

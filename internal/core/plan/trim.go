@@ -40,6 +40,7 @@ func trimPod(pod *corev1.Pod) {
 	if spec.NodeName == "" {
 		pod.Spec.NodeSelector = spec.NodeSelector
 		pod.Spec.Priority = spec.Priority
+		pod.Spec.SchedulerName = spec.SchedulerName
 		pod.Spec.Tolerations = spec.Tolerations
 		pod.Spec.TopologySpreadConstraints = spec.TopologySpreadConstraints
 	}

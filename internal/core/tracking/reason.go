@@ -89,6 +89,16 @@ const (
 	Preempted Reason = "Preempted"
 )
 
+// These reasons are about a PodGroup.
+const (
+	// AwaitsPods means that the group is admitted on sums, and that the pods of its minimum have yet to be made.
+	AwaitsPods Reason = "AwaitsPods"
+	// PodsMissing means that the group has fewer pods than its minimum.
+	PodsMissing Reason = "PodsMissing"
+	// NotGated means that a pod still names Volcano's scheduler, because no admission policy has gated it.
+	NotGated Reason = "NotGated"
+)
+
 // IsFailedEffect reports whether the reason is about a write that keeps failing.
 func (r Reason) IsFailedEffect() bool { return r == FailedCreate || r == FailedWrite || r == Conflict }
 
