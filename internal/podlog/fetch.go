@@ -3,6 +3,7 @@ package podlog
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,10 +28,20 @@ func Fetch(
 	options corev1.PodLogOptions,
 	deliver func(Line),
 ) error {
+	return stream(ctx, client, source, options, func(body io.Reader) error { return Split(body, source, deliver) })
+}
+
+func stream(
+	ctx context.Context,
+	client kubernetes.Interface,
+	source Source,
+	options corev1.PodLogOptions,
+	read func(body io.Reader) error,
+) error {
 	options.Container = source.Container
 	body, err := client.CoreV1().Pods(source.Namespace).GetLogs(source.Pod, &options).Stream(ctx)
 	if err == nil {
-		err = Split(body, source, deliver)
+		err = read(body)
 		_ = body.Close()
 	}
 	if err != nil {

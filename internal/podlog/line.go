@@ -29,19 +29,41 @@ type Line struct {
 	Text string
 }
 
+// ending is what ended a line.
+type ending int
+
+const (
+	lineBreak ending = iota
+	// tooLong means that the next line goes on with this one.
+	tooLong
+	// cutOff means that the input ended.
+	cutOff
+)
+
 // Split delivers the lines of r until it ends, also a last one without a line break.
 func Split(r io.Reader, source Source, deliver func(Line)) error {
+	return scan(r, func(text string, _ ending) { deliver(Line{Source: source, Text: text}) })
+}
+
+func scan(r io.Reader, visit func(text string, end ending)) error {
+	var end ending
 	scanner := bufio.NewScanner(r)
 	scanner.Buffer(nil, MaxLineLength+1)
 	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		advance, line, err := bufio.ScanLines(data, atEOF)
-		if advance == 0 && len(data) > MaxLineLength {
+		switch {
+		case advance > 0 && data[advance-1] == '\n':
+			end = lineBreak
+		case len(data) > MaxLineLength:
+			end = tooLong
 			return MaxLineLength, data[:MaxLineLength], nil
+		default:
+			end = cutOff
 		}
 		return advance, line, err
 	})
 	for scanner.Scan() {
-		deliver(Line{Source: source, Text: scanner.Text()})
+		visit(scanner.Text(), end)
 	}
 	return scanner.Err()
 }

@@ -41,6 +41,8 @@ func runScripts(t *testing.T, dir string) {
 			"until":    until,
 			"each":     each,
 			"plugin":   plugin,
+
+			"restarting-kubelet": restartingKubelet,
 		},
 	})
 }

@@ -23,6 +23,7 @@ func (f *Follower) Attach(ctx context.Context, found []jobs.Job) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.logs.tail = nil
 	for i, job := range f.jobs {
 		if job.Object == found[i].Unstructured {
 			// It was gone before the watch began.

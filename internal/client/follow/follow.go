@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/podlog"
 )
 
 // drainPatience bounds the wait for the output of pods, some of which may still be running.
@@ -58,9 +59,9 @@ func New(client *submit.Client, display *Display, options Options) *Follower {
 		options:  options,
 		jobEnded: make(chan struct{}, 1),
 		logs: logStreams{
-			started: map[containerRun]bool{},
-			tail:    options.Tail,
-			since:   time.Now().Truncate(time.Second),
+			containers: map[podlog.Source]*containerLog{},
+			started:    map[containerRun]bool{},
+			tail:       options.Tail,
 		},
 		watched: map[watchKey]bool{},
 		byUID:   map[types.UID]*Job{},
