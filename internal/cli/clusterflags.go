@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -32,11 +33,21 @@ func notEmpty(cmd *cobra.Command, flags ...string) error {
 	return nil
 }
 
-func (f *clusterFlags) load() (config *rest.Config, namespace string, err error) {
+func (f *clusterFlags) clientConfig() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.kubeconfig
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: f.context}
-	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+}
+
+// contextName is for flags that connect has taken. It returns "" within a pod that has no kubeconfig.
+func (f *clusterFlags) contextName() string {
+	raw, _ := f.clientConfig().RawConfig()
+	return cmp.Or(f.context, raw.CurrentContext)
+}
+
+func (f *clusterFlags) load() (config *rest.Config, namespace string, err error) {
+	kubeconfig := f.clientConfig()
 	config, err = kubeconfig.ClientConfig()
 	if err == nil {
 		namespace, _, err = kubeconfig.Namespace()

@@ -65,18 +65,34 @@ func (in *input) read(ctx context.Context, stdin io.Reader) error {
 }
 
 func (in *input) preflight(ctx context.Context, target preflight.Target, items []submit.Item) error {
+	warnings, err := in.check(ctx, target, items)
+	in.warn(warnings)
+	return err
+}
+
+// check refuses input that has obstacles, and returns the warnings about any other.
+func (in *input) check(ctx context.Context, target preflight.Target, items []submit.Item) ([]manifest.Obstacle, error) {
+	target.Namespace = in.namespace
 	findings, err := preflight.Run(ctx, target, items)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	hasJob := slices.ContainsFunc(items, func(item submit.Item) bool { return item.Kind != nil })
 	if len(in.obstacles)+len(findings.Obstacles) > 0 || !hasJob {
-		return in.refuse(findings.Obstacles)
+		return nil, in.refuse(findings.Obstacles)
 	}
-	for _, warning := range findings.Warnings {
-		in.notice("Warning: %s", warning)
+	return findings.Warnings, nil
+}
+
+func (in *input) warn(warnings []manifest.Obstacle) { in.list("Warning: ", warnings) }
+
+func (in *input) list(prefix string, obstacles []manifest.Obstacle) {
+	for _, obstacle := range obstacles[:min(len(obstacles), shownObstacles)] {
+		in.notice("%s%s", prefix, obstacle)
 	}
-	return nil
+	if len(obstacles) > shownObstacles {
+		in.notice("and %d more", len(obstacles)-shownObstacles)
+	}
 }
 
 // refuse lists the obstacles of reading and these further ones. With none at all, the input has no job.
@@ -85,12 +101,7 @@ func (in *input) refuse(further []manifest.Obstacle) error {
 	if len(obstacles) == 0 {
 		return usageError("the input has no job to run")
 	}
-	for _, obstacle := range obstacles[:min(len(obstacles), shownObstacles)] {
-		in.notice("%s", obstacle)
-	}
-	if len(obstacles) > shownObstacles {
-		in.notice("and %d more", len(obstacles)-shownObstacles)
-	}
+	in.list("", obstacles)
 	return usageError("nothing was started; obstacles: %d", len(obstacles))
 }
 

@@ -9,44 +9,98 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"muster.dev/muster/internal/client/follow"
+	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/client/preflight"
 	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/terminal"
 )
 
+type submitOptions struct {
+	input
+	target      clusterFlags
+	output      format
+	strict, yes bool
+}
+
 func newSubmitCommand() *cobra.Command {
-	var target clusterFlags
-	var in input
-	var output format
+	var o submitOptions
 	cmd := &cobra.Command{
 		Use:        "submit FILE...",
 		SuggestFor: []string{"apply", "create"},
 		Short:      "Check manifests, and hand their jobs to Muster on a cluster",
+		Long: `Submit checks all the input, says where it goes, and warns of what is likely to be a mistake.
+After a warning it asks on a terminal, and goes on elsewhere. It does not wait for the jobs.`,
 		Example: `  muster submit job.yaml
-  muster wait $(muster submit -o name job.yaml)`,
-		RunE: coded(func(cmd *cobra.Command, _ []string) error {
-			ctx := cmd.Context()
-			in.notice = follow.NewDisplay(io.Discard, cmd.ErrOrStderr(), "").Notice
-			if err := notEmpty(cmd, "namespace"); err != nil {
-				return err
-			}
-			if err := in.read(ctx, cmd.InOrStdin()); err != nil {
-				return err
-			}
-			client, namespace, err := target.connect(cmd)
-			if err != nil {
-				return err
-			}
-			items := submit.Prepare(in.objects, cmp.Or(in.namespace, namespace), true)
-			if err := in.preflight(ctx, preflight.Target{Client: client}, items); err != nil {
-				return err
-			}
-			return submitAndList(cmd, &submit.Submission{Client: client, Notice: in.notice}, items, &output)
-		}),
+  muster wait $(muster submit --strict -o name job.yaml)`,
+		RunE: coded(func(cmd *cobra.Command, _ []string) error { return o.run(cmd) }),
 	}
-	target.addTo(cmd)
-	in.addTo(cmd)
-	output.addTo(cmd, "json", "yaml", "name")
+	o.target.addTo(cmd)
+	o.input.addTo(cmd)
+	o.output.addTo(cmd, "json", "yaml", "name")
+	cmd.Flags().BoolVar(&o.strict, "strict", false, "after any warning, apply nothing and exit with code 2")
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask after a warning")
 	return cmd
+}
+
+func (o *submitOptions) run(cmd *cobra.Command) error {
+	ctx := cmd.Context()
+	o.notice = follow.NewDisplay(io.Discard, cmd.ErrOrStderr(), "").Notice
+	if err := notEmpty(cmd, "namespace"); err != nil {
+		return err
+	}
+	if err := o.read(ctx, cmd.InOrStdin()); err != nil {
+		return err
+	}
+	client, namespace, err := o.target.connect(cmd)
+	if err != nil {
+		return err
+	}
+	items := submit.Prepare(o.objects, cmp.Or(o.namespace, namespace), true)
+	// A wrong context would explain any obstacle, so it is named first. A program that reads the output may be
+	// reading standard error too.
+	if o.output.name == "" || terminal.Is(cmd.ErrOrStderr()) {
+		o.notice("%s", o.destination(client, items))
+	}
+	warnings, err := o.check(ctx, preflight.Target{Client: client}, items)
+	if err != nil {
+		return err
+	}
+	o.warn(warnings)
+	if err := o.consent(cmd, warnings); err != nil {
+		return err
+	}
+	return submitAndList(cmd, &submit.Submission{Client: client, Notice: o.notice}, items, &o.output)
+}
+
+// destination names the context, and the namespaces that the items go into.
+func (o *submitOptions) destination(client *submit.Client, items []submit.Item) string {
+	var namespaces []string
+	for _, item := range preflight.FirstInEachNamespace(client, items) {
+		namespaces = append(namespaces, item.Object.GetNamespace())
+	}
+	text := "Context " + cmp.Or(o.target.contextName(), "of this pod's own cluster")
+	switch len(namespaces) {
+	case 0:
+		return text
+	case 1:
+		return text + ", namespace " + namespaces[0]
+	default:
+		return text + ", namespaces " + strings.Join(namespaces, ", ")
+	}
+}
+
+// consent decides whether to go on in spite of the warnings. It asks only a person who can see them.
+func (o *submitOptions) consent(cmd *cobra.Command, warnings []manifest.Obstacle) error {
+	switch {
+	case len(warnings) == 0:
+		return nil
+	case o.strict:
+		return usageError("nothing was applied, because of --strict; warnings: %d", len(warnings))
+	case o.yes || !terminal.Is(cmd.InOrStdin()) || !terminal.Is(cmd.ErrOrStderr()):
+		return nil
+	default:
+		return confirm(cmd, "Submit anyway? [y/N]")
+	}
 }
 
 // submitAndList reports each item as soon as it is stored. With --output, it lists only the jobs.

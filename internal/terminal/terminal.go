@@ -51,3 +51,9 @@ func Size(w io.Writer) (columns, rows int, ok bool) {
 	columns, rows, err := term.GetSize(int(file.Fd()))
 	return columns, rows, err == nil
 }
+
+// Is reports whether a reader or a writer is a terminal.
+func Is(stream any) bool {
+	file, isFile := stream.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}

@@ -63,6 +63,7 @@ func TestInstallOperateUninstall(t *testing.T) {
 	c.run("", "muster install --image "+testImage+"-2")
 	c.run("", deployment+"{.metadata.generation},{..image}", "^2,"+testImage+"-2$")
 	c.refused("", "muster doctor", "no replica holds the lease")
+	c.refused("", "muster submit --strict testdata/install/lasting.yaml", "controller does not seem to run: no replica")
 	c.startAudit()
 	c.survivesFaults()
 	c.wantCleanAudit()

@@ -16,6 +16,8 @@ import (
 type Target struct {
 	Client *submit.Client
 	Local  bool
+	// Namespace is the one that the user has asked for by a flag, if any.
+	Namespace string
 	// Options and Host are those of a local cluster.
 	profile.Options
 	Host profile.HostView
@@ -42,6 +44,7 @@ type check struct {
 func Run(ctx context.Context, target Target, items []submit.Item) (Findings, error) {
 	c := &check{Target: target, items: items, refused: map[manifest.Obstacle]bool{}}
 	c.checkDuplicates()
+	c.checkCluster(ctx)
 	for _, item := range items {
 		if err := c.checkItem(ctx, item); err != nil {
 			return Findings{}, fmt.Errorf("check %s: %w", item.Source.Title(), err)
@@ -59,6 +62,7 @@ func (c *check) checkItem(ctx context.Context, item submit.Item) error {
 		return err
 	}
 	c.checkRules(item)
+	c.Warnings = append(c.Warnings, keyWarnings(item.Source)...)
 	for _, set := range jobs.PodSetsOf(item.Object) {
 		if err := c.checkReferences(ctx, item, set); err != nil {
 			return err

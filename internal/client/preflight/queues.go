@@ -3,14 +3,17 @@ package preflight
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/client/jobs"
+	"muster.dev/muster/internal/client/spelling"
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
@@ -31,10 +34,30 @@ func (c *check) checkQueues(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	after := queues.NewTree(c.queuesAfter(stored))
+	all := c.queuesAfter(stored)
+	after := queues.NewTree(all)
+	c.warnOfMissingQueues(all)
 	c.warnOfQueues(stored, after)
 	c.warnOfJobsInBadQueues(after)
 	return nil
+}
+
+// warnOfMissingQueues names only the first job or namespace that wants each.
+func (c *check) warnOfMissingQueues(all []*scheduling.Queue) {
+	// The controller makes these two.
+	known := sets.New(queues.Root, scheduling.DefaultQueue)
+	for _, queue := range all {
+		known.Insert(queue.Name)
+	}
+	warned := sets.New[string]()
+	for _, item := range c.items {
+		name := cmp.Or(jobs.QueueOf(item.Object), jobs.DefaultQueueOf(item.Object))
+		if name != "" && !known.Has(name) && !warned.Has(name) {
+			warned.Insert(name)
+			remedy := spelling.DidYouMean(name, sets.List(known)) + "Its jobs will wait until the queue is made."
+			c.warn(item.Obstacle("", fmt.Sprintf("there is no queue %q", name), remedy))
+		}
+	}
 }
 
 // warnOfQueues reports the problems of the input's queues, and those that they cause for the cluster's.

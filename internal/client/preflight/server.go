@@ -45,7 +45,7 @@ func (c *check) checkWithServer(ctx context.Context, item submit.Item) error {
 	err := c.dryRun(ctx, obj, metav1.FieldValidationStrict)
 	if err != nil && unknownField.MatchString(err.Error()) {
 		for _, match := range unknownField.FindAllStringSubmatch(err.Error(), -1) {
-			const remedy = "Check its spelling and indentation, or remove it."
+			remedy := fieldRemedy(obj.GroupVersionKind(), match[1])
 			c.refuse(item.Source.Obstacle(match[1], "unknown field", remedy))
 		}
 		// The strict check stops before validation.
