@@ -89,6 +89,7 @@ type Auditor struct {
 func New(lag time.Duration) *Auditor {
 	f := &findings{lag: lag}
 	g := newGangs(f)
+	groups := newPodGroups(g)
 	return &Auditor{
 		findings: f,
 		checkers: []checker{
@@ -96,7 +97,8 @@ func New(lag time.Duration) *Auditor {
 			newVolcanoJobs(f, g),
 			newLoadTests(f),
 			g,
-			newEvictions(g),
+			groups,
+			newEvictions(g, groups),
 			newGuards(f),
 			newOrphans(f),
 		},

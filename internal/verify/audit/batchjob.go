@@ -47,6 +47,8 @@ type jobLife struct {
 	takeBacks takeBacks
 	// costsNothing tells the pods that were stopped for an eviction.
 	costsNothing func(types.UID) bool
+	// recalledGuest tells the pods that their PodGroup's gang has given up.
+	recalledGuest func(*corev1.Pod) bool
 	// listed has the pods that were ever in uncountedTerminatedPods, with the write that put them there.
 	listed                   map[types.UID]*Write
 	completed, failedIndexes map[int]bool
@@ -86,14 +88,15 @@ func (b *batchJobs) observeJob(w *Write, job *batchv1.Job) {
 	manager := ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName)
 	if w.Change == Added && (manager == batchv1.JobControllerName || manager == "muster.dev/job-controller") {
 		b.jobs[job.UID] = &jobLife{
-			findings:     b.findings,
-			Job:          job,
-			byName:       map[string]*member{},
-			byUID:        map[types.UID]*member{},
-			byIndex:      map[int][]*member{},
-			takeBacks:    takeBacks{},
-			costsNothing: b.gangs.costsNothing,
-			listed:       map[types.UID]*Write{},
+			findings:      b.findings,
+			Job:           job,
+			byName:        map[string]*member{},
+			byUID:         map[types.UID]*member{},
+			byIndex:       map[int][]*member{},
+			takeBacks:     takeBacks{},
+			costsNothing:  b.gangs.costsNothing,
+			recalledGuest: b.gangs.recalledGuest,
+			listed:        map[types.UID]*Write{},
 		}
 		b.inOrder = append(b.inOrder, b.jobs[job.UID])
 	}

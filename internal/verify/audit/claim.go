@@ -26,6 +26,9 @@ func (g *gangs) claimants() []*gangLife {
 
 func keyOfVictim(v v1alpha1.Victim) plan.Key { return plan.Key{Namespace: v.Namespace, Name: v.Name} }
 
+// anySeat is in no list of members, so only what concerns a whole gang covers it.
+var anySeat seat
+
 // covers reports whether the members of a victim or of an eviction include a seat.
 func covers(lists map[string]string, s seat) bool {
 	return len(lists) == 0 || listHas(lists[s.set], s.member)
@@ -54,20 +57,25 @@ func (g *gangs) leaving() func(*gangLife, seat) bool {
 
 func (g *gangs) outlook() outlook {
 	o := outlook{nodes: map[string]quantities{}, queues: usage{}}
-	count := func(gang *gangLife, node string, amount quantities) {
-		o.nodes[node] = o.nodes[node].plus(amount)
-		o.queues.add(gang.Spec.Queue, amount)
-	}
 	leaving := g.leaving()
 	for _, gang := range g.current {
+		use := quantities{}
+		count := func(node string, amount quantities) {
+			o.nodes[node] = o.nodes[node].plus(amount)
+			use.add(amount)
+		}
 		for s, node := range gang.seats {
 			if !leaving(gang, s) {
-				count(gang, node, gang.seatSize(s))
+				count(node, gang.seatSize(s))
 			}
 		}
 		for node, amount := range gang.claimed() {
-			count(gang, node, amount)
+			count(node, amount)
 		}
+		if !leaving(gang, anySeat) {
+			use = use.atLeast(gang.sums())
+		}
+		o.queues.add(gang.Spec.Queue, use)
 	}
 	for _, pod := range g.live {
 		key, s := seatOf(pod.Pod)
@@ -174,13 +182,14 @@ func (g *gangs) foreignKnownTo(w *Write, node string) quantities {
 	return sum
 }
 
-// checkBesideClaims checks new seats, which are summed by node. It allows for no lag, since admission stores both.
-func (g *gangs) checkBesideClaims(gang *gangLife, added map[string]quantities) {
+// checkBesideClaims checks new seats, which are summed by node, and what a gang's use has grown by. It allows for no
+// lag, since admission stores all of that.
+func (g *gangs) checkBesideClaims(gang *gangLife, added map[string]quantities, grown quantities) {
 	if len(g.claiming) == 0 {
 		return
 	}
 	future := g.outlook()
-	over := g.overCapability(gang.last, gang.Spec.Queue, future.queues, sumOf(added))
+	over := g.overCapability(gang.last, gang.Spec.Queue, future.queues, grown)
 	for _, claimant := range g.claimants() {
 		report := g.about(claimant.last, gang.last)
 		claimed := claimant.claimed()

@@ -16,6 +16,7 @@ import (
 // evictions checks promise 9. It must see each write after the gangs have.
 type evictions struct {
 	*gangs
+	groups  *podGroups
 	classes revisions[priorityClasses]
 	// jobs has what each job of any kind says about evictions.
 	jobs map[types.UID]*revisions[jobTerms]
@@ -24,9 +25,10 @@ type evictions struct {
 	steady      steadySpell
 }
 
-func newEvictions(g *gangs) *evictions {
+func newEvictions(g *gangs, groups *podGroups) *evictions {
 	return &evictions{
 		gangs:       g,
+		groups:      groups,
 		classes:     startingAt(priorityClasses{}),
 		jobs:        map[types.UID]*revisions[jobTerms]{},
 		failedMarks: map[types.UID]*Write{},

@@ -45,6 +45,9 @@ func (e *evictions) observeDemand(w *Write) {
 }
 
 func (e *evictions) changesDemand(w *Write) bool {
+	if e.groups.demandChange == w {
+		return true
+	}
 	switch obj := w.Object.(type) {
 	case *corev1.Pod:
 		pod := e.pods[obj.UID]

@@ -39,6 +39,22 @@ func (e *evictions) notePodsOf(gang *gangLife, entry v1alpha1.Eviction) {
 	}
 }
 
+// noteLatePin makes a victim of a guest whose pin has landed after the eviction of its member. Had it stayed gated, it
+// would have been none.
+func (e *evictions) noteLatePin(pod *gangPod) {
+	key, s := seatOf(pod.Pod)
+	gang := e.current[key]
+	if gang == nil || !isGuest(pod.Pod) || pod.before == nil || !gated(pod.before) {
+		return
+	}
+	if slices.ContainsFunc(
+		gang.Status.Evictions,
+		func(v v1alpha1.Eviction) bool { return !v.Done && covers(v.Members, s) },
+	) {
+		pod.eviction = gang.last
+	}
+}
+
 // hasMark tells Muster's DisruptionTarget from those of the scheduler and of drains.
 func hasMark(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
@@ -57,6 +73,7 @@ func (e *evictions) observeVictimsPod(pod *gangPod) {
 	} else if pod.shielded == nil {
 		pod.shielded = w
 	}
+	e.noteLatePin(pod)
 	// The eviction of a pod that is older than the history may be so too.
 	if pod.first.Change == Listed && pod.eviction == nil {
 		return
@@ -128,7 +145,7 @@ func (g *gangs) costsNothing(uid types.UID) bool {
 func (e *evictions) checkPodsAtRest() {
 	for _, uid := range slices.Sorted(maps.Keys(e.live)) {
 		pod := e.live[uid]
-		if pod.active() && markedAsVictim(pod.Pod) && controllerUID(pod) != "" {
+		if pod.active() && markedAsVictim(pod.Pod) && controllerUID(pod) != "" && !isGuest(pod.Pod) {
 			e.about(pod.eviction, pod.last)(ItSettles, "pod %s was evicted, and keeps running", pod.Name)
 		}
 	}

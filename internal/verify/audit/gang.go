@@ -27,6 +27,8 @@ type gangs struct {
 
 	// claiming are the current gangs that have a claim.
 	claiming map[plan.Key]*gangLife
+	// takenBack has the write that took each gang back, also once it is gone.
+	takenBack map[plan.Key]*Write
 
 	nodes                  map[string]*corev1.Node
 	allocatable            limits
@@ -44,14 +46,17 @@ type gangs struct {
 
 type gangLife struct {
 	*v1alpha1.Gang
-	// specified is the write of the current spec, and deletion may be nil.
-	last, specified, deletion *Write
+	// specified is the write of the current spec, and start the first that let pods be ungated. start and deletion
+	// may be nil.
+	first, last, specified, start, deletion *Write
 	// before is the status before the last write.
 	before v1alpha1.GangStatus
 	terms  *revisions[gangTerms]
 	// seats has each member's node, and placements the write that gave it.
 	seats      map[seat]string
 	placements map[seat]*Write
+	// everSeated has the guests that have had a seat.
+	everSeated map[types.UID]bool
 }
 
 type seat struct {
@@ -65,6 +70,8 @@ type gangPod struct {
 	stopped *Write
 	// bound is the first write that showed it on a node, and shielded that since which it may not be evicted.
 	bound, shielded *Write
+	// pin is the first write that showed it with a seat and no gate.
+	pin *Write
 	// eviction is the write of its Gang that evicted it, and mark the first that showed Muster's DisruptionTarget.
 	eviction, mark                *Write
 	stoppedAsVictim, endedUnaware bool
@@ -91,6 +98,7 @@ func newGangs(f *findings) *gangs {
 		namespaces:  labelled{},
 		trees:       startingAt(queueTree{}),
 		claiming:    map[plan.Key]*gangLife{},
+		takenBack:   map[plan.Key]*Write{},
 		arrivals:    map[string]*Write{},
 		nodeChanges: map[string]*Write{},
 		storage:     newStorage(),
@@ -104,6 +112,9 @@ func gated(pod *corev1.Pod) bool {
 }
 
 func seatOf(pod *corev1.Pod) (gang plan.Key, s seat) {
+	if isGuest(pod) && gated(pod) {
+		return gang, s
+	}
 	if parts := strings.Split(pod.Annotations["muster.dev/seat"], "/"); len(parts) == 3 {
 		s.member, _ = strconv.Atoi(parts[2])
 		gang = plan.Key{Namespace: pod.Namespace, Name: parts[0]}
@@ -160,11 +171,12 @@ func (g *gangs) observePod(w *Write, obj *corev1.Pod) {
 	if pod == nil {
 		pod = &gangPod{}
 		g.pods[obj.UID] = pod
-		if at := (gangSeat{gang: key, seat: s}); !foreign {
-			g.bySeat[at] = append(g.bySeat[at], pod)
-		}
 	}
 	before := pod.Pod
+	// A guest names its seat only from its pin on.
+	if at := (gangSeat{gang: key, seat: s}); !foreign && (before == nil || (isGuest(obj) && gated(before))) {
+		g.bySeat[at] = append(g.bySeat[at], pod)
+	}
 	pod.advance(w)
 	if pod.stopped == nil && !pod.active() {
 		pod.stopped = w
@@ -188,6 +200,9 @@ func (g *gangs) observePod(w *Write, obj *corev1.Pod) {
 			g.arrivals[node] = w
 		}
 		return
+	}
+	if pod.pin == nil && !gated(obj) {
+		pod.pin = w
 	}
 	if !gated(obj) && (w.Change == Added || (before != nil && gated(before))) {
 		g.checkUngate(pod)
@@ -239,9 +254,14 @@ func (l *gangLife) seatSize(s seat) quantities { return quantitiesOf(l.status(s.
 
 // follow carries over what earlier writes have shown. before is nil for a new Gang.
 func (l *gangLife) follow(before *gangLife) {
+	l.first = l.last
 	l.specified = l.last
 	l.terms = &revisions[gangTerms]{}
+	l.everSeated = map[types.UID]bool{}
 	if before != nil {
+		l.first = before.first
+		l.start = before.start
+		l.everSeated = before.everSeated
 		l.before = before.Status
 		l.terms = before.terms
 		l.deletion = before.deletion
@@ -251,6 +271,13 @@ func (l *gangLife) follow(before *gangLife) {
 	}
 	if l.deletion == nil && l.DeletionTimestamp != nil {
 		l.deletion = l.last
+	}
+	if l.start == nil &&
+		slices.ContainsFunc(l.Status.PodSets, func(s v1alpha1.PodSetStatus) bool { return s.Released }) {
+		l.start = l.last
+	}
+	for s := range l.seats {
+		l.everSeated[l.guestOn(s)] = true
 	}
 	l.terms.replace(gangTerms{queue: l.Spec.Queue, class: l.Spec.PriorityClassName}, l.last.At, same)
 }
@@ -288,16 +315,21 @@ func (g *gangs) observeGang(w *Write, obj *v1alpha1.Gang) {
 	if obj.Status.Claim != nil {
 		g.claiming[key] = gang
 	}
+	if obj.Status.State == v1alpha1.GangTakenBack && g.takenBack[key] == nil {
+		g.takenBack[key] = w
+	}
 	if before == nil {
 		return
 	}
-	if len(gang.seats) < len(before.seats) || (obj.Status.Claim == nil && before.Status.Claim != nil) {
+	lostClaim := obj.Status.Claim == nil && before.Status.Claim != nil
+	if len(gang.seats) < len(before.seats) || lostClaim || before.sums().above(gang.sums()) != "" {
 		g.useFell = w
 	}
-	if obj.Status.PlacedAt != nil && before.Status.PlacedAt == nil {
+	justPlaced := obj.Status.PlacedAt != nil && before.Status.PlacedAt == nil
+	if justPlaced || (obj.Status.HoldsSums && !before.Status.HoldsSums) {
 		g.checkAdmitted(gang)
 	}
-	g.checkNewSeats(gang)
+	g.checkNewRoom(gang, before)
 	g.observeClaim(gang, before)
 	for _, set := range obj.Spec.PodSets {
 		if gang.status(set.Name).Released && !before.status(set.Name).Released {
@@ -313,7 +345,7 @@ func (g *gangs) observeGang(w *Write, obj *v1alpha1.Gang) {
 
 // activePods returns a member's pods that exist now, or whose end the Gang's last writer cannot have seen.
 func (g *gangs) activePods(gang *gangLife, s seat) []*gangPod {
-	return those(g.bySeat[gangSeat{gang: plan.KeyOf(gang), seat: s}], func(pod *gangPod) bool {
+	return those(g.podsOn(gang, s), func(pod *gangPod) bool {
 		return pod.stopped == nil || g.unseenBy(gang.last, pod.stopped)
 	})
 }

@@ -82,7 +82,7 @@ func (g *gangs) heldByOthers(gang *gangLife) (held bool) {
 	for _, set := range gang.Spec.PodSets {
 		for _, member := range members(set.Required) {
 			s := seat{set: set.Name, member: member}
-			pods := those(g.bySeat[gangSeat{gang: plan.KeyOf(gang), seat: s}], (*gangPod).active)
+			pods := those(g.podsOn(gang, s), (*gangPod).active)
 			if gang.seats[s] == "" && len(pods) == 0 {
 				return false
 			}

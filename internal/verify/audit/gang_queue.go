@@ -92,12 +92,11 @@ func (u usage) below(t queueTree, ancestor string) quantities {
 	return sum
 }
 
+// seated sums the seats, and the sums that are held beyond them.
 func (g *gangs) seated() usage {
 	used := usage{}
 	for _, gang := range g.current {
-		for s := range gang.seats {
-			used.add(gang.Spec.Queue, gang.seatSize(s))
-		}
+		used.add(gang.Spec.Queue, gang.use())
 	}
 	return used
 }

@@ -60,14 +60,19 @@ func claimedNode(pod *corev1.Pod) string {
 	return cmp.Or(pod.Spec.NodeName, pod.Status.NominatedNodeName)
 }
 
-func (g *gangs) checkNewSeats(gang *gangLife) {
+func (g *gangs) checkNewRoom(gang, before *gangLife) {
 	added := map[string]quantities{}
 	for s, node := range gang.seats {
 		if gang.placements[s] == gang.last {
 			added[node] = added[node].plus(gang.seatSize(s))
 		}
 	}
-	if len(added) == 0 {
+	// Seats within the sums that a gang holds add nothing to its use.
+	grown := sumOf(added)
+	if gang.Spec.Group != nil {
+		grown = gang.use().beyond(before.use())
+	}
+	if len(added)+len(grown) == 0 {
 		return
 	}
 	promised, evidence := g.promised(func(node string) bool { return added[node] != nil })
@@ -75,9 +80,10 @@ func (g *gangs) checkNewSeats(gang *gangLife) {
 		g.checkPromised(gang.last, node, promised[node], evidence[node])
 		g.checkNodeGroup(gang, node)
 	}
-	g.checkCapability(gang, sumOf(added))
-	g.checkGuarantees(gang, sumOf(added))
-	g.checkBesideClaims(gang, added)
+	g.checkTotals(gang, grown)
+	g.checkCapability(gang, grown)
+	g.checkGuarantees(gang, grown)
+	g.checkBesideClaims(gang, added, grown)
 }
 
 // mostOffered is the most that the sender of a write may have seen a node offer.

@@ -79,7 +79,7 @@ func (g *gangs) checkWaiting(gang *gangLife, all []*gangLife) {
 // plainlyFits is a naive admission, which knows only gangs of like pods without constraints.
 func (g *gangs) plainlyFits(gang *gangLife) bool {
 	needs := plainNeeds(gang.Gang)
-	if needs == nil {
+	if needs == nil && len(gang.Spec.PodSets) > 0 {
 		return false
 	}
 	used, _ := g.promised(func(string) bool { return true })
@@ -96,17 +96,34 @@ func (g *gangs) plainlyFits(gang *gangLife) bool {
 		}
 	}
 	missing := gang.Spec.Minimum
+	free := quantities{}
 	for name, node := range g.nodes {
 		if node.Spec.Unschedulable || len(node.Spec.Taints) > 0 ||
 			!g.trees.current().mayUse(gang.Spec.Queue, node.Labels) {
 			continue
 		}
 		offered := quantitiesOf(node.Status.Allocatable)
+		free.add(offered.beyond(used[name]))
 		for sum := used[name].plus(needs); missing > 0 && sum.above(offered) == ""; sum = sum.plus(needs) {
 			missing--
 		}
 	}
-	return missing == 0
+	return missing == 0 && g.sumsFit(gang, needs, free)
+}
+
+// sumsFit reports whether what is free on all nodes has room for a gang beside the sums of others. It takes the sums of
+// each claimant as held.
+func (g *gangs) sumsFit(gang *gangLife, needs, free quantities) bool {
+	wanted := quantities{}
+	for range gang.Spec.Minimum {
+		wanted.add(needs)
+	}
+	kept := g.floating().plus(nil)
+	for _, claimant := range g.claiming {
+		kept.add(claimant.wantedSums())
+	}
+	wanted = wanted.atLeast(gang.wantedSums())
+	return wanted.plus(kept).of(wanted).above(free) == ""
 }
 
 // plainNeeds returns what each pod of a gang requests, or nil if the pods differ or have constraints.

@@ -22,6 +22,7 @@ var Resources = []*plan.Resource{
 	plan.PriorityClasses.Resource,
 	plan.Claims.Resource,
 	plan.StorageClasses.Resource,
+	plan.PodGroups.Resource,
 }
 
 // History is what happened on an API server.

@@ -68,12 +68,38 @@ var shorthands = map[string]string{
 	"mounting": `create Pod/$1 {metadata: {ownerReferences: [$owner], annotations: {muster.dev/seat: $2/w/0}},
 		spec: {nodeName: null, schedulingGates: [{name: muster.dev/gang}],
 		volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]}}`,
+	// gang-of NAME POD is the Gang of a PodGroup, with one guest of one CPU. pin-guest POD NODE ungates that of g.
+	"gang-of": `create Gang/$1 {metadata: {ownerReferences: [$owner]}, spec: {queue: q, size: 1, minimum: 1, group: {},
+		podSets: [{name: w, members: "0", required: "0", pods: [$guest],
+		template: {spec: {containers: [{name: main, resources: {requests: {cpu: 1}}}]}}}]}}`,
+	"pin-guest": `patch Pod/$1 {metadata: {annotations: {muster.dev/seat: g/w/0}}, spec: {schedulingGates: null,
+		affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
+		{matchFields: [{key: metadata.name, operator: In, values: [$2]}]}]}}}}}`,
+	// sums NAME CPUS is the Gang of a PodGroup that has no pods, and hold GANG admits it.
+	"sums":    `create Gang/$1 {metadata: {ownerReferences: [$owner]}, spec: {queue: q, group: {sums: {cpu: $2}}}}`,
+	"hold":    `patch-status Gang/$1 {admittedAt: "2030-01-01T00:00:00Z", holdsSums: true}`,
 	"adopt":   `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
 	"release": `patch Pod/$1 {metadata: {finalizers: null}}`,
 }
 
-// contest is what the line of that name stands for. The pod p will do for a Job as well as for a Volcano Job.
-var contest = script.ParseAll(`
+// preludes are lines that stand for several.
+var preludes = map[string]string{
+	"contest": contest,
+	"seated-guest": `
+node n1 1
+user group a 1
+user guest p group=a
+gang-of g p
+place g n1`,
+	"running-guest": `
+seated-guest
+open g n1
+pin-guest p n1
+user edit Pod/p {nodeName: n1}`,
+}
+
+// The pod p of a contest will do for a Job as well as for a Volcano Job.
+const contest = `
 node n1 1
 user queue top evict=reclaim,preempt
 user queue q {parent: top}
@@ -87,7 +113,7 @@ pin p n1
 user edit Pod/p {nodeName: n1}
 gang h {spec: {queue: r}}
 wait 1m
-`)
+`
 
 // player makes a history from a script in which it plays the controller too.
 type player struct {
@@ -119,13 +145,15 @@ func play(t *testing.T, lines []script.Line) *audit.History {
 func (p *player) do(lines []script.Line) {
 	for _, line := range lines {
 		p.now = p.now.Add(time.Millisecond)
+		if prelude, is := preludes[line.Command]; is {
+			p.do(script.ParseAll(prelude))
+			continue
+		}
 		switch line.Command {
 		case "wait":
 			d, err := time.ParseDuration(line.Word(0))
 			p.check(err)
 			p.now = p.now.Add(d)
-		case "contest":
-			p.do(contest)
 		case "send":
 			p.sent = p.now
 		case "forge":
@@ -186,6 +214,9 @@ func (p *player) expand(line script.Line) script.Line {
 	}
 	if victim := p.stage.Get(plan.Gangs.Resource, line.Word(2)); victim != nil {
 		words["victim"] = string(victim.GetUID())
+	}
+	if guest := p.stage.Get(plan.Pods.Resource, line.Word(1)); guest != nil {
+		words["guest"] = string(guest.GetUID())
 	}
 	whole := script.Parse(os.Expand(shorthand, func(name string) string { return words[name] }))
 	if line.Body != "" {

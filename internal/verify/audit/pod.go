@@ -12,6 +12,8 @@ import (
 // podLife is what the history has shown of a pod so far.
 type podLife struct {
 	*corev1.Pod
+	// before is the pod before the last write, or nil.
+	before      *corev1.Pod
 	first, last *Write
 	// ownEnd is the write that showed it ended while no one had deleted it.
 	ownEnd                    *Write
@@ -19,6 +21,7 @@ type podLife struct {
 }
 
 func (p *podLife) advance(w *Write) {
+	p.before = p.Pod
 	p.Pod = w.Object.(*corev1.Pod)
 	p.last = w
 	if p.first == nil {

@@ -57,6 +57,17 @@ func (q quantities) plus(other quantities) quantities {
 	return sum
 }
 
+// beyond returns the amounts by which it exceeds another.
+func (q quantities) beyond(other quantities) quantities {
+	more := quantities{}
+	for name, amount := range q {
+		if amount > other[name]*rounding {
+			more[name] = amount - other[name]
+		}
+	}
+	return more
+}
+
 // of returns the amounts of only those resources that the other has some of.
 func (q quantities) of(other quantities) quantities {
 	some := quantities{}

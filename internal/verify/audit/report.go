@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/api/v1alpha1"
@@ -94,6 +96,8 @@ func (w *Write) String() string {
 		facts = append(facts, fmt.Sprintf("%s (%s)", s.State.Phase, s.State.Reason), counts)
 	case *grpcv1.LoadTest:
 		facts = append(facts, fmt.Sprintf("%s (%s)", obj.Status.State, obj.Status.Message))
+	case *scheduling.PodGroup:
+		facts = append(facts, fmt.Sprintf("%s, minimum %d", cmp.Or(obj.Status.Phase, "no phase"), obj.Spec.MinMember))
 	case *v1alpha1.Gang:
 		facts = append(facts, fmt.Sprintf("%s (%s)", obj.Status.State, obj.Status.Reason))
 		facts = append(facts, gangFacts(obj.Status)...)
@@ -105,6 +109,9 @@ func (w *Write) String() string {
 }
 
 func gangFacts(status v1alpha1.GangStatus) (facts []string) {
+	if status.HoldsSums {
+		facts = append(facts, "holds its sums")
+	}
 	for _, set := range status.PodSets {
 		facts = append(facts, fmt.Sprintf("%s on %.100s, ungated %t", set.Name, fmt.Sprint(set.Seats), set.Released))
 	}
