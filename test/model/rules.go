@@ -45,12 +45,14 @@ var metadataPath = field.NewPath("metadata")
 
 // createPlain validates only metadata. Validating pods in full would take most of a simulation's time.
 func createPlain(resource *plan.Resource, obj plan.Object) error {
-	if status := part(obj, "Status"); status.IsValid() && resource != plan.Nodes.Resource {
+	keepsStatus := resource == plan.Nodes.Resource || !hasStatusSubresource(resource)
+	if status := part(obj, "Status"); status.IsValid() && !keepsStatus {
 		status.SetZero()
 	}
 	if pod, isPod := obj.(*corev1.Pod); isPod {
 		pod.Generation = 1
 		pod.Status.Phase = corev1.PodPending
+		gateVolcanoPod(pod)
 	} else if isCustom(resource) || resource == plan.Budgets.Resource {
 		obj.SetGeneration(1)
 	}
@@ -89,6 +91,14 @@ func updatePlain(resource *plan.Resource, subresource engine.Subresource, obj, o
 		obj.SetDeletionGracePeriodSeconds(old.GetDeletionGracePeriodSeconds())
 	}
 	switch {
+	case !hasStatusSubresource(resource):
+		if subresource != engine.Whole {
+			return notFound(resource.Ref(obj))
+		}
+		if specChanged(obj, old) ||
+			!reflect.DeepEqual(part(obj, "Status").Interface(), part(old, "Status").Interface()) {
+			obj.SetGeneration(old.GetGeneration() + 1)
+		}
 	case subresource == engine.Whole:
 		keep("Status")
 		if old.GetGeneration() > 0 && specChanged(obj, old) {

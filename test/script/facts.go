@@ -88,6 +88,9 @@ func (s *Stage) Facts(name string) Facts {
 	case *volcano.Job:
 		facts.describeVolcanoJob(obj)
 	}
+	if group := s.groupOf(name); group != nil && facts["state"] == "gone" {
+		facts.describeGroup(group)
+	}
 	facts.describeGangs(s, name)
 	facts.countPods(s.PodsOf(name))
 	facts.describeRoom(s.PodsOf(name))
@@ -193,6 +196,7 @@ func (f Facts) describePod(pod *corev1.Pod) {
 	f["finalizers"] = strings.Join(pod.Finalizers, ",")
 	f["generate-name"] = pod.GenerateName
 	f.set("held", held(pod))
+	f.set("gated", len(pod.Spec.SchedulingGates) > 0)
 	f.set("managed-fields", len(pod.ManagedFields) > 0)
 	f.set("deleted", pod.DeletionTimestamp != nil)
 	f.set("grace", ptr.Deref(pod.DeletionGracePeriodSeconds, 0))

@@ -128,6 +128,9 @@ func (f Facts) describeVolcanoJob(job *volcano.Job) {
 }
 
 func (s *Stage) gangsOf(job string) []*v1alpha1.Gang {
+	if group := s.groupOf(job); group != nil {
+		job = group.Name
+	}
 	return slices.DeleteFunc(All(s, plan.Gangs), func(g *v1alpha1.Gang) bool {
 		owner := metav1.GetControllerOfNoCopy(g)
 		return owner == nil || owner.Name != job
@@ -137,8 +140,13 @@ func (s *Stage) gangsOf(job string) []*v1alpha1.Gang {
 func (f Facts) describeGangs(s *Stage, job string) {
 	f["gang"] = ""
 	f["claim"] = ""
+	f["sums"] = "0"
 	for _, g := range s.gangsOf(job) {
 		f.add("gang", string(g.Status.State))
 		f.describeClaim(g.Status.Claim)
+		f["gang-reason"] = g.Status.Reason
+		if g.Status.HoldsSums && g.Spec.Group != nil {
+			f.set("sums", g.Spec.Group.Sums.Cpu())
+		}
 	}
 }

@@ -27,7 +27,7 @@ func (s *Stage) report(ctx context.Context, name string, change func(*corev1.Pod
 	if Ended(pod) {
 		return nil, errEnded
 	}
-	if pod.Spec.NodeName == "" && pod.Annotations["muster.dev/seat"] != "" {
+	if pod.Spec.NodeName == "" && (pod.Annotations["muster.dev/seat"] != "" || len(pod.Spec.SchedulingGates) > 0) {
 		return nil, errors.New("the pod has no node")
 	}
 	pod.Status.ObservedGeneration = pod.Generation

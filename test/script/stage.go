@@ -10,7 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
@@ -39,7 +38,7 @@ type memory struct {
 	// objects are sorted by name.
 	objects map[*plan.Resource][]plan.Object
 	gone    map[types.UID]bool
-	// made has every pod that was ever seen, under the name of the job that first controlled it.
+	// made has every pod that was ever seen, under the name of its first job.
 	made map[string][]*corev1.Pod
 	seen map[types.UID]bool
 	// commands counts Volcano's Commands, to name them.
@@ -84,6 +83,10 @@ var commands = map[string]command{
 	"queued":           (*Stage).createQueuedJob,
 	"queue":            (*Stage).createQueue,
 	"work":             (*Stage).createWork,
+	"group":            (*Stage).createGroup,
+	"adopt":            (*Stage).adopt,
+	"guest":            (*Stage).createGuest,
+	"workload":         (*Stage).createWorkload,
 	"loadtest":         (*Stage).createLoadTest,
 	"command":          (*Stage).command,
 	"scale":            (*Stage).scale,
@@ -116,9 +119,9 @@ func (s *Stage) Observe(resource *plan.Resource, obj plan.Object, deleted bool) 
 		s.remember(resource, obj)
 	}
 	if pod, isPod := obj.(*corev1.Pod); isPod && !s.seen[pod.UID] {
-		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		if job := jobOf(pod); job != "" {
 			s.seen[pod.UID] = true
-			s.made[owner.Name] = append(s.made[owner.Name], pod)
+			s.made[job] = append(s.made[job], pod)
 		}
 	}
 }

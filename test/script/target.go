@@ -24,7 +24,13 @@ var (
 
 var (
 	// JobResources are those in which a bare name is looked up.
-	JobResources = []*plan.Resource{plan.Jobs.Resource, plan.VolcanoJobs.Resource, plan.LoadTests.Resource}
+	JobResources = []*plan.Resource{
+		plan.Jobs.Resource,
+		plan.VolcanoJobs.Resource,
+		plan.LoadTests.Resource,
+		plan.PodGroups.Resource,
+		Workloads.Resource,
+	}
 	// named lacks Namespaces, which no stock controller is to collect.
 	named = []*plan.Resource{
 		plan.Jobs.Resource,
@@ -46,6 +52,11 @@ var (
 		plan.PodGuards.Resource,
 		plan.Budgets.Resource,
 		plan.LoadTests.Resource,
+		plan.PodGroups.Resource,
+		ReplicaSets.Resource,
+		StatefulSets.Resource,
+		DaemonSets.Resource,
+		Workloads.Resource,
 	}
 )
 

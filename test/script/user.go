@@ -64,13 +64,17 @@ func (s *Stage) createFrom(ctx context.Context, resource *plan.Resource, name, b
 	if base, has := defaults[resource]; has && err == nil {
 		data, err = jsonpatch.MergePatch([]byte(base), data)
 	}
-	obj := resource.New()
-	if err == nil {
-		decoder := json.NewDecoder(strings.NewReader(string(data)))
-		decoder.DisallowUnknownFields()
-		err = decoder.Decode(obj)
-	}
 	if err != nil {
+		return fmt.Errorf("%w: %w", ErrBadLine, err)
+	}
+	return s.createFromJSON(ctx, resource, name, data)
+}
+
+func (s *Stage) createFromJSON(ctx context.Context, resource *plan.Resource, name string, data []byte) error {
+	obj := resource.New()
+	decoder := json.NewDecoder(strings.NewReader(string(data)))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(obj); err != nil {
 		return fmt.Errorf("%w: %w", ErrBadLine, err)
 	}
 	obj.SetName(name)

@@ -16,7 +16,7 @@ import (
 // chore is one write that a stock controller has to make.
 type chore func(api engine.API) error
 
-// doChore has the scheduler or a stock controller make one write.
+// doChore has the scheduler, a stock controller or an operator make one write.
 func (w *World) doChore(choice int) bool {
 	pods := script.All(w.stage, plan.Pods)
 	chores := slices.Concat(
@@ -28,6 +28,7 @@ func (w *World) doChore(choice int) bool {
 		w.probeChores(pods),
 		w.deadlineChores(pods),
 		w.disruptionChores(pods),
+		w.operatorChores(pods),
 	)
 	if len(chores) == 0 {
 		return false
@@ -57,6 +58,9 @@ func (w *World) editing(o script.Found, part engine.Subresource, edit func(plan.
 }
 
 func (w *World) garbageChores() (chores []chore) {
+	if w.held["collector"] {
+		return nil
+	}
 	everything := w.stage.Everything()
 	byUID := map[types.UID]plan.Object{}
 	hasDependents := map[types.UID]bool{}
