@@ -18,7 +18,7 @@ func TestAnEvictionIsMarkedOnItsVictimAndItsClaimant(t *testing.T) {
 			"reason: EvictionByMuster, message: go}]}"
 	)
 	var h historyBuilder
-	ownedBy := func(owners ...metav1.OwnerReference) { h.Writes[len(h.Writes)-1].Object.SetOwnerReferences(owners) }
+	ownedBy := func(owners ...metav1.OwnerReference) { h.last().SetOwnerReferences(owners) }
 	claims := func(second float64, id string) {
 		h.write(second, plan.Gangs.Resource, "urgent-gang", "status: {claim: {id: "+id+"}}")
 		ownedBy(metav1.OwnerReference{UID: "urgent", Controller: new(true)})

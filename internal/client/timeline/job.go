@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/client/why"
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/schedule/gang"
@@ -24,6 +25,8 @@ type job struct {
 	evictedAt []seconds
 	index     int
 	retries   int
+	// failures are those since the last retry, and none that a delete caused.
+	failures []*why.Failure
 	// gangs has the state of each of its Gangs, by name.
 	gangs map[string]v1alpha1.GangStatus
 }
@@ -56,9 +59,11 @@ func (t *timeline) observeJob(w *audit.Write) {
 	state := kind.State(w.Object)
 	cause := cmp.Or(state.Message, state.Blocker.Message)
 	j.Facts = facts(state.Counts(), state.Reason, cause, strings.Join(state.Notes, "; "))
+	if state.Blocker.Reason != "" {
+		j.waitsFor(state.Blocker.Message)
+	}
 	if state.Retries > j.retries {
-		j.retries = state.Retries
-		j.mark(at, restart, "Retry %d: %s", j.retries, state.RetryCause)
+		j.markRetry(at, state)
 	}
 	switch {
 	case state.Outcome == workload.Succeeded:
@@ -68,6 +73,21 @@ func (t *timeline) observeJob(w *audit.Write) {
 	case w.Change == audit.Removed:
 		j.end(at, stopped)
 	}
+}
+
+// markRetry adds the first failure since the last retry, unless the job itself names that pod.
+func (j *job) markRetry(at seconds, state workload.State) {
+	text := fmt.Sprintf("Retry %d", state.Retries)
+	if state.RetryCause != "" {
+		text += ": " + state.RetryCause
+	}
+	culprit := why.Culprit(workload.State{Message: state.RetryCause}, true, j.failures)
+	if culprit != nil && !strings.Contains(state.RetryCause, culprit.Pod.Name) {
+		text += ". Before it, " + culprit.String()
+	}
+	j.mark(at, restart, "%s", text)
+	j.retries = state.Retries
+	j.failures = nil
 }
 
 func (t *timeline) ownerOf(obj metav1.Object) *job {

@@ -16,8 +16,19 @@ var (
 	markup string
 	//go:embed page.css
 	style string
+	//go:embed text.js
+	textScript string
+	//go:embed filter.js
+	filterScript string
+	//go:embed draw.js
+	drawScript string
+	//go:embed details.js
+	detailsScript string
 	//go:embed page.js
-	script string
+	pageScript string
+
+	// The page's own script is last, because it is the one that starts to draw.
+	script = "'use strict';\n" + textScript + filterScript + drawScript + detailsScript + pageScript
 )
 
 // Write writes the page. Its policy lets only its own script and style run, and nothing be fetched.

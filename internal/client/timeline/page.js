@@ -1,42 +1,25 @@
-"use strict";
-
-const ROW = 20, LABEL = 240, MARGIN = 16;
-const byId = id => document.getElementById(id);
+const ROW = 20, MARGIN = 16;
 const data = JSON.parse(byId("data").textContent), view = byId("view");
 const folded = new Set();
-let rows = [], scale = 1, chosen = null;
-
-// Text gets into the page only through here, and through titles.
-function element(tag, className, ...content) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...content);
-  return made;
-}
-
-function duration(seconds) {
-  if (seconds < 60) return `${+seconds.toFixed(3)} s`;
-  const whole = Math.round(seconds);
-  return `${Math.floor(whole / 60)} min` + (whole % 60 ? ` ${whole % 60} s` : "");
-}
-
-const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-const xOf = seconds => LABEL + MARGIN + seconds * scale;
-const inSight = (from, to) => xOf(to) > view.scrollLeft + LABEL - MARGIN && xOf(from) < view.scrollLeft + view.clientWidth;
+// chosen is what the details are about: a bar or a mark as its subject, with the times from and to.
+let chosen = null;
+// scale is in pixels a second, and half is the distance from the labels to the middle of the chart.
+let rows = [], scale = 1, labelWidth = 0, half = 0;
 
 function groups() {
-  const byJob = byId("group").value === "job", words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const matches = (...texts) => words.every(word => texts.some(text => text?.toLowerCase().includes(word)));
+  const byJob = byId("group").value === "job", matches = matcher(byId("filter").value);
   const found = new Map(byJob ? data.jobs.map(job => [job, []]) : []);
-  for (const pod of data.pods) {
-    if (!matches(pod.name, pod.node, pod.outcome, data.jobs[pod.job]?.name)) continue;
+  for (const pod of data.pods.filter(matches)) {
     const key = byJob ? data.jobs[pod.job] ?? "No job" : pod.node ?? "No node";
     if (!found.has(key)) found.set(key, []);
     found.get(key).push(pod);
   }
-  const all = [...found].map(([key, pods]) => ({ key, pods, name: key.name ?? key, bars: key.name ? [key] : [] }));
+  // Two jobs can have one name, one after the other.
+  const all = [...found].map(([key, pods], position) => key.name
+    ? { id: position, name: key.name, pods, bars: [key] }
+    : { id: key, name: key, pods, bars: [] });
   if (!byJob) all.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
-  return all.filter(group => group.pods.length > 0 || matches(group.name, group.key.outcome));
+  return all.filter(group => group.pods.length > 0 || group.bars.some(matches));
 }
 
 function lanes(pods) {
@@ -52,123 +35,71 @@ function lanes(pods) {
 }
 
 function layOut() {
-  rows = groups().flatMap(group => [group, ...(folded.has(group.key) ? [] : lanes(group.pods))
+  rows = groups().flatMap(group => [group, ...(folded.has(group.id) ? [] : lanes(group.pods))
     .map(bars => ({ bars, name: bars.length > 1 ? count(bars.length, "pod") : bars[0].name }))]);
   byId("rows").style.height = `${rows.length * ROW}px`;
   rescale();
 }
 
-// The moment in the middle stays where it is.
-function rescale() {
-  const half = (view.clientWidth - LABEL) / 2, middle = (view.scrollLeft + half - MARGIN) / scale;
+function toggleFold(group) {
+  if (!folded.delete(group.id)) folded.add(group.id);
+  layOut();
+  remember();
+}
+
+// The moment in the middle stays where it is, unless the chart is to move to what is chosen.
+function rescale(toChosen = false) {
+  const middle = (view.scrollLeft + half - MARGIN) / scale;
+  labelWidth = Math.min(240, Math.round(document.body.clientWidth * 0.38));
+  document.body.style.setProperty("--label", `${labelWidth}px`);
+  half = (view.clientWidth - labelWidth) / 2;
   const width = Math.max(2 * (half - MARGIN), 100) * 2 ** byId("zoom").value;
   scale = width / (data.end || 1);
-  byId("sheet").style.width = `${LABEL + width + 2 * MARGIN}px`;
-  view.scrollLeft = middle * scale + MARGIN - half;
+  byId("sheet").style.width = `${labelWidth + width + 2 * MARGIN}px`;
+  view.scrollLeft = (toChosen && chosen ? nearestInChosen(middle) : middle) * scale + MARGIN - half;
   draw();
 }
 
-// Only what is in sight exists, so the size of a run costs nothing.
-function draw() {
-  const trial = [["Faults", data.faults], ["Broken promises", data.broken]].filter(([, marks]) => marks.length > 0);
-  byId("top").replaceChildren(element("div", "row", element("div", "label"), ...ticks()),
-    ...trial.map(([name, marks]) => element("div", "row", element("div", "label", `${name} (${marks.length})`), ...drawMarks(marks))));
-  const first = Math.floor(view.scrollTop / ROW);
-  byId("rows").replaceChildren(...rows.slice(first, first + view.clientHeight / ROW + 2).map((row, i) => drawRow(row, first + i)));
-  if (rows.length === 0) byId("rows").append(element("div", "label", "No pods to show"));
+// A choice that fits the chart is centred. A longer one fills it, and moves no further than that takes.
+function nearestInChosen(moment) {
+  const inset = Math.min((chosen.to - chosen.from) / 2, (half - MARGIN) / scale);
+  return Math.min(Math.max(moment, chosen.from + inset), chosen.to - inset);
 }
 
-function ticks() {
-  const least = 90 / scale, unit = least > 30 ? 60 : 1, decade = unit * 10 ** Math.max(least > 30 ? 0 : -3, Math.floor(Math.log10(least / unit)));
-  const step = [1, 2, 5, 10].map(n => n * decade).find(s => s >= least), drawn = [];
-  for (let n = Math.floor(view.scrollLeft / scale / step); xOf(n * step) < view.scrollLeft + view.clientWidth - 60; n++) {
-    drawn.push(placed(element("span", "tick", duration(n * step)), n * step));
-  }
-  return drawn;
+// The details take room from the chart, which may be where the choice was.
+function revealChosen() {
+  const holdsChosen = bar => bar === chosen.subject || bar.marks?.includes(chosen.subject);
+  const position = rows.findIndex(row => row.bars.some(holdsChosen));
+  const bottom = byId("top").offsetHeight + (position + 1) * ROW;
+  if (position >= 0 && bottom > view.scrollTop + view.clientHeight) view.scrollTop = bottom + ROW - view.clientHeight;
+  rescale(!inSight(chosen.from, chosen.to));
 }
 
-function placed(drawn, seconds) {
-  drawn.style.left = `${xOf(seconds)}px`;
-  return drawn;
+// A browser puts its own memory of the controls back only after the page has drawn, and tells no one. So that is
+// turned off, and the page keeps them in its entry of the history.
+function remember() {
+  const [group, zoom, filter] = ["group", "zoom", "filter"].map(id => byId(id).value);
+  history.replaceState({ group, zoom, filter, compact: byId("compact").checked, folded: [...folded] }, "");
 }
 
-function drawRow(row, position) {
-  const label = element(row.pods ? "button" : "div", "label", row.name);
-  label.title = row.name;
-  if (row.pods) {
-    label.ariaExpanded = !folded.has(row.key);
-    label.onclick = () => {
-      if (!folded.delete(row.key)) folded.add(row.key);
-      layOut();
-    };
-  }
-  const bars = row.bars.filter(bar => inSight(bar.created, bar.ended));
-  const drawn = element("div", row.pods ? "row group" : "row", label, ...bars.map(drawBar), ...drawMarks(bars.flatMap(bar => bar.marks ?? [])));
-  drawn.style.top = `${position * ROW}px`;
-  return drawn;
-}
-
-function drawBar(bar) {
-  const waiting = element("span", "waiting"), neverRan = bar.outcome === "unfinished" && bar.started === bar.ended;
-  waiting.style.width = `${(bar.started - bar.created) * scale}px`;
-  const drawn = element("button", bar === chosen ? "bar chosen" : "bar", waiting, element("span", neverRan ? "waiting" : bar.outcome));
-  drawn.style.width = `${Math.max((bar.ended - bar.created) * scale, 3)}px`;
-  drawn.prepend(...(bar.pauses ?? []).map(({ from, to }) => {
-    const pause = element("span", "waiting pause");
-    pause.style.left = `${(from - bar.created) * scale}px`;
-    pause.style.width = `${(to - from) * scale}px`;
-    return pause;
-  }));
-  drawn.title = `${bar.name}: ${bar.outcome}`;
-  drawn.onclick = () => describe(bar);
-  return placed(drawn, bar.created);
-}
-
-// Marks of a type that would overlap become one.
-function drawMarks(marks) {
-  const clusters = Map.groupBy(marks.filter(mark => inSight(mark.at, mark.at)), mark => mark.type + Math.floor(xOf(mark.at) / 10));
-  return [...clusters.values()].map(cluster => {
-    const drawn = element("button", `mark ${cluster[0].type}`);
-    drawn.title = drawn.ariaLabel = cluster[0].text;
-    drawn.onclick = () => show(null, count(cluster.length, "event"), cluster.map(markLine));
-    return placed(drawn, cluster[0].at);
-  });
-}
-
-const markLine = mark => `At ${duration(mark.at)}: ${mark.text}`;
-
-function describe(bar) {
-  const paused = (bar.pauses ?? []).reduce((sum, { from, to }) => sum + to - from, 0);
-  show(bar, bar.name, [
-    `Outcome: ${bar.outcome}`, data.jobs[bar.job] && `Job: ${data.jobs[bar.job].name}`, bar.node && `Node: ${bar.node}`,
-    `Created at ${duration(bar.created)}, waited ${duration(bar.started - bar.created + paused)}, ran ${duration(bar.ended - bar.started - paused)}`,
-    ...bar.facts ?? [], ...(bar.marks ?? []).map(markLine),
-  ], bar.log);
-}
-
-function show(bar, title, lines, log) {
-  const details = byId("details"), close = element("button", "", "Close");
-  close.onclick = hide;
-  details.replaceChildren(close, element("h2", "", title), ...lines.filter(Boolean).map(line => element("p", "", line)));
-  if (log) details.append(element("pre", "", log.join("\n")));
-  details.hidden = false;
-  chosen = bar;
-  rescale();
-}
-
-function hide() {
-  byId("details").hidden = true;
-  chosen = null;
-  rescale();
+function recall(state) {
+  for (const id of ["group", "zoom", "filter"]) byId(id).value = state[id];
+  byId("compact").checked = state.compact;
+  for (const id of state.folded) folded.add(id);
 }
 
 document.body.style.setProperty("--row", `${ROW}px`);
-document.body.style.setProperty("--label", `${LABEL}px`);
-byId("summary").textContent = `${count(data.jobs.length, "job")} and ${count(data.pods.length, "pod")} in ${duration(data.end)}. ${data.verdict}.`;
-byId("summary").title = `From ${new Date(data.start).toLocaleString()}`;
+byId("totals").textContent = `${count(data.jobs.length, "job")} and ${count(data.pods.length, "pod")} in ${duration(data.end)}.`;
+byId("totals").title = `From ${new Date(data.start).toLocaleString()}`;
+byId("verdict").textContent = `${data.verdict}.`;
+byId("verdict").classList.toggle("alarm", data.broken.length > 0);
 byId("compact").checked = data.pods.length > 100;
+if (history.state) recall(history.state);
 for (const id of ["group", "compact", "filter"]) byId(id).oninput = layOut;
-byId("zoom").oninput = window.onresize = rescale;
+byId("zoom").oninput = () => rescale(true);
+byId("controls").oninput = remember;
+byId("controls").onsubmit = event => event.preventDefault();
+window.onresize = () => rescale();
 view.onscroll = draw;
 document.onkeydown = event => { if (event.key === "Escape") hide(); };
 layOut();

@@ -1,12 +1,7 @@
 package timeline
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -19,73 +14,6 @@ import (
 )
 
 const hostile = `</script><img src=x onerror="document.title='taken'"><!-- &amp; ${x}`
-
-type browser struct {
-	*testing.T
-	ctx context.Context
-}
-
-func findBrowser(t *testing.T) string {
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome", "chrome"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	t.Skip("the page is not tested, because neither Chromium nor Chrome is on PATH")
-	return ""
-}
-
-func open(t *testing.T, h *audit.History) browser {
-	options := append(
-		chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(findBrowser(t)),
-		chromedp.DisableGPU,
-		chromedp.WindowSize(1200, 800),
-		chromedp.Flag("disable-quic", true),
-		chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
-	)
-	path := filepath.Join(t.TempDir(), "page.html")
-	file, err := os.Create(path)
-	if err := errors.Join(err, Write(file, h), file.Close()); err != nil {
-		t.Fatal(err)
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	t.Cleanup(cancel)
-	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(stop)
-	ctx, _ = chromedp.NewContext(ctx)
-	b := browser{T: t, ctx: ctx}
-	b.do(chromedp.Navigate("file://" + path))
-	return b
-}
-
-func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.Helper()
-	if err := chromedp.Do(b.ctx, steps...); err != nil {
-		b.Fatal(err)
-	}
-}
-
-// await waits until a JavaScript expression holds. In it, all and text take a selector.
-func (b browser) await(format string, args ...any) {
-	b.Helper()
-	condition := fmt.Sprintf(format, args...)
-	const helpers = `const all = s => [...document.querySelectorAll(s)];
-		const text = s => all(s).map(e => e.textContent).join("\n");`
-	poll := chromedp.PollFunction[bool]("() => {" + helpers + "return " + condition + "}")
-	if _, err := chromedp.Run(b.ctx, poll); err != nil {
-		shown, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText"))
-		b.Fatalf("%s: %v; the page shows:\n%s", condition, err, shown)
-	}
-}
-
-func (b browser) evaluate(script string) {
-	b.Helper()
-	if _, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](script+"; true")); err != nil {
-		b.Fatal(err)
-	}
-}
 
 func largeHistory() *audit.History {
 	var h historyBuilder
@@ -109,8 +37,39 @@ func largeHistory() *audit.History {
 	return &h.History
 }
 
-func TestThePageOfALargeRunWithHostileText(t *testing.T) {
-	b := open(t, largeHistory())
+// TestThePage shares one browser, and one page among the tests of a day's work, because both are slow to start.
+func TestThePage(t *testing.T) {
+	b := startBrowser(t)
+	b.open(dayHistory())
+	for _, test := range []struct {
+		name string
+		run  func(browser)
+	}{
+		{name: "a wait keeps its reason", run: waitKeepsItsReason},
+		{name: "a restart names its pod and exit code", run: restartNamesItsCause},
+		{name: "a run that was reported at once has a length", run: unseenRunHasALength},
+		{name: "an evicted gang pauses", run: evictedGangPauses},
+		{name: "init containers come first in the log", run: initLogsComeFirst},
+		{name: "a broken promise stands out", run: brokenPromiseStandsOut},
+		{name: "times keep their fractions", run: timesKeepFractions},
+		{name: "zoom follows the selection", run: zoomFollowsTheSelection},
+		{name: "focus outlives a redraw", run: focusOutlivesARedraw},
+		{name: "the filter picks whole names and indexes", run: filterPicksWholeNames},
+		{name: "long names keep their end", run: longNamesKeepTheirEnd},
+		{name: "a phone shows the chart beside the details", run: phoneShowsChartAndDetails},
+		{name: "Back restores controls and rows alike", run: backRestoresTheView},
+		{name: "a large run with hostile text", run: largeRunWithHostileText},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			b := browser{T: t, ctx: b.ctx}
+			b.reset()
+			test.run(b)
+		})
+	}
+}
+
+func largeRunWithHostileText(b browser) {
+	b.open(largeHistory())
 	b.await(`text("#summary").includes("2 jobs and 10,000 pods")`)
 	b.await(`all("#rows .row")[1].querySelectorAll(".bar").length == 200`)
 
@@ -138,7 +97,7 @@ func TestThePageOfALargeRunWithHostileText(t *testing.T) {
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
 		}
 		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
-			t.Fatal(err)
+			b.Fatal(err)
 		}
 		b.await(`getComputedStyle(document.body).backgroundColor == %q`, paper)
 	}

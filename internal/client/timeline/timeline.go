@@ -2,7 +2,6 @@
 package timeline
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -42,6 +41,10 @@ type bar struct {
 	Outcome outcome  `json:"outcome"`
 	Facts   []string `json:"facts,omitempty"`
 	Marks   []mark   `json:"marks,omitempty"`
+	// WaitCause is the last reason that it gave for waiting, which its object drops once the wait is over.
+	WaitCause string `json:"waitCause,omitempty"`
+	// Broken has indexes into the timeline's broken promises.
+	Broken []int `json:"broken,omitempty"`
 
 	started bool
 }
@@ -73,8 +76,9 @@ const (
 	broken    markType = "broken"
 )
 
+// start keeps the earliest of the times that it is given.
 func (b *bar) start(at seconds) {
-	if !b.started && b.Outcome == unfinished {
+	if (b.started && at < b.Started) || (!b.started && b.Outcome == unfinished) {
 		b.started = true
 		b.Started = max(at, b.Created)
 	}
@@ -88,6 +92,12 @@ func (b *bar) end(at seconds, how outcome) {
 	b.Outcome = how
 	if !b.started {
 		b.Started = b.Ended
+	}
+}
+
+func (b *bar) waitsFor(cause string) {
+	if cause != "" {
+		b.WaitCause = terminal.Plain(cause)
 	}
 }
 
@@ -117,7 +127,8 @@ func from(h *audit.History) *timeline {
 		t.observePod(w)
 	}
 	t.attach(h.Logs)
-	t.markTrial(h)
+	t.markFaults(h.Faults)
+	t.markFindings(h)
 	t.close(t.at(h.End.At))
 	t.addPauses()
 	return t
@@ -125,29 +136,6 @@ func from(h *audit.History) *timeline {
 
 func (t *timeline) at(moment time.Time) seconds {
 	return seconds(max(0, moment.Sub(t.Start).Milliseconds())) / 1000
-}
-
-func (t *timeline) markTrial(h *audit.History) {
-	for _, f := range h.Faults {
-		t.Faults = append(t.Faults, mark{At: t.at(f.At), Type: fault, Text: terminal.Plain(f.Name + " " + f.Request)})
-	}
-	found := audit.Judge(h)
-	t.Verdict = audit.Verdict(h, found)
-	for _, f := range found {
-		moment := h.End.At
-		if len(f.Evidence) > 0 {
-			moment = slices.MaxFunc(f.Evidence, func(a, b *audit.Write) int { return a.At.Compare(b.At) }).At
-		}
-		if f.Broken() {
-			t.Broken = append(t.Broken, mark{At: t.at(moment), Type: broken, Text: terminal.PlainLines(f.String())})
-		}
-	}
-	for _, marks := range [][]mark{t.Faults, t.Broken} {
-		slices.SortStableFunc(marks, func(a, b mark) int { return cmp.Compare(a.At, b.At) })
-		for _, m := range marks {
-			t.End = max(t.End, m.At)
-		}
-	}
 }
 
 // close draws what is unfinished to the end. If nothing is, the audit's wait for the cluster to settle is left out.
@@ -162,5 +150,8 @@ func (t *timeline) close(end seconds) {
 	for _, b := range bars {
 		b.end(end, unfinished)
 		t.End = max(t.End, b.Ended)
+	}
+	for _, m := range slices.Concat(t.Faults, t.Broken) {
+		t.End = max(t.End, m.At)
 	}
 }

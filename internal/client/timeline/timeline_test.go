@@ -16,12 +16,22 @@ import (
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
-type historyBuilder struct{ audit.History }
+type historyBuilder struct {
+	audit.History
+	// job owns all that is written but itself. It is train by default.
+	job string
+}
 
-// write takes the fields of an object as YAML, and adds one that has none. All objects but the job belong to the job.
+func (h *historyBuilder) last() plan.Object { return h.Writes[len(h.Writes)-1].Object }
+
+// write takes the fields of an object as YAML, and adds one that has none.
 func (h *historyBuilder) write(second float64, resource *plan.Resource, name, fields string) {
-	owners := "[{uid: train, controller: true}]"
-	if name == "train" {
+	job := "train"
+	if h.job != "" {
+		job = h.job
+	}
+	owners := "[{uid: " + job + ", controller: true}]"
+	if name == job {
 		owners = "[]"
 	}
 	obj := resource.New()
@@ -45,15 +55,20 @@ func TestBarsAndMarksFollowTheWrites(t *testing.T) {
 	h.write(12, plan.Pods.Resource, "crashes", "")
 	h.write(12, plan.Pods.Resource, "waits", "")
 	h.write(13, plan.Pods.Resource, "crashes", "status: {phase: Running}")
-	h.write(14, plan.Pods.Resource, "crashes", "status: {phase: Running, containerStatuses: [{restartCount: 1}]}")
+	h.write(
+		14,
+		plan.Pods.Resource,
+		"crashes",
+		"status: {phase: Running, containerStatuses: [{name: c, restartCount: 1}]}",
+	)
 	h.write(15, plan.Pods.Resource, "crashes", "status: {phase: Failed}")
-	h.write(16, plan.VolcanoJobs.Resource, "train", "status: {retryCount: 1, state: {message: a pod failed}}")
+	h.write(16, plan.VolcanoJobs.Resource, "train", "status: {retryCount: 1}")
 
 	got := from(&h.History)
 	want := []bar{
 		{Name: "vcjob/train", Created: 0, Started: 3, Ended: 6, Outcome: unfinished, Marks: []mark{
 			{At: 2, Type: admission, Text: "Gang of 2 admitted from the queue q. Until then: needs room"},
-			{At: 6, Type: restart, Text: "Retry 1: a pod failed"},
+			{At: 6, Type: restart, Text: "Retry 1. Before it, pod crashes failed"},
 		}},
 		{
 			Name:    "crashes",
@@ -61,12 +76,16 @@ func TestBarsAndMarksFollowTheWrites(t *testing.T) {
 			Started: 3,
 			Ended:   5,
 			Outcome: failed,
-			Marks:   []mark{{At: 4, Type: restart, Text: "Container restart 1"}},
+			Marks:   []mark{{At: 4, Type: restart, Text: "Restart 1 of container c in pod crashes"}},
 		},
 		{Name: "waits", Created: 2, Started: 6, Ended: 6, Outcome: unfinished},
 	}
 	bars := []bar{got.Jobs[0].bar, got.Pods[0].bar, got.Pods[1].bar}
-	if diff := cmp.Diff(want, bars, cmpopts.IgnoreFields(bar{}, "Facts", "started")); diff != "" {
+	if diff := cmp.Diff(
+		want,
+		bars,
+		cmpopts.IgnoreFields(bar{}, "Facts", "WaitCause", "Broken", "started"),
+	); diff != "" {
 		t.Error(diff)
 	}
 }
