@@ -50,6 +50,7 @@ func Run(ctx context.Context, target Target, items []submit.Item) (Findings, err
 			return Findings{}, fmt.Errorf("check %s: %w", item.Source.Title(), err)
 		}
 	}
+	c.checkOperatorJobs()
 	if err := c.checkQueues(ctx); err != nil {
 		return Findings{}, fmt.Errorf("check the queues: %w", err)
 	}

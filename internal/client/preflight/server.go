@@ -151,6 +151,10 @@ func (c *check) explainUnknownKind(item submit.Item) {
 		c.refuse(item.Source.Obstacle("apiVersion", problem, fmt.Sprintf("Use %s.", served)))
 		return
 	}
+	if operatorOf(item) != "" {
+		c.explainMissingOperator(item)
+		return
+	}
 	const remedy = "Check the spelling, add the kind's CustomResourceDefinition, or leave the object out."
 	c.refuse(item.Source.Obstacle("kind", problem, remedy))
 }
