@@ -89,8 +89,15 @@ const helpers = `
 func (b browser) await(format string, args ...any) {
 	b.Helper()
 	condition := fmt.Sprintf(format, args...)
-	poll := chromedp.PollFunction[bool]("() => {" + helpers + "return " + condition + "}")
-	if _, err := chromedp.Run(b.ctx, poll); err != nil {
+	const poll = `(async () => {%s
+		for (const start = Date.now(); !(%s); await new Promise(requestAnimationFrame)) {
+			if (Date.now() - start > 30000) throw new Error("it did not come to hold");
+		}
+		return true;
+	})()`
+	// Right after a navigation, chromedp's own Poll may still address the page before it.
+	holds := chromedp.Evaluate[bool](fmt.Sprintf(poll, helpers, condition), chromedp.EvalAwaitPromise)
+	if _, err := chromedp.Run(b.ctx, holds); err != nil {
 		shown, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText"))
 		b.Fatalf("%s: %v; the page shows:\n%s", condition, err, shown)
 	}
