@@ -42,8 +42,16 @@ func (in *input) addTo(cmd *cobra.Command) {
 	}
 }
 
-// read can be interrupted, since standard input may be a terminal on which nothing is typed.
+// read refuses input that has no object.
 func (in *input) read(ctx context.Context, stdin io.Reader) error {
+	if err := in.load(ctx, stdin); err != nil || len(in.objects) > 0 {
+		return err
+	}
+	return in.refuse(nil)
+}
+
+// load can be interrupted, since standard input may be a terminal on which nothing is typed.
+func (in *input) load(ctx context.Context, stdin io.Reader) error {
 	done := make(chan error, 1)
 	go func() {
 		var err error
@@ -57,9 +65,6 @@ func (in *input) read(ctx context.Context, stdin io.Reader) error {
 		if err != nil {
 			return exitError{code: exitUsage, cause: err}
 		}
-	}
-	if len(in.objects) == 0 {
-		return in.refuse(nil)
 	}
 	return nil
 }

@@ -84,6 +84,7 @@ func NewCommand() *cobra.Command {
 		newResumeCommand(),
 		newDeleteCommand(),
 		newQueuesCommand(),
+		newPlanCommand(),
 	)
 	group("Muster on a cluster:", newInstallCommand(), newManifestsCommand(), newDoctorCommand(), newUninstallCommand())
 	group("Faults and histories:", newProxyCommand(), newAuditCommand(), newReportCommand())

@@ -3,6 +3,7 @@ package kinds
 import (
 	"strings"
 
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds/kind"
 )
 
@@ -36,6 +37,11 @@ func (s Set) DefaultsUsage() string {
 		}
 	}
 	return strings.Join(usages, "; ")
+}
+
+// ReconcilersFor returns what runs the objects of one kind, on a cluster that has gangs.
+func (d Defaults) ReconcilersFor(resource *plan.Resource) []plan.Reconciler {
+	return d.reconcilersOf(All.Of(resource.GroupVersionKind))(kind.Cluster{Gangs: true})
 }
 
 func (d Defaults) reconcilersOf(definition *kind.Definition) kind.Reconcilers {

@@ -71,8 +71,10 @@ func (jobView) State(obj plan.Object) workload.State {
 	}
 	if status.StartTime != nil {
 		state.Phase = "Running"
+		state.Started = status.StartTime.Time
 		if seconds := job.Spec.ActiveDeadlineSeconds; seconds != nil {
 			state.Deadline = status.StartTime.Add(time.Duration(min(*seconds, math.MaxInt32)) * time.Second)
+			state.Expiry = state.Deadline
 		}
 	}
 	if failed := ptr.Deref(status.FailedIndexes, ""); failed != "" {
@@ -85,6 +87,9 @@ func (jobView) State(obj plan.Object) workload.State {
 		if condition.Status == corev1.ConditionTrue {
 			showCondition(&state, condition)
 		}
+	}
+	if status.CompletionTime != nil {
+		state.Ended = status.CompletionTime.Time
 	}
 	return state
 }

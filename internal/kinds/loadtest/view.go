@@ -81,6 +81,7 @@ func (testView) State(obj plan.Object) workload.State {
 		Uncounted: true,
 	}
 	if status.StartTime != nil {
+		state.Started = status.StartTime.Time
 		state.Deadline = status.StartTime.Add(time.Duration(test.Spec.TimeoutSeconds) * time.Second)
 	}
 	if status.StopTime != nil {

@@ -106,6 +106,7 @@ func (jobView) State(obj plan.Object) workload.State {
 		Deadline:          NextTimeout(job),
 		ToleratesRestarts: !limitsRestarts(job),
 	}
+	state.Started = firstRun(status)
 	if status.RetryCount > 0 {
 		state.Notes = append(state.Notes, fmt.Sprintf("retries: %d", status.RetryCount))
 	}
@@ -130,6 +131,16 @@ func (jobView) State(obj plan.Object) workload.State {
 		state.Blocker = tracking.Blocker{Reason: reason, Message: status.State.Message}
 	}
 	return state
+}
+
+// firstRun is zero if the job's conditions show no run.
+func firstRun(status volcano.JobStatus) time.Time {
+	for _, condition := range status.Conditions {
+		if condition.Status == volcano.Running && condition.LastTransitionTime != nil {
+			return condition.LastTransitionTime.Time
+		}
+	}
+	return time.Time{}
 }
 
 // limitsRestarts reports whether a policy acts on a container that keeps restarting.

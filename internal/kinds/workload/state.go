@@ -49,6 +49,10 @@ type State struct {
 
 	// Deadline is zero if the job has none.
 	Deadline time.Time
+	// Expiry is zero unless the job fails at a known time, even if it has had no room by then.
+	Expiry time.Time
+	// Started is when the job's pods first ran, as far as its status tells, or zero.
+	Started time.Time
 	// Ended is zero until the job has finished.
 	Ended time.Time
 	// Notes are further facts for a summary.

@@ -29,9 +29,7 @@ const (
 	maxDoublings = 7
 )
 
-func (p *gangPass) patience() time.Duration {
-	return basePatience + time.Duration(p.Gang.Spec.Size)*patiencePerMember
-}
+func (p *gangPass) patience() time.Duration { return Patience(int(p.Gang.Spec.Size)) }
 
 // patienceOnHold doubles with each take-back, so that even the slowest provisioner is given enough time in the end.
 func (p *gangPass) patienceOnHold() time.Duration {

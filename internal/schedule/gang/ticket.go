@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	firstBackOff   = 10 * time.Second
+	// FirstBackOff is how long a job waits before it queues again, after its first take-back.
+	FirstBackOff   = 10 * time.Second
 	longestBackOff = 10 * time.Minute
 	// MaxRefusals bounds the nodes that a job remembers.
 	MaxRefusals = 32
@@ -50,7 +51,7 @@ func (t *Ticket) noteTakeBack(g *v1alpha1.Gang, now time.Time) {
 			t.EvictionChain = eviction.Chain
 		}
 	} else {
-		backOff := min(firstBackOff<<min(t.TakeBacks, 6), longestBackOff)
+		backOff := min(FirstBackOff<<min(t.TakeBacks, 6), longestBackOff)
 		t.TakeBacks++
 		t.EvictionChain = 0
 		t.Until = now.Add(backOff).Unix()

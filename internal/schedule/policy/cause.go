@@ -54,6 +54,9 @@ func (d *decision) reasonToWait(e *entry, b Batch) tracking.Reason {
 
 // shortage says in numbers why a batch does not fit now.
 func (d *decision) shortage(e *entry, b Batch) string {
+	if d.memory != nil {
+		return "waits for room"
+	}
 	message := d.poolShortage(e, b)
 	if message == "" {
 		message = cmp.Or(d.cluster.Explain(b.Demands), "waits for room")

@@ -48,14 +48,16 @@ type Seat struct {
 
 // Decide serves first the placed gangs that have lost a required seat, and then those with a claim.
 // Then the queues take turns.
-func Decide(in Input) Decision {
-	d := newDecision(in)
+func Decide(in Input) Decision { return decide(func() *decision { return newDecision(in) }) }
+
+func decide(begin func() *decision) Decision {
+	d := begin()
 	d.serveAll()
 	if len(d.overtaken) == 0 {
 		return d.result()
 	}
 	// A borrower must not be given room only to be evicted from it.
-	again := newDecision(in)
+	again := begin()
 	again.goFirst = d.overtaken
 	again.serveAll()
 	return again.result()
@@ -98,6 +100,8 @@ type decision struct {
 	outcomes []Outcome
 	timer    plan.Plan
 	cluster  *fit.Cluster
+	// memory is nil for a decision that starts from nothing.
+	memory *Memory
 	// total is what the nodes have for gangs.
 	total fit.Amounts
 	// withoutGangs has only the foreign pods that stay. It is built when first needed.
@@ -151,11 +155,12 @@ type entry struct {
 	wanted extrasLeft
 }
 
-func newDecision(in Input) *decision {
+func newDecision(in Input) *decision { return newDecisionWith(in, nil) }
+
+func newDecisionWith(in Input, memory *Memory) *decision {
 	d := &decision{
 		Input:        in,
 		outcomes:     make([]Outcome, len(in.Gangs)),
-		cluster:      fit.New(in.Catalog, in.Nodes),
 		nominees:     make([]*fit.Occupant, len(in.Nominated)),
 		queues:       map[string]*queue{},
 		replanBudget: replanBudget,
@@ -165,14 +170,12 @@ func newDecision(in Input) *decision {
 	d.leavingTotal = fit.Amounts{}
 	d.grown = workloads{}
 	d.searchBudget = searchBudget
-	d.total = d.cluster.Capacity()
 	d.root = d.addQueues(in.Queues.Root, nil)
-	for _, pod := range in.Foreign {
-		if o := d.occupy(pod, nil); o != nil && !pod.Leaving {
-			pod.Shape.AddTo(d.total, -1)
-		}
+	if memory == nil {
+		d.buildCluster()
+	} else {
+		d.recall(memory)
 	}
-	maps.DeleteFunc(d.total, func(_ corev1.ResourceName, amount int64) bool { return amount <= 0 })
 	d.entries = make([]entry, len(in.Gangs))
 	for i := range in.Gangs {
 		g := &in.Gangs[i]
@@ -185,10 +188,22 @@ func newDecision(in Input) *decision {
 	return d
 }
 
+func (d *decision) buildCluster() {
+	d.cluster = fit.New(d.Catalog, d.Nodes)
+	d.total = d.cluster.Capacity()
+	for _, pod := range d.Foreign {
+		if o := d.occupy(pod, nil); o != nil && !pod.Leaving {
+			pod.Shape.AddTo(d.total, -1)
+		}
+	}
+	maps.DeleteFunc(d.total, func(_ corev1.ResourceName, amount int64) bool { return amount <= 0 })
+}
+
 func byStanding(a, b *entry) int { return a.standing.Compare(b.standing) }
 
 func (d *decision) takeIn(e *entry) {
-	for _, pod := range e.Pods {
+	e.recallRoom(d.memory.roomOf(e.Pods))
+	for _, pod := range e.Pods[len(e.occupants):] {
 		// A seat on a node that is gone still counts for its queue.
 		e.occupants = append(e.occupants, d.occupy(pod.Pod, e.queue))
 		e.use(pod.Shape, 1)

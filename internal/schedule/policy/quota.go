@@ -36,11 +36,15 @@ func quotaStates(byNamespace map[string][]*corev1.ResourceQuota) map[string][]*q
 	states := map[string][]*quotaState{}
 	for namespace, list := range byNamespace {
 		for _, quota := range list {
-			enforced := podEvaluator.MatchingResources(quotas.ResourceNames(quota.Status.Hard))
-			states[namespace] = append(states[namespace], &quotaState{ResourceQuota: quota, enforced: enforced})
+			states[namespace] = append(states[namespace], newQuotaState(quota))
 		}
 	}
 	return states
+}
+
+func newQuotaState(quota *corev1.ResourceQuota) *quotaState {
+	enforced := podEvaluator.MatchingResources(quotas.ResourceNames(quota.Status.Hard))
+	return &quotaState{ResourceQuota: quota, enforced: enforced}
 }
 
 // usageOf is empty for a pod that the quota does not count.

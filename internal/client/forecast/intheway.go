@@ -1,0 +1,145 @@
+package forecast
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/queues"
+)
+
+// mostInTheWay bounds the jobs that one is said to wait for.
+const mostInTheWay = 10
+
+// departure is a job giving up a seat.
+type departure struct {
+	job int
+	at  time.Time
+}
+
+// traffic is who leaves which node when, and who stays.
+type traffic struct {
+	*play
+	byNode map[string][]departure
+	// byTime has the jobs by the times of their departures, in Unix nanoseconds.
+	byTime map[int64][]int
+	// staying has the nodes of the jobs whose ends are unknown.
+	staying []stayer
+	nodes   *fit.Cluster
+}
+
+type stayer struct {
+	job   int
+	nodes []string
+}
+
+func (p *play) findJobsInTheWay(jobs []*Job) {
+	t := &traffic{play: p, byNode: map[string][]departure{}, byTime: map[int64][]int{}, nodes: fit.New(nil, p.Nodes)}
+	for i := range p.Fates {
+		t.note(i)
+	}
+	for i, j := range jobs[:len(p.parts)] {
+		if j.Outcome != Waits {
+			continue
+		}
+		inTheWay := t.thatStay(i, j.Reason)
+		if !j.Start.IsZero() {
+			inTheWay = t.thatMakeWay(i, j.Start)
+		}
+		for other := range inTheWay {
+			if len(j.WaitsFor) == mostInTheWay {
+				break
+			}
+			if other != i && !slices.Contains(j.WaitsFor, jobs[other].Ref) {
+				j.WaitsFor = append(j.WaitsFor, jobs[other].Ref)
+			}
+		}
+	}
+}
+
+func (t *traffic) note(job int) {
+	s := stayer{job: job}
+	for _, stint := range t.Fates[job].Stints {
+		for _, tenure := range stint.Tenures {
+			if tenure.To.IsZero() {
+				s.nodes = append(s.nodes, tenure.Node)
+			} else if tenure.To.After(t.Now) {
+				t.byNode[tenure.Node] = append(t.byNode[tenure.Node], departure{job: job, at: tenure.To})
+				t.byTime[tenure.To.UnixNano()] = append(t.byTime[tenure.To.UnixNano()], job)
+			}
+		}
+	}
+	if len(s.nodes) > 0 {
+		t.staying = append(t.staying, s)
+	}
+}
+
+// thatMakeWay yields the jobs that leave the nodes of another before its start. Unless one of those leaves just then,
+// it has waited for a limit or a turn, and so for those that end at that time elsewhere.
+func (t *traffic) thatMakeWay(job int, start time.Time) iter.Seq[int] {
+	var left []departure
+	seen := map[string]bool{}
+	for _, tenure := range t.Fates[job].Stints[0].Tenures {
+		if !seen[tenure.Node] && tenure.From.Equal(start) {
+			left = append(left, t.byNode[tenure.Node]...)
+		}
+		seen[tenure.Node] = true
+	}
+	left = slices.DeleteFunc(left, func(d departure) bool { return d.at.After(start) })
+	slices.SortStableFunc(left, func(a, b departure) int { return b.at.Compare(a.at) })
+	var jobs []int
+	if len(left) == 0 || left[0].at.Before(start) {
+		jobs = slices.Clone(t.byTime[start.UnixNano()])
+	}
+	for _, d := range left {
+		jobs = append(jobs, d.job)
+	}
+	return slices.Values(jobs)
+}
+
+// thatStay yields the jobs with no known end that have what another lacks.
+func (t *traffic) thatStay(job int, reason tracking.Reason) iter.Seq[int] {
+	waiting := &t.Jobs[job]
+	return func(yield func(int) bool) {
+		for _, s := range t.staying {
+			other := &t.Jobs[s.job]
+			var inTheWay bool
+			switch reason {
+			case tracking.Quota:
+				inTheWay = other.Key.Namespace == waiting.Key.Namespace
+			case tracking.QueueLimit:
+				inTheWay = !other.Plain && shareLimit(t.Queues.Find(waiting.Queue), t.Queues.Find(other.Queue))
+			default:
+				inTheWay = t.anySuits(s.nodes, waiting.Required.Demands)
+			}
+			if inTheWay && !yield(s.job) {
+				return
+			}
+		}
+	}
+}
+
+// shareLimit takes queues that may be nil. A queue without a capability is limited by the guarantees of others.
+func shareLimit(own, other *queues.Queue) bool {
+	var widest *queues.Queue
+	for q := own; q != nil; q = q.Parent {
+		if len(q.Capability) > 0 {
+			widest = q
+		}
+	}
+	for other != nil && other != widest {
+		other = other.Parent
+	}
+	return other == widest
+}
+
+func (t *traffic) anySuits(nodes []string, demands []fit.Demand) bool {
+	for _, demand := range demands {
+		if slices.ContainsFunc(nodes, func(node string) bool { return t.nodes.Suits(demand.Shape, node) }) {
+			return true
+		}
+	}
+	return false
+}

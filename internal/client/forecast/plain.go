@@ -1,0 +1,73 @@
+package forecast
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds/workload"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/policy"
+	"muster.dev/muster/internal/schedule/virtual"
+)
+
+// plainSet names the one set of a job that is no gang.
+const plainSet = "pod"
+
+// plainPods are those that a job without a gang runs at once.
+type plainPods struct {
+	sample *corev1.Pod
+	count  int
+	// bound are those of them that have their nodes.
+	bound []*corev1.Pod
+}
+
+func countOf(kind *workload.Kind, job plan.Object) (count int) {
+	for _, set := range kind.PodSets(job) {
+		count += set.Count
+	}
+	return min(max(count, 1), gang.MaxSize)
+}
+
+// plainPodsOf prefers a sample that has no node, since the view forgets where a bound pod may run.
+func (s *stage) plainPodsOf(kind *workload.Kind, job plan.Object, pods []*corev1.Pod) *plainPods {
+	plain := &plainPods{sample: pods[0]}
+	if sets := kind.PodSets(job); len(sets) > 0 {
+		plain.sample = &corev1.Pod{ObjectMeta: sets[0].Template.ObjectMeta, Spec: sets[0].Template.Spec}
+		plain.sample.Namespace = job.GetNamespace()
+		plain.sample = (&rehearsal{View: s.view, stage: s}).asStored(plain.sample)
+	}
+	for _, pod := range pods {
+		switch {
+		case pod.DeletionTimestamp != nil:
+			continue
+		case pod.Spec.NodeName == "":
+			plain.sample = pod
+		default:
+			plain.bound = append(plain.bound, pod)
+		}
+		plain.count++
+	}
+	return plain
+}
+
+func (p *plainPods) job(key plan.Key) virtual.Job {
+	members := make([]int, p.count)
+	for i := range members {
+		members[i] = i
+	}
+	request := &policy.Request{Key: key, Job: key.Name, Short: true}
+	request.Required.Add(plainSet, fit.ShapeOf(p.sample), members)
+	j := virtual.Job{Gang: policy.Gang{Request: request}, Plain: true}
+	for i, pod := range p.bound {
+		onNode := policy.Pod{Shape: fit.ShapeOf(pod), Node: pod.Spec.NodeName}
+		j.Pods = append(j.Pods, policy.Seat{Set: plainSet, Member: i, Pod: onNode})
+	}
+	if len(p.bound) > 0 {
+		byAge := func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
+		request.PlacedAt = slices.MinFunc(p.bound, byAge).CreationTimestamp.Time
+	}
+	return j
+}
