@@ -36,6 +36,13 @@ func (c Choice) WhyNot(definition *kind.Definition) string {
 	}
 }
 
+// BesideVolcano reports whether Volcano may be running: the CRD of queues is its own, and Muster has been given none
+// of its kinds.
+func (c Choice) BesideVolcano() bool {
+	replaces := func(d *kind.Definition) bool { return d.ReplacesQueueController && c.Runs(d) }
+	return c.Presence(plan.Queues.Resource) == plan.Foreign && !slices.ContainsFunc(All, replaces)
+}
+
 func (c Choice) hasGangs() bool {
 	needed := []*plan.Resource{plan.Gangs.Resource, plan.Queues.Resource, plan.Commands.Resource}
 	return !slices.ContainsFunc(needed, func(r *plan.Resource) bool { return c.Presence(r) == plan.Absent })
@@ -45,7 +52,7 @@ func (c Choice) hasGangs() bool {
 func (c Choice) Reconcilers(defaults Defaults) []plan.Reconciler { return c.reconcilers(All, defaults) }
 
 func (c Choice) reconcilers(set Set, defaults Defaults) []plan.Reconciler {
-	cluster := kind.Cluster{Gangs: c.hasGangs()}
+	cluster := kind.Cluster{Gangs: c.hasGangs(), BesideVolcano: c.BesideVolcano()}
 	orphans := &tracking.Orphans{}
 	reconcilers := []plan.Reconciler{orphans}
 	// While another project's controller may be writing the status of queues, Muster only reads them.

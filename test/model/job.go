@@ -3,8 +3,10 @@ package model
 import (
 	"context"
 
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	"k8s.io/kubernetes/pkg/apis/batch"
 	_ "k8s.io/kubernetes/pkg/apis/batch/install" // conversions and defaults
@@ -16,6 +18,12 @@ import (
 )
 
 // Jobs go through Kubernetes' own defaults and validation, of their status too.
+
+func init() {
+	// The local cluster has the same gates, without which a Job loses its spec.scheduling.
+	gates := map[string]bool{"GenericWorkload": true, "WorkloadWithJob": true}
+	utilruntime.Must(feature.DefaultMutableFeatureGate.SetFromMap(gates))
+}
 
 func createJob(_ *plan.Resource, obj plan.Object) error {
 	return asInternalJob(obj, func(internal *batch.Job) error {

@@ -51,7 +51,8 @@ func makeSchedulable(obj plan.Object) {
 			specs = append(specs, &job.Spec.Tasks[i].Template.Spec)
 		}
 	case *batchv1.Job:
-		if job.Labels["muster.dev/queue"] != "" {
+		asksForGang := job.Spec.Scheduling != nil || job.Spec.Template.Spec.SchedulerName == "volcano"
+		if job.Labels["muster.dev/queue"] != "" || asksForGang {
 			specs = append(specs, &job.Spec.Template.Spec)
 		}
 	}

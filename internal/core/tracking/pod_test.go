@@ -20,6 +20,10 @@ func heldPod(changes ...func(*corev1.Pod)) *corev1.Pod {
 
 func gate(pod *corev1.Pod) { pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: Gate}} }
 
+func joinGroup(pod *corev1.Pod) {
+	pod.Annotations = map[string]string{SchedulerAnnotation: VolcanoScheduler}
+}
+
 func release(pod *corev1.Pod) { pod.Finalizers = nil }
 
 func remove(pod *corev1.Pod) {
@@ -56,6 +60,7 @@ func TestAPodThatMustNotRunIsDeletedBeforeItIsReleased(t *testing.T) {
 	}{
 		"running": {pod: heldPod(), abandon: "[patch]", dismiss: "[delete]"},
 		"gated":   {pod: heldPod(gate), abandon: "[delete]", dismiss: "[delete]"},
+		"grouped": {pod: heldPod(gate, joinGroup), abandon: "[patch]", dismiss: "[delete]"},
 		"deleted": {pod: heldPod(gate, remove), abandon: "[patch]", dismiss: "[patch]"},
 		"ended":   {pod: heldPod(succeed), abandon: "[patch]", dismiss: "[patch]"},
 		"settled": {pod: heldPod(succeed, release), abandon: "[]", dismiss: "[]"},
@@ -86,6 +91,7 @@ func TestAnOrphanIsAPodThatNoJobWillRelease(t *testing.T) {
 		"held, of a job":               {pod: heldPod(job), want: false},
 		"held, of another controller":  {pod: heldPod(other), want: true},
 		"gated, with no controller":    {pod: heldPod(gate, release), want: true},
+		"gated, in a PodGroup":         {pod: heldPod(gate, release, joinGroup), want: false},
 		"gated, of another controller": {pod: heldPod(gate, release, other), want: false},
 	} {
 		if got := orphans.orphaned(c.pod); got != c.want {

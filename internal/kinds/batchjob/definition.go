@@ -14,7 +14,7 @@ var Definition = &kind.Definition{
 	Title:    "Jobs",
 	Resource: plan.Jobs.Resource,
 	Reconcilers: func(cluster kind.Cluster) []plan.Reconciler {
-		return []plan.Reconciler{Kind{Gangs: cluster.Gangs}, Leftovers}
+		return []plan.Reconciler{Kind{Gangs: cluster.Gangs, BesideVolcano: cluster.BesideVolcano}, Leftovers}
 	},
 	Rights: []rbacv1.PolicyRule{
 		kind.AllowSubresource(plan.Jobs.Resource, "status", "update"),

@@ -1,16 +1,13 @@
 package batchjob
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
 	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
-	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/intset"
@@ -22,47 +19,39 @@ import (
 // setName is the name of a Job's one pod set. A member of that set is no index: one pod after another fills it.
 const setName = "main"
 
-// QueueOf returns the queue of a Job that runs as a gang, and "" for any other.
-func QueueOf(job *batchv1.Job) string {
-	if queue := namedQueue(job); queue != "" {
-		return queue
-	}
-	// The attempts can be many, and are of no use here.
-	stored, _ := tracking.ReadLedger[struct {
-		Ticket gang.Ticket `json:"gang"`
-	}](job)
-	return stored.Ticket.DefaultQueue
-}
-
-func namedQueue(job *batchv1.Job) string {
-	if queue, labelled := job.Labels[gang.QueueLabel]; labelled {
-		return cmp.Or(queue, scheduling.DefaultQueue)
-	}
-	return ""
-}
-
-func (p *pass) queue() string { return cmp.Or(namedQueue(p.job), p.ledger.ticket.DefaultQueue) }
+func (p *pass) queue() string { return p.request.queue(p.ledger.ticket.DefaultQueue) }
 
 func (p *pass) queued() bool { return p.queue() != "" }
 
 // joinGang also gives a new Job the queue of its namespace. A Job's first pods can precede its first write.
 func (p *pass) joinGang(pods []*corev1.Pod) {
 	p.Join(p.job, &p.ledger.ticket)
-	if !p.queued() && p.untouched() && len(pods) == 0 {
+	hasQueue := p.request.namedQueue() != "" || p.ledger.ticket.DefaultQueue != ""
+	if !hasQueue && !p.request.joinsPodGroup() && p.untouched() && len(pods) == 0 {
 		p.TakeDefaultQueue()
 	}
 }
 
 // stopForGang stops the pods of a gang that has ended, and those that a late create has put on a taken seat.
+// The seat of a pod that is in a PodGroup is none of the Job's business.
 func (p *pass) stopForGang() {
 	if p.Gang == nil {
 		return
 	}
 	for _, m := range p.members {
-		if tracking.Active(m.pod) && (p.recalled(m.pod) || p.onTakenSeat(m.pod)) {
+		if !tracking.Active(m.pod) || tracking.InPodGroup(m.pod) {
+			continue
+		}
+		if p.recalled(m.pod) || p.onTakenSeat(m.pod) || p.stranded(m.pod) {
 			p.stop(m, stopUncounted)
 		}
 	}
+}
+
+// stranded reports whether a pod waits for Volcano's scheduler, because it was made before Muster took its place.
+func (p *pass) stranded(pod *corev1.Pod) bool {
+	_, own := serialOf(p.job, pod)
+	return own && p.request.forVolcano && p.queued() && !gang.Enrolled(pod) && pod.Spec.NodeName == ""
 }
 
 // recalled reports whether the pod must stop for its gang's sake. Taking the queue label off the Job ends the gang,
@@ -127,19 +116,6 @@ func (p *pass) stuckWithGatedPod() bool {
 	})
 }
 
-func (p *pass) whyNoGang() (why tracking.Blocker, impossible bool) {
-	switch {
-	case p.Gang == nil:
-		why.Reason = tracking.NoGangs
-		why.Message = "The Job has the label " + gang.QueueLabel +
-			", and the controller has not found the CRDs of gangs and queues"
-	case len(p.spec.Template.Spec.ResourceClaims) > 0:
-		why.Reason = tracking.Unsupported
-		why.Message = "spec.template.spec.resourceClaims: Muster does not place gangs with dynamic resource claims"
-	}
-	return why, why.Reason != ""
-}
-
 // backOffEnd returns when the last of the Job's back-offs ends.
 func (p *pass) backOffEnd() time.Time {
 	last := p.ledger.streak.retryTime()
@@ -176,7 +152,7 @@ func (p *pass) gangMembers(want int) []int {
 		}
 		// The seat is an annotation, which anyone may have edited.
 		name, seat := gang.SeatOf(m.pod)
-		if name == "" || seat.Member < 0 || seat.Member > math.MaxInt32 {
+		if name == "" || tracking.InPodGroup(m.pod) || seat.Member < 0 || seat.Member > math.MaxInt32 {
 			want--
 		} else if !p.Gang.Recalls(m.pod) {
 			chosen[seat.Member] = true
@@ -204,7 +180,7 @@ func (p *pass) gangMembers(want int) []int {
 func (p *pass) required(members []int) []int {
 	set := p.Gang.Set(setName)
 	if set == nil || !set.Ungated {
-		return members
+		return members[:p.request.minimum(len(members), p.ledger.ticket.DefaultQueue)]
 	}
 	return slices.DeleteFunc(slices.Clone(members), func(member int) bool { return !set.Needed.Has(member) })
 }

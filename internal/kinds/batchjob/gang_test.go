@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheCommandsShowTheDefaultQueueUnlessTheJobNamesOne(t *testing.T) {
-	job := &batchv1.Job{}
+	job := &batchv1.Job{Spec: batchv1.JobSpec{ManagedBy: new(ManagedBy)}}
 	stored := newLedger()
 	stored.ticket.DefaultQueue = "team"
 	job.Annotations = map[string]string{tracking.LedgerAnnotation: tracking.EncodeLedger(job, stored)}

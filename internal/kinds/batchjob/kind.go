@@ -29,6 +29,8 @@ var Leftovers = tracking.Leftovers{Owner: owner}
 type Kind struct {
 	// Gangs is set if the cluster has gangs and queues.
 	Gangs bool
+	// BesideVolcano is set if the pods that ask for Volcano's scheduler are to be left to it.
+	BesideVolcano bool
 }
 
 // Name implements plan.Reconciler.
@@ -62,7 +64,7 @@ func (k Kind) Decide(s plan.Snapshot) plan.Plan {
 	case finished(&job.Status):
 		effects = decision.DismissHeld(pods)
 	default:
-		return advance(s, job, pods, k.Gangs)
+		return k.advance(s, job, pods)
 	}
 	if k.Gangs {
 		effects = append(decision.DeleteGangs(s, job), effects...)

@@ -17,8 +17,9 @@ import (
 // pass is the working state of one decision about an unfinished Job.
 type pass struct {
 	decision.Pass
-	job  *batchv1.Job
-	spec spec
+	job     *batchv1.Job
+	spec    spec
+	request request
 
 	// The Job will store these.
 	status            *batchv1.JobStatus
@@ -42,12 +43,13 @@ type pass struct {
 }
 
 // advance decides the next move of an unfinished Job, given its unsettled pods.
-func advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod, gangs bool) plan.Plan {
+func (k Kind) advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod) plan.Plan {
 	p := &pass{
-		Pass:   decision.Pass{Snapshot: s},
-		job:    job,
-		spec:   spec{JobSpec: &job.Spec},
-		status: job.Status.DeepCopy(),
+		Pass:    decision.Pass{Snapshot: s},
+		job:     job,
+		spec:    spec{JobSpec: &job.Spec},
+		request: requestOf(job, k.BesideVolcano),
+		status:  job.Status.DeepCopy(),
 	}
 	if failure, unreported := p.Unreported(plan.Jobs.Ref(job), p.shownBlocker()); unreported {
 		return p.onlyReport(failure)
@@ -56,8 +58,11 @@ func advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod, gangs bool) 
 	if err := p.loadLedger(); err != nil {
 		return p.onlyReport(tracking.Blocker{Reason: tracking.UnknownLedgerVersion, Message: err.Error()})
 	}
-	if gangs {
+	if k.Gangs {
 		p.joinGang(pods)
+	}
+	if p.untouched() {
+		p.warnOfIgnoredFields()
 	}
 	if p.rebuilding && p.untouched() {
 		p.openFirstAttempts()

@@ -24,6 +24,18 @@ func (jobView) Managed(job plan.Object) bool { return Managed(job.(*batchv1.Job)
 
 func (jobView) Queue(job plan.Object) string { return QueueOf(job.(*batchv1.Job)) }
 
+func (jobView) Problems(obj plan.Object) []workload.Problem {
+	job := obj.(*batchv1.Job)
+	if !Managed(job) {
+		return nil
+	}
+	r := requestOf(job, false)
+	if QueueOf(job) == "" {
+		return r.unsupported(false)
+	}
+	return append(r.invalid(), r.unsupported(true)...)
+}
+
 func (jobView) RetryAt(job plan.Object, now time.Time) time.Time {
 	return RetryAt(job.(*batchv1.Job), now)
 }

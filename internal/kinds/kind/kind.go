@@ -44,10 +44,12 @@ type Definition struct {
 // Reconcilers builds the reconcilers of a kind for one cluster.
 type Reconcilers func(Cluster) []plan.Reconciler
 
-// Cluster says which optional APIs a cluster serves.
+// Cluster says what a cluster has that a kind cannot take for granted.
 type Cluster struct {
 	// Gangs is set if the cluster has the CRDs of gangs and queues.
 	Gangs bool
+	// BesideVolcano is set if Volcano may be running.
+	BesideVolcano bool
 }
 
 // DefaultsFile is how a kind reads the file of --defaults-file.

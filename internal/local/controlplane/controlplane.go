@@ -60,6 +60,9 @@ func runEtcd(_ context.Context, args []string) error {
 	return <-server.Err()
 }
 
+// Without these gates, the API server drops a Job's spec.scheduling in silence.
+const jobSchedulingGates = "--feature-gates=GenericWorkload=true,WorkloadWithJob=true"
+
 // runAPIServer serves on a socket that the parent opened, so no other process can take the port first.
 func runAPIServer(ctx context.Context, args []string) error {
 	options := apiserveroptions.NewServerRunOptions()
@@ -67,7 +70,7 @@ func runAPIServer(ctx context.Context, args []string) error {
 	for _, set := range options.Flags().FlagSets {
 		flags.AddFlagSet(set)
 	}
-	if err := flags.Parse(args); err != nil {
+	if err := flags.Parse(append([]string{jobSchedulingGates}, args...)); err != nil {
 		return err
 	}
 	if err := options.GenericServerRunOptions.ComponentGlobalsRegistry.Set(); err != nil {

@@ -23,6 +23,7 @@ func (j *jobLife) checkCreate(m *member) {
 		return
 	}
 	j.checkSurplus(m)
+	j.checkGated(m)
 }
 
 // own reports whether the Job made the pod on purpose, and still has it.

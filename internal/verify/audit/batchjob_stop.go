@@ -27,7 +27,7 @@ func demandOf(job *batchv1.Job) demand {
 
 // mayStop reports whether anything but a verdict justifies stopping a pod without counting it.
 func (j *jobLife) mayStop(m *member) bool {
-	if m.crowded || gated(m.Pod) || j.takeBacks.recalls(m.Pod) || j.recalledGuest(m.Pod) {
+	if m.crowded || gated(m.Pod) || j.takeBacks.recalls(m.Pod) || j.recalledGuest(m.Pod) || awaitsVolcano(m.Pod) {
 		return true
 	}
 	demands := j.demands.since(m.first.requested())

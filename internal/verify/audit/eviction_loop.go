@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -32,7 +33,7 @@ type evictionOfJob struct {
 // jobDemand is what changes in a job when it is edited, deleted, restarted or ended.
 type jobDemand struct {
 	generation     int64
-	queue          string
+	queue, minimum string
 	retries        int32
 	deleted, ended bool
 }
@@ -78,7 +79,8 @@ func (e *evictions) changesDemand(w *Write) bool {
 func (s *steadySpell) differs(w *Write, demand jobDemand) bool {
 	job := w.Object
 	demand.generation = job.GetGeneration()
-	demand.queue = job.GetLabels()["muster.dev/queue"]
+	demand.queue = cmp.Or(job.GetLabels()["muster.dev/queue"], job.GetAnnotations()["scheduling.volcano.sh/queue-name"])
+	demand.minimum = job.GetAnnotations()["scheduling.volcano.sh/group-min-member"]
 	demand.deleted = job.GetDeletionTimestamp() != nil || w.Change == Removed
 	before, known := s.demands[job.GetUID()]
 	s.demands[job.GetUID()] = demand
