@@ -12,7 +12,7 @@ import (
 //go:generate go run ./generate
 //go:generate go run ./generate/rights -o controller/roles.yaml
 
-//go:embed crds controller handover
+//go:embed crds controller handover podgroups
 var files embed.FS
 
 // CRDs returns each CustomResourceDefinition as a YAML document.
@@ -23,6 +23,9 @@ func Controller() [][]byte { return documents("controller") }
 
 // Handover returns the policy that gives Muster the new Jobs of labelled namespaces, and its binding.
 func Handover() [][]byte { return documents("handover") }
+
+// PodGroups returns the policy that gives Muster the pods which ask for Volcano's scheduler, and its binding.
+func PodGroups() [][]byte { return documents("podgroups") }
 
 // documents follows the folder's kustomization. Reading what is embedded cannot fail.
 func documents(dir string) (all [][]byte) {

@@ -21,6 +21,9 @@ func InPodGroup(pod *corev1.Pod) bool {
 	return pod.Annotations[SchedulerAnnotation] == VolcanoScheduler
 }
 
+// AwaitsPodGroup reports whether a pod is gated until its PodGroup has a seat for it.
+func AwaitsPodGroup(pod *corev1.Pod) bool { return Gated(pod) && Active(pod) && InPodGroup(pod) }
+
 // Ungate lets the scheduler have a pod, for any node.
 func Ungate(pod *corev1.Pod) plan.Effect {
 	spec := plan.Fields{"schedulingGates": []plan.Fields{{"$patch": "delete", "name": Gate}}}

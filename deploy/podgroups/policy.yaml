@@ -1,0 +1,58 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: muster-podgroups
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+  matchConditions:
+    # A policy runs before the webhooks, and again after them only if it matched the first time. So it also matches a
+    # pod that names a group, whose scheduler a webhook may be about to set. It leaves out those of Muster's own gangs.
+    - name: may-be-for-volcano
+      expression: >-
+        object.spec.?schedulerName.orValue('') == 'volcano' || (
+          has(object.metadata.annotations) &&
+          ['scheduling.k8s.io/group-name', 'muster.dev/scheduler-name'].exists(k, k in object.metadata.annotations) &&
+          !('muster.dev/seat' in object.metadata.annotations &&
+            'muster.dev/tracking' in object.metadata.?finalizers.orValue([])))
+  reinvocationPolicy: IfNeeded
+  variables:
+    - name: annotations
+      expression: object.metadata.?annotations.orValue({})
+    - name: namesVolcano
+      expression: object.spec.?schedulerName.orValue('') == 'volcano'
+    # The copy of a pod that was taken is taken too. The API server allows no gate on a pod that names its node.
+    - name: taken
+      expression: >-
+        object.spec.?nodeName.orValue('') == '' &&
+        (variables.namesVolcano || variables.annotations[?'muster.dev/scheduler-name'].orValue('') == 'volcano')
+    # A copy must not pass for the pod that has the seat.
+    - name: removals
+      expression: >-
+        ['scheduler-name', 'seat', 'pinned-to', 'pinned-at', 'recalled', 'evicted-for']
+          .filter(name, ('muster.dev/' + name) in variables.annotations)
+    - name: gated
+      expression: object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'muster.dev/gang')
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          variables.removals.map(name, JSONPatch{op: 'remove', path: '/metadata/annotations/muster.dev~1' + name}) +
+          (variables.taken && !has(object.metadata.annotations) ?
+            [JSONPatch{op: 'add', path: '/metadata/annotations', value: {}}] : []) +
+          (variables.taken ?
+            [JSONPatch{op: 'add', path: '/metadata/annotations/muster.dev~1scheduler-name', value: 'volcano'}] : []) +
+          (variables.taken && variables.namesVolcano ?
+            [JSONPatch{op: 'add', path: '/spec/schedulerName', value: 'default-scheduler'}] : []) +
+          (variables.taken && !has(object.spec.schedulingGates) ?
+            [JSONPatch{op: 'add', path: '/spec/schedulingGates', value: []}] : []) +
+          (variables.taken && !variables.gated ?
+            [JSONPatch{op: 'add', path: '/spec/schedulingGates/-', value: {'name': 'muster.dev/gang'}}] : [])
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: muster-podgroups
+spec:
+  policyName: muster-podgroups
