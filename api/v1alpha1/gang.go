@@ -78,7 +78,7 @@ type GroupRequest struct {
 	// Owner is the controller of the PodGroup, if it has one.
 	// +optional
 	Owner types.UID `json:"owner,omitempty"`
-	// MinMember is that of the PodGroup, for as long as the gang has no pod sets.
+	// MinMember is the group's minimum, which may include pods outside the gang. It never grows once that is placed.
 	// +optional
 	MinMember int32 `json:"minMember,omitempty"`
 	// Sums is the least that the gang counts as using, on whichever nodes. It never grows while the gang holds it.

@@ -17,6 +17,9 @@ rules:
   - {apiGroups: [""], resources: [resourcequotas], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
   - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create]}
+  - {apiGroups: ["apps"], resources: [daemonsets], verbs: [get, list, watch]}
+  - {apiGroups: ["apps"], resources: [replicasets], verbs: [get, list, watch]}
+  - {apiGroups: ["apps"], resources: [statefulsets], verbs: [get, list, watch]}
   - {apiGroups: ["batch"], resources: [jobs], verbs: [get, list, watch]}
   - {apiGroups: ["batch"], resources: [jobs/finalizers], verbs: [update]}
   - {apiGroups: ["batch"], resources: [jobs/status], verbs: [update]}
@@ -35,6 +38,8 @@ rules:
   - {apiGroups: ["networking.k8s.io"], resources: [networkpolicies], verbs: [get, list, watch, create]}
   - {apiGroups: ["policy"], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: ["scheduling.k8s.io"], resources: [priorityclasses], verbs: [get, list, watch]}
+  - {apiGroups: ["scheduling.volcano.sh"], resources: [podgroups], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: ["scheduling.volcano.sh"], resources: [podgroups/finalizers], verbs: [update]}
   - {apiGroups: ["scheduling.volcano.sh"], resources: [queues], verbs: [get, list, watch, create, patch]}
   - {apiGroups: ["scheduling.volcano.sh"], resources: [queues/status], verbs: [update]}
   - {apiGroups: ["storage.k8s.io"], resources: [csidrivers], verbs: [get, list, watch]}
@@ -42,7 +47,7 @@ rules:
   - {apiGroups: ["storage.k8s.io"], resources: [csistoragecapacities], verbs: [get, list, watch]}
   - {apiGroups: ["storage.k8s.io"], resources: [storageclasses], verbs: [get, list, watch]}
   - {apiGroups: ["storage.k8s.io"], resources: [volumeattachments], verbs: [get, list, watch]}
-  - {apiGroups: ["apiextensions.k8s.io"], resources: [customresourcedefinitions], resourceNames: [commands.bus.volcano.sh, gangs.muster.dev, jobs.batch.volcano.sh, loadtests.e2etest.grpc.io, podguards.muster.dev, queues.scheduling.volcano.sh], verbs: [get]}
+  - {apiGroups: ["apiextensions.k8s.io"], resources: [customresourcedefinitions], resourceNames: [commands.bus.volcano.sh, gangs.muster.dev, jobs.batch.volcano.sh, loadtests.e2etest.grpc.io, podgroups.scheduling.volcano.sh, podguards.muster.dev, queues.scheduling.volcano.sh], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -56,6 +61,7 @@ rules:
   - {apiGroups: ["muster.dev"], resources: [gangs], verbs: [get, list, watch]}
   - {apiGroups: ["muster.dev"], resources: [podguards], verbs: [get, list, watch]}
   - {apiGroups: ["scheduling.k8s.io"], resources: [priorityclasses], verbs: [list]}
+  - {apiGroups: ["scheduling.volcano.sh"], resources: [podgroups], verbs: [get, list, watch]}
   - {apiGroups: ["scheduling.volcano.sh"], resources: [queues], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -68,3 +74,4 @@ rules:
   - {apiGroups: ["bus.volcano.sh"], resources: [commands], verbs: [create, delete]}
   - {apiGroups: ["e2etest.grpc.io"], resources: [loadtests], verbs: [create, update, patch, delete, deletecollection]}
   - {apiGroups: ["muster.dev"], resources: [podguards], verbs: [create, update, patch, delete, deletecollection]}
+  - {apiGroups: ["scheduling.volcano.sh"], resources: [podgroups], verbs: [create, update, patch, delete, deletecollection]}

@@ -71,6 +71,35 @@ spec:
                   that is unknown.
                 format: int32
                 type: integer
+              group:
+                description: Group is set for the gang of a PodGroup. It has no pod
+                  sets until the pods of its minimum exist.
+                properties:
+                  minMember:
+                    description: MinMember is the group's minimum, which may include
+                      pods outside the gang. It never grows once that is placed.
+                    format: int32
+                    type: integer
+                  owner:
+                    description: Owner is the controller of the PodGroup, if it has
+                      one.
+                    type: string
+                  sums:
+                    additionalProperties:
+                      maxItems: 0
+                      maxProperties: 0
+                      minItems: 1
+                      minProperties: 1
+                      not:
+                        enum:
+                        - true
+                        - false
+                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Sums is the least that the gang counts as using,
+                      on whichever nodes. It never grows while the gang holds it.
+                    type: object
+                type: object
               minimum:
                 format: int32
                 type: integer
@@ -100,6 +129,17 @@ spec:
                       type: string
                     name:
                       type: string
+                    pods:
+                      description: Pods is for the gang of a PodGroup. It has the
+                        UID of each member's pod, by number, or "" if there is none.
+                      items:
+                        description: |-
+                          UID is a type that holds unique ID values, including UUIDs.  Because we
+                          don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                          intent and helps make sure that UIDs and names do not get conflated.
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     refusal:
                       description: Refusal is why the API server refused that dry
                         run. The template then lacks what admission plugins add.
@@ -134,6 +174,10 @@ spec:
                     sampleHash:
                       description: SampleHash identifies the pod from which a dry
                         run has made the template.
+                      type: string
+                    subgroup:
+                      description: Subgroup ties sets together. Their members above
+                        the minimum get room together or not at all.
                       type: string
                     template:
                       description: Template is a pod as the API server would store
@@ -219,6 +263,11 @@ spec:
           status:
             description: GangStatus is what a gang has been given.
             properties:
+              admittedAt:
+                description: AdmittedAt is when the gang of a PodGroup was told to
+                  come with its pods, or was placed.
+                format: date-time
+                type: string
               claim:
                 description: Claim is set while a waiting gang is owed the room of
                   others that are being evicted for it.
@@ -364,6 +413,10 @@ spec:
                   node has lost its idle seats.
                 format: int32
                 type: integer
+              holdsSums:
+                description: HoldsSums is set while the sums of such a gang are kept
+                  for it, in its queue and in the cluster's totals.
+                type: boolean
               incompleteSince:
                 description: IncompleteSince is since when a placed gang has lacked
                   room or pods for a required member.

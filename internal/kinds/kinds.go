@@ -13,6 +13,7 @@ import (
 	"muster.dev/muster/internal/kinds/batchjob"
 	"muster.dev/muster/internal/kinds/kind"
 	"muster.dev/muster/internal/kinds/loadtest"
+	"muster.dev/muster/internal/kinds/podgroup"
 	"muster.dev/muster/internal/kinds/podguard"
 	"muster.dev/muster/internal/kinds/volcanojob"
 	"muster.dev/muster/internal/kinds/workload"
@@ -24,6 +25,7 @@ var All = Set{
 	volcanojob.Definition,
 	loadtest.Definition,
 	podguard.Definition,
+	podgroup.Definition,
 }
 
 // Set is a list of kinds, in the order in which users see them.

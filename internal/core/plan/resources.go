@@ -1,6 +1,7 @@
 package plan
 
 import (
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -46,6 +47,18 @@ var (
 	).onlyMade()
 	// Secrets are never read.
 	Secrets = Declare[corev1.Secret](core("Secret"), "secrets")
+)
+
+var apps = appsv1.SchemeGroupVersion.WithKind
+
+// Of these controllers of pods, only the metadata is read.
+var (
+	ReplicaSets = Declare[appsv1.ReplicaSet](apps("ReplicaSet"), "replicasets").
+			trimmed(func(r *appsv1.ReplicaSet) { *r = appsv1.ReplicaSet{ObjectMeta: trimMetadata(r.ObjectMeta)} })
+	StatefulSets = Declare[appsv1.StatefulSet](apps("StatefulSet"), "statefulsets").
+			trimmed(func(s *appsv1.StatefulSet) { *s = appsv1.StatefulSet{ObjectMeta: trimMetadata(s.ObjectMeta)} })
+	DaemonSets = Declare[appsv1.DaemonSet](apps("DaemonSet"), "daemonsets").
+			trimmed(func(d *appsv1.DaemonSet) { *d = appsv1.DaemonSet{ObjectMeta: trimMetadata(d.ObjectMeta)} })
 )
 
 // The resources that CRDs define.

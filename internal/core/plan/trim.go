@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // trimPod keeps what reconcilers read. Pods are only ever patched, so nothing that is dropped is lost.
@@ -40,6 +41,7 @@ func trimPod(pod *corev1.Pod) {
 	if spec.NodeName == "" {
 		pod.Spec.NodeSelector = spec.NodeSelector
 		pod.Spec.Priority = spec.Priority
+		pod.Spec.ResourceClaims = spec.ResourceClaims
 		pod.Spec.SchedulerName = spec.SchedulerName
 		pod.Spec.Tolerations = spec.Tolerations
 		pod.Spec.TopologySpreadConstraints = spec.TopologySpreadConstraints
@@ -90,6 +92,12 @@ func trimStatuses(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 		}
 	}
 	return statuses
+}
+
+// trimMetadata drops the copy of the whole object that kubectl keeps.
+func trimMetadata(metadata metav1.ObjectMeta) metav1.ObjectMeta {
+	delete(metadata.Annotations, corev1.LastAppliedConfigAnnotation)
+	return metadata
 }
 
 // trimNode drops the list of images, which is most of a node.

@@ -40,7 +40,10 @@ func isShort(g *v1alpha1.Gang) bool {
 	if g.DeletionTimestamp != nil || g.Status.State == v1alpha1.GangTakenBack {
 		return false
 	}
-	return g.Status.PlacedAt == nil || !gang.Parse(g).AllSeated()
+	if g.Status.PlacedAt == nil {
+		return !awaitsPods(g)
+	}
+	return !gang.Parse(g).AllSeated()
 }
 
 func wakeIfShort(view plan.View, _ plan.Object) []plan.Key {
@@ -60,11 +63,12 @@ func (Admission) Watches() []plan.Watch {
 		}
 		return wakeIfShort(view, pod)
 	}
-	pods := plan.Pods.Watch(concernsRoom, podsWithRoom.TypedIndex, gang.LivePods)
+	pods := plan.Pods.Watch(concernsRoom, podsWithRoom.TypedIndex)
 	pods.Ignores = func(before, after plan.Object) bool { return sameRoom(before.(*corev1.Pod), after.(*corev1.Pod)) }
 	return append(
 		fit.Watches(wakeIfShort),
 		pods,
+		plan.Pods.Watch(nil, gang.RosterIndexes...),
 		plan.Watch{
 			Resource: plan.Gangs.Resource,
 			Concerns: wakeIfShort,

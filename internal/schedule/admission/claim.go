@@ -87,6 +87,9 @@ func podSetsOf(g *v1alpha1.Gang, seats []policy.Seat) []v1alpha1.PodSetStatus {
 
 func addSeats(r *gang.Roster, seats []policy.Seat) {
 	for _, seat := range seats {
+		if seat.Shape.Floats() {
+			continue
+		}
 		set := r.Set(seat.Set)
 		if len(set.Seats) == 0 {
 			set.Requests = seat.Shape.Needs.List()

@@ -75,7 +75,7 @@ func (p *gangPass) startsGang(pod *corev1.Pod) bool {
 	if pod == nil || !tracking.Gated(pod) {
 		return false
 	}
-	_, seat := gang.SeatOf(pod)
+	seat := p.SeatOf(pod)
 	if set := p.Set(seat.Set); set == nil || !set.Needed.Has(seat.Member) {
 		return false
 	}

@@ -32,8 +32,14 @@ var (
 		}
 		return nodes
 	})
+	placedByGroup = plan.Gangs.IndexBy(func(g *v1alpha1.Gang) []string {
+		if g.Spec.Group == nil || g.Status.PlacedAt == nil {
+			return nil
+		}
+		return []string{gang.GroupFor(g).String()}
+	})
 	unboundByClaim = plan.Pods.IndexBy(func(pod *corev1.Pod) (claims []string) {
-		if pod.Spec.NodeName != "" || !gang.Enrolled(pod) {
+		if pod.Spec.NodeName != "" || (!gang.Enrolled(pod) && !gang.GatedGuest(pod)) {
 			return nil
 		}
 		for _, name := range fit.ClaimNames(pod) {
@@ -47,23 +53,29 @@ var (
 func (GangController) Watches() []plan.Watch {
 	itself := func(_ plan.View, g *v1alpha1.Gang) []plan.Key { return []plan.Key{plan.KeyOf(g)} }
 	seatedOn := func(view plan.View, node *corev1.Node) []plan.Key { return gangsByNode.Keys(view, node.Name) }
-	ownGang := func(_ plan.View, pod *corev1.Pod) []plan.Key {
-		if key := gang.KeyOf(pod); key.Name != "" {
-			return []plan.Key{key}
-		}
-		return nil
-	}
 	awaiting := func(view plan.View, claim *corev1.PersistentVolumeClaim) (keys []plan.Key) {
 		for _, pod := range unboundByClaim.Find(view, plan.KeyOf(claim).String()) {
-			keys = append(keys, gang.KeyOf(pod))
+			keys = append(keys, gangsOf(view, pod)...)
 		}
 		return keys
 	}
-	gangs := plan.Gangs.Watch(itself, gangsByNode)
+	gangs := plan.Gangs.Watch(itself, gangsByNode, placedByGroup)
 	gangs.Ignores = gang.OnlyFenced
-	pods := plan.Pods.Watch(ownGang, gang.LivePods, podsWithRoom.TypedIndex, unboundByClaim)
+	pods := plan.Pods.Watch(
+		gangsOf,
+		append(slices.Clip(gang.RosterIndexes), podsWithRoom.TypedIndex, unboundByClaim)...)
 	pods.Ignores = gang.OnlyFenced
 	return append(fit.Watches(nil), gangs, pods, plan.Nodes.Watch(seatedOn), plan.Claims.Watch(awaiting))
+}
+
+func gangsOf(view plan.View, pod *corev1.Pod) []plan.Key {
+	if gang.GatedGuest(pod) {
+		return placedByGroup.Keys(view, gang.GroupOf(pod).String())
+	}
+	if key := gang.KeyOf(pod); key.Name != "" {
+		return []plan.Key{key}
+	}
+	return nil
 }
 
 // gangPass is the working state of one decision about a gang.

@@ -35,7 +35,12 @@ var (
 	gangsByQueue = plan.Deriving(
 		plan.Gangs.IndexBy(func(g *v1alpha1.Gang) []string { return []string{g.Spec.Queue} }),
 		func(g *v1alpha1.Gang) *gangUse {
-			return &gangUse{state: g.Status.State, allocated: gang.Parse(g).Allocated()}
+			use := &gangUse{state: g.Status.State, allocated: gang.Parse(g).Allocated()}
+			if use.state == v1alpha1.GangWaiting && g.Status.AdmittedAt != nil {
+				// Volcano counts a group that is admitted on sums as in the queue.
+				use.state = v1alpha1.GangStarting
+			}
+			return use
 		},
 	)
 	queueCommands = command.For(plan.Queues.Resource)

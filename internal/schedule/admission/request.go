@@ -29,7 +29,9 @@ type parsedGang struct {
 	// Under a quota they always do.
 	request       *policy.Request
 	dependsOnPods bool
-	obstacle      policy.Cause
+	// dependsOnGuests is set if its gated guests can differ from their templates in what decides where they fit.
+	dependsOnGuests bool
+	obstacle        policy.Cause
 	// seats has all of them as if none had its pod, and seatIndex their places in that list.
 	seats     []policy.Seat
 	seatIndex map[gang.Seat]int
@@ -39,6 +41,8 @@ func parseGang(g *v1alpha1.Gang) *parsedGang {
 	roster := gang.Parse(g)
 	p := &parsedGang{Gang: g, podsKey: plan.KeyOf(g).String(), short: isShort(g), request: requestOf(roster)}
 	p.dependsOnPods = p.short || roster.HasGatedStage()
+	p.dependsOnGuests = g.Spec.Group != nil &&
+		(g.Status.PlacedAt != nil || slices.ContainsFunc(roster.Sets, isParticular))
 	if g.Status.PlacedAt == nil {
 		p.obstacle = refusalOf(roster)
 		return p
@@ -55,6 +59,15 @@ func parseGang(g *v1alpha1.Gang) *parsedGang {
 		}
 	}
 	return p
+}
+
+func isParticular(set *gang.Set) bool {
+	return len(set.Template.Spec.Volumes) > 0 || fit.SelectsPods(&set.Template.Spec)
+}
+
+// leavesPodsBe reports whether the Gang is ending, and its pods are not stopped for that.
+func (g *parsedGang) leavesPodsBe() bool {
+	return g.Spec.Group != nil && g.request.Ending && g.Status.State != v1alpha1.GangTakenBack
 }
 
 // evictedAt is the time of the latest eviction, or zero.
@@ -95,7 +108,7 @@ func requestOf(roster *gang.Roster) *policy.Request {
 		Duration:      time.Duration(g.Spec.ExpectedSeconds) * time.Second,
 		Rank:          rankOf(g.Status),
 		Creating:      roster.Open() && roster.Creating(),
-		Short:         roster.Open() && (g.Status.PlacedAt == nil || !roster.AllSeated()),
+		Short:         roster.Open() && !awaitsPods(g) && (g.Status.PlacedAt == nil || !roster.AllSeated()),
 	}
 	for _, owner := range g.OwnerReferences {
 		r.Job = owner.Name
@@ -116,6 +129,10 @@ func requestOf(roster *gang.Roster) *policy.Request {
 	for _, eviction := range g.Status.Evictions {
 		r.EvictedFor = append(r.EvictedFor, eviction.ClaimID)
 	}
+	if g.Spec.Group != nil {
+		tieSubgroups(r, roster)
+		addSums(r, roster)
+	}
 	return r
 }
 
@@ -131,7 +148,7 @@ func addEvictable(r *policy.Request, roster *gang.Roster) {
 	r.Evictable = true
 	for _, set := range roster.Sets {
 		r.Evictable = r.Evictable && set.Evictable
-		if !set.Evictable || set.Wanted.Len() == set.Wanted.Common(set.Needed) {
+		if !set.Evictable || set.Wanted.Len() == set.Wanted.Common(set.Needed) || sharesSubgroup(roster, set) {
 			continue
 		}
 		if r.Surplus == nil {

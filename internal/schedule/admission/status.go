@@ -61,7 +61,10 @@ func store(s plan.Snapshot, gangs []*parsedGang, f fencing, decision policy.Deci
 	return p
 }
 
-func givesRoom(outcome *policy.Outcome) bool { return outcome.Placed || len(outcome.Seats) > 0 }
+// givesRoom covers any change to the sums of a group, since others may get room by it.
+func givesRoom(outcome *policy.Outcome) bool {
+	return outcome.Placed || len(outcome.Seats) > 0 || outcome.Sums != policy.SumsUnchanged
+}
 
 func differs(status v1alpha1.GangStatus, outcome *policy.Outcome) bool {
 	if gang.OnHold(status) {
@@ -102,6 +105,9 @@ func statusWrite(g *v1alpha1.Gang, outcome policy.Outcome, claim *v1alpha1.Claim
 		r.Status.HeededRefusal = gang.LatestRefusal(g.Spec.Refusals)
 	} else if r.Status.PlacedAt == nil {
 		r.Status.State = v1alpha1.GangWaiting
+	}
+	if g.Spec.Group != nil {
+		storeSums(&r.Status, outcome, now)
 	}
 	addSeats(r, outcome.Seats)
 	return plan.Gangs.WriteStatus(r.Edited()).Reaching(plan.Placed, outcome.Placed).InIsolation()

@@ -107,7 +107,7 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 	for i, g := range gangs {
 		in.Gangs[i] = g.input(priorities, podsByGang[g.request.Key])
 		dependsOnPods := g.dependsOnPods || len(in.Quotas[g.Namespace]) > 0
-		if dependsOnPods && s.View.Any(gang.LivePods.Index, g.podsKey) {
+		if dependsOnPods && (g.dependsOnGuests || s.View.Any(gang.LivePods.Index, g.podsKey)) {
 			roster := gang.RosterOf(s.View, g.Gang)
 			in.Gangs[i].Request = requestOf(roster)
 			if g.short {
@@ -141,7 +141,7 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 func (p *parsedPod) withoutGang(view plan.View) policy.Pod {
 	pod := p.Pod
 	job := metav1.GetControllerOfNoCopy(pod.Shape.Pod)
-	if job == nil || !tracking.Held(pod.Shape.Pod) {
+	if job == nil || !tracking.Held(pod.Shape.Pod) || tracking.InPodGroup(pod.Shape.Pod) {
 		return pod
 	}
 	pod.Leaving = true
@@ -233,7 +233,7 @@ func (g *parsedGang) room(pods []*parsedPod) []policy.Seat {
 	occupied := make([]bool, len(g.seats))
 	for _, pod := range pods {
 		seat := policy.Seat{Set: pod.seat.Set, Member: pod.seat.Member, Pod: pod.Pod}
-		belongs := gang.Belongs(pod.Shape.Pod, g.Gang)
+		belongs := gang.Belongs(pod.Shape.Pod, g.Gang) && !g.leavesPodsBe()
 		i, seated := g.seatIndex[pod.seat]
 		if seated && belongs && g.seats[i].Node == pod.Node {
 			occupied[i] = true

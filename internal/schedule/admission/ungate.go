@@ -48,15 +48,26 @@ func (p *gangPass) ungate() (pins []plan.Effect) {
 		set.Ungated = true
 	}
 	for _, s := range starters {
-		pins = append(pins, gang.Pin(s.pod, s.node(), p.Now))
+		pins = append(pins, p.pin(s))
 	}
 	return pins
 }
 
+func (p *gangPass) pin(s starter) plan.Effect {
+	if p.Gang.Spec.Group != nil {
+		return gang.PinGuest(s.pod, p.Gang, gang.Seat{Set: s.set.Name, Member: s.member}, s.node(), p.Now)
+	}
+	return gang.Pin(s.pod, s.node(), p.Now)
+}
+
 // withoutHeld returns the starters of some sets that the scheduler could bind at once, and notes why others wait.
 func (p *gangPass) withoutHeld(sets []*gang.Set) (starters []starter) {
+	incomplete := p.incompleteSubgroups()
 	for _, set := range sets {
 		for _, s := range startersOf(set) {
+			if incomplete[set.Subgroup] && !set.Needed.Has(s.member) {
+				continue
+			}
 			hold := p.holdOn(s.pod)
 			if hold.Reason == "" {
 				starters = append(starters, s)

@@ -57,6 +57,17 @@ func (a Amounts) Add(other Amounts, times int) {
 	}
 }
 
+// Beyond returns the amounts by which a is more than other, and leaves out the resources in which it is not.
+func (a Amounts) Beyond(other Amounts) Amounts {
+	beyond := Amounts{}
+	for name, amount := range a {
+		if amount > other[name] {
+			beyond[name] = amount - other[name]
+		}
+	}
+	return beyond
+}
+
 // Covers reports whether there is enough of everything needed.
 func (a Amounts) Covers(needs Amounts) bool {
 	for name, amount := range needs {

@@ -15,6 +15,8 @@ type Cluster struct {
 	catalog plan.View
 	nodes   []*node
 	byName  map[string]*node
+	// nowhere has the floating occupants. It offers nothing, so what is free there is minus their needs.
+	nowhere *node
 	// dimensions has each resource's place in a vector.
 	dimensions map[corev1.ResourceName]int
 	// capacity and free are sums over all nodes, and roomiest has the most that any node offers.
@@ -57,6 +59,7 @@ func New(catalog plan.View, nodes []*Node) *Cluster {
 	}
 	c.capacity = c.newVector()
 	c.roomiest = c.newVector()
+	c.nowhere = &node{Node: &Node{Node: &corev1.Node{}}, free: c.newVector()}
 	for i, prepared := range nodes {
 		capacity, _ := c.vectorOf(prepared.allocatable)
 		c.nodes[i] = &node{Node: prepared, position: i, capacity: capacity, free: slices.Clone(capacity)}
@@ -113,11 +116,18 @@ func (c *Cluster) amountsOf(v vector) Amounts {
 // Capacity is the sum of the nodes' allocatable resources.
 func (c *Cluster) Capacity() Amounts { return c.amountsOf(c.capacity) }
 
-// Free is the sum of what the nodes have left.
-func (c *Cluster) Free() Amounts { return c.amountsOf(c.free) }
+// Free is the sum of what the nodes have left, less what floats.
+func (c *Cluster) Free() Amounts {
+	free := c.newVector()
+	free.addPositive(c.spare())
+	return c.amountsOf(free)
+}
 
 // Add puts a pod on a node, whether or not it fits. It returns nil if there is no such node.
 func (c *Cluster) Add(shape *Shape, nodeName string) *Occupant {
+	if shape.floats {
+		return c.add(shape, c.nowhere)
+	}
 	n := c.byName[nodeName]
 	if n == nil {
 		return nil
@@ -177,7 +187,9 @@ func (c *Cluster) toggle(o *Occupant) {
 			c.claimUsers[o.Pod.Namespace+"/"+claim.ClaimName] += sign
 		}
 	}
-	c.index.touch(o.node)
+	if !o.floats {
+		c.index.touch(o.node)
+	}
 }
 
 func (c *Cluster) onRollback(undo func()) { c.journal = append(c.journal, step{undo: undo}) }

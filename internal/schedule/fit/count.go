@@ -33,21 +33,17 @@ func (f shortfall) rulesOut(s *search, reservations []*Reservation) bool {
 }
 
 // couldFit judges by resources and eligibility alone, which is quick and turns most gangs away that do not fit.
-func (c *Cluster) couldFit(searches []*search, reservations []*Reservation) bool {
-	left := slices.Clone(c.free)
-	for _, s := range searches {
-		if !s.offered || left.holds(s.needs) < int64(s.Count) {
-			return false
-		}
-		left.add(s.needs, -int64(s.Count))
+func (t *trial) couldFit() bool {
+	if !t.totalsAllow() {
+		return false
 	}
-	for _, s := range searches {
-		rulesOut := func(f shortfall) bool { return f.rulesOut(s, reservations) }
-		if slices.ContainsFunc(c.shortfalls.byEligibility[s.eligibility], rulesOut) {
+	for _, s := range t.searches {
+		rulesOut := func(f shortfall) bool { return f.rulesOut(s, t.reservations) }
+		if slices.ContainsFunc(t.shortfalls.byEligibility[s.eligibility], rulesOut) {
 			return false
 		}
-		if holds := c.countRoom(s, reservations); holds < s.Count {
-			c.noteShortfall(s, reservations, holds)
+		if holds := t.countRoom(s, t.reservations); holds < s.Count {
+			t.noteShortfall(s, t.reservations, holds)
 			return false
 		}
 	}

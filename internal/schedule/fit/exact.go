@@ -4,18 +4,24 @@ import "slices"
 
 // PlaceAt is Place for pods whose nodes are given: for each demand, one name for each pod.
 func (c *Cluster) PlaceAt(demands []Demand, nodeNames [][]string) (Placement, bool) {
-	if c.claimObstacle(demands) != "" {
+	t := c.newTrial(demands, Limits{})
+	if c.claimObstacle(demands) != "" || !t.totalsAllow() {
 		return nil, false
 	}
-	t := c.newTrial(demands, nil)
 	start := c.Checkpoint()
 	placement := make(Placement, len(demands))
 	for _, s := range t.hardestFirst() {
-		i := slices.Index(t.searches, s)
+		i := slices.Index(t.all, s)
 		placement[i] = t.fillAt(s, nodeNames[i])
 		if len(s.placed) < s.Count {
 			c.Rollback(start)
 			return nil, false
+		}
+	}
+	t.finish()
+	for i, s := range t.all {
+		if s.floats {
+			placement[i] = s.placed
 		}
 	}
 	return placement, true

@@ -14,7 +14,10 @@ func (c *Cluster) Explain(demands []Demand) string {
 	if len(c.nodes) == 0 {
 		return "the cluster has no nodes"
 	}
-	t := c.newTrial(demands, nil)
+	t := c.newTrial(demands, Limits{})
+	if clauses := t.shortagesOfSums(); len(clauses) > 0 || len(t.searches) == 0 {
+		return strings.Join(clauses, "; ")
+	}
 	stuck := t.hardestFirst()[0]
 	// The totals often say it all, and spare a search that may be long.
 	clauses := t.shortages(t.searches)
@@ -44,9 +47,7 @@ func (t *trial) shortages(searches []*search) (clauses []string) {
 	for _, n := range t.nodes {
 		if slices.ContainsFunc(searches, func(s *search) bool { return s.eligibility.includes(n) }) {
 			eligibleNodes++
-			for i, amount := range n.free {
-				sum[i] += max(0, amount)
-			}
+			sum.addPositive(n.free)
 		}
 	}
 	free := t.amountsOf(sum)

@@ -38,6 +38,8 @@ type Limits struct {
 	Exclude []string
 	// Prefer names nodes that are tried alone first.
 	Prefer []string
+	// Kept is what floated for these very pods when the reservations were made.
+	Kept Amounts
 }
 
 // Placement has the occupants that were added for each demand.
@@ -81,30 +83,36 @@ func (s *search) holds(n *node, reservations []*Reservation) int64 {
 // trial is the attempts to place some demands together.
 type trial struct {
 	*Cluster
-	// searches are in the order of the demands, and ordered has the hardest first.
-	searches, ordered []*search
-	reservations      []*Reservation
-	excluded          map[*node]bool
+	// all are in the order of the demands. searches leaves out those that float, and ordered has the hardest first.
+	all, searches, ordered []*search
+	reservations           []*Reservation
+	kept                   Amounts
+	excluded               map[*node]bool
 }
 
-func (c *Cluster) newTrial(demands []Demand, reservations []*Reservation) *trial {
-	t := &trial{Cluster: c, reservations: reservations}
+func (c *Cluster) newTrial(demands []Demand, limits Limits) *trial {
+	t := &trial{Cluster: c, reservations: limits.Reservations, kept: limits.Kept}
 	for _, d := range demands {
-		t.searches = append(t.searches, c.newSearch(d))
+		t.all = append(t.all, c.newSearch(d))
+	}
+	t.searches = t.all
+	if floats := func(s *search) bool { return s.floats }; slices.ContainsFunc(t.all, floats) {
+		t.searches = slices.DeleteFunc(slices.Clone(t.all), floats)
 	}
 	return t
 }
 
 // Place finds nodes for all pods of the demands and adds them, or else adds none.
 func (c *Cluster) Place(demands []Demand, limits Limits) (placement Placement, fits bool) {
-	t := c.newTrial(demands, limits.Reservations)
-	if !c.couldFit(t.searches, t.reservations) || c.claimObstacle(demands) != "" {
+	t := c.newTrial(demands, limits)
+	if !t.couldFit() || c.claimObstacle(demands) != "" {
 		return nil, false
 	}
 	if !t.placeWithin(limits) {
 		return nil, false
 	}
-	for _, s := range t.searches {
+	t.finish()
+	for _, s := range t.all {
 		placement = append(placement, s.placed)
 	}
 	return placement, true
@@ -112,7 +120,7 @@ func (c *Cluster) Place(demands []Demand, limits Limits) (placement Placement, f
 
 // CouldFit judges by resources and eligibility alone. It is quick, and true wherever Place would succeed.
 func (c *Cluster) CouldFit(demands []Demand, limits Limits) bool {
-	return c.couldFit(c.newTrial(demands, nil).searches, limits.Reservations)
+	return c.newTrial(demands, limits).couldFit()
 }
 
 // NeedsSearch reports whether placing the demands can take a look at every node, although they could fit.

@@ -17,7 +17,7 @@ type Pool struct {
 
 // Pools sorts demands by the nodes that are eligible for them, and names those by a node label.
 func (c *Cluster) Pools(demands []Demand, label string) (pools []*Pool) {
-	t := c.newTrial(demands, nil)
+	t := c.newTrial(demands, Limits{})
 	for _, s := range t.searches {
 		nodes := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !s.eligibility.includes(n) })
 		name := poolName(s, nodes, label)

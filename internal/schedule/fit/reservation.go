@@ -10,6 +10,8 @@ import (
 type Reservation struct {
 	// ceilings has what will be free on the reserved nodes when those pods have come.
 	ceilings map[*node]vector
+	// spare is the same for the cluster's totals. It is nil if nodes are barred.
+	spare vector
 	// future has a copy of each reserved node, with only the pods to come.
 	future map[*node]*node
 	// The pods to come may have host ports or an anti-affinity.
@@ -21,8 +23,11 @@ type Reservation struct {
 // Reserve keeps the room of a placement, which was just made in the state that the cluster is expected to reach.
 // The result is for use after a rollback to the present.
 func (c *Cluster) Reserve(demands []Demand, placement Placement) *Reservation {
-	r := &Reservation{ceilings: map[*node]vector{}, future: map[*node]*node{}}
+	r := &Reservation{ceilings: map[*node]vector{}, future: map[*node]*node{}, spare: c.spare()}
 	for i, d := range demands {
+		if d.floats {
+			continue
+		}
 		r.hasHostPorts = r.hasHostPorts || d.hasHostPorts()
 		r.hasAntiAffinity = r.hasAntiAffinity || d.hasAntiAffinity()
 		for _, o := range placement[i] {
@@ -41,17 +46,31 @@ func (c *Cluster) Reserve(demands []Demand, placement Placement) *Reservation {
 func (c *Cluster) Bar(demands []Demand) *Reservation {
 	r := &Reservation{}
 	for _, d := range demands {
-		r.barred = append(r.barred, c.newSearch(d))
+		s := c.newSearch(d)
+		for i := range s.needs {
+			if d.floats {
+				// Its pods may be of any size.
+				s.needs[i] = min(s.needs[i], 1)
+			}
+		}
+		r.barred = append(r.barred, s)
 	}
 	return r
 }
 
-// holds is how many pods of a size the reservation lets onto a node.
-func (r *Reservation) holds(n *node, needs vector) int64 {
+func (r *Reservation) bars(n *node) bool {
 	for _, s := range r.barred {
 		if n.capacity.covers(s.needs) && s.eligibility.includes(n) {
-			return 0
+			return true
 		}
+	}
+	return false
+}
+
+// holds is how many pods of a size the reservation lets onto a node.
+func (r *Reservation) holds(n *node, needs vector) int64 {
+	if r.bars(n) {
+		return 0
 	}
 	if ceiling, reserved := r.ceilings[n]; reserved {
 		return ceiling.holds(needs)
@@ -94,6 +113,10 @@ func withoutAffinity(pod *corev1.Pod) *corev1.Pod {
 // Cordons and taints spare no node, because they may have come after the placement was decided.
 func (c *Cluster) Withhold(demands []Demand) {
 	for _, d := range demands {
+		if d.floats {
+			c.add(d.Shape, c.nowhere)
+			continue
+		}
 		s := c.newSearch(d)
 		selects := startCycle(selectorPlugin, d.Pod, nil).passes
 		// Labels, anti-affinity and host ports take room as well. Volumes can be on one node only.

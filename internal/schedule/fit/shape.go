@@ -22,6 +22,7 @@ type Shape struct {
 	ports   []corev1.ContainerPort
 	// groups is nil unless the pod must keep to some node groups.
 	groups *NodeGroups
+	floats bool
 	// equivalenceKey is equal for pods that the same nodes are eligible for.
 	equivalenceKey string
 }

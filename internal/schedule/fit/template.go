@@ -32,6 +32,13 @@ func TemplateOf(pod *corev1.Pod) corev1.PodTemplateSpec {
 	}
 }
 
+// SelectsPods reports whether a pod has rules about the labels of other pods.
+func SelectsPods(spec *corev1.PodSpec) bool {
+	affinity := spec.Affinity
+	hasTerms := affinity != nil && (affinity.PodAffinity != nil || affinity.PodAntiAffinity != nil)
+	return hasTerms || len(spec.TopologySpreadConstraints) > 0
+}
+
 func slimContainers(containers []corev1.Container) (slim []corev1.Container) {
 	for _, c := range containers {
 		ports := slices.DeleteFunc(slices.Clone(c.Ports), func(p corev1.ContainerPort) bool { return p.HostPort == 0 })

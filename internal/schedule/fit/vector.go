@@ -48,6 +48,12 @@ func (v vector) add(other vector, times int64) {
 	}
 }
 
+func (v vector) addPositive(other vector) {
+	for i, amount := range other {
+		v[i] += max(0, amount)
+	}
+}
+
 func (v vector) raiseTo(other vector) {
 	for i, amount := range other {
 		v[i] = max(v[i], amount)

@@ -45,6 +45,20 @@ func (m *Membership) NextDryRun() time.Time {
 	return m.snapshot.Now.Add(min(max(age/2, firstDryRunRetry), longestDryRunRetry))
 }
 
+// judgeAll leaves the sets of a PodGroup as they are, since those come from pods that the server has stored.
+func (m *Membership) judgeAll(spec v1alpha1.GangSpec) (dryRuns []plan.Effect, allJudged bool) {
+	allJudged = true
+	if spec.Group != nil {
+		return nil, allJudged
+	}
+	for i := range spec.PodSets {
+		more, judged := m.judge(&spec.PodSets[i])
+		dryRuns = append(dryRuns, more...)
+		allJudged = allJudged && judged
+	}
+	return dryRuns, allJudged
+}
+
 // judge replaces a set's sample pod by what the API server would store. It returns the dry run that
 // this calls for, if any, and reports whether the set has a template to go by meanwhile.
 func (m *Membership) judge(set *v1alpha1.PodSet) (dryRuns []plan.Effect, judged bool) {

@@ -43,9 +43,9 @@ func Join(s plan.Snapshot, job plan.Object, ticket *Ticket) *Membership {
 	if g := m.current(); g != nil && (g.DeletionTimestamp == nil || EvictedWhole(g.Status)) {
 		m.follow(g)
 	}
-	m.noteRejections()
+	m.noteRejections(turnedAway.Find(s.View, string(job.GetUID())))
 	m.noteEvictions()
-	m.notePreemption()
+	m.notePreemption(preemptedPods.Find(s.View, string(job.GetUID())))
 	m.noteRecovery()
 	return m
 }
@@ -83,10 +83,13 @@ func (m *Membership) prefix() string {
 
 func (m *Membership) name() string { return m.nameOf(m.ticket.Round) }
 
-func (m *Membership) nameOf(round int) string {
+func (m *Membership) nameOf(round int) string { return m.stem() + strconv.Itoa(round) }
+
+// stem is what the names of all the job's Gangs start with.
+func (m *Membership) stem() string {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(m.job.GetUID()))
-	return fmt.Sprintf("%s-%08x-%d", m.prefix(), hash.Sum32(), round)
+	return fmt.Sprintf("%s-%08x-", m.prefix(), hash.Sum32())
 }
 
 func (m *Membership) current() *v1alpha1.Gang {
@@ -195,7 +198,7 @@ func (m *Membership) Blocker() (blocker tracking.Blocker, blocked bool) {
 		return tracking.Blocker{Reason: tracking.TakenBack, Message: message}, true
 	case r == nil:
 		return tracking.Blocker{}, false
-	case r.Status.Message != "" && (OnHold(r.Status) || !r.AllSeated()):
+	case r.Status.Message != "" && (OnHold(r.Status) || !r.AllSeated() || OnlySums(r.Gang)):
 		blocker = tracking.Blocker{Reason: tracking.Reason(r.Status.Reason), Message: r.Status.Message}
 		if m.ticket.Rejection != "" {
 			blocker.Message += "; " + m.ticket.Rejection

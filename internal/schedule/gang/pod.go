@@ -31,8 +31,13 @@ type Seat struct {
 	Member int
 }
 
-// SeatOf returns the name of the pod's Gang, or "", and its seat there.
+func (s Seat) in(gang string) string { return gang + "/" + s.Set + "/" + strconv.Itoa(s.Member) }
+
+// SeatOf returns the name of the pod's Gang, or "", and its seat there. A gated guest has none yet.
 func SeatOf(pod *corev1.Pod) (gang string, seat Seat) {
+	if !Enrolled(pod) {
+		return "", Seat{}
+	}
 	gang, rest, _ := strings.Cut(pod.Annotations[seatAnnotation], "/")
 	set, number, _ := strings.Cut(rest, "/")
 	member, err := strconv.Atoi(number)
@@ -48,8 +53,8 @@ func KeyOf(pod *corev1.Pod) plan.Key {
 	return plan.Key{Namespace: pod.Namespace, Name: name}
 }
 
-// Enrolled reports whether a pod was made for a gang.
-func Enrolled(pod *corev1.Pod) bool { return pod.Annotations[seatAnnotation] != "" }
+// Enrolled reports whether a pod was made for a gang, or has started in one as a guest.
+func Enrolled(pod *corev1.Pod) bool { return pod.Annotations[seatAnnotation] != "" && !GatedGuest(pod) }
 
 // Live reports whether a pod takes room, or may come to. One that is deleted before its bind never will.
 func Live(pod *corev1.Pod) bool {
@@ -80,11 +85,19 @@ func Recall(pod *corev1.Pod, cause string) plan.Effect {
 
 // Pin lets the scheduler have a pod, for one node only.
 func Pin(pod *corev1.Pod, node string, now time.Time) plan.Effect {
-	metadata := plan.Fields{
-		"annotations": plan.Fields{nodeAnnotation: node, pinnedAtAnnotation: now.UTC().Format(time.RFC3339)},
-		// So far only Muster has written the pod.
-		"managedFields": tracking.NoManagedFields,
-	}
+	// So far only Muster has written the pod.
+	return pin(
+		pod,
+		node,
+		plan.Fields{"annotations": pinAnnotations(node, now), "managedFields": tracking.NoManagedFields},
+	)
+}
+
+func pinAnnotations(node string, now time.Time) plan.Fields {
+	return plan.Fields{nodeAnnotation: node, pinnedAtAnnotation: now.UTC().Format(time.RFC3339)}
+}
+
+func pin(pod *corev1.Pod, node string, metadata plan.Fields) plan.Effect {
 	spec := plan.Fields{
 		"schedulingGates": []plan.Fields{{"$patch": "delete", "name": tracking.Gate}},
 		"affinity":        fit.Confine(pod.Spec.Affinity, node),
@@ -98,13 +111,14 @@ func enrol(pod *corev1.Pod, gang string, seat Seat) {
 	for _, copied := range []string{nodeAnnotation, pinnedAtAnnotation, recalledAnnotation, evictedForAnnotation} {
 		delete(pod.Annotations, copied)
 	}
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, seatAnnotation, gang+"/"+seat.Set+"/"+strconv.Itoa(seat.Member))
+	delete(pod.Annotations, tracking.SchedulerAnnotation)
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, seatAnnotation, seat.in(gang))
 	// The API server allows no gate on a pod that names its node.
 	if pod.Spec.NodeName != "" {
 		pod.Spec.Affinity = fit.Confine(pod.Spec.Affinity, pod.Spec.NodeName)
 		pod.Spec.NodeName = ""
 	}
-	if pod.Spec.SchedulerName == "volcano" {
+	if pod.Spec.SchedulerName == tracking.VolcanoScheduler {
 		pod.Spec.SchedulerName = corev1.DefaultSchedulerName
 	}
 	if !tracking.Gated(pod) {

@@ -18,13 +18,25 @@ const longestQuote = 1024
 
 // turnedAway files, by the UID of their job, the held pods that their node did not take.
 var turnedAway = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
-	neverBound := Recalled(pod) && pod.Spec.NodeName == "" && NodeOf(pod) != ""
+	if !wasTurnedAway(pod) {
+		return nil
+	}
+	return holderOf(pod)
+})
+
+// holderOf returns the UID of the job that has made a pod for its own gang and still holds it, if there is one.
+func holderOf(pod *corev1.Pod) []string {
 	job := metav1.GetControllerOfNoCopy(pod)
-	if job == nil || !Enrolled(pod) || !tracking.Held(pod) || (!neverBound && !rejected(pod)) {
+	if job == nil || !tracking.Held(pod) || tracking.InPodGroup(pod) {
 		return nil
 	}
 	return []string{string(job.UID)}
-})
+}
+
+func wasTurnedAway(pod *corev1.Pod) bool {
+	neverBound := Recalled(pod) && pod.Spec.NodeName == "" && NodeOf(pod) != ""
+	return Enrolled(pod) && (neverBound || rejected(pod))
+}
 
 // rejected reports whether a kubelet has failed the pod without running it. Its reasons are many, and each
 // admission handler may add more, so the words that it puts before all of them count too.
@@ -37,8 +49,8 @@ func rejected(pod *corev1.Pod) bool {
 func lackedRoom(pod *corev1.Pod) bool { return strings.HasPrefix(pod.Status.Reason, "OutOf") }
 
 // noteRejections is the job's task, since only the job is sure to see such a pod before it is replaced.
-func (m *Membership) noteRejections() {
-	for _, pod := range turnedAway.Find(m.snapshot.View, string(m.job.GetUID())) {
+func (m *Membership) noteRejections(pods []*corev1.Pod) {
+	for _, pod := range pods {
 		node := NodeOf(pod)
 		if m.ticket.knowsRefusal(node, pod.CreationTimestamp) {
 			continue

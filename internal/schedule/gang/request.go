@@ -12,6 +12,7 @@ import (
 	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/fit"
 )
 
 // PodSet describes, for Request, members that are like a sample. It changes the sample.
@@ -37,12 +38,8 @@ func (m *Membership) Request(owner tracking.Owner, spec v1alpha1.GangSpec) []pla
 	}
 	spec = m.completed(spec)
 	spec.NeverEvicts = samplesNeverEvict(spec.PodSets)
-	allJudged := true
-	for i := range spec.PodSets {
-		dryRuns, judged := m.judge(&spec.PodSets[i])
-		effects = append(effects, dryRuns...)
-		allJudged = allJudged && judged
-	}
+	dryRuns, allJudged := m.judgeAll(spec)
+	effects = append(effects, dryRuns...)
 	spec.NeverEvicts = spec.NeverEvicts || m.classesNeverEvict(spec.PodSets)
 	switch {
 	case !allJudged:
@@ -67,10 +64,15 @@ func (m *Membership) completed(spec v1alpha1.GangSpec) v1alpha1.GangSpec {
 	if m.roster != nil {
 		spec.TakeBacks = m.roster.Gang.Spec.TakeBacks
 	}
-	if m.placed() {
+	if m.placed() || m.holdsSums() {
 		// Room that was given under one queue's limit and priority must not move to another's.
 		spec.Queue = m.roster.Gang.Spec.Queue
 		spec.PriorityClassName = m.roster.Gang.Spec.PriorityClassName
+	}
+	if m.holdsSums() {
+		group := *spec.Group
+		group.Sums = lesser(SumsOf(m.roster.Gang), fit.AmountsOf(group.Sums)).List()
+		spec.Group = &group
 	}
 	spec.PodSets = slices.Clone(spec.PodSets)
 	for i, set := range spec.PodSets {
@@ -80,6 +82,11 @@ func (m *Membership) completed(spec v1alpha1.GangSpec) v1alpha1.GangSpec {
 	}
 	return spec
 }
+
+func (m *Membership) holdsSums() bool { return m.roster != nil && m.roster.Status.HoldsSums }
+
+// lesser returns the smaller amount of each resource that both have.
+func lesser(a, b fit.Amounts) fit.Amounts { return a.Beyond(a.Beyond(b)) }
 
 func (m *Membership) newGang(owner tracking.Owner, spec v1alpha1.GangSpec) *v1alpha1.Gang {
 	annotations := map[string]string{leaderAnnotation: m.snapshot.Leader}

@@ -69,12 +69,18 @@ func RosterOf(view plan.View, g *v1alpha1.Gang) *Roster {
 			set.addPod(pod, seat.Member)
 		}
 	}
+	if g.Spec.Group != nil {
+		r.findGatedGuests(view)
+	}
 	return r
 }
 
 // Belongs tells a gang's pods from copies of them, and from those that their job has let go.
 // A gated pod without an owner still belongs, because a pin may be on its way to it.
 func Belongs(pod *corev1.Pod, g *v1alpha1.Gang) bool {
+	if g.Spec.Group != nil {
+		return names(g, pod)
+	}
 	own := metav1.GetControllerOfNoCopy(pod)
 	job := metav1.GetControllerOfNoCopy(g)
 	return job == nil || (own == nil && tracking.Gated(pod)) || (own != nil && own.UID == job.UID)
@@ -95,8 +101,27 @@ func (r *Roster) Edited() *v1alpha1.Gang {
 	return &g
 }
 
-// Allocated is the room of all the gang's seats, and of its pods that have none.
-func (r *Roster) Allocated() fit.Amounts {
+// Allocated is the room that the gang has, on nodes or as sums.
+func (r *Roster) Allocated() fit.Amounts { return fit.Max(r.Seated(), r.HeldSums()) }
+
+// HeldSums is empty unless the gang is that of a PodGroup, and holds its sums.
+func (r *Roster) HeldSums() fit.Amounts {
+	if !r.Status.HoldsSums || !r.Open() {
+		return nil
+	}
+	return SumsOf(r.Gang)
+}
+
+// SumsOf is empty unless a Gang is that of a PodGroup.
+func SumsOf(g *v1alpha1.Gang) fit.Amounts {
+	if g.Spec.Group == nil {
+		return nil
+	}
+	return fit.AmountsOf(g.Spec.Group.Sums).Beyond(nil)
+}
+
+// Seated is the room of all the gang's seats, and of its pods that have none.
+func (r *Roster) Seated() fit.Amounts {
 	total := fit.AmountsOf(r.Status.Unseated)
 	for _, set := range r.Sets {
 		total.Add(fit.AmountsOf(set.Requests), len(set.Seats))

@@ -1,6 +1,7 @@
 package gang
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -142,10 +143,17 @@ func (s *Set) OddPod(member int) *corev1.Pod {
 		return nil
 	}
 	ephemeral := slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
-	if ephemeral || !equality.Semantic.DeepEqual(pod.Spec, s.gated.Spec) {
+	if ephemeral || s.labelsSetApart(pod) || !equality.Semantic.DeepEqual(pod.Spec, s.gated.Spec) {
 		return pod
 	}
 	return nil
+}
+
+// labelsSetApart is for guests, whose labels may differ in any way. Most often that decides nothing, so it counts
+// only if the pods select others, or once the set has been given seats that may not have done.
+func (s *Set) labelsSetApart(pod *corev1.Pod) bool {
+	mayMatter := fit.SelectsPods(&pod.Spec) || s.Requests != nil
+	return tracking.InPodGroup(pod) && mayMatter && !maps.Equal(pod.Labels, s.gated.Labels)
 }
 
 // SeatSize is the room that each member takes. It grows only while the set has no seats.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
@@ -33,13 +32,15 @@ func (s *Setback) end() { s.Over = s.ID != "" }
 
 // preemptedPods files, by the UID of their job, the held pods that the scheduler has deleted to make room.
 var preemptedPods = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
-	preempted := pod.DeletionTimestamp != nil && disruptedBy(pod, corev1.PodReasonPreemptionByScheduler)
-	job := metav1.GetControllerOfNoCopy(pod)
-	if job == nil || !preempted || !Enrolled(pod) || !tracking.Held(pod) {
+	if !wasPreempted(pod) {
 		return nil
 	}
-	return []string{string(job.UID)}
+	return holderOf(pod)
 })
+
+func wasPreempted(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil && Enrolled(pod) && disruptedBy(pod, corev1.PodReasonPreemptionByScheduler)
+}
 
 func disruptedBy(pod *corev1.Pod, reason string) bool {
 	condition := tracking.Condition(pod, corev1.DisruptionTarget)
@@ -83,8 +84,7 @@ func digestOf(e v1alpha1.Eviction) string {
 }
 
 // notePreemption names one pod for all that the scheduler takes at a time.
-func (m *Membership) notePreemption() {
-	pods := preemptedPods.Find(m.snapshot.View, string(m.job.GetUID()))
+func (m *Membership) notePreemption(pods []*corev1.Pod) {
 	known := func(pod *corev1.Pod) bool { return string(pod.UID) == m.ticket.Preemption.ID }
 	if len(pods) == 0 || slices.ContainsFunc(pods, known) {
 		return

@@ -66,7 +66,7 @@ func Watches(owner tracking.Owner) []plan.Watch {
 	}
 	return []plan.Watch{
 		plan.Gangs.Watch(ownJob, byController, byNamespace, refused, byClass),
-		plan.Pods.Watch(formerJob, LivePods, turnedAway, preemptedPods),
+		plan.Pods.Watch(formerJob, LivePods, gatedGuests, turnedAway, preemptedPods),
 		plan.Namespaces.Watch(nil),
 		plan.Quotas.Watch(nil, Quotas),
 		plan.LimitRanges.Watch(nil, limitRangesByNamespace),

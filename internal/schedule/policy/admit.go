@@ -46,10 +46,15 @@ func (d *decision) start(e *entry, placement fit.Placement, charges []charge) Ca
 		d.unsettled = true
 		return cause
 	}
-	e.result.Placed = true
 	e.start = d.Now
-	d.placed = append(d.placed, e)
+	if !e.hadRoom() {
+		d.placed = append(d.placed, e)
+	}
 	d.seat(e, e.Required, placement)
+	if e.OnlySums {
+		return e.admitOnSums(SumsGranted)
+	}
+	e.result.Placed = true
 	return Cause{}
 }
 
@@ -154,6 +159,9 @@ func (d *decision) seat(e *entry, b Batch, placement fit.Placement) {
 	for i, demand := range b.Demands {
 		e.occupants = append(e.occupants, placement[i]...)
 		e.use(demand.Shape, demand.Count)
+		if demand.Floats() {
+			e.floating = placement[i][0]
+		}
 	}
 	total := fit.Total(b.Demands)
 	e.queue.charge(total, 1)

@@ -18,7 +18,7 @@ type Avoided struct {
 // prepareFor sets the cluster and the gang's limits up for placing a batch.
 func (d *decision) prepareFor(e *entry, b Batch) {
 	d.countNomineesAgainst(b)
-	e.limits = fit.Limits{Reservations: d.claimed, Avoid: slices.Clip(d.unpreferredBy(e.queue))}
+	e.limits = fit.Limits{Reservations: d.claimed, Avoid: slices.Clip(d.unpreferredBy(e.queue)), Kept: e.spendable}
 	var broken []string
 	for _, avoided := range e.Avoid {
 		if !avoided.Until.After(d.Now) {
@@ -56,14 +56,20 @@ func (e *entry) keepToNodeGroups() {
 		return
 	}
 	request := *e.Request
-	request.Required.Demands = slices.Clone(request.Required.Demands)
-	for i, demand := range request.Required.Demands {
-		request.Required.Demands[i].Shape = demand.Within(groups)
-	}
+	request.Required = request.Required.within(groups)
 	request.Extras = slices.Clone(request.Extras)
 	for i, extras := range request.Extras {
 		request.Extras[i].Shape = extras.Shape.Within(groups)
+		request.Extras[i].With = extras.With.within(groups)
 	}
 	e.Gang = new(*e.Gang)
 	e.Request = &request
+}
+
+func (b Batch) within(groups fit.NodeGroups) Batch {
+	b.Demands = slices.Clone(b.Demands)
+	for i, demand := range b.Demands {
+		b.Demands[i].Shape = demand.Within(groups)
+	}
+	return b
 }

@@ -55,6 +55,11 @@ func candidatesOf(e *entry) []*candidate {
 		pod.Shape.AddTo(c.own, 1)
 		pod.Shape.AddTo(whole.work, 1)
 	}
+	if o := e.floating; o != nil {
+		whole.occupants = append(whole.occupants, o)
+		o.AddTo(whole.own, 1)
+		o.AddTo(whole.work, 1)
+	}
 	whole.groups = slices.SortedFunc(maps.Values(groups), func(a, b *candidate) int {
 		return cmp.Or(cmp.Compare(b.members[0], a.members[0]), cmp.Compare(a.set, b.set))
 	})

@@ -24,6 +24,16 @@ func (l *extrasLeft) nextBatchSize() int {
 	return max(1, size)
 }
 
+// countOf adds up a set's members, which are listed apart where their pods differ.
+func (l *extrasLeft) countOf(set string) (members int) {
+	for _, extras := range l.sets {
+		if extras.Set == set {
+			members += len(slices.Concat(extras.Groups...))
+		}
+	}
+	return members
+}
+
 func (l *extrasLeft) nextSet() {
 	l.sets = l.sets[1:]
 	l.tooMany = 0
@@ -34,7 +44,7 @@ func (d *decision) seatSomeExtras(e *entry) {
 	left := &e.wanted
 	extras := &left.sets[0]
 	size := left.nextBatchSize()
-	var b Batch
+	b := Batch{Demands: slices.Clip(extras.With.Demands), Members: slices.Clip(extras.With.Members)}
 	b.Add(extras.Set, extras.Shape, slices.Concat(extras.Groups[:size]...))
 	d.prepareFor(e, b)
 	explain := d.seatExtras(e, b)
@@ -50,7 +60,7 @@ func (d *decision) seatSomeExtras(e *entry) {
 	default:
 		if !e.result.Cause.isSet() {
 			e.result.Cause = explain()
-			waiting := len(slices.Concat(extras.Groups...))
+			waiting := left.countOf(extras.Set)
 			e.result.Cause.Message = fmt.Sprintf(
 				"%d more pods of %s wait; the next %s",
 				waiting,
@@ -79,6 +89,12 @@ func (d *decision) seatExtras(e *entry, b Batch) (explain func() Cause) {
 	}
 	if over := d.excessOf(e, b); over.isSet() {
 		return func() Cause { return d.whileFew(over.cause(), "waits for the limit of the queue "+q.Name) }
+	}
+	if e.paysFromSums(b) {
+		if placement, fits := d.cluster.Place(b.Demands, e.limits); fits {
+			d.seat(e, b, placement)
+			return nil
+		}
 	}
 	if r := d.delayedAtLimit(e, b); r != nil {
 		return func() Cause { return d.behind(e, r.holder) }

@@ -100,6 +100,13 @@ type Request struct {
 	// Demand is the room of all its members, seated or not. It is empty for a gang that is ending for good.
 	Demand fit.Amounts
 
+	// OnlySums is set for a PodGroup whose pods have yet to come. It can be admitted, and never placed.
+	OnlySums bool
+	// HeldSums is the least that the gang counts as using.
+	HeldSums fit.Amounts
+	// Expected counts, by template, the pods that the sums of such a group stand for in a quota.
+	Expected map[string]int
+
 	// Ending is set for a gang that was taken back or deleted.
 	Ending bool
 	// Evictable is set if the gang may be evicted whole.
@@ -120,7 +127,7 @@ type Request struct {
 	// Required are the members without a seat that the gang cannot do without.
 	Required Batch
 	Extras   []Extras
-	// Templates has a pod of each set, as quotas see it.
+	// Templates has a pod of each set, as quotas see it. A set whose pods exist before their seats has none.
 	Templates map[string]*corev1.Pod
 	// Idle counts, by set, the seats whose pods do not exist, and so are in no quota's use.
 	Idle  map[string]int
@@ -178,6 +185,8 @@ type Extras struct {
 	Shape *fit.Shape
 	// Each group gets seats together or not at all.
 	Groups [][]int
+	// With are members of other sets that get seats together with the one group.
+	With Batch
 }
 
 func (r *Request) placed() bool { return !r.PlacedAt.IsZero() }

@@ -29,6 +29,7 @@ type Outcome struct {
 	Placed bool
 	// Seats are the new ones.
 	Seats []Seat
+	Sums  SumsChange
 	// Cause is why some members are left without a seat.
 	Cause Cause
 	// NextRank is set for a reservation. The next decision serves such gangs first, in this order.
@@ -147,6 +148,9 @@ type entry struct {
 	// occupants has one for each of the gang's Pods, and then for each new seat.
 	occupants []*fit.Occupant
 	used      fit.Amounts
+	// floating is the occupant for the unused part of its sums, or nil. spendable is that part while it is served.
+	floating  *fit.Occupant
+	spendable fit.Amounts
 	// start is when the gang was placed, by this decision or an earlier one.
 	start time.Time
 	// limits has the nodes that it stays off.
@@ -209,7 +213,8 @@ func (d *decision) takeIn(e *entry) {
 		e.use(pod.Shape, 1)
 	}
 	e.queue.charge(e.used, 1)
-	if e.placed() || len(e.Pods) > 0 {
+	d.keepSums(e)
+	if e.hadRoom() {
 		d.placed = append(d.placed, e)
 		promise(d.chargesOf(e, e.Idle), e.Creating)
 	}
@@ -223,6 +228,9 @@ func (d *decision) takeIn(e *entry) {
 	}
 }
 
+// hadRoom reports whether the gang came into this decision with room.
+func (e *entry) hadRoom() bool { return e.placed() || len(e.Pods) > 0 || len(e.HeldSums) > 0 }
+
 func (e *entry) use(shape *fit.Shape, pods int) {
 	if e.used == nil {
 		e.used = fit.Amounts{}
@@ -235,6 +243,7 @@ func (d *decision) keepRoomInDoubt(e *entry) {
 	all := Batch{Demands: slices.Clone(e.Required.Demands)}
 	for _, extras := range e.Extras {
 		all.Add(extras.Set, extras.Shape, slices.Concat(extras.Groups...))
+		all.Demands = append(all.Demands, extras.With.Demands...)
 	}
 	total := fit.Total(all.Demands)
 	e.queue.charge(total, 1)

@@ -66,7 +66,7 @@ func (w *world) checkNothingIdles(d Decision) error {
 	return nil
 }
 
-func (w *world) leaveRoomFor(r Reservation, left room) {
+func (w *world) leaveRoomFor(r Reservation, left freeRoom) {
 	holder := w.find(r.Holder)
 	later := w.roomBeside(func(g *testGang) bool { return !slices.Contains(r.Awaited, g.Key) })
 	for _, seat := range r.Seats {

@@ -167,16 +167,22 @@ func (d *decision) wantsMore(e *entry) bool {
 	return !d.evictsAny || d.clusterWithoutGangs().CouldFit(e.Required.Demands, fit.Limits{})
 }
 
-func (e *entry) addUnmetDemand(total fit.Amounts) {
-	staying := e.used
-	if slices.ContainsFunc(e.Pods, func(pod Seat) bool { return pod.Leaving }) {
-		staying = fit.Amounts{}
-		for _, pod := range e.Pods {
-			if !pod.Leaving {
-				pod.Shape.AddTo(staying, 1)
-			}
+// staying is the gang's use without its pods that are leaving. The caller must not change it.
+func (e *entry) staying() fit.Amounts {
+	if !slices.ContainsFunc(e.Pods, func(pod Seat) bool { return pod.Leaving }) {
+		return e.used
+	}
+	staying := maps.Clone(e.used)
+	for _, pod := range e.Pods {
+		if pod.Leaving {
+			pod.Shape.AddTo(staying, -1)
 		}
 	}
+	return staying
+}
+
+func (e *entry) addUnmetDemand(total fit.Amounts) {
+	staying := e.staying()
 	for name, amount := range e.Demand {
 		total[name] += max(0, amount-staying[name])
 	}

@@ -88,7 +88,9 @@ func (d *decision) chargesOf(e *entry, pods map[string]int) (charges []charge) {
 	for _, quota := range d.quotas[e.Key.Namespace] {
 		total := corev1.ResourceList{}
 		for set, count := range pods {
-			total = quotas.Add(total, times(quota.usageOf(e.Templates[set]), count))
+			if template := e.Templates[set]; template != nil {
+				total = quotas.Add(total, times(quota.usageOf(template), count))
+			}
 		}
 		if len(total) > 0 {
 			charges = append(charges, charge{quota: quota, usage: total})
@@ -100,6 +102,9 @@ func (d *decision) chargesOf(e *entry, pods map[string]int) (charges []charge) {
 func (d *decision) chargesOfBatch(e *entry, b Batch) []charge {
 	if len(d.quotas[e.Key.Namespace]) == 0 {
 		return nil
+	}
+	if e.OnlySums {
+		return d.chargesOf(e, e.Expected)
 	}
 	pods := map[string]int{}
 	for _, demand := range b.Demands {

@@ -31,6 +31,9 @@ func (d *decision) claimOrWait(e *entry) Cause {
 	if c == nil {
 		return d.adding(hindrance, d.wait(e))
 	}
+	if e.OnlySums {
+		return e.admitOnSums(SumsInvited)
+	}
 	d.claims = append(d.claims, c)
 	d.claimed = d.roomOfClaims(nil)
 	d.unsettled = true

@@ -11,7 +11,7 @@ import (
 // enqueue puts a gang in its queue's line. A placed gang that has lost a required seat is served at once.
 func (d *decision) enqueue(e *entry) {
 	if e.placed() {
-		d.reseat(e)
+		d.spendingSums(e, func() { d.reseat(e) })
 		e.grow()
 		return
 	}
@@ -88,7 +88,7 @@ func (q *queue) next() *entry {
 func (d *decision) serveNext(q *queue) {
 	e := q.next()
 	if len(q.waiting) == 0 {
-		d.seatSomeExtras(e)
+		d.spendingSums(e, func() { d.seatSomeExtras(e) })
 		if len(e.wanted.sets) == 0 {
 			q.growing = q.growing[1:]
 		}
@@ -102,7 +102,7 @@ func (d *decision) serveNext(q *queue) {
 		q.goFirst--
 	}
 	if e.Claim == nil {
-		e.result.Cause = d.admit(e)
+		d.serveWaiting(e)
 	} else if !e.result.Placed && q.head == nil {
 		d.blockFIFO(e)
 	}

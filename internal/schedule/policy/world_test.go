@@ -143,12 +143,12 @@ func (w *world) find(key plan.Key) *testGang {
 	return w.gangs[slices.IndexFunc(w.gangs, func(g *testGang) bool { return g.Key == key })]
 }
 
-// room is what the nodes and the queues' limits leave.
-type room struct{ nodes, queues map[string]fit.Amounts }
+// freeRoom is what the nodes and the queues' limits leave.
+type freeRoom struct{ nodes, queues map[string]fit.Amounts }
 
 // roomBeside counts the gangs for which stays is true.
-func (w *world) roomBeside(stays func(*testGang) bool) room {
-	r := room{nodes: map[string]fit.Amounts{}, queues: map[string]fit.Amounts{}}
+func (w *world) roomBeside(stays func(*testGang) bool) freeRoom {
+	r := freeRoom{nodes: map[string]fit.Amounts{}, queues: map[string]fit.Amounts{}}
 	for name, allocatable := range w.nodes {
 		r.nodes[name] = maps.Clone(allocatable)
 	}
@@ -171,7 +171,7 @@ func everyGang(*testGang) bool { return true }
 
 func noGang(*testGang) bool { return false }
 
-func (r room) holds(g *testGang) bool {
+func (r freeRoom) holds(g *testGang) bool {
 	pods := 0
 	for _, free := range r.nodes {
 		for left := maps.Clone(free); left.Covers(g.shape.Needs); left.Add(g.shape.Needs, -1) {

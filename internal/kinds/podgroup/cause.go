@@ -1,0 +1,69 @@
+package podgroup
+
+import (
+	"cmp"
+	"fmt"
+
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+
+	"muster.dev/muster/internal/core/tracking"
+)
+
+// cause puts first what no wait would change, then the lack of room, and last the lack of pods.
+func (p *pass) cause(phase scheduling.PodGroupPhase) tracking.Blocker {
+	if failure, failing := tracking.BlockerOf(p.Snapshot); failing {
+		return failure
+	}
+	forRoom, _ := p.Gang.Blocker()
+	if forRoom.Reason == tracking.AwaitsPods {
+		forRoom = tracking.Blocker{}
+	}
+	lasting := cmp.Or(p.obstacle, p.notGated())
+	if p.leftOut.Reason == tracking.Unsupported {
+		lasting = cmp.Or(lasting, p.leftOut)
+	}
+	cause := p.Gang.BesideSetbacks(cmp.Or(lasting, forRoom, p.awaitsStops(phase), p.lacksPods(phase), p.leftOut))
+	cause.Message = tracking.Clip(cause.Message)
+	return cause
+}
+
+func (p *pass) notGated() tracking.Blocker {
+	if len(p.stranded) == 0 {
+		return tracking.Blocker{}
+	}
+	const format = "pod %s names Volcano's scheduler, and was created while Muster's admission policy was not in force"
+	return tracking.Blocker{Reason: tracking.NotGated, Message: fmt.Sprintf(format, p.stranded[0].Name)}
+}
+
+func (p *pass) awaitsStops(phase scheduling.PodGroupPhase) tracking.Blocker {
+	if len(p.stale) == 0 || phase != scheduling.PodGroupPending {
+		return tracking.Blocker{}
+	}
+	return tracking.Blocker{Reason: tracking.PodTerminating, Message: "waits for the pods of its last round to stop"}
+}
+
+func (p *pass) lacksPods(phase scheduling.PodGroupPhase) tracking.Blocker {
+	// The operator of a group that is not admitted yet may be waiting for just that.
+	unanswered := phase == scheduling.PodGroupPending && len(p.waiting) == 0
+	content := (phase == scheduling.PodGroupRunning || phase == scheduling.PodGroupCompleted) && len(p.waiting) == 0
+	lacking := p.minimum.lackIn(p.present())
+	switch {
+	case unanswered || content || !lacking.isSet():
+		return tracking.Blocker{}
+	case p.ledger.Idle:
+		message := lacking.message + ", and holds no room until they exist"
+		return tracking.Blocker{Reason: tracking.PodsMissing, Message: message}
+	case p.admitted() && !p.placed():
+		return tracking.Blocker{Reason: tracking.AwaitsPods, Message: "is admitted, and " + lacking.message}
+	default:
+		return tracking.Blocker{Reason: tracking.PodsMissing, Message: lacking.message}
+	}
+}
+
+// volcanoReason is the nearest of the three that Volcano gives.
+func (p *pass) volcanoReason(cause tracking.Blocker) string {
+	if cause.Reason != tracking.PodsMissing && cause.Reason != tracking.AwaitsPods {
+		return scheduling.NotEnoughResourcesReason
+	}
+	return cmp.Or(p.minimum.lackIn(p.present()).reason, scheduling.NotEnoughPodsReason)
+}

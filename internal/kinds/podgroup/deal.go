@@ -1,0 +1,144 @@
+package podgroup
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
+)
+
+// maxSets keeps a Gang within what the API server stores.
+const maxSets = 256
+
+// deal gives a place in the lineup to each gated pod that could start, and notes why any other cannot.
+func (p *pass) deal(l *lineup) {
+	kept := l.active()
+	isKept := make(map[*guest]bool, len(kept))
+	for _, pod := range kept {
+		isKept[pod] = true
+	}
+	pods := slices.DeleteFunc(slices.Clone(p.waiting), func(pod *guest) bool { return isKept[pod] })
+	pods = slices.DeleteFunc(pods, p.leavesOutForClaims)
+	withRoom := p.minimum.sizesAmong(slices.Concat(kept, p.counted()))
+	waiting := p.minimum.sizesAmong(pods)
+	dealt := sizes{}
+	var newcomers []*member
+	for _, pod := range pods {
+		of := p.minimum.of[pod]
+		// A replacement joins its peers by itself.
+		if withRoom[of] == 0 && !waiting.complete(of) {
+			p.leaveOut(tracking.PodsMissing, of.describeIncomplete(pod, waiting[of]))
+			continue
+		}
+		tied := of.size() > 1 && withRoom[of]+dealt[of] < of.size()
+		set := p.setFor(pod, tied)
+		if !p.makeRoomFor(l, set, len(newcomers)) {
+			continue
+		}
+		dealt[of]++
+		follows := of.size() > 1 && !tied && !withRoom.complete(of)
+		newcomers = append(newcomers, &member{Seat: gang.Seat{Set: set.Name}, pod: pod, follows: follows})
+	}
+	p.number(l, newcomers)
+}
+
+func (p *pass) leavesOutForClaims(pod *guest) bool {
+	hasClaims := len(pod.Spec.ResourceClaims) > 0
+	if hasClaims {
+		p.leaveOut(tracking.Unsupported, "pod "+pod.Name+" has resourceClaims, with which Muster does not place gangs")
+	}
+	return hasClaims
+}
+
+func (p *pass) leaveOut(reason tracking.Reason, message string) {
+	if p.leftOut.Reason == "" || (p.leftOut.Reason == tracking.PodsMissing && reason != tracking.PodsMissing) {
+		p.leftOut = tracking.Blocker{Reason: reason, Message: message}
+	}
+}
+
+// setFor returns the set of the pods that are like one. The tied pods of each subgroup have sets of their own.
+func (p *pass) setFor(pod *guest, tied bool) v1alpha1.PodSet {
+	var set v1alpha1.PodSet
+	shape := pod.shape
+	if tied {
+		set.Subgroup = p.minimum.of[pod].name()
+		set.GroupSize = gang.MaxSize
+		shape = digest(shape, set.Subgroup)
+	}
+	task := pod.task
+	if len(validation.IsValidLabelValue(task)) > 0 {
+		task = ""
+	}
+	const digits = 10
+	set.Name = cmp.Or(task, "pods") + "-" + shape[:digits]
+	if stored := p.Gang.Set(set.Name); stored != nil {
+		return *stored.PodSet
+	}
+	set.Template = fit.TemplateOf(pod.Pod)
+	return set
+}
+
+// makeRoomFor adds a set to the lineup, unless one more member of it would make the Gang too large.
+func (p *pass) makeRoomFor(l *lineup, set v1alpha1.PodSet, newcomers int) bool {
+	if len(l.members)+newcomers >= gang.MaxSize {
+		p.leaveOut(tracking.Unsupported, fmt.Sprintf("a gang takes at most %d pods at a time", gang.MaxSize))
+		return false
+	}
+	if _, known := l.sets[set.Name]; known {
+		return true
+	}
+	if len(l.sets) >= maxSets {
+		p.leaveOut(tracking.Unsupported, fmt.Sprintf("a gang takes at most %d shapes and subgroups of pods", maxSets))
+		return false
+	}
+	l.sets[set.Name] = set
+	return true
+}
+
+// number fills the vacancies first. The other newcomers keep the numbers that they had, or get the lowest free ones.
+func (p *pass) number(l *lineup, newcomers []*member) {
+	taken := map[gang.Seat]bool{}
+	vacancies := map[string][]*member{}
+	for _, m := range l.members {
+		taken[m.Seat] = true
+		if m.pod == nil {
+			vacancies[m.Set] = append(vacancies[m.Set], m)
+		}
+	}
+	var unnumbered []*member
+	for _, m := range newcomers {
+		if vacant := vacancies[m.Set]; len(vacant) > 0 {
+			vacant[0].pod = m.pod
+			vacancies[m.Set] = vacant[1:]
+			continue
+		}
+		l.members = append(l.members, m)
+		if former := l.former[m.pod]; former != nil && former.Set == m.Set {
+			m.Seat = former.Seat
+			m.wasRequired = former.wasRequired
+			taken[m.Seat] = true
+		} else {
+			unnumbered = append(unnumbered, m)
+		}
+	}
+	next := map[string]int{}
+	for _, m := range unnumbered {
+		m.Member = next[m.Set]
+		for taken[m.Seat] || p.hasSeat(m.Seat) {
+			m.Member++
+		}
+		next[m.Set] = m.Member + 1
+	}
+}
+
+// hasSeat is true for a member that was dropped, until its seat has been given up.
+func (p *pass) hasSeat(seat gang.Seat) bool {
+	set := p.Gang.Set(seat.Set)
+	return set != nil && set.Seats[seat.Member] != ""
+}

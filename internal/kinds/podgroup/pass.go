@@ -1,0 +1,141 @@
+package podgroup
+
+import (
+	"slices"
+
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/decision"
+	"muster.dev/muster/internal/schedule/gang"
+)
+
+// pass is the working state of one decision about a group.
+type pass struct {
+	decision.Pass
+	group   *scheduling.PodGroup
+	ledger  ledger
+	minimum minimum
+	// pods leaves out those of an earlier group of this name.
+	pods []*guest
+	census
+	// obstacle is what is wrong with the spec, and leftOut why some gated pod has no place in the gang.
+	obstacle, leftOut tracking.Blocker
+}
+
+func advance(s plan.Snapshot, group *scheduling.PodGroup) plan.Plan {
+	p := &pass{Pass: decision.Pass{Snapshot: s}, group: group}
+	if why := plan.Unreadable(group); why != "" {
+		return p.onlyReport(tracking.Blocker{Reason: tracking.Unreadable, Message: why})
+	}
+	if err := p.loadLedger(); err != nil {
+		return p.onlyReport(tracking.Blocker{Reason: tracking.UnknownLedgerVersion, Message: err.Error()})
+	}
+	p.join()
+	p.readSpec()
+	p.census = p.takeCensus()
+	if p.roundIsSpent() {
+		p.Gang.NextRound()
+		p.ledger.Idle = true
+		p.census = p.takeCensus()
+	}
+	p.stopPods()
+	p.request()
+	p.Act(syncImplicit(s.View, group)...)
+	return p.store()
+}
+
+func (p *pass) join() {
+	p.Gang = gang.Join(p.Snapshot, p.group, &p.ledger.Ticket)
+	ofNamesake := func(pod *guest) bool { return p.Gang.OfNamesake(pod.Pod) }
+	p.pods = slices.DeleteFunc(guests.Derived(p.View, p.Key.String()), ofNamesake)
+	p.Gang.NoteGuests(podsOf(p.pods))
+	p.Events = append(p.Events, p.Gang.Events...)
+	if g := p.Gang.TakenBack; g != nil {
+		p.ledger.Stopping = g.Name
+		p.ledger.Idle = false
+	}
+	// Someone has deleted the Gang. Its pods run on, and their seats must not be mistaken for those of the next.
+	inRound := func(pod *guest) bool { return p.Gang.InRound(pod.Pod) }
+	for p.Gang.Roster() == nil && slices.ContainsFunc(p.pods, inRound) {
+		p.Gang.NextRound()
+	}
+	if !namesQueue(p.group) {
+		p.TakeDefaultQueue()
+	}
+}
+
+func (p *pass) readSpec() {
+	var err error
+	p.obstacle = hardTopology(&p.group.Spec)
+	p.minimum, err = minimumOf(&p.group.Spec, p.pods)
+	if err != nil {
+		p.obstacle = tracking.Blocker{Reason: tracking.InvalidSpec, Message: tracking.Clip(err.Error())}
+	}
+}
+
+func (p *pass) placed() bool {
+	roster := p.Gang.Roster()
+	return roster != nil && roster.Status.PlacedAt != nil
+}
+
+func (p *pass) admitted() bool {
+	roster := p.Gang.Roster()
+	return roster != nil && roster.Status.AdmittedAt != nil
+}
+
+// roundIsSpent reports whether a placed gang has no pod at work, and is not about to start whole either.
+// The pods that come next have to start together, and so to queue again.
+func (p *pass) roundIsSpent() bool {
+	if !p.placed() || len(p.started) > 0 {
+		return false
+	}
+	roster := p.Gang.Roster()
+	var seated []*guest
+	l := p.keepMembers()
+	required := 0
+	for _, m := range l.members {
+		if m.active() {
+			seated = append(seated, m.pod)
+		}
+		if m.active() && m.wasRequired {
+			required++
+		}
+	}
+	for _, m := range l.former {
+		if m.wasRequired {
+			required++
+		}
+	}
+	intact := required > 0 && required == int(roster.Gang.Spec.Minimum) && !p.lostMembers()
+	couldStart := len(seated) > 0 && !p.minimum.lackIn(slices.Concat(seated, p.counted())).isSet()
+	return !intact && !couldStart
+}
+
+// lostMembers reports whether the gang requires fewer pods than its minimum needs, because vacancies have lapsed.
+func (p *pass) lostMembers() bool {
+	return int(p.Gang.Roster().Gang.Spec.Minimum)+len(p.counted()) < p.membersOfMinimum()
+}
+
+// toStop returns the only pods that Muster ever deletes: those of a gang that was taken back, and the recalled ones.
+func (p *pass) toStop() []*guest {
+	kept := func(pod *guest) bool { return pod.DeletionTimestamp != nil }
+	pods := slices.DeleteFunc(slices.Clone(p.stale), kept)
+	for _, pod := range slices.Concat(p.started, p.outside) {
+		if gang.Enrolled(pod.Pod) && gang.Recalled(pod.Pod) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+func (p *pass) stopPods() {
+	pods := podsOf(p.toStop())
+	awaitsMarks := p.MarkVictims(pods)
+	for _, pod := range pods {
+		if !awaitsMarks(pod) {
+			p.Act(plan.Pods.Delete(pod))
+		}
+	}
+}
