@@ -11,6 +11,7 @@ import (
 
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 func newListCommand() *cobra.Command {
@@ -81,6 +82,12 @@ func causeOf(job jobs.Job) string {
 	switch state := job.State; {
 	case state.Blocked() || state.Finished():
 		return cmp.Or(state.Blocker.Message, state.Message)
+	case state.Transition == workload.Restarting:
+		return cmp.Or(state.RetryCause, state.Passing.Message)
+	case state.Passing.Message != "":
+		return state.Passing.Message
+	case state.Transition != "":
+		return state.Message
 	case job.Kind.RetryAt(job.Typed, now).After(now):
 		return "it is backing off after a failure"
 	case state.Unready:

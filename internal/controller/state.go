@@ -14,7 +14,7 @@ import (
 
 var (
 	leaderGauge = gauge("muster_leader", "1 while this replica runs jobs.")
-	jobsGauge   = gauge("muster_jobs", "Jobs by state: Waiting, Running, Suspended, Succeeded or Failed.",
+	jobsGauge   = gauge("muster_jobs", "Jobs by the state that 'muster list' shows.",
 		"kind", "queue", "state")
 	waitingGauge = gauge("muster_oldest_waiting_job_seconds", "Age of the oldest job that is Waiting.", "queue")
 	lagGauge     = gauge("muster_view_lag_seconds", "How long the watch has yet to show a write of Muster's.",

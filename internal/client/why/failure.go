@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/podlog"
@@ -80,11 +83,37 @@ func Culprit(state workload.State, ganged bool, failures []*Failure) (best *Fail
 		return endedEarlier == ganged
 	}
 	for _, f := range failures {
-		if f != nil && (best == nil || beatsBest(f)) {
+		if f != nil && mayBlame(state, f.Pod) && (best == nil || beatsBest(f)) {
 			best = f
 		}
 	}
 	return best
+}
+
+// mayBlame is false for a pod whose index has succeeded since, or could still have, if others have failed the job.
+func mayBlame(state workload.State, pod *corev1.Pod) bool {
+	index, err := strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
+	return state.BlamedIndexes.IsZero() || (err == nil && state.BlamedIndexes.Has(index))
+}
+
+// CulpritAmong is Culprit for the pods of a job, oldest first.
+func CulpritAmong(job jobs.Job, pods []*corev1.Pod) *Failure {
+	var failures []*Failure
+	for _, pod := range pods {
+		failures = append(failures, FailureOf(pod))
+	}
+	return Culprit(job.State, job.Queue() != "", failures)
+}
+
+// evictedByKubelet reports whether the pod's exit code tells nothing, because the kubelet killed it for resources.
+func (f *Failure) evictedByKubelet() bool { return f.Pod.Status.Reason == "Evicted" }
+
+// disruption returns the words of a drain, a taint or the scheduler that stopped the pod, or "".
+func (f *Failure) disruption() string {
+	if gang.Marked(f.Pod) || Disruption(f.Pod) == f.Pod.Status.Message {
+		return ""
+	}
+	return Disruption(f.Pod)
 }
 
 // Source is the container whose output tells most.
@@ -93,6 +122,10 @@ func (f *Failure) Source() podlog.Source {
 }
 
 func (f *Failure) String() string {
+	if f.evictedByKubelet() {
+		const format = "pod %s was evicted by the kubelet of node %s: %s"
+		return fmt.Sprintf(format, f.Pod.Name, f.Pod.Spec.NodeName, strings.TrimSpace(f.Pod.Status.Message))
+	}
 	text := "pod " + f.Pod.Name + " failed"
 	if f.Stopped {
 		text = "pod " + f.Pod.Name + " was stopped"
@@ -102,7 +135,7 @@ func (f *Failure) String() string {
 	}
 	// The reason "Error" adds nothing to an exit code.
 	reason := strings.TrimPrefix(f.Exit.Reason, "Error")
-	for _, detail := range []string{reason, strings.TrimSpace(f.Exit.Message), f.Pod.Status.Message} {
+	for _, detail := range []string{reason, strings.TrimSpace(f.Exit.Message), f.Pod.Status.Message, f.disruption()} {
 		if detail != "" {
 			text += " (" + detail + ")"
 		}

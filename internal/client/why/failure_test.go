@@ -3,9 +3,11 @@ package why
 import (
 	"testing"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"muster.dev/muster/internal/kinds/batchjob"
 	"muster.dev/muster/internal/kinds/workload"
 )
 
@@ -34,5 +36,21 @@ func TestTheCulpritIsThePodThatTheJobNames(t *testing.T) {
 	}
 	if got := Culprit(workload.State{}, true, failures).Pod.Name; got != "w-1" {
 		t.Errorf("a gang blames %s, which did not end first", got)
+	}
+}
+
+func TestFailedIndexesBlameOnlyTheirOwnPods(t *testing.T) {
+	state := batchjob.Definition.Job.State(decode[batchv1.Job](t,
+		`{status: {failedIndexes: "0", conditions: [{type: FailureTarget, status: "True", reason: FailedIndexes}]}}`))
+	var failures []*Failure
+	for _, index := range []string{"0", "1"} {
+		annotations := map[string]string{batchv1.JobCompletionIndexAnnotation: index}
+		failures = append(failures, &Failure{Pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}}})
+	}
+	if got := Culprit(state, false, failures); got != failures[0] {
+		t.Errorf("it blames %+v", got)
+	}
+	if got := Culprit(state, false, failures[1:]); got != nil {
+		t.Errorf("once the pod of the failed index is gone, it blames %+v", got)
 	}
 }

@@ -2,12 +2,15 @@ package why
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/client/jobs"
@@ -17,29 +20,29 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/podlog"
-	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
 // Facts are what an answer rests on. Those that the user may not read are missing.
 type Facts struct {
-	Now          time.Time
-	Job          jobs.Job
-	Pods         []*corev1.Pod
-	FailedWrites []FailedWrite
+	Now  time.Time
+	Job  jobs.Job
+	Pods []*corev1.Pod
+	// Warnings has those about the job, and about its pods unless they are all ready.
+	Warnings Warnings
 	// Gang is the job's current Gang. Queues is set while that waits to be placed, with their shares if those may
 	// be the cause.
 	Gang   *v1alpha1.Gang
 	Queues []*jobs.Queue
-	// Room is set if a pod or the gang waits for room.
-	Room *fit.Cluster
-	// Allocatable is the sum over the nodes of Room.
-	Allocatable fit.Amounts
+	// Cluster is set if the gang waits, or if a pod has yet to end.
+	Cluster *Cluster
 	// Quotas is set if the gang waits for one.
 	Quotas []*corev1.ResourceQuota
 	// Failure is the one that explains most, and Log has the last lines of its container.
 	Failure *Failure
 	Log     []string
+	// Denied has the rights that the user lacks.
+	Denied map[Right]bool
 	// Unread says what could not be read.
 	Unread []string
 }
@@ -51,16 +54,14 @@ func Gather(ctx context.Context, client *submit.Client, job jobs.Job) (f Facts, 
 	if err != nil || job.State.Outcome == workload.Succeeded {
 		return f, err
 	}
-	var failures []*Failure
-	for _, pod := range f.Pods {
-		failures = append(failures, FailureOf(pod))
-	}
-	f.Failure = Culprit(job.State, job.Queue() != "", failures)
+	f.Failure = CulpritAmong(job, f.Pods)
 	readers := []func(context.Context, *submit.Client) error{
+		f.readRights,
 		f.readEvents,
 		f.readGang,
-		f.readShares, f.readQuotas,
-		f.readRoom,
+		f.readShares,
+		f.readQuotas,
+		f.readCluster,
 		f.readLog,
 	}
 	for _, read := range readers {
@@ -72,10 +73,32 @@ func Gather(ctx context.Context, client *submit.Client, job jobs.Job) (f Facts, 
 }
 
 func (f *Facts) readEvents(ctx context.Context, client *submit.Client) (err error) {
-	if !f.Job.State.Finished() {
-		f.FailedWrites, err = FailedWrites(ctx, client.Typed, f.Job)
+	namespace := f.Job.GetNamespace()
+	f.Warnings, err = readWarnings(
+		ctx,
+		client.Typed,
+		namespace,
+		fields.Set{"involvedObject.uid": string(f.Job.GetUID())},
+	)
+	unready := func(pod *corev1.Pod) bool {
+		return tracking.Terminating(pod) || (tracking.Active(pod) && !tracking.Ready(pod))
 	}
+	if err != nil || !slices.ContainsFunc(f.Pods, unready) {
+		return err
+	}
+	ofPods, err := readWarnings(ctx, client.Typed, namespace, fields.Set{"involvedObject.kind": "Pod"})
+	maps.Copy(f.Warnings, ofPods)
 	return err
+}
+
+// GangOf returns the job's current Gang, or nil.
+func GangOf(job jobs.Job, gangs []*v1alpha1.Gang) (current *v1alpha1.Gang) {
+	for _, g := range gangs {
+		if metav1.IsControlledBy(g, job) && gang.Parse(g).Open() {
+			current = g
+		}
+	}
+	return current
 }
 
 func (f *Facts) readGang(ctx context.Context, client *submit.Client) error {
@@ -83,11 +106,7 @@ func (f *Facts) readGang(ctx context.Context, client *submit.Client) error {
 		return nil
 	}
 	gangs, err := restapi.List(ctx, client.API, plan.Gangs, f.Job.GetNamespace())
-	for _, g := range gangs {
-		if metav1.IsControlledBy(g, f.Job) && gang.Parse(g).Open() {
-			f.Gang = g
-		}
-	}
+	f.Gang = GangOf(f.Job, gangs)
 	if f.Gang != nil && f.Gang.Status.PlacedAt == nil {
 		f.Queues, err = jobs.Queues(ctx, client.API)
 	}
@@ -117,41 +136,36 @@ func (f *Facts) readQuotas(ctx context.Context, client *submit.Client) (err erro
 	return err
 }
 
-func (f *Facts) readRoom(ctx context.Context, client *submit.Client) error {
+func (f *Facts) readCluster(ctx context.Context, client *submit.Client) error {
 	podWaits := slices.ContainsFunc(f.Pods, unschedulable)
-	if !podWaits && (f.Gang == nil || f.Gang.Status.Message == "") {
+	needsRoom := podWaits || (f.Gang != nil && f.Gang.Status.Message != "")
+	hasNode := func(pod *corev1.Pod) bool { return !tracking.Ended(pod) && pod.Spec.NodeName != "" }
+	if !needsRoom && !slices.ContainsFunc(f.Pods, hasNode) {
 		return nil
 	}
 	nodes, err := restapi.List(ctx, client.API, plan.Nodes, metav1.NamespaceAll)
+	if apierrors.IsForbidden(err) && !needsRoom {
+		// Few users may list nodes, and the pods of a dead one turn unready and get a warning.
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	// Admission has said what a gang is short of. It remains to see whether empty nodes would do.
-	var pods []*corev1.Pod
+	cluster := ClusterOf(nodes)
+	// Admission has said what a gang is short of, but the scheduler gives no numbers.
 	if podWaits {
-		pods, err = restapi.List(ctx, client.API, plan.Pods, metav1.NamespaceAll)
-		if err != nil {
-			return err
-		}
+		cluster.Pods, err = restapi.List(ctx, client.API, plan.Pods, metav1.NamespaceAll)
 	}
-	prepared := make([]*fit.Node, len(nodes))
-	f.Allocatable = fit.Amounts{}
-	for i, node := range nodes {
-		f.Allocatable.Add(fit.AmountsOf(node.Status.Allocatable), 1)
-		prepared[i] = fit.NewNode(node)
-	}
-	f.Room = fit.New(nil, prepared)
-	for _, pod := range pods {
-		if gang.Live(pod) {
-			f.Room.Add(fit.ShapeOf(pod), pod.Spec.NodeName)
-		}
-	}
-	return nil
+	f.Cluster = cluster
+	return err
 }
 
 func (f *Facts) readLog(ctx context.Context, client *submit.Client) error {
 	if f.Failure == nil || len(podlog.Started(f.Failure.Pod)) == 0 {
 		return nil
+	}
+	if f.Cluster.outageOf(f.Failure.Pod.Spec.NodeName) != nil {
+		return errors.New("the output of pod " + f.Failure.Pod.Name + ", because its node is not ready")
 	}
 	var tails podlog.Tails
 	source := f.Failure.Source()

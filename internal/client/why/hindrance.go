@@ -109,8 +109,8 @@ func (c *claimant) hinderByEntitlement(q *jobs.Queue, name corev1.ResourceName) 
 	if used := fit.AmountsOf(q.Share.Used); used[name] > 0 {
 		has += " and uses " + used.Text(name)
 	}
-	const format = "it cannot reclaim: its minimum needs %s %s, and the queue %s is entitled to %s"
-	c.hinder("have the queue "+q.Name+" given more spec.deserved", format, c.needs.Text(name), name, q.Name, has)
+	const format = "it cannot reclaim: its minimum needs %s, and the queue %s is entitled to %s"
+	c.hinder("have the queue "+q.Name+" given more spec.deserved", format, c.needs.Phrase(name), q.Name, has)
 }
 
 // considerVictims is for jobs that the rules of their queue would let the claimant evict.

@@ -95,19 +95,26 @@ func TestAGangAtALimitIsToldToWaitUnlessItAloneExceedsThat(t *testing.T) {
 	wantAnswer(t, facts, "needs 4 cpu, and the queue owner may use only 3 in all", "help: ask for less", "!help: wait")
 }
 
-func TestAVictimIsToldToWaitAndWhatWouldProtectIt(t *testing.T) {
-	for setback, want := range map[string][]string{
-		gang.DescribeEviction(v1alpha1.Eviction{Cause: v1alpha1.Reclaim}): {"spec.deserved", "!higher priority"},
-		gang.DescribeEviction(v1alpha1.Eviction{Cause: v1alpha1.Preempt}): {"priority would protect", "!spec.deserved"},
+func setback(cause v1alpha1.EvictionCause) gang.Setback {
+	return gang.Setback{ID: "1", Cause: cause, Message: "it lost its room"}
+}
 
-		"the scheduler preempted pod a on node b": {"priorityClassName"},
+func TestAVictimIsToldToWaitAndWhatWouldProtectIt(t *testing.T) {
+	for _, c := range []struct {
+		ticket gang.Ticket
+		want   []string
+	}{
+		{ticket: gang.Ticket{Eviction: setback(v1alpha1.Reclaim)}, want: []string{"spec.deserved", "!higher priority"}},
+		{ticket: gang.Ticket{Eviction: setback(v1alpha1.Preempt)}, want: []string{"priority would protect", "!spec.deserved"}},
+		{ticket: gang.Ticket{Preemption: setback("")}, want: []string{"priorityClassName"}},
 	} {
 		for _, reason := range []tracking.Reason{tracking.Evicted, tracking.NoRoom, tracking.QueueLimit} {
 			facts := factsAboutGang(t, "{message: text, reason: "+string(reason)+"}")
-			facts.Job.State.Blocker = tracking.Blocker{Reason: reason, Message: "text; " + setback}
-			wantAnswer(t, facts, append(want, "help: wait", "!ask for less")...)
+			facts.Job.State.Blocker = tracking.Blocker{Reason: reason, Message: "text; it lost its room"}
+			withTicket(&facts, c.ticket)
+			wantAnswer(t, facts, append(c.want, "it lost its room", "help: wait", "!ask for less")...)
 			facts.Gang = nil
-			wantAnswer(t, facts, append(want, "help: wait", "!ask for less")...)
+			wantAnswer(t, facts, append(c.want, "it lost its room", "help: wait", "!ask for less")...)
 		}
 	}
 }

@@ -32,8 +32,8 @@ func foreignGate(pod *corev1.Pod) string {
 // PodCause returns why a pod of a job makes no progress, or "".
 func PodCause(job workload.State, pod *corev1.Pod, now time.Time) string {
 	scheduled := tracking.Condition(pod, corev1.PodScheduled)
-	untouched := pod.Status.StartTime == nil && scheduled.Status != corev1.ConditionTrue &&
-		now.Sub(pod.CreationTimestamp.Time) > workload.UnclaimedPatience
+	untouched := pod.Status.StartTime == nil && pod.Status.Phase != corev1.PodRunning &&
+		scheduled.Status != corev1.ConditionTrue && now.Sub(pod.CreationTimestamp.Time) > workload.UnclaimedPatience
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return ""

@@ -14,11 +14,12 @@ import (
 // misfit is why a pod or a gang would not start even if nothing else ran, so that waiting cannot help.
 type misfit struct{ cause, advice string }
 
-func (e *explainer) misfits(pod *corev1.Pod, needs fit.Amounts) (found []misfit) {
-	if e.Room == nil {
+// misfits takes a cluster that may be nil.
+func misfits(room *fit.Cluster, pod *corev1.Pod, needs fit.Amounts) (found []misfit) {
+	if room == nil {
 		return nil
 	}
-	suited := e.Room.LargestFor(fit.ShapeOf(pod))
+	suited := room.LargestFor(fit.ShapeOf(pod))
 	largest := suited.Allocatable
 	if suited.Nodes == 0 {
 		return []misfit{{
@@ -28,9 +29,9 @@ func (e *explainer) misfits(pod *corev1.Pod, needs fit.Amounts) (found []misfit)
 	}
 	for _, name := range needs.Names() {
 		if needs[name] > largest[name] {
-			const tooLarge = "a pod needs %s %s, and no suitable node has more than %s in all"
+			const tooLarge = "a pod needs %s, and no suitable node has more than %s in all"
 			found = append(found, misfit{
-				cause:  fmt.Sprintf(tooLarge, needs.Text(name), name, largest.Text(name)),
+				cause:  fmt.Sprintf(tooLarge, needs.Phrase(name), largest.Text(name)),
 				advice: "ask for less, or add larger nodes",
 			})
 		}
@@ -40,18 +41,50 @@ func (e *explainer) misfits(pod *corev1.Pod, needs fit.Amounts) (found []misfit)
 
 // gangMisfits returns those of the first pod set that has any, or else those of the whole minimum.
 func (e *explainer) gangMisfits() []misfit {
+	empty := e.Cluster.empty()
 	for _, set := range gang.Parse(e.Gang).Sets {
 		if set.Wanted.Len() == 0 {
 			continue
 		}
-		if found := e.misfits(set.Shape(), set.SeatSize()); len(found) > 0 {
+		if found := misfits(empty, set.Shape(), set.SeatSize()); len(found) > 0 {
 			return found
 		}
 	}
 	if e.Gang.Status.PlacedAt != nil {
 		return nil
 	}
-	return e.excesses()
+	if found := e.excesses(); len(found) > 0 || empty == nil {
+		return found
+	}
+	return e.misplacement(empty)
+}
+
+// misplacement finds a minimum that is small enough in its sums, but cannot be laid out on the nodes that suit it.
+func (e *explainer) misplacement(empty *fit.Cluster) []misfit {
+	var demands []fit.Demand
+	for _, set := range gang.Parse(e.Gang).Sets {
+		if count := set.Needed.Len(); count > 0 {
+			shape := fit.NewShape(selfContained(set.Shape()), set.SeatSize())
+			demands = append(demands, fit.Demand{Name: set.Name, Shape: shape, Count: count})
+		}
+	}
+	if _, fits := empty.Place(demands, fit.Limits{}); fits || len(demands) == 0 {
+		return nil
+	}
+	return []misfit{{
+		cause:  "it would not fit even if the cluster were empty: " + empty.Explain(demands),
+		advice: "ask for fewer or smaller pods, loosen their constraints, or add nodes that suit them",
+	}}
+}
+
+// selfContained drops what a pod asks of objects that an empty cluster lacks: volumes, and other pods to be near.
+func selfContained(pod *corev1.Pod) *corev1.Pod {
+	pod = pod.DeepCopy()
+	pod.Spec.Volumes = nil
+	if pod.Spec.Affinity != nil {
+		pod.Spec.Affinity.PodAffinity = nil
+	}
+	return pod
 }
 
 // minimum is the room without which the gang does not start.
@@ -73,14 +106,14 @@ func (e *explainer) excesses() (found []misfit) {
 	}
 	check := func(name corev1.ResourceName, most fit.Amounts, holder, advice string) {
 		if needs[name] > most[name] {
-			const tooMuch = "its minimum needs %s %s, and %s only %s in all"
-			cause := fmt.Sprintf(tooMuch, needs.Text(name), name, holder, most.Text(name))
+			const tooMuch = "its minimum needs %s, and %s only %s in all"
+			cause := fmt.Sprintf(tooMuch, needs.Phrase(name), holder, most.Text(name))
 			found = append(found, misfit{cause: cause, advice: advice})
 		}
 	}
 	for _, name := range needs.Names() {
-		if e.Allocatable != nil {
-			check(name, e.Allocatable, "the nodes have", "ask for less, or add nodes")
+		if e.Cluster != nil {
+			check(name, e.Cluster.allocatable(), "the nodes have", "ask for less, or add nodes")
 		}
 		if _, limited := limit[name]; limited {
 			check(name, limit, "the queue "+e.Gang.Spec.Queue+" may use", adviceForLimit)
@@ -114,19 +147,28 @@ func (e *explainer) explainMisfits(found []misfit) {
 
 // explainShortages says what a pod that the scheduler cannot place is short of.
 func (e *explainer) explainShortages(pod *corev1.Pod) {
-	if e.Room == nil {
+	room := e.Cluster.empty()
+	if room == nil {
 		return
 	}
 	needs := fit.NeedsOf(pod)
-	if found := e.misfits(pod, needs); len(found) > 0 {
+	if found := misfits(room, pod, needs); len(found) > 0 {
 		e.explainMisfits(found)
 		return
 	}
-	most := e.Room.LargestFor(fit.ShapeOf(pod)).Free
+	if e.Cluster.Pods == nil {
+		return
+	}
+	for _, other := range e.Cluster.Pods {
+		if gang.Live(other) {
+			room.Add(fit.ShapeOf(other), other.Spec.NodeName)
+		}
+	}
+	most := room.LargestFor(fit.ShapeOf(pod)).Free
 	for _, name := range needs.Names() {
 		if needs[name] > most[name] {
-			const short = "it needs %s %s; the most that a suitable node has free is %s"
-			e.because(short, needs.Text(name), name, most.Text(name))
+			const short = "it needs %s; the most that a suitable node has free is %s"
+			e.because(short, needs.Phrase(name), most.Text(name))
 			e.advise(adviceForRoom)
 		}
 	}

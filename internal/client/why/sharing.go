@@ -29,13 +29,6 @@ func AwaitsMinRuntime(blocker tracking.Blocker) bool {
 	return strings.Contains(blocker.Message, policy.AwaitsMinRuntime)
 }
 
-// explainSetback gives what the job's status adds to its Gang's cause, such as an eviction of an earlier Gang.
-func (e *explainer) explainSetback() {
-	if rest, adds := strings.CutPrefix(e.state.Blocker.Message, e.Gang.Status.Message+"; "); adds {
-		e.because("%s", rest)
-	}
-}
-
 // lacksRoom covers limits too, since others can also fill the capability of a queue or of its parent.
 func lacksRoom(reason tracking.Reason) bool {
 	return reason == tracking.NoRoom || reason == tracking.QueueLimit

@@ -6,9 +6,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
-
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
@@ -24,27 +21,31 @@ const (
 // explainFailedWrites leaves out what the job's status says already, and what a running job has got over.
 func (e *explainer) explainFailedWrites() {
 	shown := 0
-	for _, write := range e.FailedWrites {
+	for _, write := range e.warningsFor(tracking.FailedWrite) {
 		age := e.Now.Sub(write.LastSeen)
 		over := age > eventLifetime && e.state.Category() == workload.Running
 		if over || strings.Contains(e.state.Blocker.Message, write.Message) || shown == shownWrites {
 			continue
 		}
 		shown++
-		e.because("a write kept failing, last reported %s ago: %s", duration.HumanDuration(max(age, 0)), write.Message)
-		e.advise(adviceOn(tracking.Blocker{Reason: tracking.FailedWrite, Message: write.Message}))
+		e.because("a write kept failing, last reported %s ago: %s", e.since(write.LastSeen), write.Message)
+		e.adviseOn(tracking.Blocker{Reason: tracking.FailedWrite, Message: write.Message})
 	}
 }
 
 // explainBlocker explains what keeps the job as a whole from starting pods.
 func (e *explainer) explainBlocker() {
 	switch state := e.state; {
-	case state.Suspended:
+	case state.Category() == workload.Suspended && state.Suspended:
 		e.because("%s", cmp.Or(state.Blocker.Message, "it is being suspended"))
-		e.advise("run 'muster resume " + e.Job.Reference() + "' when it is to go on")
+		e.offer(remedy{
+			text:      "run 'muster resume " + e.Job.Reference() + "' when it is to go on",
+			needs:     toResume,
+			otherwise: "have someone who may change the job resume it",
+		})
 	case e.Gang != nil && e.Gang.Status.Message != "":
 		e.explainGang()
-		if state.Blocker.Reason.IsFailedEffect() {
+		if state.Blocker.Reason.IsFailedEffect() || slices.Contains(ownReasons, state.Blocker.Reason) {
 			e.explainStatus()
 		}
 	case state.Unclaimed():
@@ -54,19 +55,29 @@ func (e *explainer) explainBlocker() {
 	}
 }
 
+// ownReasons are those of a job that its Gang knows nothing of.
+var ownReasons = []tracking.Reason{
+	tracking.InvalidSpec,
+	tracking.Unreadable,
+	tracking.Unsupported,
+	tracking.UnknownLedgerVersion,
+	tracking.NameTaken,
+}
+
 func (e *explainer) explainStatus() {
-	e.because("%s", e.state.Blocker.Message)
-	e.advise(adviceOn(e.state.Blocker))
+	blocker := cmp.Or(e.state.Blocker, e.state.Passing)
+	e.because("%s", blocker.Message)
+	e.adviseOn(blocker)
 }
 
 // explainSilence explains a job that has no status.
 func (e *explainer) explainSilence() {
 	switch {
-	case len(e.FailedWrites) > 0:
+	case len(e.warningsFor(tracking.FailedWrite)) > 0:
 		e.because("its controller has seen it, but has not been able to store a status")
 	case e.age() > workload.UnclaimedPatience:
 		e.because("no controller has taken it up")
-		e.advise("run 'muster doctor'")
+		e.suspectController()
 	default:
 		e.because("its controller has yet to look at it")
 	}
@@ -81,7 +92,7 @@ func (e *explainer) explainGang() {
 		pods = "pod"
 	}
 	e.because("its gang of %d %s: %s", e.Gang.Spec.Size, pods, blocker.Message)
-	e.explainSetback()
+	e.explainSetbacks()
 	if blocker.Reason == tracking.Queued || status.Reserved {
 		e.explainReservation()
 	}
@@ -90,8 +101,13 @@ func (e *explainer) explainGang() {
 		return
 	}
 	e.explainHindrances(blocker)
-	// Only the job's status tells of a setback.
-	e.advise(cmp.Or(adviceToVictim(blocker.Reason, e.state.Blocker.Message), adviceOn(blocker)))
+	// Admission reserves room only for a gang that could fit, and says no more of those behind it.
+	knownToFit := e.Cluster != nil || status.Reserved || status.PlacedAt != nil || e.ticket.Eviction.Lasts()
+	if advice, inLine := withoutWaiting[blocker.Reason]; inLine && !knownToFit {
+		e.advise(advice)
+		return
+	}
+	e.adviseOn(blocker)
 }
 
 // explainPlaceInLine counts the line now. A Gang does not store its place, which changes whenever another starts.
@@ -120,27 +136,3 @@ func (e *explainer) explainReservation() {
 }
 
 func (e *explainer) isThisJob(waiter jobs.Waiter) bool { return waiter.UID == e.Job.GetUID() }
-
-// explainPods names only the first pod that is stuck, since the pods of a job are much alike.
-func (e *explainer) explainPods() {
-	var stuck []*corev1.Pod
-	for _, pod := range e.Pods {
-		cause := PodCause(e.state, pod, e.Now)
-		if !tracking.Ended(pod) && cause != "" && cause != e.state.Blocker.Message {
-			stuck = append(stuck, pod)
-		}
-	}
-	if len(stuck) == 0 {
-		return
-	}
-	e.because("%s", PodCause(e.state, stuck[0], e.Now))
-	if unschedulable(stuck[0]) {
-		e.explainShortages(stuck[0])
-	}
-	if foreignGate(stuck[0]) != "" {
-		e.advise(blockerAdvice[tracking.ForeignGate])
-	}
-	if len(stuck) > 1 {
-		e.because("%d of its pods are stuck", len(stuck))
-	}
-}

@@ -10,10 +10,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
+	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/terminal"
 )
+
+// Progressing is the only cause of a job whose pods all run and are ready.
+const Progressing = "nothing holds it up"
 
 // Answer is the explanation of a job.
 type Answer struct {
@@ -23,9 +26,13 @@ type Answer struct {
 	Summary   string            `json:"summary"`
 	Causes    []string          `json:"causes,omitempty"`
 	// Log belongs to the last cause.
-	Log    []string `json:"log,omitempty"`
-	Advice []string `json:"advice,omitempty"`
-	Unread []string `json:"unread,omitempty"`
+	Log []string `json:"log,omitempty"`
+	// Earlier has the restarts, evictions and failures that are over.
+	Earlier []string `json:"earlier,omitempty"`
+	Advice  []string `json:"advice,omitempty"`
+	Unread  []string `json:"unread,omitempty"`
+	// Unexplained is set if the job makes no progress, and no cause was found.
+	Unexplained bool `json:"unexplained,omitempty"`
 }
 
 func (a Answer) String() string {
@@ -37,6 +44,7 @@ func (a Answer) String() string {
 	}
 	add("  ", a.Causes)
 	add("  | ", a.Log)
+	add("Earlier: ", a.Earlier)
 	add("Not known: ", a.Unread)
 	add("What would help: ", a.Advice)
 	return text
@@ -46,12 +54,13 @@ func (a Answer) String() string {
 type explainer struct {
 	Facts
 	state  workload.State
+	ticket gang.Ticket
 	answer Answer
 }
 
 // Explain answers from the facts alone.
 func Explain(facts Facts) Answer {
-	e := &explainer{Facts: facts, state: facts.Job.State}
+	e := &explainer{Facts: facts, state: facts.Job.State, ticket: facts.Job.Kind.Ticket(facts.Job.Typed)}
 	e.answer = Answer{
 		Namespace: facts.Job.GetNamespace(),
 		Job:       facts.Job.Title(),
@@ -63,14 +72,17 @@ func Explain(facts Facts) Answer {
 	case workload.Failed:
 		e.explainOutcome()
 	case workload.Unfinished:
+		e.explainDeletion()
+		e.explainTransition()
 		e.explainFailedWrites()
 		e.explainBlocker()
 		e.explainPods()
 		e.explainBackOff()
 		if len(e.answer.Causes) == 0 {
-			e.because("nothing holds it up")
+			e.explainLackOfCause()
 		}
 	}
+	e.explainHistory()
 	return e.answer
 }
 
@@ -87,6 +99,9 @@ func (e *explainer) advise(advice string) {
 }
 
 func (e *explainer) age() time.Duration { return e.Now.Sub(e.Job.GetCreationTimestamp().Time) }
+
+// since allows for a clock that is ahead of the user's.
+func (e *explainer) since(t time.Time) string { return duration.HumanDuration(max(e.Now.Sub(t), 0)) }
 
 func (e *explainer) summary() string {
 	state := e.state
@@ -112,31 +127,6 @@ func (e *explainer) explainOutcome() {
 	e.explainFailure()
 }
 
-// explainBackOff explains a failure that an unfinished job has not got over.
-func (e *explainer) explainBackOff() {
-	left := e.Job.Kind.RetryAt(e.Job.Typed, e.Now).Sub(e.Now)
-	backsOff := left > 0 && !e.state.Suspended
-	if backsOff {
-		roundedUp := left + time.Second - 1
-		e.because("it is backing off, and tries again in %s", duration.HumanDuration(roundedUp))
-	}
-	if e.Failure == nil || e.Failure.Stopped {
-		return
-	}
-	pod := e.Failure.Pod
-	if restarts := tracking.Restarts(pod); restarts > 0 {
-		e.because("the containers of pod %s have restarted %d times", pod.Name, restarts)
-	}
-	staysFailed := tracking.Ended(pod) && e.Job.Kind.FailedPodAdvice != ""
-	if staysFailed {
-		e.because("a failed pod stays failed, also over a resume, unless a policy restarts it")
-		e.advise(e.Job.Kind.FailedPodAdvice)
-	}
-	if staysFailed || backsOff || !tracking.Ended(pod) {
-		e.explainFailure()
-	}
-}
-
 func (e *explainer) explainFailure() {
 	if e.Failure == nil {
 		if e.state.Failed > 0 {
@@ -145,7 +135,6 @@ func (e *explainer) explainFailure() {
 		return
 	}
 	e.because("%s", e.Failure)
-	readLogs := "read all the output with 'muster logs " + e.Job.Reference() + "'"
-	e.advise(cmp.Or(exitAdvice[e.Failure.Exit.Reason], readLogs))
+	e.offer(e.remedyForFailure())
 	e.answer.Log = e.Log
 }

@@ -11,8 +11,8 @@ import (
 // Patience is how long conflicts and server errors may last before a job reports them.
 const Patience = 30 * time.Second
 
-// longestMessage keeps a wordy refusal from making a status or a ledger too large to store.
-const longestMessage = 2000
+// LongestMessage keeps a wordy refusal from making a status or a ledger too large to store.
+const LongestMessage = 2000
 
 // Blocker is why a job cannot make progress. The zero value means that nothing blocks it.
 type Blocker struct {
@@ -76,5 +76,5 @@ func rivalNote(failed plan.FailedEffect) string {
 
 // Clip cuts a message to a length that any status or ledger can hold.
 func Clip(message string) string {
-	return strings.ToValidUTF8(message[:min(len(message), longestMessage)], "")
+	return strings.ToValidUTF8(message[:min(len(message), LongestMessage)], "")
 }

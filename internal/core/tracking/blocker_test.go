@@ -69,8 +69,8 @@ func TestRefusalsAreToldApart(t *testing.T) {
 }
 
 func TestALongRefusalIsCutBetweenCharacters(t *testing.T) {
-	got := Clip("x" + strings.Repeat("é", longestMessage))
-	if want := "x" + strings.Repeat("é", longestMessage/2-1); got != want {
+	got := Clip("x" + strings.Repeat("é", LongestMessage))
+	if want := "x" + strings.Repeat("é", LongestMessage/2-1); got != want {
 		t.Errorf("got %d bytes, want %d", len(got), len(want))
 	}
 }

@@ -35,11 +35,15 @@ func QueueOf(job *batchv1.Job) string {
 	if r.namedQueue() != "" {
 		return r.queue("")
 	}
+	return r.queue(ticketOf(job).DefaultQueue)
+}
+
+func ticketOf(job *batchv1.Job) gang.Ticket {
 	// The attempts can be many, and are of no use here.
 	stored, _ := tracking.ReadLedger[struct {
 		Ticket gang.Ticket `json:"gang"`
 	}](job)
-	return r.queue(stored.Ticket.DefaultQueue)
+	return stored.Ticket
 }
 
 // joinsPodGroup reports whether the pods are members of a PodGroup, as those of an MPIJob's launcher are.

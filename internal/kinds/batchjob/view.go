@@ -9,9 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // unreachableLimit is a number of restarts that would take days.
@@ -35,6 +37,8 @@ func (jobView) Problems(obj plan.Object) []workload.Problem {
 	}
 	return append(r.invalid(), r.unsupported(true)...)
 }
+
+func (jobView) Ticket(job plan.Object) gang.Ticket { return ticketOf(job.(*batchv1.Job)) }
 
 func (jobView) RetryAt(job plan.Object, now time.Time) time.Time {
 	return RetryAt(job.(*batchv1.Job), now)
@@ -80,6 +84,7 @@ func (jobView) State(obj plan.Object) workload.State {
 		Unready:           status.Active > 0 && ptr.Deref(status.Ready, 1) == 0,
 		Wanted:            int(ptr.Deref(job.Spec.Completions, 0)),
 		ToleratesRestarts: ptr.Deref(job.Spec.BackoffLimit, 0) >= unreachableLimit,
+		PriorityClass:     job.Spec.Template.Spec.PriorityClassName,
 	}
 	if status.StartTime != nil {
 		state.Phase = "Running"
@@ -103,6 +108,10 @@ func (jobView) State(obj plan.Object) workload.State {
 	if status.CompletionTime != nil {
 		state.Ended = status.CompletionTime.Time
 	}
+	if state.Reason == batchv1.JobReasonFailedIndexes || state.Reason == batchv1.JobReasonMaxFailedIndexesExceeded {
+		// The API server validates the list.
+		state.BlamedIndexes, _ = intset.Parse(ptr.Deref(status.FailedIndexes, ""))
+	}
 	return state
 }
 
@@ -115,6 +124,10 @@ func showCondition(state *workload.State, condition batchv1.JobCondition) {
 		state.Blocker = tracking.Blocker{Reason: tracking.Reason(condition.Reason), Message: condition.Message}
 	case batchv1.JobSuccessCriteriaMet, batchv1.JobFailureTarget:
 		state.Phase = "Finishing"
+		state.Transition = workload.Completing
+		if condition.Type == batchv1.JobFailureTarget {
+			state.Transition = workload.Failing
+		}
 		state.Reason = condition.Reason
 		state.Message = condition.Message
 		state.Blocker = tracking.Blocker{}

@@ -23,9 +23,13 @@ type testView struct{ workload.Basic }
 
 func (testView) Queue(test plan.Object) string { return QueueOf(test.(*grpcv1.LoadTest)) }
 
-func (testView) RetryAt(test plan.Object, _ time.Time) time.Time {
+func (testView) Ticket(test plan.Object) gang.Ticket {
 	ticket, _ := tracking.ReadLedger[gang.Ticket](test)
-	return time.Unix(ticket.Until, 0)
+	return ticket
+}
+
+func (v testView) RetryAt(test plan.Object, _ time.Time) time.Time {
+	return time.Unix(v.Ticket(test).Until, 0)
 }
 
 func (testView) Suspend(plan.Object, bool) (workload.Request, error) {
@@ -98,5 +102,22 @@ func (testView) State(obj plan.Object) workload.State {
 		const driver = 1
 		state.Active = len(test.Spec.Servers) + len(test.Spec.Clients) + driver
 	}
+	if !state.Finished() {
+		showUnfinished(&state, test)
+	}
 	return state
+}
+
+func showUnfinished(state *workload.State, test *grpcv1.LoadTest) {
+	l, _ := tracking.ReadLedger[ledger](test)
+	if v := l.Verdict; v != nil {
+		state.Transition = workload.Failing
+		if v.State == grpcv1.Succeeded {
+			state.Transition = workload.Completing
+		}
+		state.Reason = v.Reason
+		state.Message = v.Message
+	} else if !state.Blocked() {
+		state.Passing = shownBlocker(test)
+	}
 }

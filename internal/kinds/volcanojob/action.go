@@ -61,6 +61,7 @@ func (p *pass) restart(action bus.Action, targets []*slot, cause string) {
 	// Restarts that overlap cost one retry.
 	if !p.restarting() {
 		p.ledger.Retries++
+		p.ledger.RestartCause = tracking.Clip(cause)
 	}
 	switch limit := p.job.Spec.MaxRetry; {
 	case p.ledger.Retries >= limit:

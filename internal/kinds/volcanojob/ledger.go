@@ -23,6 +23,8 @@ type ledger struct {
 	Verdict *verdict `json:"verdict,omitempty"`
 	Version int32    `json:"version,omitempty"`
 	Retries int32    `json:"retries,omitempty"`
+	// RestartCause is that of the latest restart. The pod that caused it is deleted, and its event expires.
+	RestartCause string `json:"restartCause,omitempty"`
 	// Latest is the highest attempt given out, and Base that of the slots which have none of their own.
 	Latest int                   `json:"latest,omitempty"`
 	Base   int                   `json:"base,omitempty"`
@@ -136,10 +138,4 @@ func slotOf(pod *corev1.Pod) (task string, index int, known bool) {
 	task = pod.Annotations[volcano.TaskSpecKey]
 	index, err := strconv.Atoi(pod.Annotations[volcano.TaskIndex])
 	return task, index, err == nil && index >= 0 && index < gang.MaxSize && len(task) < len(pod.Name)
-}
-
-// WindingDown reports whether a job's status gives the cause of its verdict, and not that of a wait.
-func WindingDown(job *volcano.Job) bool {
-	l, _ := tracking.ReadLedger[ledger](job)
-	return l.Verdict != nil && !tracking.Reason(job.Status.State.Reason).IsFailedEffect()
 }

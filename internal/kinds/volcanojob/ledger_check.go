@@ -9,6 +9,7 @@ import (
 
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/decision"
 	"muster.dev/muster/internal/schedule/gang"
 )
@@ -34,6 +35,7 @@ func (p *pass) checkLedger(l ledger) error {
 		decision.CheckTicket(l.Ticket, p.Now),
 		decision.CheckCount("the version", l.Version, decision.MaxCount),
 		decision.CheckCount("the number of retries", l.Retries, max(p.job.Spec.MaxRetry, status.RetryCount+1)),
+		decision.CheckCount("the length of the restart's cause", len(l.RestartCause), tracking.LongestMessage),
 		decision.CheckCount("the latest attempt", l.Latest, decision.MaxCount),
 		decision.CheckCount("the base attempt", l.Base, l.Latest),
 		decision.CheckCount("the number of timers", len(l.Timers), maxTimers),

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+
+	"muster.dev/muster/internal/core/tracking"
 )
 
 const allFinished = "AllPodsFinished"
@@ -62,10 +64,23 @@ func (p *pass) taskShortfall() string {
 func failureOf(s *slot) string {
 	text := "pod " + s.name + " failed"
 	if !failedByKubelet(s) {
-		return text
+		return text + exitOf(s.pod)
 	}
 	status := s.pod.Status
 	return fmt.Sprintf("%s on node %s (%s): %s", text, s.pod.Spec.NodeName, status.Reason, status.Message)
+}
+
+// exitOf takes a pod that may be nil.
+func exitOf(pod *corev1.Pod) string {
+	if pod == nil {
+		return ""
+	}
+	for _, status := range tracking.Containers(pod) {
+		if exit := status.State.Terminated; exit != nil && exit.ExitCode != 0 {
+			return fmt.Sprintf(" with exit code %d", exit.ExitCode)
+		}
+	}
+	return ""
 }
 
 func failedByKubelet(s *slot) bool {

@@ -26,14 +26,15 @@ func asStored(obj plan.Object) *volcano.Job {
 	return job
 }
 
-func (jobView) Queue(job plan.Object) string {
+func (jobView) Ticket(job plan.Object) gang.Ticket {
 	ticket, _ := tracking.ReadLedger[gang.Ticket](job)
-	return queueOf(asStored(job), ticket)
+	return ticket
 }
 
-func (jobView) RetryAt(job plan.Object, _ time.Time) time.Time {
-	ticket, _ := tracking.ReadLedger[gang.Ticket](job)
-	return time.Unix(ticket.Until, 0)
+func (v jobView) Queue(job plan.Object) string { return queueOf(asStored(job), v.Ticket(job)) }
+
+func (v jobView) RetryAt(job plan.Object, _ time.Time) time.Time {
+	return time.Unix(v.Ticket(job).Until, 0)
 }
 
 func (jobView) PodSets(obj plan.Object) (sets []workload.PodSet) {
@@ -95,14 +96,17 @@ func (jobView) Suspend(job plan.Object, suspend bool) (workload.Request, error) 
 func (jobView) State(obj plan.Object) workload.State {
 	job := asStored(obj)
 	status := job.Status
+	l, _ := tracking.ReadLedger[ledger](job)
 	state := workload.State{
 		Phase:             string(status.State.Phase),
+		Transition:        transitions[status.State.Phase],
+		PriorityClass:     job.Spec.PriorityClassName,
 		Active:            int(status.Pending + status.Running),
 		Succeeded:         int(status.Succeeded),
 		Failed:            int(status.Failed),
 		Wanted:            Size(&job.Spec),
 		Retries:           int(status.RetryCount),
-		RetryCause:        status.State.Message,
+		RetryCause:        l.RestartCause,
 		Deadline:          NextTimeout(job),
 		ToleratesRestarts: !limitsRestarts(job),
 	}
@@ -127,7 +131,18 @@ func (jobView) State(obj plan.Object) workload.State {
 			state.Message = status.State.Message
 		}
 		state.Blocker = tracking.Blocker{Message: "it is aborted, because " + status.State.Message}
-	case !WindingDown(job) && reason != tracking.PodTerminating:
+	case l.Verdict != nil:
+		state.Transition = transitions[l.Verdict.Phase]
+		state.Reason = l.Verdict.Reason
+		state.Message = l.Verdict.Message
+		if reason.IsFailedEffect() {
+			state.Blocker = tracking.Blocker{Reason: reason, Message: status.State.Message}
+		}
+	case reason == tracking.PodTerminating:
+		state.Passing = tracking.Blocker{Reason: reason, Message: status.State.Message}
+	case state.Wanted == 0 && status.State.Message == "":
+		state.Blocker = tracking.Blocker{Message: "all its tasks have 0 replicas"}
+	default:
 		state.Blocker = tracking.Blocker{Reason: reason, Message: status.State.Message}
 	}
 	return state
@@ -141,6 +156,18 @@ func firstRun(status volcano.JobStatus) time.Time {
 		}
 	}
 	return time.Time{}
+}
+
+// transitions has the phases in which pods are being stopped, and those of the verdicts that lead to them.
+var transitions = map[volcano.JobPhase]workload.Category{
+	volcano.Restarting:  workload.Restarting,
+	volcano.Aborting:    workload.Suspended,
+	volcano.Aborted:     workload.Suspended,
+	volcano.Completing:  workload.Completing,
+	volcano.Completed:   workload.Completing,
+	volcano.Terminating: workload.Failing,
+	volcano.Terminated:  workload.Failing,
+	volcano.Failed:      workload.Failing,
 }
 
 // limitsRestarts reports whether a policy acts on a container that keeps restarting.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/tracking"
 )
 
@@ -25,10 +26,17 @@ type State struct {
 	Outcome Outcome
 	// Phase is the kind's own word for the state. It is empty until a controller has seen the job.
 	Phase string
-	// Reason and Message explain the outcome.
+	// Transition is set while the job's pods are being stopped, for a verdict, a restart or a pause. It means
+	// nothing once the job has finished.
+	Transition Category
+	// Reason and Message explain the outcome, or the verdict that is to become it.
 	Reason, Message string
+	// BlamedIndexes is set if the job has failed because these indexes did.
+	BlamedIndexes intset.Set
 	// Blocker is why the job starts no more pods. It has a message but no reason if the job's spec asks for none.
-	Blocker   tracking.Blocker
+	Blocker tracking.Blocker
+	// Passing is the cause in the status if that should end by itself, and so is no Blocker.
+	Passing   tracking.Blocker
 	Suspended bool
 	// GaveUp is set if the job has suspended itself by one of its own policies. For a run, that is a failure.
 	GaveUp bool
@@ -41,12 +49,14 @@ type State struct {
 	// Unready is set if the job has active pods, and none of them is ready.
 	Unready bool
 
-	// Retries counts the restarts of the job as a whole, and RetryCause explains one that is under way.
+	// Retries counts the restarts of the job as a whole, and RetryCause explains the latest.
 	Retries    int
 	RetryCause string
 	// ToleratesRestarts is set if containers that keep restarting would never end the job.
 	ToleratesRestarts bool
 
+	// PriorityClass is the one that orders the job in its queue, or "".
+	PriorityClass string
 	// Deadline is zero if the job has none.
 	Deadline time.Time
 	// Expiry is zero unless the job fails at a known time, even if it has had no room by then.
@@ -76,6 +86,10 @@ const (
 	Waiting   Category = "Waiting"
 	Running   Category = "Running"
 	Suspended Category = "Suspended"
+	// A job is Completing or Failing from its verdict until its pods have stopped.
+	Completing Category = "Completing"
+	Failing    Category = "Failing"
+	Restarting Category = "Restarting"
 )
 
 // Category is Succeeded or Failed for a job that has finished.
@@ -85,6 +99,8 @@ func (s State) Category() Category {
 		return "Succeeded"
 	case s.Outcome == Failed:
 		return "Failed"
+	case s.Transition != "":
+		return s.Transition
 	case s.Suspended:
 		return Suspended
 	case s.Active > 0 && s.Phase != "Pending" && !s.Unready:

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // Kind is a kind of job.
@@ -38,6 +39,8 @@ type View interface {
 	Managed(job plan.Object) bool
 	// Queue returns "" for a job that is no gang.
 	Queue(job plan.Object) string
+	// Ticket returns what the job has stored of its gangs, such as its latest eviction.
+	Ticket(job plan.Object) gang.Ticket
 	// PodSets returns the pods that the job would run.
 	PodSets(job plan.Object) []PodSet
 	// Problems returns what is wrong with a spec that the API server accepts.
@@ -60,6 +63,9 @@ func (Basic) Managed(plan.Object) bool { return true }
 
 // Queue implements View.
 func (Basic) Queue(plan.Object) string { return "" }
+
+// Ticket implements View.
+func (Basic) Ticket(plan.Object) gang.Ticket { return gang.Ticket{} }
 
 // PodSets implements View.
 func (Basic) PodSets(plan.Object) []PodSet { return nil }

@@ -111,6 +111,14 @@ func (a Amounts) Text(name corev1.ResourceName) string {
 	return strings.TrimSuffix(quantity.String(), "k") + "000"
 }
 
+// Phrase is an amount with its resource, as in "4 cpu" or "1 pod".
+func (a Amounts) Phrase(name corev1.ResourceName) string {
+	if name == corev1.ResourcePods && a[name] == 1 {
+		return "1 pod"
+	}
+	return a.Text(name) + " " + string(name)
+}
+
 // IsDevice reports whether a resource is an extended one, such as a GPU.
 func IsDevice(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
 

@@ -54,7 +54,7 @@ func (t *trial) shortages(searches []*search) (clauses []string) {
 	for _, name := range needed.Names() {
 		// Without a node, everything is short, and the nodes' objections say more.
 		if needed[name] > free[name] && (eligibleNodes > 0 || name == corev1.ResourcePods) {
-			clauses = append(clauses, fmt.Sprintf("needs %s %s; %s are free", needed.Text(name), name, free.Text(name)))
+			clauses = append(clauses, fmt.Sprintf("needs %s; %s are free", needed.Phrase(name), free.Text(name)))
 		}
 	}
 	return clauses

@@ -20,13 +20,16 @@ type Setback struct {
 	// ID is the digest of an eviction, or the UID of a preempted pod.
 	ID      string `json:"id"`
 	Message string `json:"message"`
+	// Cause is empty for a preemption by the scheduler.
+	Cause v1alpha1.EvictionCause `json:"cause,omitempty"`
 	// Whole is set if all the pods of the round are evicted.
 	Whole bool `json:"whole,omitempty"`
 	// Over is set once the gang runs again, or the job wants none.
 	Over bool `json:"over,omitempty"`
 }
 
-func (s Setback) lasts() bool { return s.ID != "" && !s.Over }
+// Lasts reports whether the gang has yet to get the room again.
+func (s Setback) Lasts() bool { return s.ID != "" && !s.Over }
 
 func (s *Setback) end() { s.Over = s.ID != "" }
 
@@ -58,6 +61,7 @@ func (m *Membership) noteEvictions() {
 				message = "part of " + message
 			}
 			m.ticket.Eviction = Setback{Round: roundOf(g), ID: digestOf(e), Message: shortened(message), Whole: whole}
+			m.ticket.Eviction.Cause = e.Cause
 			m.announce(tracking.Evicted, m.ticket.Eviction)
 		}
 	}
@@ -103,7 +107,7 @@ func (m *Membership) announce(reason tracking.Reason, s Setback) {
 
 func (m *Membership) noteRecovery() {
 	for _, s := range []*Setback{&m.ticket.Eviction, &m.ticket.Preemption} {
-		if s.lasts() && m.recoveredFrom(*s) {
+		if s.Lasts() && m.recoveredFrom(*s) {
 			s.end()
 		}
 	}
@@ -138,7 +142,7 @@ func (r *Roster) losesPods() bool {
 }
 
 // Displaced reports whether the gang has been evicted, whole or in part, and has yet to get that room again.
-func (m *Membership) Displaced() bool { return m.ticket.Eviction.lasts() }
+func (m *Membership) Displaced() bool { return m.ticket.Eviction.Lasts() }
 
 // BesideSetbacks adds to the cause of a wait, which may be zero, who has taken the gang's room.
 func (m *Membership) BesideSetbacks(cause tracking.Blocker) tracking.Blocker {
@@ -148,7 +152,7 @@ func (m *Membership) BesideSetbacks(cause tracking.Blocker) tracking.Blocker {
 
 func beside(cause tracking.Blocker, reason tracking.Reason, s Setback) tracking.Blocker {
 	switch {
-	case !s.lasts():
+	case !s.Lasts():
 		return cause
 	case cause.Message == "":
 		return tracking.Blocker{Reason: reason, Message: s.Message}

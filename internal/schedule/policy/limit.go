@@ -32,7 +32,7 @@ func (x excess) cause() Cause {
 		return Cause{}
 	}
 	text := func(amount int64) string { return fit.Amounts{x.name: amount}.Text(x.name) }
-	message := fmt.Sprintf("needs %s %s; ", text(x.needed), x.name)
+	message := "needs " + fit.Amounts{x.name: x.needed}.Phrase(x.name) + "; "
 	if x.idle > 0 {
 		left := x.queue.share.Ceiling[x.name] - x.used - x.idle
 		message += "the guarantees of other queues leave " + text(left)

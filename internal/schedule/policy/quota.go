@@ -145,6 +145,9 @@ func (c charge) over(used corev1.ResourceList) Cause {
 		}
 		if needed.Cmp(left) > 0 {
 			noun := strings.TrimPrefix(strings.TrimPrefix(string(name), "count/"), corev1.DefaultResourceRequestsPrefix)
+			if noun == string(corev1.ResourcePods) && needed.CmpInt64(1) == 0 {
+				noun = "pod"
+			}
 			message := fmt.Sprintf("needs %s %s; the quota %s %s %s", &needed, noun, c.quota.Name, verb, &left)
 			return Cause{Reason: tracking.Quota, Message: message}
 		}
