@@ -60,6 +60,7 @@ func (w *World) emit(event plan.Event) {
 	if action, _, _ := strings.Cut(event.Message, ","); event.Reason == "ExecuteAction" {
 		w.Reached["action "+action]++
 	}
+	w.noteWarning(event)
 	w.stage.Observe(script.Events.Resource, script.EventOf(event, engine.FieldManager), false)
 }
 

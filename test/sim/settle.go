@@ -86,6 +86,7 @@ func (w *World) comeToRest() {
 			w.runFor(longestRest)
 		}
 	}
+	w.checkWhy()
 }
 
 // noteFence counts a write of a Gang that changes only its version, while its pods' pins are refused. Each try at such

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/client/why"
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds"
@@ -66,6 +67,8 @@ type World struct {
 	vainFences  int
 	// held are the watches that deliver nothing after their list, by name, and the scheduler.
 	held map[string]bool
+	// warnings has the latest event of a failed write about each object.
+	warnings why.Warnings
 	// paused keeps everything still between lines.
 	paused bool
 	// defaults are those of the next controller to start.
@@ -167,7 +170,7 @@ func (w *World) heed(found []audit.Finding) {
 func (w *World) Play(lines []script.Line) error {
 	defer w.close()
 	for _, line := range lines {
-		if err := w.Do(line); err != nil {
+		if err := w.doAndAskWhy(line); err != nil {
 			return fmt.Errorf("%s: %w", line, err)
 		}
 	}
