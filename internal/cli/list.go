@@ -25,7 +25,7 @@ func newListCommand() *cobra.Command {
 		Example: `  muster list
   muster list -A -l team=vision -o wide`,
 		RunE: coded(func(cmd *cobra.Command, args []string) error {
-			_, found, err := f.find(cmd, args)
+			client, found, err := f.find(cmd, args)
 			if err != nil {
 				return err
 			}
@@ -37,7 +37,12 @@ func newListCommand() *cobra.Command {
 			for _, job := range found {
 				objects = append(objects, job.Unstructured)
 			}
-			return output.print(cmd.OutOrStdout(), listOf(objects), jobTable(found, f.allNamespaces, output.name))
+			var wide prospects
+			if output.name == "wide" {
+				wide = readProspects(cmd, client, found)
+			}
+			rows := jobTable(found, wide, f.allNamespaces, output.name)
+			return output.print(cmd.OutOrStdout(), listOf(objects), rows)
 		}),
 	}
 	f.addForMany(cmd)
@@ -45,7 +50,7 @@ func newListCommand() *cobra.Command {
 	return cmd
 }
 
-func jobTable(found []jobs.Job, withNamespace bool, output string) table {
+func jobTable(found []jobs.Job, wide prospects, withNamespace bool, output string) table {
 	var rows table
 	if output == "name" {
 		for _, job := range found {
@@ -54,7 +59,7 @@ func jobTable(found []jobs.Job, withNamespace bool, output string) table {
 		return rows
 	}
 	rows.add("NAMESPACE", "NAME", "STATE", "SUCCEEDED", "FAILED", "ACTIVE",
-		"QUEUE", "DURATION", "AGE", "MANAGED", "CAUSE")
+		"QUEUE", "DURATION", "AGE", "MANAGED", "GPUS", "PRIORITY", "STARTS-IN", "CAUSE")
 	for _, job := range found {
 		state := job.State
 		created := job.GetCreationTimestamp().Time
@@ -65,13 +70,14 @@ func jobTable(found []jobs.Job, withNamespace bool, output string) table {
 			failed = fmt.Sprint(state.Failed)
 		}
 		rows.add(job.GetNamespace(), job.Title(), state.Category(), succeeded, failed, state.Active,
-			job.Queue(), took, age(created), job.Managed(), causeOf(job))
+			job.Queue(), took, age(created), job.Managed(),
+			gpusOf(job), wide.priorityOf(job), wide.startOf(job), causeOf(job))
 	}
 	if !withNamespace {
 		rows = rows.without("NAMESPACE")
 	}
 	if output != "wide" {
-		rows = rows.without("MANAGED", "CAUSE")
+		rows = rows.without("MANAGED", "GPUS", "PRIORITY", "STARTS-IN", "CAUSE")
 	}
 	return rows
 }

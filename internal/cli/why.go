@@ -24,7 +24,11 @@ func newWhyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			facts, err := why.Gather(cmd.Context(), client, jobs[0])
+			defaults, err := planDefaults("")
+			if err != nil {
+				return err
+			}
+			facts, err := why.Gather(cmd.Context(), client, jobs[0], defaults)
 			if err != nil {
 				return err
 			}

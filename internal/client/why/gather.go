@@ -3,8 +3,10 @@ package why
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,11 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/client/forecast"
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/podlog"
 	"muster.dev/muster/internal/schedule/gang"
@@ -28,6 +32,8 @@ type Facts struct {
 	Now  time.Time
 	Job  jobs.Job
 	Pods []*corev1.Pod
+	// PodsUnread is set if the user may not list the pods of the job's namespace.
+	PodsUnread bool
 	// Warnings has those about the job, and about its pods unless they are all ready.
 	Warnings Warnings
 	// Gang is the job's current Gang. Queues is set while that waits to be placed, with their shares if those may
@@ -36,6 +42,8 @@ type Facts struct {
 	Queues []*jobs.Queue
 	// Cluster is set if the gang waits, or if a pod has yet to end.
 	Cluster *Cluster
+	// Outlook is set while the gang waits to be placed.
+	Outlook *Outlook
 	// Quotas is set if the gang waits for one.
 	Quotas []*corev1.ResourceQuota
 	// Failure is the one that explains most, and Log has the last lines of its container.
@@ -47,29 +55,58 @@ type Facts struct {
 	Unread []string
 }
 
-// Gather reads the facts about a job.
-func Gather(ctx context.Context, client *submit.Client, job jobs.Job) (f Facts, err error) {
+// forecastPatience bounds the forecasts of one answer on a very large cluster.
+const forecastPatience = 20 * time.Second
+
+var errSlowForecast = fmt.Errorf("the forecasts took over %s", forecastPatience)
+
+// Gather reads the facts about a job. The defaults are those of the controller.
+func Gather(ctx context.Context, client *submit.Client, job jobs.Job, defaults kinds.Defaults) (f Facts, err error) {
 	f = Facts{Now: time.Now(), Job: job}
+	if job.State.Outcome == workload.Succeeded {
+		return f, nil
+	}
 	f.Pods, err = job.Pods(ctx, client.API)
-	if err != nil || job.State.Outcome == workload.Succeeded {
+	f.PodsUnread = apierrors.IsForbidden(err)
+	if err != nil && !f.PodsUnread {
 		return f, err
 	}
+	f.note("its pods", err)
 	f.Failure = CulpritAmong(job, f.Pods)
-	readers := []func(context.Context, *submit.Client) error{
-		f.readRights,
-		f.readEvents,
-		f.readGang,
-		f.readShares,
-		f.readQuotas,
-		f.readCluster,
-		f.readLog,
-	}
-	for _, read := range readers {
-		if err := read(ctx, client); err != nil {
-			f.Unread = append(f.Unread, err.Error())
-		}
-	}
+	f.note("your rights", f.readRights(ctx, client))
+	f.note("its events", f.readEvents(ctx, client))
+	f.note("its gang", f.readGang(ctx, client))
+	f.note("its place in line", f.readQueues(ctx, client))
+	f.note("the shares of the queues", f.readShares(ctx, client))
+	f.note("its quotas", f.readQuotas(ctx, client))
+	f.note("the room on the nodes", f.readCluster(ctx, client))
+	f.note("its start, or what would bring that forward", f.readOutlook(ctx, client, defaults))
+	f.note("its output", f.readLog(ctx, client))
 	return f, ctx.Err()
+}
+
+// note takes an error that may be nil.
+func (f *Facts) note(subject string, err error) {
+	if err != nil {
+		f.Unread = append(f.Unread, NotKnown(subject, err))
+	}
+}
+
+// NotKnown says that an error hides something. It puts a lack of rights in few words.
+func NotKnown(subject string, err error) string {
+	status, is := errors.AsType[*apierrors.StatusError](err)
+	if is && apierrors.IsForbidden(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Name == "" {
+		return subject + ", because you may not list " + status.ErrStatus.Details.Kind + scopeOf(status)
+	}
+	return subject + ": " + err.Error()
+}
+
+// scopeOf has only the server's words to go by, and adds nothing if those change.
+func scopeOf(refusal error) string {
+	if strings.Contains(refusal.Error(), "at the cluster scope") {
+		return " across the cluster"
+	}
+	return ""
 }
 
 func (f *Facts) readEvents(ctx context.Context, client *submit.Client) (err error) {
@@ -107,14 +144,34 @@ func (f *Facts) readGang(ctx context.Context, client *submit.Client) error {
 	}
 	gangs, err := restapi.List(ctx, client.API, plan.Gangs, f.Job.GetNamespace())
 	f.Gang = GangOf(f.Job, gangs)
-	if f.Gang != nil && f.Gang.Status.PlacedAt == nil {
-		f.Queues, err = jobs.Queues(ctx, client.API)
-	}
 	if apierrors.IsNotFound(err) {
 		// The job's own status reports a missing CRD.
 		return nil
 	}
 	return err
+}
+
+func (f *Facts) awaitsPlacement() bool { return f.Gang != nil && f.Gang.Status.PlacedAt == nil }
+
+func (f *Facts) readQueues(ctx context.Context, client *submit.Client) (err error) {
+	if f.awaitsPlacement() {
+		f.Queues, err = jobs.Queues(ctx, client.API)
+	}
+	return err
+}
+
+func (f *Facts) readOutlook(ctx context.Context, client *submit.Client, defaults kinds.Defaults) error {
+	if !f.awaitsPlacement() || f.Gang.Status.Message == "" {
+		return nil
+	}
+	cluster, err := forecast.Read(ctx, client.API)
+	if err != nil {
+		return err
+	}
+	cluster.Defaults = defaults
+	ctx, cancel := context.WithTimeoutCause(ctx, forecastPatience, errSlowForecast)
+	defer cancel()
+	return f.Foresee(ctx, cluster)
 }
 
 // readShares costs a list of all pods, so it is done only where the shares may be the cause.
@@ -165,7 +222,7 @@ func (f *Facts) readLog(ctx context.Context, client *submit.Client) error {
 		return nil
 	}
 	if f.Cluster.outageOf(f.Failure.Pod.Spec.NodeName) != nil {
-		return errors.New("the output of pod " + f.Failure.Pod.Name + ", because its node is not ready")
+		return errors.New("the node of pod " + f.Failure.Pod.Name + " is not ready")
 	}
 	var tails podlog.Tails
 	source := f.Failure.Source()

@@ -74,7 +74,7 @@ func (e *explainer) recallSetbacks(reason tracking.Reason, latest gang.Setback) 
 func (e *explainer) recallFailure() {
 	f := e.Failure
 	switch {
-	case f == nil && e.state.Failed > 0:
+	case f == nil && e.state.Failed > 0 && !e.PodsUnread:
 		e.recall("%d of its pods failed or were deleted, and they are gone", e.state.Failed)
 	case f != nil && !e.said(f.String()) && (!f.Stopped || f.disruption() != ""):
 		e.recall("%s", f)

@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 func TestAGangThatCanNeverFitIsNotToldToWait(t *testing.T) {
@@ -72,6 +74,15 @@ func TestWithoutTheNodesOnlyAReservedGangIsToldToWait(t *testing.T) {
 		}
 		facts.Gang.Status.Reserved = true
 		wantAnswer(t, facts, "wait")
+	}
+}
+
+func TestWithoutItsGangNoJobIsToldToWait(t *testing.T) {
+	for reason := range withoutWaiting {
+		facts := factsAbout(workload.State{Blocker: tracking.Blocker{Reason: reason, Message: "text"}})
+		if advice := strings.Join(Explain(facts).Advice, "; "); advice == "" || strings.Contains(advice, "wait") {
+			t.Errorf("%s: got %q", reason, advice)
+		}
 	}
 }
 

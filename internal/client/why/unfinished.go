@@ -43,6 +43,8 @@ func (e *explainer) explainLackOfCause() {
 		w := warnings[0]
 		e.because("its last warning, %s ago, is %s: %s", e.since(w.LastSeen), w.Reason, w.Message)
 		e.adviseOn(tracking.Blocker{Message: w.Message})
+	case e.PodsUnread:
+		e.because("its status shows nothing wrong, but only its pods would show whether it progresses")
 	case runs:
 		e.because(Progressing)
 	case e.awaitsAdmission():

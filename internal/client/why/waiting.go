@@ -67,7 +67,7 @@ var ownReasons = []tracking.Reason{
 func (e *explainer) explainStatus() {
 	blocker := cmp.Or(e.state.Blocker, e.state.Passing)
 	e.because("%s", blocker.Message)
-	e.adviseOn(blocker)
+	e.adviseOnWait(blocker)
 }
 
 // explainSilence explains a job that has no status.
@@ -87,27 +87,50 @@ func (e *explainer) explainGang() {
 	status := e.Gang.Status
 	blocker := tracking.Blocker{Reason: tracking.Reason(status.Reason), Message: status.Message}
 	e.explainPlaceInLine()
-	pods := "pods"
-	if e.Gang.Spec.Size == 1 {
-		pods = "pod"
-	}
-	e.because("its gang of %d %s: %s", e.Gang.Spec.Size, pods, blocker.Message)
+	e.because("its gang of %s: %s", podCount(int(e.Gang.Spec.Size)), blocker.Message)
 	e.explainSetbacks()
 	if blocker.Reason == tracking.Queued || status.Reserved {
 		e.explainReservation()
 	}
-	if oversized := e.gangMisfits(); len(oversized) > 0 {
+	e.adviseShortcuts()
+	switch oversized := e.gangMisfits(); {
+	case len(oversized) > 0:
 		e.explainMisfits(oversized)
-		return
+	case e.Outlook.hopeless():
+		e.explainNever()
+	default:
+		e.explainHindrances(blocker)
+		e.explainOutlook()
+		e.adviseOnWait(blocker)
 	}
-	e.explainHindrances(blocker)
-	// Admission reserves room only for a gang that could fit, and says no more of those behind it.
-	knownToFit := e.Cluster != nil || status.Reserved || status.PlacedAt != nil || e.ticket.Eviction.Lasts()
-	if advice, inLine := withoutWaiting[blocker.Reason]; inLine && !knownToFit {
+}
+
+// adviseOnWait tells a gang to wait only if that is known to help in the end.
+func (e *explainer) adviseOnWait(blocker tracking.Blocker) {
+	if advice, lacks := withoutWaiting[blocker.Reason]; lacks && !e.knownToFit(blocker.Reason) {
 		e.advise(advice)
-		return
+	} else {
+		e.adviseOn(blocker)
 	}
-	e.adviseOn(blocker)
+}
+
+// knownToFit is for a gang against which no misfit was found.
+func (e *explainer) knownToFit(reason tracking.Reason) bool {
+	switch g := e.Gang; {
+	case e.Outlook != nil || e.ticket.Eviction.Lasts() || e.ticket.Preemption.Lasts():
+		return true
+	case g == nil:
+		return false
+	// Admission reserves room only for a gang that could fit, and says no more of those behind it.
+	case g.Status.Reserved || g.Status.PlacedAt != nil:
+		return true
+	case reason == tracking.QueueLimit:
+		return e.Cluster != nil && e.Queues != nil
+	case reason == tracking.Quota:
+		return e.Cluster != nil && e.Quotas != nil
+	default:
+		return e.Cluster != nil
+	}
 }
 
 // explainPlaceInLine counts the line now. A Gang does not store its place, which changes whenever another starts.

@@ -25,6 +25,9 @@ type Answer struct {
 	State     workload.Category `json:"state"`
 	Summary   string            `json:"summary"`
 	Causes    []string          `json:"causes,omitempty"`
+	// ExpectedStart is that of a gang that waits, if the estimates tell. InTheWay has up to 10 jobs that it waits for.
+	ExpectedStart time.Time  `json:"expectedStart,omitzero"`
+	InTheWay      []Obstacle `json:"inTheWay,omitempty"`
 	// Log belongs to the last cause.
 	Log []string `json:"log,omitempty"`
 	// Earlier has the restarts, evictions and failures that are over.
@@ -65,7 +68,7 @@ func Explain(facts Facts) Answer {
 		Namespace: facts.Job.GetNamespace(),
 		Job:       facts.Job.Title(),
 		State:     e.state.Category(),
-		Summary:   e.summary(),
+		Summary:   e.summary() + e.overrun(),
 		Unread:    facts.Unread,
 	}
 	switch e.state.Outcome {
@@ -129,7 +132,7 @@ func (e *explainer) explainOutcome() {
 
 func (e *explainer) explainFailure() {
 	if e.Failure == nil {
-		if e.state.Failed > 0 {
+		if e.state.Failed > 0 && !e.PodsUnread {
 			e.because("its failed pods have been deleted, and their output with them")
 		}
 		return

@@ -26,5 +26,7 @@ var Definition = &kind.Definition{
 		Names:    []string{"job", "jobs"},
 		View:     jobView{},
 		Advice:   map[string]string{"DeadlineExceeded": "raise spec.activeDeadlineSeconds"},
+
+		EstimateField: "spec.activeDeadlineSeconds",
 	},
 }

@@ -39,5 +39,6 @@ var Definition = &kind.Definition{
 		View:     jobView{},
 		FailedPodAdvice: "delete the failed pods to run them again; " +
 			"the policy {event: PodFailed, action: RestartJob} restarts all by itself",
+		EstimateField: "spec.runningEstimate",
 	},
 }

@@ -26,6 +26,8 @@ type Kind struct {
 	Advice map[string]string
 	// FailedPodAdvice is set if a failed pod is not replaced, and says how to run it again.
 	FailedPodAdvice string
+	// EstimateField is where a job says how long it will run, or "" if the kind has no such field.
+	EstimateField string
 	// FailuresAreErrors makes a JUnit report list a failed job as an error.
 	FailuresAreErrors bool
 }
