@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"sync"
 
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -19,11 +20,12 @@ import (
 
 // Jobs go through Kubernetes' own defaults and validation, of their status too.
 
-func init() {
-	// The local cluster has the same gates, without which a Job loses its spec.scheduling.
+// openGates does as the local API server does, or a Job would lose its spec.scheduling. It must not run at start-up: a
+// test binary is also the scheduler, which would then wait for an API that is not served.
+var openGates = sync.OnceFunc(func() {
 	gates := map[string]bool{"GenericWorkload": true, "WorkloadWithJob": true}
 	utilruntime.Must(feature.DefaultMutableFeatureGate.SetFromMap(gates))
-}
+})
 
 func createJob(_ *plan.Resource, obj plan.Object) error {
 	return asInternalJob(obj, func(internal *batch.Job) error {

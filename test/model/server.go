@@ -40,6 +40,7 @@ type record struct {
 
 // New returns a server without objects.
 func New(now func() time.Time) *Server {
+	openGates()
 	return &Server{now: now, version: 1, records: map[*plan.Resource]map[plan.Key]*record{}}
 }
 
