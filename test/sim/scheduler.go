@@ -84,9 +84,10 @@ func (w *World) podCollectorChores(pods []*corev1.Pod) (chores []chore) {
 				status.Phase = corev1.PodFailed
 				status.ObservedGeneration = obj.GetGeneration()
 				if pod.Spec.NodeName != "" {
-					status.Conditions = []corev1.PodCondition{
-						{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "DeletionByPodGC"},
-					}
+					mark := corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}
+					mark.Reason = "DeletionByPodGC"
+					alike := func(c corev1.PodCondition) bool { return c.Type == mark.Type }
+					status.Conditions = append(slices.DeleteFunc(status.Conditions, alike), mark)
 				}
 			}))
 		case pod.DeletionGracePeriodSeconds == nil || *pod.DeletionGracePeriodSeconds > 0:

@@ -14,9 +14,15 @@ import (
 // DisruptionReason is the reason of the condition DisruptionTarget on a pod that is evicted for a claim.
 const DisruptionReason = "EvictionByMuster"
 
+// evictedCondition repeats DisruptionTarget, which a drain, the kubelet or the pod collector may overwrite.
+const evictedCondition corev1.PodConditionType = "muster.dev/Evicted"
+
 // Marked reports whether a pod was told of its eviction. It had not ended then, so a failure may come from the loss
 // of its peers, and is not the job's fault.
-func Marked(pod *corev1.Pod) bool { return disruptedBy(pod, DisruptionReason) }
+func Marked(pod *corev1.Pod) bool {
+	return tracking.Condition(pod, evictedCondition).Status == corev1.ConditionTrue ||
+		disruptedBy(pod, DisruptionReason)
+}
 
 func recalledForClaim(pod *corev1.Pod) bool {
 	return Recalled(pod) && pod.Annotations[evictedForAnnotation] != ""
@@ -48,7 +54,7 @@ func (m *Membership) MarkVictims(pods []*corev1.Pod) (marks []plan.Effect) {
 		hopeless[failed.Target] = tracking.WorthReporting(failed, m.snapshot.Now)
 	}
 	for _, pod := range pods {
-		if tracking.Active(pod) && NodeOf(pod) != "" && m.Evicts(pod) && !Marked(pod) {
+		if tracking.Active(pod) && NodeOf(pod) != "" && m.Evicts(pod) && !disruptedBy(pod, DisruptionReason) {
 			marks = append(marks, mark(pod, m.whyEvicted(pod), m.snapshot.Now))
 		}
 	}
@@ -61,13 +67,16 @@ func (m *Membership) MarkVictims(pods []*corev1.Pod) (marks []plan.Effect) {
 
 // mark is conditional, so that it never excuses a pod which has failed by itself.
 func mark(pod *corev1.Pod, message string, now time.Time) plan.Effect {
-	condition := plan.Fields{
-		"type":               corev1.DisruptionTarget,
-		"status":             corev1.ConditionTrue,
-		"reason":             DisruptionReason,
-		"message":            message,
-		"lastTransitionTime": now.UTC().Format(time.RFC3339),
+	var conditions []plan.Fields
+	for _, is := range []corev1.PodConditionType{corev1.DisruptionTarget, evictedCondition} {
+		conditions = append(conditions, plan.Fields{
+			"type":               is,
+			"status":             corev1.ConditionTrue,
+			"reason":             DisruptionReason,
+			"message":            message,
+			"lastTransitionTime": now.UTC().Format(time.RFC3339),
+		})
 	}
-	changes := plan.Fields{"status": plan.Fields{"conditions": []plan.Fields{condition}}}
+	changes := plan.Fields{"status": plan.Fields{"conditions": conditions}}
 	return plan.Pods.PatchStatus(pod, types.StrategicMergePatchType, changes).IfUnchanged(pod)
 }
