@@ -74,6 +74,8 @@ func (g *guest) runs() bool {
 	return !tracking.Gated(g.Pod) && tracking.Active(g.Pod) && !stranded(g.Pod)
 }
 
+func (g *guest) unbound() bool { return g.Spec.NodeName == "" }
+
 // done is false for a pod that has exited well because it was deleted.
 func (g *guest) done() bool {
 	return g.Status.Phase == corev1.PodSucceeded && g.DeletionTimestamp == nil

@@ -30,6 +30,8 @@ type lineup struct {
 	sets map[string]v1alpha1.PodSet
 	// former has the places of the gated pods that have no seat. No pin can be on its way to those, so they may move.
 	former map[*guest]*member
+	// lapsed is set if the Gang still has a vacancy whose time is up.
+	lapsed bool
 }
 
 // keepMembers starts a lineup with the members of the current Gang that have room.
@@ -81,9 +83,11 @@ func (p *pass) keep(l *lineup, set *gang.Set, number int, pod *guest) {
 	if stillThere := started && gang.Live(pod.Pod) && gang.NodeOf(pod.Pod) == node; !stillThere {
 		m.pod = nil
 	}
-	if m.pod != nil || !p.vacanciesLapse() {
-		l.members = append(l.members, m)
+	if m.pod == nil && p.vacanciesLapse() {
+		l.lapsed = true
+		return
 	}
+	l.members = append(l.members, m)
 }
 
 func (l *lineup) hasVacancy() bool {

@@ -3,6 +3,7 @@ package podgroup
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/core/plan"
@@ -36,9 +37,7 @@ func advance(s plan.Snapshot, group *scheduling.PodGroup) plan.Plan {
 	p.readSpec()
 	p.census = p.takeCensus()
 	if p.roundIsSpent() {
-		p.Gang.NextRound()
-		p.ledger.Idle = true
-		p.census = p.takeCensus()
+		p.endRound()
 	}
 	p.stopPods()
 	p.request()
@@ -50,6 +49,10 @@ func (p *pass) join() {
 	p.Gang = gang.Join(p.Snapshot, p.group, &p.ledger.Ticket)
 	ofNamesake := func(pod *guest) bool { return p.Gang.OfNamesake(pod.Pod) }
 	p.pods = slices.DeleteFunc(guests.Derived(p.View, p.Key.String()), ofNamesake)
+	if ownerIsReplaced(p.group, p.pods) {
+		// The gated pods are for the group that the new owner gets once this one has been collected.
+		p.pods = slices.DeleteFunc(p.pods, (*guest).waits)
+	}
 	p.Gang.NoteGuests(podsOf(p.pods))
 	p.Events = append(p.Events, p.Gang.Events...)
 	if g := p.Gang.TakenBack; g != nil {
@@ -64,6 +67,13 @@ func (p *pass) join() {
 	if !namesQueue(p.group) {
 		p.TakeDefaultQueue()
 	}
+}
+
+// ownerIsReplaced is for a group that its own leader controls, as under LeaderWorkerSet.
+func ownerIsReplaced(group *scheduling.PodGroup, pods []*guest) bool {
+	leader := metav1.GetControllerOfNoCopy(group)
+	successor := func(pod *guest) bool { return pod.Name == leader.Name && pod.UID != leader.UID }
+	return plan.Pods.Owns(leader) && slices.ContainsFunc(pods, successor)
 }
 
 func (p *pass) readSpec() {
@@ -83,39 +93,6 @@ func (p *pass) placed() bool {
 func (p *pass) admitted() bool {
 	roster := p.Gang.Roster()
 	return roster != nil && roster.Status.AdmittedAt != nil
-}
-
-// roundIsSpent reports whether a placed gang has no pod at work, and is not about to start whole either.
-// The pods that come next have to start together, and so to queue again.
-func (p *pass) roundIsSpent() bool {
-	if !p.placed() || len(p.started) > 0 {
-		return false
-	}
-	roster := p.Gang.Roster()
-	var seated []*guest
-	l := p.keepMembers()
-	required := 0
-	for _, m := range l.members {
-		if m.active() {
-			seated = append(seated, m.pod)
-		}
-		if m.active() && m.wasRequired {
-			required++
-		}
-	}
-	for _, m := range l.former {
-		if m.wasRequired {
-			required++
-		}
-	}
-	intact := required > 0 && required == int(roster.Gang.Spec.Minimum) && !p.lostMembers()
-	couldStart := len(seated) > 0 && !p.minimum.lackIn(slices.Concat(seated, p.counted())).isSet()
-	return !intact && !couldStart
-}
-
-// lostMembers reports whether the gang requires fewer pods than its minimum needs, because vacancies have lapsed.
-func (p *pass) lostMembers() bool {
-	return int(p.Gang.Roster().Gang.Spec.Minimum)+len(p.counted()) < p.membersOfMinimum()
 }
 
 // toStop returns the only pods that Muster ever deletes: those of a gang that was taken back, and the recalled ones.

@@ -45,7 +45,7 @@ func (p *pass) request() {
 		wantsSeats = p.requireMinimum(l)
 	}
 	l.dropIdle()
-	p.timeVacancies(l.hasVacancy())
+	p.timeVacancies(l.hasVacancy() || l.lapsed)
 	p.ledger.Idle = !wantsSeats && !p.expectsPods()
 	switch {
 	case wantsSeats:
@@ -72,6 +72,9 @@ func (p *pass) expectsPods() bool {
 // podsDueAt is zero while an operator may be waiting for the group's admission before it makes any pod.
 func (p *pass) podsDueAt() time.Time {
 	var since time.Time
+	if len(p.waiting) > 0 {
+		since = p.group.CreationTimestamp.Time
+	}
 	for _, pod := range p.waiting {
 		if pod.CreationTimestamp.After(since) {
 			since = pod.CreationTimestamp.Time

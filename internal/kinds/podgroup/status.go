@@ -88,10 +88,9 @@ func (p *pass) counts() scheduling.PodGroupStatus {
 // phase is Pending only where an operator may rest, since the Training Operator then neither makes pods nor
 // notices their ends.
 func (p *pass) phase() scheduling.PodGroupPhase {
-	unbound := func(pod *guest) bool { return pod.Spec.NodeName == "" }
 	running := slices.Concat(p.started, p.outside)
 	active := len(running) + len(p.waiting) + len(p.stranded)
-	bound := len(slices.DeleteFunc(running, unbound))
+	bound := len(slices.DeleteFunc(running, (*guest).unbound))
 	ended := 0
 	for _, pod := range p.pods {
 		if tracking.Ended(pod.Pod) && pod.DeletionTimestamp == nil {
@@ -100,12 +99,12 @@ func (p *pass) phase() scheduling.PodGroupPhase {
 	}
 	enough := bound+ended >= max(1, int(p.group.Spec.MinMember))
 	switch {
+	case p.stopsRound():
+		return scheduling.PodGroupPending
 	case bound > 0 && enough:
 		return scheduling.PodGroupRunning
-	case bound > 0 && (hasRun(p.group.Status.Phase) || !p.admitted()):
+	case bound > 0 && (hasRun(p.group.Status.Phase) || !p.startsMinimum()):
 		return scheduling.PodGroupUnknown
-	case bound == 0 && len(p.stale) > 0:
-		return scheduling.PodGroupPending
 	case enough && active == 0:
 		return scheduling.PodGroupCompleted
 	case p.admitted():
@@ -115,6 +114,18 @@ func (p *pass) phase() scheduling.PodGroupPhase {
 	default:
 		return scheduling.PodGroupPending
 	}
+}
+
+// stopsRound is true until the pods of a gang that was taken back have gone, or the next round has overtaken them.
+func (p *pass) stopsRound() bool {
+	undeleted := func(pod *guest) bool { return pod.DeletionTimestamp == nil }
+	return len(p.stale) > 0 && (len(p.started) == 0 || slices.ContainsFunc(p.stale, undeleted))
+}
+
+// startsMinimum is false for a gang that was placed before its group's minimum rose.
+func (p *pass) startsMinimum() bool {
+	bound := len(slices.DeleteFunc(p.counted(), (*guest).unbound))
+	return p.placed() && int(p.Gang.Roster().Gang.Spec.Minimum)+bound >= int(p.group.Spec.MinMember)
 }
 
 func (p *pass) conditions(phase scheduling.PodGroupPhase, cause tracking.Blocker) (all []scheduling.PodGroupCondition) {

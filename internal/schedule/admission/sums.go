@@ -24,6 +24,7 @@ func addSums(r *policy.Request, roster *gang.Roster) {
 	sums := gang.SumsOf(g)
 	r.OnlySums = gang.OnlySums(g)
 	r.HeldSums = roster.HeldSums()
+	r.HoldsSums = g.Status.HoldsSums
 	if r.Demand != nil {
 		r.Demand = fit.Max(r.Demand, sums)
 	}

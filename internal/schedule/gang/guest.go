@@ -138,8 +138,11 @@ func (m *Membership) OfNamesake(pod *corev1.Pod) bool {
 	if !Enrolled(pod) || strings.HasPrefix(KeyOf(pod).Name, m.stem()) {
 		return false
 	}
-	owner := metav1.GetControllerOfNoCopy(m.job)
-	return owner == nil || pod.Annotations[groupOwnerAnnotation] != string(owner.UID)
+	var own types.UID
+	if owner := metav1.GetControllerOfNoCopy(m.job); owner != nil {
+		own = owner.UID
+	}
+	return pod.Annotations[groupOwnerAnnotation] != string(own)
 }
 
 // NoteGuests brings the ticket up to date with what has befallen a PodGroup's pods. No finalizer keeps those,

@@ -102,8 +102,9 @@ type Request struct {
 
 	// OnlySums is set for a PodGroup whose pods have yet to come. It can be admitted, and never placed.
 	OnlySums bool
-	// HeldSums is the least that the gang counts as using.
-	HeldSums fit.Amounts
+	// HeldSums is the least that the gang counts as using. It may be empty although HoldsSums is set.
+	HeldSums  fit.Amounts
+	HoldsSums bool
 	// Expected counts, by template, the pods that the sums of such a group stand for in a quota.
 	Expected map[string]int
 

@@ -94,7 +94,7 @@ func (d *decision) spendingSums(e *entry, serve func()) {
 // pods fit nowhere would keep them for ever.
 func (d *decision) serveWaiting(e *entry) {
 	d.spendingSums(e, func() { e.result.Cause = d.admit(e) })
-	if len(e.HeldSums) > 0 && !e.result.Placed {
+	if e.HoldsSums && !e.result.Placed {
 		e.result.Sums = SumsLost
 	}
 }
