@@ -2,10 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"muster.dev/muster/internal/client/follow"
@@ -17,9 +19,9 @@ import (
 
 type submitOptions struct {
 	input
-	target      clusterFlags
-	output      format
-	strict, yes bool
+	target              clusterFlags
+	output              format
+	strict, yes, dryRun bool
 }
 
 func newSubmitCommand() *cobra.Command {
@@ -31,6 +33,7 @@ func newSubmitCommand() *cobra.Command {
 		Long: `Submit checks all the input, says where it goes, and warns of what is likely to be a mistake.
 After a warning it asks on a terminal, and goes on elsewhere. It does not wait for the jobs.`,
 		Example: `  muster submit job.yaml
+  muster submit --dry-run job.yaml
   muster wait $(muster submit --strict -o name job.yaml)`,
 		RunE: coded(func(cmd *cobra.Command, _ []string) error { return o.run(cmd) }),
 	}
@@ -39,6 +42,7 @@ After a warning it asks on a terminal, and goes on elsewhere. It does not wait f
 	o.output.addTo(cmd, "json", "yaml", "name")
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "after any warning, apply nothing and exit with code 2")
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask after a warning")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "apply nothing, and print when the jobs would start")
 	return cmd
 }
 
@@ -47,6 +51,9 @@ func (o *submitOptions) run(cmd *cobra.Command) error {
 	o.notice = follow.NewDisplay(io.Discard, cmd.ErrOrStderr(), "").Notice
 	if err := notEmpty(cmd, "namespace"); err != nil {
 		return err
+	}
+	if o.dryRun && o.output.name == "name" {
+		return usageError("--dry-run prints a forecast, so --output must be json or yaml")
 	}
 	if err := o.read(ctx, cmd.InOrStdin()); err != nil {
 		return err
@@ -65,11 +72,47 @@ func (o *submitOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	warnings = append(warnings, o.hopeless(ctx, client, items)...)
 	o.warn(warnings)
 	if err := o.consent(cmd, warnings); err != nil {
 		return err
 	}
+	if o.dryRun {
+		return o.printForecast(cmd, client, items)
+	}
 	return submitAndList(cmd, &submit.Submission{Client: client, Notice: o.notice}, items, &o.output)
+}
+
+// hopeless does not fail, since a job that the cluster accepts must not be kept back for want of a forecast.
+func (o *submitOptions) hopeless(ctx context.Context, client *submit.Client, items []submit.Item) []manifest.Obstacle {
+	var warnings []manifest.Obstacle
+	defaults, err := planDefaults("")
+	if err == nil {
+		warnings, err = preflight.Hopeless(ctx, client, defaults, items)
+	}
+	if err != nil && !apierrors.IsForbidden(err) && ctx.Err() == nil {
+		o.notice("Not known: whether the jobs can start, because %v", err)
+	}
+	return warnings
+}
+
+// printForecast leaves the checks of a dry run of use to those who may not read the whole cluster.
+func (o *submitOptions) printForecast(cmd *cobra.Command, client *submit.Client, items []submit.Item) error {
+	before, err := readCluster(cmd.Context(), client)
+	if apierrors.IsForbidden(err) && !o.output.structured() {
+		o.notice("Not known: when the jobs would start, because %v", err)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	var objects []manifest.Object
+	for _, item := range items {
+		objects = append(objects, item.Source)
+	}
+	after, obstacles := before.Apply(objects, "")
+	o.list("Left out of the forecast: ", obstacles)
+	return printPlan(cmd, &o.output, before, after)
 }
 
 // destination names the context, and the namespaces that the items go into.
@@ -96,7 +139,7 @@ func (o *submitOptions) consent(cmd *cobra.Command, warnings []manifest.Obstacle
 		return nil
 	case o.strict:
 		return usageError("nothing was applied, because of --strict; warnings: %d", len(warnings))
-	case o.yes || !terminal.Is(cmd.InOrStdin()) || !terminal.Is(cmd.ErrOrStderr()):
+	case o.yes || o.dryRun || !terminal.Is(cmd.InOrStdin()) || !terminal.Is(cmd.ErrOrStderr()):
 		return nil
 	default:
 		return confirm(cmd, "Submit anyway? [y/N]")

@@ -3,6 +3,7 @@ package submit
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -25,7 +26,7 @@ type Item struct {
 
 // Obstacle returns an obstacle at a field of the item's Object.
 func (i Item) Obstacle(field, problem, remedy string) manifest.Obstacle {
-	return i.Source.Obstacle(i.FieldPrefix+field, problem, remedy)
+	return i.Source.Obstacle(strings.TrimSuffix(i.FieldPrefix+field, "."), problem, remedy)
 }
 
 // Prepare turns the input into what is to be created, in order: what others depend on
