@@ -109,6 +109,7 @@ func (d *decision) wait(e *entry) Cause {
 
 func (d *decision) waitForNodes(e *entry) Cause {
 	if d.first != nil {
+		d.noteBacklog(e)
 		return d.behind(e, d.first.holder)
 	}
 	if !d.couldEverFit(e.Required, e.limits.Exclude) {

@@ -25,7 +25,7 @@ type Reservation struct {
 	Start time.Time
 	// Seats is where it would then be. It is empty if that is unknown too.
 	Seats []Pod
-	// BarsNodes is set if, for want of Seats, all nodes that could hold one of its pods are kept.
+	// BarsNodes is set if all nodes that could hold one of its pods are kept, for want of Seats or for a backlog.
 	BarsNodes bool
 	// Awaited are the gangs whose ends it counts on.
 	Awaited []plan.Key
@@ -42,6 +42,8 @@ type reservation struct {
 	limit *queue
 	// nodes is nil if only the queue's limit is reserved.
 	nodes *fit.Reservation
+	// backlog is nil unless the room beside the Seats is kept too.
+	backlog *fit.Reservation
 }
 
 // end is when a gang is expected to have ended, or zero if that is unknown or overdue.
@@ -110,6 +112,9 @@ func (d *decision) placeBesideReservations(e *entry, b Batch) (fit.Placement, bo
 	limits.Reservations = slices.Clip(limits.Reservations)
 	for _, r := range applying {
 		limits.Reservations = append(limits.Reservations, r.nodes)
+		if r.backlog != nil {
+			limits.Reservations = append(limits.Reservations, r.backlog)
+		}
 	}
 	if placement, fits := d.cluster.Place(b.Demands, limits); fits {
 		return placement, true
@@ -117,7 +122,7 @@ func (d *decision) placeBesideReservations(e *entry, b Batch) (fit.Placement, bo
 	if costly && d.cluster.CouldFit(b.Demands, limits) {
 		d.failedSearches++
 	}
-	if len(applying) != 1 || len(applying[0].Seats) == 0 {
+	if len(applying) != 1 || len(applying[0].Seats) == 0 || applying[0].BarsNodes {
 		return nil, false
 	}
 	return d.placeAndReplan(b, e.limits, applying[0])
@@ -191,6 +196,23 @@ func (d *decision) reserveNodes(e *entry, heldBackBy *reservation) {
 	}
 	d.keep(r, ended)
 	d.first = r
+}
+
+// noteBacklog is for a gang that lacks room behind the first reservation. Once it has waited for longer than the
+// reserved start is away, those behind it get no room beside the reserved seats. Otherwise a stream of small, long
+// gangs takes whatever each holder leaves, and large gangs wait longer than if nobody could pass.
+func (d *decision) noteBacklog(e *entry) {
+	r := d.first
+	hasWaitedLong := d.Now.Sub(e.QueuedAt) > r.Start.Sub(d.Now)
+	if r.BarsNodes || !hasWaitedLong || e.Storage != Stored || d.failedSearches >= maxFailedSearches {
+		return
+	}
+	if d.couldEverFit(e.Required, e.limits.Exclude) {
+		r.backlog = d.cluster.Bar(r.holder.Required.Demands)
+		r.BarsNodes = true
+	} else if fit.NeedsSearch(e.Required.Demands) {
+		d.failedSearches++
+	}
 }
 
 // reserveAtLimit is for the first gang that waits for its queue's limit. Unless a gang ahead of it waits for

@@ -183,19 +183,19 @@ func (c *class) front() []*job {
 	return c.shown
 }
 
-// deepen reports whether so many gangs of a class have started that a hidden one might have too. It then shows more
-// of that class, for another try at the same decision.
+// deepen reports whether so many gangs of a class have started or reserved that a hidden one might have started too,
+// or made a backlog. It then shows more of that class, for another try at the same decision.
 func (l *line) deepen(shown []*job, outcomes []policy.Outcome) (deepened bool) {
 	if !l.hides() {
 		return false
 	}
-	started := map[*class]int{}
+	served := map[*class]int{}
 	for i, j := range shown {
-		if outcomes[i].Placed {
-			started[j.class]++
+		if outcomes[i].Placed || outcomes[i].NextRank > 0 {
+			served[j.class]++
 		}
 	}
-	for c, count := range started {
+	for c, count := range served {
 		if count >= c.depth && len(c.shown) < len(c.members) {
 			c.depth = 2 * count
 			c.shown = nil
