@@ -31,10 +31,17 @@ func (c *Cluster) Explain(demands []Demand) string {
 		clauses = t.shortages([]*search{stuck})
 	}
 	if len(clauses) == 0 {
-		const format = "only %d of the %d pods of %s fit%s"
-		clauses = []string{fmt.Sprintf(format, len(stuck.placed), stuck.Count, stuck.Name, describe(stuck.Shape))}
+		clauses = []string{t.describeStuck(stuck)}
 	}
 	return strings.Join(append(clauses, c.objections(stuck.Shape)...), "; ")
+}
+
+func (t *trial) describeStuck(s *search) string {
+	if len(t.searches) == 1 && s.Count == 1 {
+		return "no node has room for a pod" + describe(s.Shape, " that needs ")
+	}
+	needs := describe(s.Shape, ", each needing ")
+	return fmt.Sprintf("only %d of the %d pods of %s fit%s", len(s.placed), s.Count, s.Name, needs)
 }
 
 func (t *trial) shortages(searches []*search) (clauses []string) {
@@ -78,7 +85,8 @@ func (c *Cluster) objections(shape *Shape) (clauses []string) {
 	return clauses
 }
 
-func describe(shape *Shape) string {
+// describe leaves out the lead if the pod needs nothing.
+func describe(shape *Shape, lead string) string {
 	var needs []string
 	for _, name := range shape.Needs.Names() {
 		if name != corev1.ResourcePods {
@@ -98,5 +106,5 @@ func describe(shape *Shape) string {
 	if len(needs) == 0 {
 		return ""
 	}
-	return ", each needing " + strings.Join(needs, " and ")
+	return lead + strings.Join(needs, " and ")
 }
