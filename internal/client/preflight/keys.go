@@ -63,8 +63,9 @@ var settings = map[string]setting{
 
 // records are the keys that Muster writes, which an object that was copied from a cluster may have.
 var records = strings.Fields(`
-	attempt command defaults-hash evicted-for fence fenced-for guard leader ledger local-node made-for-job node-info
-	nodes pinned-at pinned-to problems recalled scheduler-name seat spec-hash stopped unreadable worker-addresses`)
+	attempt command defaults-hash evicted-for fence fenced-for group-owner guard implicit leader ledger local-node
+	made-for-job node-info nodes pinned-at pinned-to problems recalled scheduler-name seat spec-hash stopped unreadable
+	worker-addresses`)
 
 // key is a label or annotation of the input.
 type key struct {
