@@ -136,3 +136,18 @@ func TestWhyDoesNotTellAGangToWaitForTheRoomOfDaemons(t *testing.T) {
 		vcjob mine {tasks: [{name: w, replicas: 2}]}`)
 	wantOfWhy(t, w, "mine", "even if all other jobs ended", "with 1 pod in place of 2", "!help: wait", "!or wait")
 }
+
+func TestWhyNamesWhoHasTheLimitAndWhoWillTakeTheNodes(t *testing.T) {
+	const limited = `node n1 2
+		create Queue/a {spec: {capability: {cpu: 2}}}
+		vcjob first {queue: a, runningEstimate: 1h, tasks: [{name: w, replicas: 2}]}
+		vcjob mine {queue: a, tasks: [{name: w, replicas: 2}]}
+		`
+	const plain = "job plain {template: {spec: {nodeName: null, " +
+		"containers: [{name: c, image: i, resources: {requests: {cpu: 1}}}]}}}"
+	w := worldAfter(t, limited+plain)
+	wantOfWhy(t, w, "mine", "job/plain, which starts first", "vcjob/first, which runs", "its start is unknown")
+
+	w = worldAfter(t, limited+"refuse test create pods\n"+plain)
+	wantOfWhy(t, w, "mine", "!job/plain", "expected to start in about")
+}

@@ -104,6 +104,10 @@ func (s *stage) castWithoutGang(
 	if len(pods) > 0 {
 		return &part{Ref: refOf(kind, job), state: kind.State(job), plain: s.plainPodsOf(kind, job, pods)}, nil
 	}
+	// No write is refused in a rehearsal, so the job would seem to start.
+	if state := kind.State(job); state.Blocker.Reason.IsFailedEffect() {
+		return &part{Ref: refOf(kind, job), state: state}, nil
+	}
 	at := slices.MaxFunc([]time.Time{now, kind.RetryAt(job, now)}, time.Time.Compare)
 	p, err := s.castByRehearsal(kind, job, at)
 	if err == nil && p.gang != nil {

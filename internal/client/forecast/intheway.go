@@ -47,6 +47,9 @@ func (p *play) findJobsInTheWay(jobs []*Job) {
 		inTheWay := t.thatStay(i, j.Reason)
 		if !j.Start.IsZero() {
 			inTheWay = t.thatMakeWay(i, j.Start)
+		} else if isEmpty(inTheWay) {
+			// Its limit or quota comes free, but by then others have the nodes.
+			inTheWay = t.thatStay(i, tracking.NoRoom)
 		}
 		for other := range inTheWay {
 			if len(j.WaitsFor) == mostInTheWay {
@@ -57,6 +60,13 @@ func (p *play) findJobsInTheWay(jobs []*Job) {
 			}
 		}
 	}
+}
+
+func isEmpty(jobs iter.Seq[int]) bool {
+	for range jobs {
+		return false
+	}
+	return true
 }
 
 func (t *traffic) note(job int) {

@@ -14,13 +14,16 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 )
 
-// shownInTheWay bounds the answer about a gang that needs many nodes.
-const shownInTheWay = 4
+// These bound the text and the JSON about a gang that needs many nodes.
+const (
+	shownInTheWay = 4
+	mostInTheWay  = 10
+)
 
 // Outlook is what the forecast says of a gang that waits to be placed.
 type Outlook struct {
 	*forecast.Job
-	// InTheWay has the jobs of WaitsFor.
+	// InTheWay has the jobs whose room it waits for.
 	InTheWay []*forecast.Job
 	// Shortcuts are set unless the gang starts now as it is.
 	Shortcuts Shortcuts
@@ -50,6 +53,9 @@ func (f *Facts) Foresee(ctx context.Context, cluster *forecast.Cluster) error {
 	for _, other := range own.WaitsFor {
 		f.Outlook.InTheWay = append(f.Outlook.InTheWay, all.Find(other.UID))
 	}
+	if own.Outcome == forecast.Waits && own.Start.IsZero() && own.Reason == tracking.QueueLimit {
+		f.Outlook.addUsersOfLimit(all)
+	}
 	for _, note := range all.Notes {
 		f.Unread = append(f.Unread, "all that bears on its start: "+note)
 	}
@@ -57,6 +63,17 @@ func (f *Facts) Foresee(ctx context.Context, cluster *forecast.Cluster) error {
 		return f.findShortcuts(ctx, cluster, all)
 	}
 	return nil
+}
+
+// addUsersOfLimit adds the jobs that run in the gang's queue. For an unknown start, the forecast names only those
+// jobs whose ends are unknown.
+func (o *Outlook) addUsersOfLimit(all *forecast.Forecast) {
+	for _, j := range all.Jobs {
+		runsInQueue := j.Queue == o.Queue && j.Outcome == forecast.Runs
+		if runsInQueue && len(o.InTheWay) < mostInTheWay && !slices.Contains(o.InTheWay, j) {
+			o.InTheWay = append(o.InTheWay, j)
+		}
+	}
 }
 
 // lackingReasons are those of a gang that lacks nothing but room or its turn.
