@@ -48,7 +48,7 @@ func newInstallCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install or upgrade Muster on a cluster",
-		Long: `Install applies the CRDs, the controller and its rights. It is safe to repeat.
+		Long: `Install applies the CRDs, the controller, its rights and its admission policies. It is safe to repeat.
 Flags that are left out keep the values of the earlier installation.`,
 		Example: `  muster install --image example.com/muster-controller:v1
   muster install --kinds jobs,volcano-jobs`,

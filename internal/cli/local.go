@@ -7,7 +7,10 @@ import (
 	"io"
 	"os"
 
+	"golang.org/x/sync/errgroup"
+
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
+	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/local/node"
@@ -33,6 +36,20 @@ func startControlPlane(ctx context.Context, dir string, logs io.Writer) (*cluste
 		Logs:            logs,
 		ControllerFiles: map[string][]byte{"defaults-file": defaults},
 	})
+}
+
+// equip installs the CRDs and the policy of PodGroups if the items need them. Each takes a moment, for which a plain
+// Job need not wait.
+func equip(ctx context.Context, local *cluster.Cluster, items []submit.Item, controller cluster.JobController) error {
+	podGroups := controller == cluster.Muster && submit.NeedPodGroups(items)
+	var both errgroup.Group
+	if podGroups || submit.NeedCRDs(items) {
+		both.Go(func() error { return local.InstallCRDs(ctx) })
+	}
+	if podGroups {
+		both.Go(func() error { return local.GateVolcanoPods(ctx, true) })
+	}
+	return both.Wait()
 }
 
 // startWorkers starts all that makes a control plane run jobs. It returns a trial if the flags ask for one.

@@ -80,11 +80,8 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	ctx, cancel := local.WhileRunning(ctx)
 	defer cancel()
 	defer func() { err = cmp.Or(blameContext(ctx, err), local.Stop()) }()
-	// The CRDs take a moment to install, for which a plain Job need not wait.
-	if submit.NeedCRDs(items) {
-		if err := local.InstallCRDs(ctx); err != nil {
-			return err
-		}
+	if err := equip(ctx, local, items, controller); err != nil {
+		return err
 	}
 	client, err := submit.NewClient(ctx, local.Config)
 	if err != nil {

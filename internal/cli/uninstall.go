@@ -19,6 +19,7 @@ func newUninstallCommand() *cobra.Command {
 		Short: "Remove Muster from a cluster, and let go of every pod",
 		Long: `Uninstall says what is still running, and asks. Then it removes the controller and lets go of all pods:
 those that run carry on, and those that wait for their gang are deleted, as are guards and their budgets.
+Pods that wait for a PodGroup are never deleted, but left to the scheduler.
 CRDs and jobs stay. It is safe to repeat.`,
 		Example: `  muster uninstall
   muster uninstall --yes --purge`,

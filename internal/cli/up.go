@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"muster.dev/muster/internal/client/follow"
 	"muster.dev/muster/internal/local/cluster"
@@ -66,7 +67,7 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 	if err != nil {
 		return blameContext(ctx, err)
 	}
-	if err := local.HandJobsToMuster(ctx, o.local.jobController() == cluster.Muster); err != nil {
+	if err := setPolicies(ctx, local, o.local.jobController() == cluster.Muster); err != nil {
 		return blameContext(ctx, err)
 	}
 	if _, err := fmt.Fprintf(stdout, "export KUBECONFIG=%s\n", shellQuote(local.Kubeconfig())); err != nil {
@@ -90,6 +91,14 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 		return err
 	}
 	return trial.judge(history, display.Notice)
+}
+
+// setPolicies sets both at once, since each takes up to a second to come into force.
+func setPolicies(ctx context.Context, local *cluster.Cluster, forMuster bool) error {
+	var both errgroup.Group
+	both.Go(func() error { return local.HandJobsToMuster(ctx, forMuster) })
+	both.Go(func() error { return local.GateVolcanoPods(ctx, forMuster) })
+	return both.Wait()
 }
 
 var shellSafe = regexp.MustCompile(`^[\w./-]+$`)

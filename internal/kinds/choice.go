@@ -6,6 +6,7 @@ import (
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/kind"
+	"muster.dev/muster/internal/kinds/podgroup"
 	"muster.dev/muster/internal/schedule/admission"
 )
 
@@ -35,6 +36,9 @@ func (c Choice) WhyNot(definition *kind.Definition) string {
 		return ""
 	}
 }
+
+// RunsPodGroups reports whether the pods that ask for Volcano are Muster's to schedule.
+func (c Choice) RunsPodGroups() bool { return c.Runs(podgroup.Definition) }
 
 // BesideVolcano reports whether Volcano may be running: the CRD of queues is its own, and Muster has been given none
 // of its kinds.

@@ -123,8 +123,9 @@ func TestKustomizeGivesWhatManifestsPrints(t *testing.T) {
 	t.Parallel()
 	overlay := t.TempDir()
 	base := must(filepath.Rel(must(filepath.EvalSymlinks(overlay))(t), must(filepath.Abs("../../deploy"))(t)))(t)
-	kustomization := fmt.Appendf(nil, `resources: [%q, %q]
-images: [{name: MUSTER_IMAGE, newName: example.com/muster-controller, newTag: test}]`, base, base+"/handover")
+	kustomization := fmt.Appendf(nil, `resources: [%q, %q, %q]
+images: [{name: MUSTER_IMAGE, newName: example.com/muster-controller, newTag: test}]`, base, base+"/handover",
+		base+"/podgroups")
 	check(t, os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), kustomization, 0o600))
 	objects := func(command ...string) map[string]any {
 		output := string(must(exec.Command(command[0], command[1:]...).Output())(t))
@@ -137,8 +138,14 @@ images: [{name: MUSTER_IMAGE, newName: example.com/muster-controller, newTag: te
 		return byName
 	}
 	kustomized := objects("kubectl", "kustomize", overlay)
-	printed := objects("muster", "manifests", "--handover", "--image", testImage)
+	printed := objects("muster", "manifests", "--handover", "--podgroups", "--image", testImage)
 	if diff := cmp.Diff(kustomized, printed); diff != "" {
 		t.Error(diff)
+	}
+	for kinds, want := range map[string]bool{"jobs": false, "jobs,podgroups": true} {
+		printed = objects("muster", "manifests", "--kinds", kinds, "--image", testImage)
+		if _, got := printed["MutatingAdmissionPolicy/muster-podgroups"]; got != want {
+			t.Errorf("with --kinds %s, the presence of the policy is %t", kinds, got)
+		}
 	}
 }

@@ -64,6 +64,7 @@ func Examine(ctx context.Context, c install.Cluster) []Finding {
 	run("rights", e.rights)
 	run("leader", e.leader)
 	run("jobs", e.jobs)
+	run("podgroups", e.podGroups)
 	run("queues", e.queues)
 	return e.findings
 }

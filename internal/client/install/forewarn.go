@@ -6,8 +6,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"muster.dev/muster/internal/client/gating"
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds"
 )
 
@@ -25,13 +27,19 @@ func (c Cluster) Forewarn(ctx context.Context, purge bool) error {
 	for _, guard := range guards {
 		guarding = append(guarding, fmt.Sprintf("podguard/%s in %s", guard.GetName(), guard.GetNamespace()))
 	}
+	gated, err := c.gatedMembers(ctx)
+	if err != nil {
+		return err
+	}
 	c.list("These jobs cannot finish until a controller takes them up again:", unfinished)
 	c.list("These will no longer hold up a drain:", guarding)
-	if len(unfinished)+len(guarding) == 0 {
+	c.list("These pods wait for their PodGroup, and will be scheduled one by one instead:", gated)
+	if len(unfinished)+len(guarding)+len(gated) == 0 {
 		c.Say("Nothing of Muster's is running.")
 	}
 	if purge {
 		c.Say("--purge deletes every Volcano Job, LoadTest, PodGuard and queue under Muster's CRDs, with their pods.")
+		c.Say("It deletes PodGroups too, and leaves their pods.")
 	}
 	return nil
 }
@@ -55,6 +63,16 @@ func (c Cluster) unfinishedJobs(ctx context.Context) (lines []string, err error)
 		if state := job.State; ours && !state.Finished() {
 			const line = "%s in %s: %s, %d pods active"
 			lines = append(lines, fmt.Sprintf(line, job.Title(), job.GetNamespace(), state.Category(), state.Active))
+		}
+	}
+	return lines, err
+}
+
+func (c Cluster) gatedMembers(ctx context.Context) (lines []string, err error) {
+	unbound, err := gating.UnboundPods(ctx, c.Client)
+	for _, pod := range unbound {
+		if tracking.AwaitsPodGroup(pod) {
+			lines = append(lines, fmt.Sprintf("pod/%s in %s", pod.Name, pod.Namespace))
 		}
 	}
 	return lines, err

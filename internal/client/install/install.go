@@ -9,12 +9,12 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"muster.dev/muster/deploy"
+	"muster.dev/muster/internal/client/gating"
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
@@ -22,10 +22,6 @@ import (
 )
 
 const patience = 3 * time.Minute
-
-// NoHandover is what a cluster without MutatingAdmissionPolicy lacks.
-const NoHandover = "this cluster has no MutatingAdmissionPolicy, so the namespace label muster.dev/manage " +
-	"has no effect; give each Job spec.managedBy instead"
 
 // Cluster is where Muster is installed, or is to be.
 type Cluster struct {
@@ -63,19 +59,29 @@ func unlessNotFound(err error) error {
 	return err
 }
 
-// Install applies everything but CRDs that are another project's.
+// Install applies everything but CRDs that are another project's, and the policy of PodGroups if that kind is off.
 func (c Cluster) Install(ctx context.Context, s Settings) error {
 	survey, err := c.installCRDs(ctx)
 	if err != nil {
 		return err
 	}
-	handover := c.Handover()
-	for _, obj := range append(Controller(s), handover...) {
+	choice := kinds.Choice{Asked: s.Kinds, Presence: survey.Presence}
+	objects := append(Controller(s), c.Handover()...)
+	if choice.RunsPodGroups() {
+		objects = append(objects, c.asServed(deploy.PodGroups())...)
+	} else if err := c.stopGating(ctx); err != nil {
+		return err
+	}
+	for _, obj := range objects {
 		if err := c.apply(ctx, obj); err != nil {
 			return err
 		}
 	}
-	choice := kinds.Choice{Asked: s.Kinds, Presence: survey.Presence}
+	c.summarise(choice)
+	return nil
+}
+
+func (c Cluster) summarise(choice kinds.Choice) {
 	for _, definition := range kinds.All {
 		if why := choice.WhyNot(definition); why != "" {
 			c.Say("Muster does not run %s: %s.", definition.Name, why)
@@ -83,25 +89,13 @@ func (c Cluster) Install(ctx context.Context, s Settings) error {
 			c.Say("Muster runs %s.", definition.Name)
 		}
 	}
-	if len(handover) == 0 {
-		c.Say("Note: %s.", NoHandover)
+	if len(c.Handover()) > 0 {
+		return
 	}
-	return nil
-}
-
-// Handover returns deploy.Handover in the version that the cluster serves, or nothing.
-func (c Cluster) Handover() []*unstructured.Unstructured {
-	objects := Parse(deploy.Handover())
-	for _, obj := range objects {
-		mapping, err := c.Mapper.RESTMapping(obj.GroupVersionKind().GroupKind())
-		if meta.IsNoMatchError(err) {
-			return nil
-		}
-		if err == nil {
-			obj.SetGroupVersionKind(mapping.GroupVersionKind)
-		}
+	c.Say("Note: %s.", NoHandover)
+	if choice.RunsPodGroups() {
+		c.Say("Note: %s.", gating.Unsupported.Lack())
 	}
-	return objects
 }
 
 // installCRDs returns when they are served, since the controller looks for them as it starts.

@@ -20,7 +20,7 @@ const quietPeriod = 2 * time.Second
 // leftBehind has the resources whose objects would be stuck, or block others, without the controller.
 var leftBehind = []*plan.Resource{plan.Pods.Resource, plan.Budgets.Resource, plan.Gangs.Resource}
 
-// cleanUp is the reconciler that releases or deletes the objects of one resource.
+// cleanUp is the reconciler that releases, ungates or deletes the objects of one resource.
 type cleanUp struct{ resource *plan.Resource }
 
 func (cleanUp) Name() string { return "uninstall" }
@@ -35,6 +35,9 @@ func (c cleanUp) Decide(s plan.Snapshot) (p plan.Plan) {
 		case plan.PodGuards.Owns(metav1.GetControllerOfNoCopy(obj)) && obj.GetDeletionTimestamp() == nil:
 			// With nobody to replace a guard, its budget would block drains for good.
 			effects = append(effects, c.resource.Delete(obj))
+		case isPod && tracking.AwaitsPodGroup(pod):
+			// Its operator may never make it again. If it is held too, the next round releases it.
+			effects = append(effects, tracking.Ungate(pod))
 		case isPod:
 			effects = append(effects, tracking.Abandon(pod)...)
 		case slices.Contains(obj.GetFinalizers(), tracking.Finalizer):

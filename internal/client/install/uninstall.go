@@ -16,6 +16,10 @@ import (
 // Uninstall stops the controller, and then lets go of all that it held. It is safe to repeat.
 // With purge, it also deletes Muster's own CRDs, with their objects, and its namespace.
 func (c Cluster) Uninstall(ctx context.Context, purge bool) error {
+	// With the policy gone first, no new pod is gated behind the clean-up.
+	if err := c.stopGating(ctx); err != nil {
+		return err
+	}
 	objects := append(Controller(Settings{}), c.Handover()...)
 	namespace := objects[0]
 	for _, obj := range slices.Backward(objects[1:]) {
