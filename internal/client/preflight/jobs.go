@@ -7,11 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/kinds/workload"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // checkRules reports what the controller would, beyond the object's schema.
@@ -29,6 +31,20 @@ func (c *check) checkRules(item submit.Item) {
 			c.warn(item.Obstacle(problem.Field, problem.Text, "The job will wait, and not run without it."))
 		case workload.Ignored:
 			c.warn(item.Obstacle(problem.Field, problem.Text, "It has no effect."))
+		}
+	}
+}
+
+// checkSchedulingIsKept finds the gang policy of a Job or CronJob that a server without its feature gate drops in
+// silence, even under strict validation.
+func (c *check) checkSchedulingIsKept(item submit.Item, stored *unstructured.Unstructured) {
+	for _, field := range []string{"spec.scheduling", "spec.jobTemplate.spec.scheduling"} {
+		path := strings.Split(field, ".")
+		sent, _, _ := unstructured.NestedFieldNoCopy(item.Source.Object, path...)
+		kept, _, _ := unstructured.NestedFieldNoCopy(stored.Object, path...)
+		if sent != nil && kept == nil {
+			const problem = "the API server drops this field, because its feature gate WorkloadWithJob is off"
+			c.warn(item.Source.Obstacle(field, problem, "For a gang, use the label "+gang.QueueLabel+"."))
 		}
 	}
 }

@@ -42,14 +42,17 @@ func (c *check) checkWithServer(ctx context.Context, item submit.Item) error {
 	if standIn {
 		obj.SetNamespace(metav1.NamespaceDefault)
 	}
-	err := c.dryRun(ctx, obj, metav1.FieldValidationStrict)
+	stored, err := c.dryRun(ctx, obj, metav1.FieldValidationStrict)
+	if err == nil {
+		c.checkSchedulingIsKept(item, stored)
+	}
 	if err != nil && unknownField.MatchString(err.Error()) {
 		for _, match := range unknownField.FindAllStringSubmatch(err.Error(), -1) {
 			remedy := fieldRemedy(obj.GroupVersionKind(), match[1])
 			c.refuse(item.Source.Obstacle(match[1], "unknown field", remedy))
 		}
 		// The strict check stops before validation.
-		err = c.dryRun(ctx, obj, metav1.FieldValidationIgnore)
+		_, err = c.dryRun(ctx, obj, metav1.FieldValidationIgnore)
 	}
 	if standIn && apierrors.IsAlreadyExists(err) {
 		return nil
@@ -57,10 +60,14 @@ func (c *check) checkWithServer(ctx context.Context, item submit.Item) error {
 	return c.explainRefusal(item, err)
 }
 
-func (c *check) dryRun(ctx context.Context, obj *unstructured.Unstructured, validation string) error {
+func (c *check) dryRun(
+	ctx context.Context,
+	obj *unstructured.Unstructured,
+	validation string,
+) (*unstructured.Unstructured, error) {
 	options := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: validation}
-	_, _, err := c.Client.Put(ctx, obj, options)
-	return err
+	stored, _, err := c.Client.Put(ctx, obj, options)
+	return stored, err
 }
 
 // boolQuantity matches how a CRD's schema refuses true or false as a quantity. That cause names no field.
