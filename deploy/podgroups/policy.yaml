@@ -10,7 +10,7 @@ spec:
     # A policy runs before the webhooks, and again after them only if it matched the first time. So it also matches a
     # pod that names a group, whose scheduler a webhook may be about to set. It leaves out those of Muster's own gangs.
     - name: may-be-for-volcano
-      expression: >-
+      expression: |-
         object.spec.?schedulerName.orValue('') == 'volcano' || (
           has(object.metadata.annotations) &&
           ['scheduling.k8s.io/group-name', 'muster.dev/scheduler-name'].exists(k, k in object.metadata.annotations) &&
@@ -24,12 +24,12 @@ spec:
       expression: object.spec.?schedulerName.orValue('') == 'volcano'
     # The copy of a pod that was taken is taken too. The API server allows no gate on a pod that names its node.
     - name: taken
-      expression: >-
+      expression: |-
         object.spec.?nodeName.orValue('') == '' &&
         (variables.namesVolcano || variables.annotations[?'muster.dev/scheduler-name'].orValue('') == 'volcano')
     # A copy must not pass for the pod that has the seat.
     - name: removals
-      expression: >-
+      expression: |-
         ['scheduler-name', 'seat', 'pinned-to', 'pinned-at', 'recalled', 'evicted-for']
           .filter(name, ('muster.dev/' + name) in variables.annotations)
     - name: gated
@@ -37,7 +37,7 @@ spec:
   mutations:
     - patchType: JSONPatch
       jsonPatch:
-        expression: >-
+        expression: |-
           variables.removals.map(name, JSONPatch{op: 'remove', path: '/metadata/annotations/muster.dev~1' + name}) +
           (variables.taken && !has(object.metadata.annotations) ?
             [JSONPatch{op: 'add', path: '/metadata/annotations', value: {}}] : []) +
