@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -17,6 +18,10 @@ type jobFlags struct {
 	clusterFlags
 	namespace, selector string
 	allNamespaces, all  bool
+	// groups is set by a command that only reads, and so can choose PodGroups as well.
+	groups bool
+	// byPods lets a name also be that of a PodGroup's pod.
+	byPods bool
 }
 
 // addForOne is for a command that takes the name of one job.
@@ -66,11 +71,11 @@ func (f *jobFlags) find(cmd *cobra.Command, args []string) (client *submit.Clien
 		f.namespace = ""
 	}
 	if len(args) == 0 {
-		query := jobs.Query{Namespace: f.namespace, Selector: f.selector}
+		query := jobs.Query{Namespace: f.namespace, Selector: f.selector, Groups: f.groups}
 		found, err = jobs.List(cmd.Context(), client.Dynamic, query)
 	}
 	for _, reference := range args {
-		job, err := jobs.Find(cmd.Context(), client.Dynamic, f.namespace, reference)
+		job, err := f.findOne(cmd.Context(), client, reference)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -79,6 +84,13 @@ func (f *jobFlags) find(cmd *cobra.Command, args []string) (client *submit.Clien
 		}
 	}
 	return client, found, err
+}
+
+func (f *jobFlags) findOne(ctx context.Context, client *submit.Client, reference string) (jobs.Job, error) {
+	if f.byPods {
+		return jobs.FindWithPods(ctx, client.Dynamic, client.API, f.namespace, reference)
+	}
+	return jobs.Find(ctx, client.Dynamic, f.namespace, reference)
 }
 
 // findSome is find for a command that has no meaning without a job.
@@ -106,8 +118,8 @@ func (f *jobFlags) complete(cmd *cobra.Command, _ []string, typed string) (names
 	word, _, hasType := strings.Cut(typed, "/")
 	_, found, _ := f.find(cmd, nil)
 	for _, job := range found {
-		name := job.GetName()
-		if hasType && jobs.KindNamed(word) == job.Kind {
+		name := job.ShownName()
+		if hasType && job.IsCalled(word) {
 			name = word + "/" + name
 		}
 		if strings.HasPrefix(name, typed) {

@@ -15,13 +15,13 @@ import (
 )
 
 func newListCommand() *cobra.Command {
-	var f jobFlags
+	f := jobFlags{groups: true}
 	var output format
 	cmd := &cobra.Command{
 		Use:        "list [[TYPE/]NAME...]",
 		Aliases:    []string{"ls"},
 		SuggestFor: []string{"get", "ps"},
-		Short:      "List " + kinds.All.Jobs().Titles(),
+		Short:      "List " + kinds.All.Jobs().Titles() + ", and the jobs that have a PodGroup",
 		Example: `  muster list
   muster list -A -l team=vision -o wide`,
 		RunE: coded(func(cmd *cobra.Command, args []string) error {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"muster.dev/muster/internal/client/follow"
 	"muster.dev/muster/internal/client/jobs"
@@ -14,7 +15,7 @@ import (
 )
 
 func newLogsCommand() *cobra.Command {
-	var f jobFlags
+	f := jobFlags{groups: true}
 	var following bool
 	var tail int64
 	cmd := &cobra.Command{
@@ -62,6 +63,8 @@ func followLogs(ctx context.Context, follower *follow.Follower, found []jobs.Job
 func printLogs(ctx context.Context, client *submit.Client, found []jobs.Job, tail *int64, out *follow.Display) error {
 	var failures []error
 	options := corev1.PodLogOptions{TailLines: tail}
+	// A launcher's pod is in both its Job and its PodGroup.
+	printed := sets.New[podlog.Source]()
 	for _, job := range found {
 		pods, err := job.Pods(ctx, client.API)
 		if err != nil {
@@ -74,7 +77,10 @@ func printLogs(ctx context.Context, client *submit.Client, found []jobs.Job, tai
 			}
 		}
 		for _, source := range sources {
-			failures = append(failures, podlog.Fetch(ctx, client.Typed, source, options, out.Output))
+			if !printed.Has(source) {
+				printed.Insert(source)
+				failures = append(failures, podlog.Fetch(ctx, client.Typed, source, options, out.Output))
+			}
 		}
 		if len(sources) == 0 {
 			const silent = "%s has no output: its pods have not started, or have been deleted; see 'muster why %s'"

@@ -35,6 +35,11 @@ Exit codes: 0 all succeeded, 1 a job failed or was deleted, 2 bad usage or no su
 			if err != nil {
 				return blameContext(waiting, err)
 			}
+			for _, job := range found {
+				if err := job.RefuseGroup("wait"); err != nil {
+					return fmt.Errorf("%s: %w", job.Title(), err)
+				}
+			}
 			display := follow.NewDisplay(io.Discard, cmd.ErrOrStderr(), "")
 			follower := follow.New(client, display, options)
 			if err := follower.Attach(waiting, found); err != nil {

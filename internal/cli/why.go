@@ -10,7 +10,7 @@ import (
 )
 
 func newWhyCommand() *cobra.Command {
-	var f jobFlags
+	f := jobFlags{groups: true, byPods: true}
 	var output format
 	cmd := &cobra.Command{
 		Use:        "why [TYPE/]NAME",

@@ -79,7 +79,7 @@ func countJobs(running *engine.Engine) (map[jobGroup]int, map[string]time.Durati
 	counts := map[jobGroup]int{}
 	longestWaits := map[string]time.Duration{}
 	for _, resource := range running.Resources() {
-		kind := kinds.All.JobOf(resource.GroupVersionKind)
+		kind := kinds.All.ViewOf(resource.GroupVersionKind)
 		if kind == nil {
 			continue
 		}

@@ -31,12 +31,23 @@ func TestInstallAndMoveThePodsThatAskForVolcano(t *testing.T) {
 	c.uninstallsWithoutDeletingGuests()
 }
 
+// Kubernetes 1.34 and 1.35 are like this by default.
+func TestWithoutAdmissionPoliciesAJobThatAsksForVolcanoRuns(t *testing.T) {
+	t.Parallel()
+	const off = "--runtime-config=admissionregistration.k8s.io/v1/mutatingadmissionpolicies=false," +
+		"admissionregistration.k8s.io/v1/mutatingadmissionpolicybindings=false"
+	c := startInstallation(t, off, "--disable-admission-plugins=MutatingAdmissionPolicy")
+	c.run("", "muster install --image "+testImage, regexp.QuoteMeta(gating.Unsupported.Lack()))
+	c.servesVolcanoWithoutThePolicy()
+}
+
 func (c *installation) servesVolcanoWithoutThePolicy() {
 	c.startReplica()
 	c.createWithKubectl(volcanoBatchJob)
 	c.run("", "muster wait job/batch --timeout 2m")
 	c.createWithKubectl(podParts{spec: forVolcano}.manifest("early"))
 	c.refused("", "muster doctor", regexp.QuoteMeta(gating.Unsupported.Lack()), "will take these pods: default/early")
+	c.run("", "muster why early", "^  this cluster has no MutatingAdmissionPolicy")
 }
 
 func (c *installation) gatesThePodsThatAskForVolcano() {
@@ -52,6 +63,14 @@ func (c *installation) gatesThePodsThatAskForVolcano() {
 	c.until("", "muster doctor", `^podgroups +ok`)
 	c.createWithKubectl(podParts{annotations: inGroup, spec: forVolcano}.manifest("driver"))
 	c.until("", "muster doctor", `the PodGroup "default/g" does not exist, which holds up these pods: default/driver`)
+	c.createWithKubectl(`{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, metadata: {name: large},
+		spec: {queue: nowhere}}`)
+	c.await(
+		controller.metrics,
+		`^muster_jobs\{kind="podgroup",queue="nowhere",state="Waiting"\} 1$`,
+		`^muster_oldest_waiting_job_seconds\{queue="nowhere"\} \d`,
+	)
+	c.run("", "kubectl delete podgroup large")
 	controller.Terminate()
 }
 
@@ -63,23 +82,28 @@ func (c *installation) leavesThePodsToVolcano() {
 	c.run("", "muster install", "muster-podgroups deleted", "^Muster does not run podgroups: its CRD is not Muster's")
 	c.untilAdmits(podParts{spec: forVolcano}, podParts{spec: forVolcano})
 
-	controller := c.startReplica()
+	c.createWithKubectl(podParts{spec: forVolcano}.manifest("a-heeded"))
+	const heeded = `{"status":{"conditions":[{"type":"PodScheduled","status":"False"}]}}`
+	c.run("", "kubectl patch pod a-heeded --subresource status -p "+heeded)
 	c.createWithKubectl(podParts{spec: forVolcano}.manifest("early"))
+	controller := c.startReplica()
 	c.createWithKubectl(volcanoBatchJob)
 	c.until("", "kubectl get pods -l job-name=batch -o jsonpath={..schedulerName}", "^volcano$")
-	if report, _ := c.try("", "muster doctor"); strings.Contains(report, "default/early") {
-		c.t.Errorf("doctor reports a pod that Volcano may yet schedule:\n%s", report)
-	}
+	// The pod that Volcano has looked at is older, and would be named first.
+	c.until("", "muster doctor", `warning +Volcano has not looked at these pods: (default/batch-\w+, )?default/early;`)
+	c.run("", "kubectl delete pod a-heeded")
 	controller.Terminate()
 }
 
 func (c *installation) takesVolcanosPlace() {
 	c.run("", "muster install --kinds jobs,volcano-jobs")
 	c.refused("", "muster doctor", "will take these pods: .*default/early.* once the cluster has the admission policy")
+	c.run("", "muster why early", "^  Muster's admission policy muster-podgroups is not installed$", "'muster install'")
 	c.run("", "muster install --kinds jobs,volcano-jobs,podgroups", "muster-podgroups applied")
 	c.startReplica()
 	c.run("", "muster wait job/batch --timeout 2m", "1/1 succeeded, 0 failed")
 	c.refused("", "muster doctor", "will take these pods: default/early; .* create them again$")
+	c.run("", "muster why pod/early", "^  it was created before", "^What would help: have the pods created again")
 }
 
 func (c *installation) uninstallsWithoutDeletingGuests() {

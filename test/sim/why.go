@@ -48,11 +48,11 @@ func (w *World) calm() bool {
 	return w.leader != nil && !w.paused && !held && len(w.passes) == 0 && len(w.delayed) == 0
 }
 
-// checkWhy asks about each unfinished job that is Muster's to run.
+// checkWhy asks about each unfinished job and each group that is Muster's to run.
 func (w *World) checkWhy() {
-	for _, definition := range kinds.All.Jobs() {
-		for _, obj := range script.All(w.stage, plan.Typed[plan.Object]{Resource: definition.Resource}) {
-			if job := jobOf(definition.Job, obj); job.Managed() && !job.State.Finished() {
+	for _, kind := range kinds.All.Views() {
+		for _, obj := range script.All(w.stage, plan.Typed[plan.Object]{Resource: kind.Resource}) {
+			if job := jobOf(kind, obj); job.Managed() && !job.State.Finished() {
 				w.judge(w.factsAbout(job))
 			}
 		}
@@ -67,6 +67,7 @@ func jobOf(kind *workload.Kind, typed plan.Object) jobs.Job {
 	obj.SetUID(typed.GetUID())
 	obj.SetCreationTimestamp(typed.GetCreationTimestamp())
 	obj.SetDeletionTimestamp(typed.GetDeletionTimestamp())
+	obj.SetOwnerReferences(typed.GetOwnerReferences())
 	obj.SetFinalizers(typed.GetFinalizers())
 	return jobs.Job{Unstructured: obj, Kind: kind, Typed: typed, State: kind.State(typed)}
 }
@@ -81,7 +82,22 @@ func (w *World) factsAbout(job jobs.Job) why.Facts {
 		Gang:     why.GangOf(job, script.All(w.stage, plan.Gangs)),
 		Cluster:  why.ClusterOf(script.All(w.stage, plan.Nodes)),
 		Failure:  why.CulpritAmong(job, pods),
+		Group:    w.factsAboutGroupOf(job, pods),
 	}
+}
+
+// factsAboutGroupOf returns nil unless a job's pods wait in a PodGroup.
+func (w *World) factsAboutGroupOf(job jobs.Job, pods []*corev1.Pod) *why.Facts {
+	waiting := slices.IndexFunc(pods, tracking.AwaitsPodGroup)
+	if job.Kind.IsGroup() || waiting < 0 {
+		return nil
+	}
+	for _, group := range script.All(w.stage, plan.PodGroups) {
+		if jobs.PodGroups.Owns(group, pods[waiting]) {
+			return new(w.factsAbout(jobOf(jobs.PodGroups, group)))
+		}
+	}
+	return new(w.factsAbout(jobs.StandInFor(pods[waiting])))
 }
 
 // judge takes a job for one that progresses only if it has pods at work, and none that is yet to start or to stop.

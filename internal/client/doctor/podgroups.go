@@ -42,7 +42,11 @@ func (e *examination) podGroups(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	e.strandedPods(podsThat(unbound, gating.Stranded), policy)
+	if e.choice.BesideVolcano() {
+		e.unheededPods(podsThat(podsThat(unbound, gating.Unheeded), hasWaitedLong))
+	} else {
+		e.strandedPods(podsThat(unbound, gating.Stranded), policy)
+	}
 	if gated := podsThat(unbound, tracking.AwaitsPodGroup); runs {
 		err = e.missingGroups(ctx, gated)
 	} else if len(gated) > 0 {
@@ -55,8 +59,17 @@ func (e *examination) podGroups(ctx context.Context) error {
 	return err
 }
 
+// unheededPods finds a Volcano that has been removed, and whose CRDs make Muster take it to be live.
+func (e *examination) unheededPods(pods []*corev1.Pod) {
+	if len(pods) > 0 {
+		const unheeded = "Volcano has not looked at %s; if it is gone, run 'muster install' with volcano-jobs and " +
+			"podgroups in --kinds"
+		e.found(Warning, unheeded, describePods(pods))
+	}
+}
+
 func (e *examination) strandedPods(pods []*corev1.Pod, policy gating.State) {
-	if len(pods) == 0 || e.choice.BesideVolcano() {
+	if len(pods) == 0 {
 		return
 	}
 	remedy := "a pod cannot change its scheduler, so create them again"

@@ -15,6 +15,9 @@ func (f *Follower) Attach(ctx context.Context, found []jobs.Job) error {
 		job.submitted = existing.GetCreationTimestamp().Time
 		f.jobs = append(f.jobs, job)
 		f.byUID[existing.GetUID()] = job
+		if existing.Kind.IsGroup() {
+			f.groups = append(f.groups, job)
+		}
 	}
 	for _, existing := range found {
 		if err := f.watch(ctx, existing.Kind, existing.GetNamespace()); err != nil {

@@ -47,6 +47,8 @@ type Follower struct {
 	watched map[watchKey]bool
 	jobs    []*Job
 	byUID   map[types.UID]*Job
+	// groups are those of the jobs that do not own their pods.
+	groups []*Job
 	// lastProgress is when a job last got its first status, finished, or was seen to be able to progress.
 	lastProgress time.Time
 }
@@ -94,16 +96,17 @@ func (f *Follower) update(job *Job, obj *unstructured.Unstructured, deleted bool
 }
 
 func (f *Follower) onPod(ctx context.Context, pod *corev1.Pod, justEnded, deleted bool) {
-	owner := metav1.GetControllerOfNoCopy(pod)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if owner == nil || f.byUID[owner.UID] == nil {
+	followed := f.jobsOf(pod)
+	if len(followed) == 0 {
 		return
 	}
-	job := f.byUID[owner.UID]
-	news := job.observePod(pod, justEnded, deleted)
-	if news != "" && !f.options.Quiet {
-		f.display.Notice("%s: %s", job.Title(), news)
+	for _, job := range followed {
+		news := job.observePod(pod, justEnded, deleted)
+		if news != "" && !f.options.Quiet {
+			f.display.Notice("%s: %s", job.Title(), news)
+		}
 	}
 	if pod.Status.Phase == corev1.PodSucceeded {
 		f.display.tails.Forget(pod.UID)
@@ -111,6 +114,19 @@ func (f *Follower) onPod(ctx context.Context, pod *corev1.Pod, justEnded, delete
 	if f.options.StreamLogs {
 		f.logs.follow(ctx, f.client.Typed, pod, f.display)
 	}
+}
+
+// jobsOf returns the pod's job and its group, as far as they are followed. The caller holds the lock.
+func (f *Follower) jobsOf(pod *corev1.Pod) (followed []*Job) {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && f.byUID[owner.UID] != nil {
+		followed = append(followed, f.byUID[owner.UID])
+	}
+	for _, group := range f.groups {
+		if group.kind.Owns(group.Object, pod) {
+			followed = append(followed, group)
+		}
+	}
+	return followed
 }
 
 // Wait returns when all jobs have finished, none can progress, or one has failed under
@@ -186,4 +202,5 @@ func (f *Follower) detach(ctx context.Context) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.byUID = nil
+	f.groups = nil
 }

@@ -88,7 +88,8 @@ func (j *Job) Title() string {
 	return j.Object.GetKind() + " " + name
 }
 
-func (j *Job) finished() bool { return j.State.Finished() }
+// finished is also true of a group whose pods have all ended, which is all that is known of its end.
+func (j *Job) finished() bool { return j.State.Finished() || j.State.Rest == workload.Ended }
 
 func (j *Job) failed() bool { return j.State.Outcome == workload.Failed }
 

@@ -83,3 +83,8 @@ func UnboundPods(ctx context.Context, client *submit.Client) (pods []*corev1.Pod
 func Stranded(pod *corev1.Pod) bool {
 	return pod.Spec.SchedulerName == tracking.VolcanoScheduler && pod.Spec.NodeName == "" && tracking.Active(pod)
 }
+
+// Unheeded reports whether a pod is stranded, and has not even been found unschedulable, as a live Volcano would.
+func Unheeded(pod *corev1.Pod) bool {
+	return Stranded(pod) && tracking.Condition(pod, corev1.PodScheduled).Status == ""
+}

@@ -29,6 +29,9 @@ func (j Job) Resume(ctx context.Context, client dynamic.Interface) error {
 
 // setSuspended asks even if the job seems to be in that state, since its status may have yet to show the last request.
 func (j Job) setSuspended(ctx context.Context, client dynamic.Interface, suspend bool) error {
+	if err := j.RefuseGroup("edit"); err != nil {
+		return err
+	}
 	if j.State.Finished() {
 		return ErrFinished
 	}
@@ -66,6 +69,9 @@ func create(ctx context.Context, client dynamic.Interface, resource *plan.Resour
 
 // Delete deletes the job, and its pods in the background.
 func (j Job) Delete(ctx context.Context, client dynamic.Interface) error {
+	if err := j.RefuseGroup("delete"); err != nil {
+		return err
+	}
 	return j.collection(client).Delete(ctx, j.GetName(), DeleteOptions(j))
 }
 

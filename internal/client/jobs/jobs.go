@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,12 +18,14 @@ import (
 	"muster.dev/muster/internal/kinds/workload"
 )
 
-// Job is a job as the cluster has it.
+// Job is a job as the cluster has it, or a group that stands for another controller's.
 type Job struct {
 	*unstructured.Unstructured
 	Kind  *workload.Kind
 	Typed plan.Object
 	State workload.State
+	// StandIn is set for a group that pods name, and that does not exist.
+	StandIn bool
 }
 
 // Of reads a stored object of a kind.
@@ -34,7 +35,23 @@ func Of(kind *workload.Kind, obj *unstructured.Unstructured) Job {
 }
 
 // Title is TYPE/NAME, as the commands take it.
-func (j Job) Title() string { return j.Kind.Title(j.GetName()) }
+func (j Job) Title() string { return kinds.All.TitleOf(j.Kind, j) }
+
+// ShownName is the NAME of the title.
+func (j Job) ShownName() string {
+	if j.Kind.IsGroup() {
+		return parseReference(j.Title()).name
+	}
+	return j.GetName()
+}
+
+// IsCalled reports whether a word is the TYPE of the title, or another word for that.
+func (j Job) IsCalled(word string) bool {
+	if owner := workload.OwnerOf(j); j.Kind.IsGroup() && owner != nil {
+		return owner.IsCalled(word)
+	}
+	return j.Kind.IsCalled(word)
+}
 
 // Reference is the arguments that name the job to a command.
 func (j Job) Reference() string { return "-n " + j.GetNamespace() + " " + j.Title() }
@@ -51,6 +68,8 @@ type Query struct {
 	Selector  string
 	Kind      *workload.Kind
 	Name      string
+	// Groups adds those groups whose owners are no jobs of Muster's kinds.
+	Groups bool
 }
 
 // UsageError is an error in what the user asked for.
@@ -61,16 +80,23 @@ func usageError(format string, args ...any) error {
 }
 
 // List returns jobs by namespace and name. A kind that the cluster lacks has none.
-func List(ctx context.Context, client dynamic.Interface, query Query) (found []Job, err error) {
+func List(ctx context.Context, client dynamic.Interface, query Query) ([]Job, error) {
+	unwanted := func(kind *workload.Kind) bool {
+		if query.Kind != nil {
+			return kind != query.Kind
+		}
+		return kind.IsGroup() && !query.Groups
+	}
+	found, err := list(ctx, client, query, slices.DeleteFunc(kinds.All.Views(), unwanted))
+	return slices.DeleteFunc(found, func(j Job) bool { return kinds.All.StandsForAJob(j.Kind, j) }), err
+}
+
+func list(ctx context.Context, client dynamic.Interface, query Query, of []*workload.Kind) (found []Job, err error) {
 	options := metav1.ListOptions{LabelSelector: query.Selector}
 	if query.Name != "" {
 		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", query.Name).String()
 	}
-	for _, definition := range kinds.All.Jobs() {
-		kind := definition.Job
-		if query.Kind != nil && query.Kind != kind {
-			continue
-		}
+	for _, kind := range of {
 		list, err := client.Resource(kind.GroupVersionResource()).Namespace(query.Namespace).List(ctx, options)
 		// The server checks rights first, so to most users a kind without a CRD is forbidden and not missing.
 		mayBeAbsent := apierrors.IsForbidden(err) && query.Kind == nil && kind.Resource.IsCustom()
@@ -85,54 +111,7 @@ func List(ctx context.Context, client dynamic.Interface, query Query) (found []J
 		}
 	}
 	slices.SortStableFunc(found, func(a, b Job) int {
-		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.ShownName(), b.ShownName()))
 	})
 	return found, nil
-}
-
-// Find returns the one job that NAME or TYPE/NAME stands for.
-func Find(ctx context.Context, client dynamic.Interface, namespace, reference string) (Job, error) {
-	query := Query{Namespace: namespace, Name: reference}
-	if word, name, typed := strings.Cut(reference, "/"); typed {
-		query.Kind = KindNamed(word)
-		query.Name = name
-		if query.Kind == nil {
-			return Job{}, usageError("%q is no type of job; use %s", word, typeNames())
-		}
-	}
-	if query.Name == "" {
-		return Job{}, usageError("%q has no name", reference)
-	}
-	found, err := List(ctx, client, query)
-	switch {
-	case err != nil:
-		return Job{}, err
-	case len(found) == 0:
-		const missing = "%s was not found in the namespace %s; 'muster list -A' shows all jobs"
-		return Job{}, usageError(missing, reference, namespace)
-	case len(found) > 1:
-		return Job{}, usageError("%s is ambiguous; say %s or %s", reference, found[0].Title(), found[1].Title())
-	default:
-		return found[0], nil
-	}
-}
-
-// KindNamed returns nil unless kubectl or Muster knows a kind of job by this word.
-func KindNamed(word string) *workload.Kind {
-	for _, definition := range kinds.All.Jobs() {
-		if definition.Job.IsCalled(word) {
-			return definition.Job
-		}
-	}
-	return nil
-}
-
-// typeNames lists the values of TYPE, as in "job, vcjob or loadtest".
-func typeNames() string {
-	var names []string
-	for _, definition := range kinds.All.Jobs() {
-		names = append(names, definition.Job.Names[0])
-	}
-	last := len(names) - 1
-	return strings.Join(names[:last], ", ") + " or " + names[last]
 }

@@ -11,12 +11,14 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/client/view"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/schedule/admission"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
@@ -54,6 +56,8 @@ type lists struct {
 	queues  []*scheduling.Queue
 	gangs   []*v1alpha1.Gang
 	classes []*schedulingv1.PriorityClass
+	// groupTitles has those of the PodGroups, by UID.
+	groupTitles map[types.UID]string
 }
 
 func readLists(ctx context.Context, api *restapi.API) (l *lists, err error) {
@@ -67,7 +71,26 @@ func readLists(ctx context.Context, api *restapi.API) (l *lists, err error) {
 		return nil, err
 	}
 	l.classes, err = restapi.List(ctx, api, plan.PriorityClasses, metav1.NamespaceAll)
-	return l, err
+	if err != nil {
+		return nil, err
+	}
+	return l, l.readGroupTitles(ctx, api)
+}
+
+// readGroupTitles leaves a group its own name for a user who may not list the groups.
+func (l *lists) readGroupTitles(ctx context.Context, api *restapi.API) error {
+	if !slices.ContainsFunc(l.gangs, func(g *v1alpha1.Gang) bool { return g.Spec.Group != nil }) {
+		return nil
+	}
+	groups, err := restapi.List(ctx, api, plan.PodGroups, metav1.NamespaceAll)
+	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		return nil
+	}
+	l.groupTitles = map[types.UID]string{}
+	for _, group := range groups {
+		l.groupTitles[group.UID] = kinds.All.TitleOf(PodGroups, group)
+	}
+	return err
 }
 
 // Queues returns all queues by name, without their shares. It reads no nodes or pods.
@@ -152,6 +175,9 @@ func (o *Overview) countDemand(gangs []*v1alpha1.Gang) {
 			if unseated := len(set.Unseated(set.Wanted)); unseated > 0 {
 				demand.Add(set.SeatSize(), unseated)
 			}
+		}
+		if g.Status.PlacedAt == nil {
+			demand = fit.Max(demand, gang.SumsOf(g)).Beyond(roster.HeldSums())
 		}
 		for node := FindQueue(o.Queues, g.Spec.Queue).Node; node != nil && roster.Open(); node = node.Parent {
 			demands[node].Add(demand, 1)

@@ -6,14 +6,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
 )
 
 // Owns reports whether a pod is the job's.
-func (j Job) Owns(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, j) }
+func (j Job) Owns(pod *corev1.Pod) bool { return j.Kind.Owns(j, pod) }
 
 // Pods returns the job's pods, the oldest first.
 func (j Job) Pods(ctx context.Context, api *restapi.API) ([]*corev1.Pod, error) {

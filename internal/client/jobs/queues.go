@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -86,7 +85,7 @@ func lineUp(tree *queues.Tree, l *lists) []*Queue {
 	standing := admission.PrioritiesOf(l.classes).StandingOf
 	slices.SortFunc(l.gangs, func(a, b *v1alpha1.Gang) int { return standing(a).Compare(standing(b)) })
 	for _, g := range l.gangs {
-		named(g.Spec.Queue).add(g, standing(g).Priority, l.classes)
+		named(g.Spec.Queue).add(g, standing(g).Priority, l)
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b *Queue) int { return cmp.Compare(a.Name, b.Name) })
 }
@@ -117,46 +116,58 @@ func (q *Queue) read(obj *scheduling.Queue) {
 	}
 }
 
-// add counts a placed gang against the queue, and puts any other at the end of its line.
-func (q *Queue) add(g *v1alpha1.Gang, priority int32, classes []*schedulingv1.PriorityClass) {
+// add counts a placed gang against the queue, and puts any other at the end of its line. One that holds its sums does
+// both.
+func (q *Queue) add(g *v1alpha1.Gang, priority int32, l *lists) {
 	job := metav1.GetControllerOf(g)
 	roster := gang.Parse(g)
 	if job == nil || !roster.Open() {
 		return
 	}
-	if g.Status.PlacedAt != nil {
+	if g.Status.PlacedAt != nil || g.Status.HoldsSums {
 		used := fit.AmountsOf(q.Used)
 		used.Add(roster.Allocated(), 1)
 		q.Used = used.List()
+	}
+	if g.Status.PlacedAt != nil {
 		q.Running++
 		q.Runners = append(q.Runners, Runner{
 			Namespace: g.Namespace,
-			Job:       titleOf(job),
+			Job:       l.titleOf(job),
 			UID:       job.UID,
 			Priority:  priority,
 			Used:      roster.Allocated(),
 			Shield:    shieldOf(g, job),
+			group:     gang.GroupFor(g),
 		})
 		return
 	}
 	q.Waiting = append(q.Waiting, Waiter{
 		Namespace: g.Namespace,
-		Job:       titleOf(job),
+		Job:       l.titleOf(job),
 		UID:       job.UID,
 		Priority:  priority,
-		Pods:      g.Spec.Minimum,
+		Pods:      MinimumOf(g),
 		Since:     g.Spec.QueuedAt,
 		Reason:    g.Status.Reason,
 		Message:   g.Status.Message,
 		Reserved:  g.Status.Reserved,
 
-		NeverEvicts: neverEvicts(g, classes),
+		NeverEvicts: neverEvicts(g, l.classes),
 	})
 }
 
-func titleOf(job *metav1.OwnerReference) string {
-	if kind := kinds.All.JobOf(schema.FromAPIVersionAndKind(job.APIVersion, job.Kind)); kind != nil {
-		return kind.Title(job.Name)
+// MinimumOf is the number of pods that a gang starts with. Those of a PodGroup may have yet to be made.
+func MinimumOf(g *v1alpha1.Gang) int32 {
+	if gang.OnlySums(g) {
+		return g.Spec.Group.MinMember
+	}
+	return g.Spec.Minimum
+}
+
+func (l *lists) titleOf(job *metav1.OwnerReference) string {
+	if kind := kinds.All.ViewOf(schema.FromAPIVersionAndKind(job.APIVersion, job.Kind)); kind != nil {
+		return cmp.Or(l.groupTitles[job.UID], kind.Title(job.Name))
 	}
 	return job.Name
 }

@@ -11,6 +11,7 @@ import (
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 )
@@ -22,6 +23,9 @@ type Runner struct {
 	Priority       int32
 	Used           fit.Amounts
 	Shield         Shield
+
+	// group is the key of its PodGroup, if it is one.
+	group plan.Key
 }
 
 // Shield is what keeps a gang from being evicted whole, whatever its queue allows.
@@ -53,15 +57,22 @@ func shieldOf(g *v1alpha1.Gang, job *metav1.OwnerReference) Shield {
 // addPodShields finds the shields that running pods have and their templates lack.
 func addPodShields(queues []*Queue, pods []plan.Object) {
 	shielded := map[types.UID]bool{}
+	shieldedGroups := map[plan.Key]bool{}
 	for _, obj := range pods {
 		pod, is := obj.(*corev1.Pod)
-		if job := metav1.GetControllerOfNoCopy(obj); is && job != nil && gang.Live(pod) && gang.Shielded(pod) {
+		if !is || !gang.Live(pod) || !gang.Shielded(pod) {
+			continue
+		}
+		if job := metav1.GetControllerOfNoCopy(pod); job != nil {
 			shielded[job.UID] = true
+		}
+		if tracking.InPodGroup(pod) {
+			shieldedGroups[gang.GroupOf(pod)] = true
 		}
 	}
 	for _, q := range queues {
 		for i, runner := range q.Runners {
-			if runner.Shield == NoShield && shielded[runner.UID] {
+			if runner.Shield == NoShield && (shielded[runner.UID] || shieldedGroups[runner.group]) {
 				q.Runners[i].Shield = NotPreemptable
 			}
 		}

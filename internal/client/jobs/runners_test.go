@@ -31,7 +31,7 @@ func TestARunnerHasTheShieldOfItsGangOrOfAPod(t *testing.T) {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{OwnerReferences: owners}}
 		pod.Annotations = map[string]string{gang.PreemptableKey: c.podValue}
 		q := newQueue("a", nil)
-		q.add(g, 0, nil)
+		q.add(g, 0, &lists{})
 		addPodShields([]*Queue{q}, []plan.Object{pod})
 		if got := q.Runners[0].Shield; got != c.want {
 			t.Errorf("%+v: got %v", c, got)

@@ -48,23 +48,10 @@ func (t *timeline) observeJob(w *audit.Write) {
 	at := t.at(w.At)
 	j := t.jobs[w.Object.GetUID()]
 	if j == nil {
-		j = &job{
-			bar:   bar{Name: titleOf(w.Object, kind.Title(w.Object.GetName())), Created: at, Outcome: unfinished},
-			index: len(t.Jobs),
-			gangs: map[string]v1alpha1.GangStatus{},
-		}
-		t.Jobs = append(t.Jobs, j)
-		t.jobs[w.Object.GetUID()] = j
+		j = t.addJob(kind, w.Object, at)
 	}
 	state := kind.State(w.Object)
-	cause := cmp.Or(state.Message, state.Blocker.Message)
-	j.Facts = facts(state.Counts(), state.Reason, cause, strings.Join(state.Notes, "; "))
-	if state.Blocker.Reason != "" {
-		j.waitsFor(state.Blocker.Message)
-	}
-	if state.Retries > j.retries {
-		j.markRetry(at, state)
-	}
+	j.observe(state, at)
 	switch {
 	case state.Outcome == workload.Succeeded:
 		j.end(at, succeeded)
@@ -72,6 +59,28 @@ func (t *timeline) observeJob(w *audit.Write) {
 		j.end(at, failed)
 	case w.Change == audit.Removed:
 		j.end(at, stopped)
+	}
+}
+
+func (t *timeline) addJob(kind *workload.Kind, obj metav1.Object, at seconds) *job {
+	j := &job{
+		bar:   bar{Name: titleOf(obj, kinds.All.TitleOf(kind, obj)), Created: at, Outcome: unfinished},
+		index: len(t.Jobs),
+		gangs: map[string]v1alpha1.GangStatus{},
+	}
+	t.Jobs = append(t.Jobs, j)
+	t.jobs[obj.GetUID()] = j
+	return j
+}
+
+func (j *job) observe(state workload.State, at seconds) {
+	cause := cmp.Or(state.Message, state.Blocker.Message)
+	j.Facts = facts(state.Counts(), state.Reason, cause, strings.Join(state.Notes, "; "))
+	if state.Blocker.Reason != "" {
+		j.waitsFor(state.Blocker.Message)
+	}
+	if state.Retries > j.retries {
+		j.markRetry(at, state)
 	}
 }
 

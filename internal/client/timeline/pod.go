@@ -41,7 +41,8 @@ func (t *timeline) observePod(w *audit.Write) {
 	}
 	at := t.at(w.At)
 	p := t.pods[obj.UID]
-	if p == nil {
+	isNew := p == nil
+	if isNew {
 		p = newPod(obj, at)
 		t.Pods = append(t.Pods, p)
 		t.pods[obj.UID] = p
@@ -61,6 +62,7 @@ func (t *timeline) observePod(w *audit.Write) {
 	if owner != nil {
 		owner.follow(p)
 	}
+	t.observeMember(p, obj, isNew)
 }
 
 func newPod(obj *corev1.Pod, at seconds) *pod {

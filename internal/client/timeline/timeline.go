@@ -28,6 +28,9 @@ type timeline struct {
 
 	jobs map[types.UID]*job
 	pods map[types.UID]*pod
+	// groups has the latest of each name, and early the pods that may have come before theirs.
+	groups map[plan.Key]*group
+	early  map[plan.Key][]*pod
 	// claimants are by the ID of the claim.
 	claimants map[string]*job
 }
@@ -110,6 +113,8 @@ func from(h *audit.History) *timeline {
 		Start:     h.End.At,
 		jobs:      map[types.UID]*job{},
 		pods:      map[types.UID]*pod{},
+		groups:    map[plan.Key]*group{},
+		early:     map[plan.Key][]*pod{},
 		claimants: map[string]*job{},
 		Jobs:      []*job{},
 		Pods:      []*pod{},
@@ -117,12 +122,14 @@ func from(h *audit.History) *timeline {
 		Broken:    []mark{},
 	}
 	for _, w := range h.Writes {
-		if (w.Resource == plan.Pods.Resource || isJob(w)) && w.At.Before(t.Start) {
+		drawn := w.Resource == plan.Pods.Resource || w.Resource == plan.PodGroups.Resource || isJob(w)
+		if drawn && w.At.Before(t.Start) {
 			t.Start = w.At
 		}
 	}
 	for _, w := range h.Writes {
 		t.observeJob(w)
+		t.observeGroup(w)
 		t.observeGang(w)
 		t.observePod(w)
 	}
@@ -140,6 +147,9 @@ func (t *timeline) at(moment time.Time) seconds {
 
 // close draws what is unfinished to the end. If nothing is, the audit's wait for the cluster to settle is left out.
 func (t *timeline) close(end seconds) {
+	for _, g := range t.groups {
+		g.close()
+	}
 	var bars []*bar
 	for _, j := range t.Jobs {
 		bars = append(bars, &j.bar)

@@ -150,13 +150,17 @@ var victimReasons = []tracking.Reason{tracking.NoRoom, tracking.QueueLimit, trac
 
 // remedyForVictim goes by the job's ticket, since the reason is that of what the job lacks now.
 func (e *explainer) remedyForVictim(reason tracking.Reason) remedy {
+	wait := adviceForEvicted
+	if e.Job.Kind.IsGroup() {
+		wait = adviceForEvictedGroup
+	}
 	switch eviction := e.ticket.Eviction; {
 	case !slices.Contains(victimReasons, reason):
 		return remedy{}
 	case eviction.Lasts() && eviction.Cause == v1alpha1.Reclaim:
-		return remedy{text: adviceForEvicted + "; more spec.deserved for its queue would protect it"}
+		return remedy{text: wait + "; more spec.deserved for its queue would protect it"}
 	case eviction.Lasts() && eviction.Cause == v1alpha1.Preempt:
-		return remedy{text: adviceForEvicted + "; a higher priority would protect it"}
+		return remedy{text: wait + "; a higher priority would protect it"}
 	case e.ticket.Preemption.Lasts():
 		return remedies[tracking.Preempted]
 	default:

@@ -16,6 +16,7 @@ import (
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/client/forecast"
+	"muster.dev/muster/internal/client/gating"
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/core/plan"
@@ -49,6 +50,10 @@ type Facts struct {
 	// Failure is the one that explains most, and Log has the last lines of its container.
 	Failure *Failure
 	Log     []string
+	// Group is set for a job whose pods wait in a PodGroup.
+	Group *Facts
+	// Policy is set if a pod waits for Volcano's scheduler, and the user may read admission policies.
+	Policy *gating.State
 	// Denied has the rights that the user lacks.
 	Denied map[Right]bool
 	// Unread says what could not be read.
@@ -75,6 +80,9 @@ func Gather(ctx context.Context, client *submit.Client, job jobs.Job, defaults k
 	f.Failure = CulpritAmong(job, f.Pods)
 	f.note("your rights", f.readRights(ctx, client))
 	f.note("its events", f.readEvents(ctx, client))
+	f.note("the events of its owner", f.readOwnersEvents(ctx, client))
+	f.note("the PodGroup of its pods", f.readGroup(ctx, client, defaults))
+	f.note("the admission policy", f.readPolicy(ctx, client))
 	f.note("its gang", f.readGang(ctx, client))
 	f.note("its place in line", f.readQueues(ctx, client))
 	f.note("the shares of the queues", f.readShares(ctx, client))

@@ -93,6 +93,9 @@ func (e *explainer) minimum() fit.Amounts {
 	for _, set := range gang.Parse(e.Gang).Sets {
 		needs.Add(set.SeatSize(), set.Needed.Len())
 	}
+	if e.Gang.Status.PlacedAt == nil {
+		return fit.Max(needs, gang.SumsOf(e.Gang))
+	}
 	return needs
 }
 

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/internal/client/gating"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/local/profile"
 )
@@ -69,7 +70,8 @@ func (e *explainer) explainPods() {
 }
 
 func (e *explainer) troubleOf(pod *corev1.Pod) trouble {
-	if tracking.Ended(pod) {
+	// explainStranded tells of a pod that waits for Volcano.
+	if tracking.Ended(pod) || gating.Unheeded(pod) {
 		return trouble{}
 	}
 	t := cmp.Or(e.troubleWithNode(pod), e.troubleInStatus(pod), e.stepOf(pod))

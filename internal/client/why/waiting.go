@@ -36,6 +36,8 @@ func (e *explainer) explainFailedWrites() {
 // explainBlocker explains what keeps the job as a whole from starting pods.
 func (e *explainer) explainBlocker() {
 	switch state := e.state; {
+	case e.Job.Kind.IsGroup():
+		e.explainGroup()
 	case state.Category() == workload.Suspended && state.Suspended:
 		e.because("%s", cmp.Or(state.Blocker.Message, "it is being suspended"))
 		e.offer(remedy{
@@ -87,7 +89,8 @@ func (e *explainer) explainGang() {
 	status := e.Gang.Status
 	blocker := tracking.Blocker{Reason: tracking.Reason(status.Reason), Message: status.Message}
 	e.explainPlaceInLine()
-	e.because("its gang of %s: %s", podCount(int(e.Gang.Spec.Size)), blocker.Message)
+	size := max(e.Gang.Spec.Size, jobs.MinimumOf(e.Gang))
+	e.because("its gang of %s: %s", podCount(int(size)), blocker.Message)
 	e.explainSetbacks()
 	if blocker.Reason == tracking.Queued || status.Reserved {
 		e.explainReservation()

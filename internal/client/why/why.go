@@ -79,6 +79,8 @@ func Explain(facts Facts) Answer {
 		e.explainTransition()
 		e.explainFailedWrites()
 		e.explainBlocker()
+		e.explainMembership()
+		e.explainStranded()
 		e.explainPods()
 		e.explainBackOff()
 		if len(e.answer.Causes) == 0 {
@@ -111,6 +113,9 @@ func (e *explainer) summary() string {
 	category := strings.ToLower(string(state.Category()))
 	took := duration.HumanDuration(cmp.Or(state.Ended, e.Now).Sub(e.Job.GetCreationTimestamp().Time))
 	text := fmt.Sprintf("%s is %s, %s after it was submitted", e.Job.Title(), category, took)
+	if state.Rest == workload.Ended {
+		text = fmt.Sprintf("%s has no pod left at work, %s after it was submitted", e.Job.Title(), took)
+	}
 	if state.Finished() {
 		text = fmt.Sprintf("%s %s after %s", e.Job.Title(), category, took)
 	}

@@ -39,6 +39,8 @@ type Definition struct {
 
 	// Job is how the commands show and change the kind. It is nil for a kind that is no job.
 	Job *workload.Kind
+	// Group takes the place of Job for a kind that stands for the jobs of other controllers, and owns no pods.
+	Group *workload.Kind
 }
 
 // Reconcilers builds the reconcilers of a kind for one cluster.

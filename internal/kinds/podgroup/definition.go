@@ -24,4 +24,5 @@ var Definition = &kind.Definition{
 		kind.Allow(plan.Pods.Resource, "patch", "delete"),
 		kind.AllowSubresource(plan.Pods.Resource, "status", "patch"),
 	},
+	Group: shown,
 }

@@ -29,6 +29,8 @@ type State struct {
 	// Transition is set while the job's pods are being stopped, for a verdict, a restart or a pause. It means
 	// nothing once the job has finished.
 	Transition Category
+	// Rest is set for a group that asks for no room.
+	Rest Category
 	// Reason and Message explain the outcome, or the verdict that is to become it.
 	Reason, Message string
 	// BlamedIndexes is set if the job has failed because these indexes did.
@@ -101,6 +103,8 @@ func (s State) Category() Category {
 		return "Failed"
 	case s.Transition != "":
 		return s.Transition
+	case s.Rest != "":
+		return s.Rest
 	case s.Suspended:
 		return Suspended
 	case s.Active > 0 && s.Phase != "Pending" && !s.Unready:

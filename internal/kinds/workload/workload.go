@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -21,6 +22,8 @@ type Kind struct {
 	// Names are what users may call the kind. Muster prints the first.
 	Names []string
 	View
+	// Joins is set for a kind of group. It returns the name of the group that a pod is in, or "".
+	Joins func(*corev1.Pod) string
 
 	// Advice says what would help a job that has failed, by the reason in its status.
 	Advice map[string]string
