@@ -12,6 +12,8 @@ func (c client) DryRun(_ context.Context, ref plan.Ref, sent plan.Object) (plan.
 		return nil, err
 	}
 	obj := clone(sent)
+	// The selector of a Job is made from its UID.
+	obj.SetUID("dry-run")
 	if err := rulesOf(ref.Resource).create(ref.Resource, obj); err != nil {
 		return nil, err
 	}

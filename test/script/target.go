@@ -53,9 +53,9 @@ var (
 		plan.Budgets.Resource,
 		plan.LoadTests.Resource,
 		plan.PodGroups.Resource,
-		ReplicaSets.Resource,
-		StatefulSets.Resource,
-		DaemonSets.Resource,
+		plan.ReplicaSets.Resource,
+		plan.StatefulSets.Resource,
+		plan.DaemonSets.Resource,
 		Workloads.Resource,
 	}
 )

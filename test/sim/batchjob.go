@@ -77,6 +77,8 @@ func (e *explorer) jobLine(again bool) string {
 	switch {
 	case !e.gangs:
 		return e.placed(name, "job "+name+" "+e.batchSpec(name))
+	case e.chance(e.workloads):
+		return e.placed(name, e.workloadLine(name))
 	case e.sharing:
 		return e.placed(name, e.sharingJobLine(name))
 	case e.chance(e.loadTests):

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/api/v1alpha1"
@@ -211,6 +212,8 @@ func (w *World) noteOutcome(change *audit.Write) {
 		w.Reached["LoadTest "+string(obj.Status.State)+" "+obj.Status.Reason]++
 	case *volcano.Job:
 		w.noteVolcanoOutcome(obj)
+	case *scheduling.PodGroup:
+		w.Reached["PodGroup "+string(obj.Status.Phase)]++
 	case *v1alpha1.PodGuard:
 		if meta.IsStatusConditionTrue(obj.Status.Conditions, v1alpha1.GuardDegraded) {
 			w.Reached["PodGuard degraded"]++
@@ -222,6 +225,9 @@ func (w *World) noteOutcome(change *audit.Write) {
 			w.noteFence(obj, before)
 		}
 		w.gangsBefore[obj.UID] = obj
+		if obj.Spec.Group != nil {
+			w.noteGroupsGang(obj)
+		}
 	case *batchv1.Job:
 		for _, c := range obj.Status.Conditions {
 			if c.Status == corev1.ConditionTrue {

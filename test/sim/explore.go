@@ -34,6 +34,8 @@ type explorer struct {
 	jobs      []string
 	// loadTests is the share of LoadTests among its gangs.
 	loadTests float64
+	// workloads is the share of its jobs that operators run, through PodGroups.
+	workloads float64
 }
 
 // machinery is what every seed has. The weights of the other moves vary: a seed with few
@@ -42,7 +44,12 @@ var (
 	progress = []move{
 		{name: "step", weight: 400, line: (*explorer).stepLine},
 		{name: "deliver", weight: 200, line: (*explorer).deliverLine},
-		{name: "stock", weight: 40, line: func(e *explorer) string { return fmt.Sprint("stock ", e.IntN(8)) }},
+		stockMove,
+	}
+	stockMove = move{
+		name:   "stock",
+		weight: 40,
+		line:   func(e *explorer) string { return fmt.Sprint("stock ", e.IntN(8)) },
 	}
 	machinery = slices.Concat(progress, []move{
 		{name: "land", weight: 15, line: func(e *explorer) string { return fmt.Sprint("land ", e.IntN(4)) }},
@@ -153,6 +160,12 @@ func newExplorer(seed uint64) *explorer {
 		add(gangMoves, 0, 0, 4, 12)
 		// Each pod of a gang takes several more writes.
 		add(progress, 8)
+		e.workloads = pick(e, 0, 0, 0, 0.5, 0.5, 1)
+	}
+	if e.workloads > 0 {
+		e.slowWatch = pick(e, e.slowWatch, e.slowWatch, "podgroups")
+		add(groupMoves, 0, 4, 12)
+		add([]move{stockMove}, 8, 16)
 	}
 	return e
 }
@@ -269,7 +282,7 @@ func Replay(lines []script.Line, trace func(string, ...any)) Run {
 // Moves returns the names under which Run.Reached counts each sort of line.
 func Moves() (names []string) {
 	ofJobs := slices.Concat(kubeletMoves, userMoves, jobMoves, gangMoves, contestMoves, sharingMoves, lastingMoves)
-	for _, m := range slices.Concat(machinery, upsets, ofJobs, drainMoves, guardMoves) {
+	for _, m := range slices.Concat(machinery, upsets, ofJobs, groupMoves, drainMoves, guardMoves) {
 		names = append(names, "move "+m.name)
 	}
 	return names

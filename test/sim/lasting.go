@@ -23,7 +23,7 @@ var (
 	// A policy on gangs alone leaves their status open, and one on gangs/status leaves the rest.
 	refusalsOfGangs = []string{
 		"create gangs", "update gangs", "update gangs/status", "update gangs/*", "delete gangs",
-		"update vcjobs", "update vcjobs/status", "update loadtests/*", "create configmaps",
+		"update vcjobs", "update vcjobs/status", "update loadtests/*", "create configmaps", "update podgroups",
 	}
 
 	// Each damage is one that no controller could have written. An empty one cuts the annotation off.

@@ -133,7 +133,7 @@ func (o operator) creating(resource *plan.Resource, name string, build func() pl
 func (o operator) groupChores() []chore {
 	switch {
 	case o.implicit:
-		return o.creating(script.ReplicaSets.Resource, o.workload.Name, o.newReplicaSet)
+		return o.creating(plan.ReplicaSets.Resource, o.workload.Name, o.newReplicaSet)
 	case o.led && o.podAt(0) == nil:
 		return nil
 	case o.group == nil:

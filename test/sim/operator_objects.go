@@ -67,7 +67,7 @@ func (o operator) newGroup() plan.Object {
 }
 
 func (o operator) newReplicaSet() plan.Object {
-	set := script.ReplicaSets.New()
+	set := plan.ReplicaSets.New()
 	set.SetOwnerReferences(o.ownedByWorkload().OwnerReferences)
 	set.SetAnnotations(map[string]string{scheduling.VolcanoGroupMinMemberAnnotationKey: fmt.Sprint(o.minMember())})
 	return set
@@ -75,7 +75,7 @@ func (o operator) newReplicaSet() plan.Object {
 
 // replicaSet returns nil if there is none, or if it is being deleted.
 func (o operator) replicaSet() plan.Object {
-	set := o.world.stage.Get(script.ReplicaSets.Resource, o.workload.Name)
+	set := o.world.stage.Get(plan.ReplicaSets.Resource, o.workload.Name)
 	if set == nil || set.GetDeletionTimestamp() != nil {
 		return nil
 	}
@@ -106,7 +106,7 @@ func (o operator) newPod(index int32) *corev1.Pod {
 		delete(pod.Annotations, scheduling.KubeGroupNameAnnotationKey)
 		pod.Annotations[scheduling.QueueNameAnnotationKey] = o.groupSpec().Queue
 		pod.Spec.PriorityClassName = spec.Class
-		pod.OwnerReferences = ownedBy(script.ReplicaSets.Resource, o.replicaSet())
+		pod.OwnerReferences = ownedBy(plan.ReplicaSets.Resource, o.replicaSet())
 	}
 	return pod
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
@@ -120,6 +121,8 @@ func (e *evictions) observeFailedMark(w *Write) {
 		message = ptr.Deref(trueCondition(job, "Blocked"), batchv1.JobCondition{}).Message
 	case *volcano.Job:
 		message = job.Status.State.Message
+	case *scheduling.PodGroup:
+		message = causeOf(job)
 	}
 	if strings.HasPrefix(message, "Cannot patch status ") {
 		e.failedMarks[w.Object.GetUID()] = w
@@ -127,7 +130,7 @@ func (e *evictions) observeFailedMark(w *Write) {
 }
 
 func (e *evictions) couldNotMark(pod *gangPod) bool {
-	said := e.failedMarks[controllerUID(pod)]
+	said := e.failedMarks[controllerUID(pod.eviction.Object)]
 	return said != nil && compareWrites(pod.eviction, said) < 0
 }
 

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
@@ -51,6 +52,7 @@ type jobTerms struct {
 }
 
 func (e *evictions) observeJob(w *Write) {
+	terms := jobTerms{shielded: unpreemptable(w.Object)}
 	var templates []corev1.PodTemplateSpec
 	switch job := w.Object.(type) {
 	case *batchv1.Job:
@@ -59,10 +61,12 @@ func (e *evictions) observeJob(w *Write) {
 		for _, task := range those(job.Spec.Tasks, func(t volcano.TaskSpec) bool { return t.Replicas > 0 }) {
 			templates = append(templates, task.Template)
 		}
+	case *scheduling.PodGroup:
+		// Any of its pods may have an annotation that goes before its label.
+		terms.shielded = terms.shielded && job.Annotations[preemptableKey] != ""
 	default:
 		return
 	}
-	terms := jobTerms{shielded: unpreemptable(w.Object)}
 	for _, template := range templates {
 		terms.neverEvicts = terms.neverEvicts || isNever(template.Spec.PreemptionPolicy)
 		// A template's annotation goes before its job's label, and the pods then show it.

@@ -23,7 +23,7 @@ func groupOf(pod *corev1.Pod) plan.Key {
 	named := pod.Annotations[scheduling.KubeGroupNameAnnotationKey]
 	if isGuest(pod) {
 		key.Name = cmp.Or(named, implicitPrefix+string(cmp.Or(controllerUID(pod), pod.UID)))
-	} else if pod.Spec.SchedulerName == "volcano" && pod.Spec.NodeName != "" {
+	} else if gang, _ := seatOf(pod); gang.Name == "" && pod.Spec.NodeName != "" {
 		key.Name = named
 	}
 	return key
@@ -37,6 +37,14 @@ type guest struct {
 	group plan.Key
 	// left is the write that moved it to another, or nil.
 	left *Write
+	// startedIn is the group whose gang has ungated it, or nil.
+	startedIn *groupLife
+}
+
+// ofNamesake reports whether a pod was started in another group of this one's name, and for another owner.
+func (l *groupLife) ofNamesake(pod *guest) bool {
+	owner := types.UID(pod.Annotations["muster.dev/group-owner"])
+	return pod.startedIn != nil && pod.startedIn != l && owner != controllerUID(l)
 }
 
 // guestOn returns the UID that a Gang's spec has for a member, or "".

@@ -102,8 +102,12 @@ func (p *podGroups) observeGuest(pod *gangPod) {
 	if key.Name != "" && p.latest[pod.UID] == nil {
 		p.join(&guest{gangPod: pod, group: key})
 	}
-	if isGuest(pod.Pod) {
-		p.checkGuest(pod, pod.before)
+	if !isGuest(pod.Pod) {
+		return
+	}
+	p.checkGuest(pod, pod.before)
+	if key, _ := seatOf(pod.Pod); pod.pin == pod.last && p.current[key] != nil {
+		p.latest[pod.UID].startedIn = p.lives[controllerUID(p.current[key].first.Object)]
 	}
 }
 
@@ -114,13 +118,15 @@ func (p *podGroups) join(g *guest) {
 	if group == nil {
 		return
 	}
-	if pods := len(those(p.podsOf(g.group), (*guest).active)); pods > group.mostPods {
+	if pods := len(those(p.podsOf(group), (*guest).active)); pods > group.mostPods {
 		group.mostPods = pods
 		p.demandChange = g.last
 	}
 }
 
 // podsOf returns the pods that are in a group now.
-func (p *podGroups) podsOf(group plan.Key) []*guest {
-	return those(p.guests[group], func(g *guest) bool { return g.left == nil && !g.gone() })
+func (p *podGroups) podsOf(group *groupLife) []*guest {
+	return those(p.guests[plan.KeyOf(group)], func(g *guest) bool {
+		return g.left == nil && !g.gone() && !group.ofNamesake(g)
+	})
 }

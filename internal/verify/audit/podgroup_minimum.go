@@ -63,7 +63,8 @@ func subgroupOf(spec *scheduling.PodGroupSpec, pod *corev1.Pod) subgroup {
 		for _, key := range policy.MatchLabelKeys {
 			values = append(values, pod.Labels[key])
 		}
-		if err == nil && selector.Matches(labels.Set(pod.Labels)) && !slices.Contains(values, "") {
+		selects := err == nil && (policy.LabelSelector != nil || len(values) > 0)
+		if selects && selector.Matches(labels.Set(pod.Labels)) && !slices.Contains(values, "") {
 			return subgroup{
 				policy: policy.Name,
 				values: fmt.Sprintf("%q", values),
@@ -98,7 +99,8 @@ func (p *podGroups) checkMinimum(gang *gangLife, group *groupLife) {
 	ready := those(p.guests[plan.KeyOf(group)], func(pod *guest) bool {
 		s, named := seats[pod.UID]
 		seated := named && gang.seats[s] != "" && gang.status(s.set).Released
-		return p.mayHaveStarted(pod, gang.specified) ||
+		own := !group.ofNamesake(pod) || controllerUID(group) != controllerUID(group.first.Object)
+		return (own && p.mayHaveStarted(pod, gang.specified)) ||
 			(seated && (pod.stopped == nil || p.unseenBy(gang.last, pod.stopped)))
 	})
 	var lack string

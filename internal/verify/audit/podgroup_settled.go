@@ -7,10 +7,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
-
-	"muster.dev/muster/internal/core/plan"
 )
 
 func (p *podGroups) settled(time.Time) {
@@ -21,7 +20,7 @@ func (p *podGroups) settled(time.Time) {
 	byCreation := func(a, b *groupLife) int { return compareWrites(a.first, b.first) }
 	for _, group := range slices.SortedFunc(maps.Values(p.named), byCreation) {
 		if group.first.Change == Added && !group.leaving() {
-			p.checkAtRest(restingGroup{groupLife: group, gang: gangs[group], pods: p.podsOf(plan.KeyOf(group))})
+			p.checkAtRest(restingGroup{groupLife: group, gang: gangs[group], pods: p.podsOf(group)})
 		}
 	}
 	for _, uid := range slices.Sorted(maps.Keys(p.latest)) {
@@ -67,8 +66,7 @@ func (p *podGroups) checkAtRest(r restingGroup) {
 func (p *podGroups) checkGuestsAtRest(r restingGroup) {
 	for _, pod := range those(r.pods, (*guest).active) {
 		key, _ := seatOf(pod.Pod)
-		// A pod from before the group is a namesake's, which has left it alone.
-		own := key.Name != "" && compareWrites(r.first, pod.pin) < 0
+		own := pod.startedIn == r.groupLife
 		recalled := pod.Annotations[recalledAnnotation] != "" || hasMark(pod.Pod)
 		answered := r.answered[key.Name]
 		switch report := p.about(r.last, pod.last); {
@@ -98,21 +96,47 @@ func (p *podGroups) checkSumsAtRest(r restingGroup) {
 // checkQueued finds a group whose minimum exists, and whose gated pods nothing is going to start.
 func (p *podGroups) checkQueued(r restingGroup) {
 	useful := those(r.pods, func(pod *guest) bool { return pod.active() || pod.Status.Phase == corev1.PodSucceeded })
-	if lackOf(&r.Spec, useful) != "" {
+	sizes := map[subgroup]int32{}
+	for _, pod := range useful {
+		sizes[subgroupOf(&r.Spec, pod.Pod)]++
+	}
+	useful = those(useful, func(pod *guest) bool {
+		own := subgroupOf(&r.Spec, pod.Pod)
+		return sizes[own] >= own.size && len(pod.Spec.ResourceClaims) == 0
+	})
+	if lackOf(&r.Spec, useful) != "" || unsupported(&r.Spec) {
 		return
 	}
 	var seats map[types.UID]seat
 	if r.gang != nil {
 		seats = r.gang.guestSeats()
 	}
-	for _, pod := range those(r.pods, (*guest).waits) {
+	// A subgroup's pods beyond its size queue only once those within it have room.
+	queued := map[subgroup]int32{}
+	for _, pod := range useful {
+		if s, named := seats[pod.UID]; named && pod.waits() && r.gang.seats[s] == "" {
+			queued[subgroupOf(&r.Spec, pod.Pod)]++
+		}
+	}
+	for _, pod := range those(useful, (*guest).waits) {
 		own := subgroupOf(&r.Spec, pod.Pod)
-		peers := those(useful, func(peer *guest) bool { return subgroupOf(&r.Spec, peer.Pod) == own })
-		if _, named := seats[pod.UID]; !named && len(peers) >= int(own.size) {
+		if _, named := seats[pod.UID]; !named && (own.size <= 1 || queued[own] == 0) {
 			p.about(r.last, pod.last)(ItSettles, "pod %s waits for no room, although its group is complete", pod.Name)
 			return
 		}
 	}
+}
+
+// unsupported reports whether a spec has a hard network topology, or a selector that cannot be read.
+func unsupported(spec *scheduling.PodGroupSpec) bool {
+	hard := func(t *scheduling.NetworkTopologySpec) bool {
+		return t != nil && t.Mode != scheduling.SoftNetworkTopologyMode
+	}
+	return hard(spec.NetworkTopology) ||
+		slices.ContainsFunc(spec.SubGroupPolicy, func(policy scheduling.SubGroupPolicySpec) bool {
+			_, err := metav1.LabelSelectorAsSelector(policy.LabelSelector)
+			return err != nil || hard(policy.NetworkTopology)
+		})
 }
 
 func (p *podGroups) checkStatusAtRest(r restingGroup) {
@@ -123,9 +147,6 @@ func (p *podGroups) checkStatusAtRest(r restingGroup) {
 		r.count(inPhase(corev1.PodSucceeded)),
 		r.count(inPhase(corev1.PodFailed)),
 	}
-	explained := slices.ContainsFunc(status.Conditions, func(c scheduling.PodGroupCondition) bool {
-		return c.Type == scheduling.PodGroupUnschedulableType && c.Status == corev1.ConditionTrue && c.Message != ""
-	})
 	waits := status.Phase == scheduling.PodGroupPending || r.count((*guest).waits) > 0
 	switch report := p.about(r.last); {
 	case said != counted:
@@ -138,9 +159,18 @@ func (p *podGroups) checkStatusAtRest(r restingGroup) {
 			status.Phase,
 			r.phases(),
 		)
-	case waits && !explained:
+	case waits && causeOf(r.PodGroup) == "":
 		report(ItSaysWhy, "group %s waits, and gives no cause", r.Name)
 	}
+}
+
+func causeOf(group *scheduling.PodGroup) string {
+	for _, c := range group.Status.Conditions {
+		if c.Type == scheduling.PodGroupUnschedulableType && c.Status == corev1.ConditionTrue {
+			return c.Message
+		}
+	}
+	return ""
 }
 
 // phases are those that a group's pods and its Gang justify.
@@ -153,6 +183,8 @@ func (r restingGroup) phases() []scheduling.PodGroupPhase {
 		return []scheduling.PodGroupPhase{scheduling.PodGroupRunning}
 	case enough && r.count((*guest).active) == 0:
 		return []scheduling.PodGroupPhase{scheduling.PodGroupCompleted}
+	case r.gang == nil && unsupported(&r.Spec):
+		return []scheduling.PodGroupPhase{scheduling.PodGroupPending, scheduling.PodGroupUnknown}
 	case running > 0 || r.gang == nil:
 		return []scheduling.PodGroupPhase{scheduling.PodGroupUnknown}
 	case r.gang.Status.AdmittedAt != nil:
