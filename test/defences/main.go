@@ -54,7 +54,9 @@ func (d defence) takeOut() (complaint string, err error) {
 		return "", err
 	}
 	pattern := "^TestScenarios$/^" + regexp.QuoteMeta(strings.ReplaceAll(d.scenario, " ", "_")) + "$"
-	test := exec.Command("go", "test", "-vet=off", "-timeout=1m", "-overlay", overlay, "./test/sim", "-run", pattern)
+	// Nearly all the time goes into compiling what imports the edited package.
+	flags := []string{"-vet=off", "-timeout=1m", "-gcflags=muster.dev/...=-N -l -dwarf=false", "-overlay", overlay}
+	test := exec.Command("go", slices.Concat([]string{"test"}, flags, []string{"./test/sim", "-run", pattern})...)
 	output, _ := test.CombinedOutput()
 	match := lastComplaint.FindSubmatch(output)
 	if match == nil {
