@@ -11,8 +11,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 )
 
 func main() {
@@ -22,22 +25,36 @@ func main() {
 			os.Exit(2)
 		}
 	}
-	failed := false
+	// One build spends much of its time on a single core.
+	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
+	var running sync.WaitGroup
+	var failed atomic.Bool
 	for _, d := range defences {
 		if len(os.Args) > 1 && !slices.Contains(os.Args[1:], d.name) {
 			continue
 		}
-		complaint, err := d.takeOut()
-		if err != nil {
-			failed = true
-			fmt.Printf("Without %s: NOT SHOWN: %v\n\n", d.name, err)
-			continue
-		}
-		fmt.Printf("Without %s, %q fails:\n    %s\n\n", d.name, d.scenario, complaint)
+		slots <- struct{}{}
+		running.Go(func() {
+			if !d.show() {
+				failed.Store(true)
+			}
+			<-slots
+		})
 	}
-	if failed {
+	running.Wait()
+	if failed.Load() {
 		os.Exit(1)
 	}
+}
+
+func (d defence) show() (shown bool) {
+	complaint, err := d.takeOut()
+	if err != nil {
+		fmt.Printf("Without %s: NOT SHOWN: %v\n\n", d.name, err)
+		return false
+	}
+	fmt.Printf("Without %s, %q fails:\n    %s\n\n", d.name, d.scenario, complaint)
+	return true
 }
 
 // lastComplaint matches the last message of a test that ran and failed. A build error does not match.

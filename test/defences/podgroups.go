@@ -9,5 +9,5 @@ var ofPodGroups = []defence{
 	}, scenario: "held sums count against the cluster"},
 	{name: "the phase Pending before a guest's delete", removal: []edit{
 		{file: inPodGroup + "status.go", old: "case p.stopsRound():", new: "case false:"},
-	}, scenario: "a job reclaims from a group, which is Pending before its pods are deleted"},
+	}, scenario: "a group is Pending before its gang's pods are deleted, although a pod outside the gang runs"},
 }
