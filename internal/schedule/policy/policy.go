@@ -267,7 +267,9 @@ func (d *decision) result() Decision {
 	}
 	// Reservations rely on estimates, and must be made again when one is overdue.
 	for _, e := range d.placed {
-		d.timer.RecheckBy(e.end(d.Now))
+		if end := e.end(d.Now); !end.IsZero() {
+			d.timer.RecheckBy(end.Add(overrunPatience))
+		}
 	}
 	result.Recheck = d.timer.Recheck
 	return result

@@ -46,13 +46,17 @@ type reservation struct {
 	backlog *fit.Reservation
 }
 
-// end is when a gang is expected to have ended, or zero if that is unknown or overdue.
+// overrunPatience is how long after its estimate a gang still counts as about to end. No estimate covers the time that
+// pods take to start and to stop, and a reservation must not give up its idle room just before the rest comes free.
+const overrunPatience = time.Minute
+
+// end is when a gang is expected to have ended, which may have just passed. It is zero if that is unknown or overdue.
 func (e *entry) end(now time.Time) time.Time {
 	start := e.start
 	if start.IsZero() {
 		start = now
 	}
-	if end := start.Add(e.Duration); end.After(now) {
+	if end := start.Add(e.Duration); e.Duration > 0 && end.Add(overrunPatience).After(now) {
 		return end
 	}
 	return time.Time{}
