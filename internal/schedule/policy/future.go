@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"time"
@@ -43,21 +44,33 @@ func (f *future) close() { f.cluster.Rollback(f.present) }
 
 // inOrderOfEnding returns the other gangs that have room. Those with no known end come last, the oldest first.
 func (d *decision) inOrderOfEnding(except *entry) []*entry {
-	order := slices.DeleteFunc(slices.Clone(d.placed), func(e *entry) bool { return e == except })
-	slices.SortStableFunc(order, func(a, b *entry) int {
-		endA := a.end(d.Now)
-		endB := b.end(d.Now)
+	type ending struct {
+		gang *entry
+		// at is the start of a gang whose end is unknown.
+		isKnown bool
+		at      time.Time
+		place   int
+	}
+	endings := make([]ending, 0, len(d.placed))
+	for i, e := range d.placed {
+		if end := e.end(d.Now); e != except {
+			endings = append(endings, ending{gang: e, isKnown: !end.IsZero(), at: cmp.Or(end, e.start), place: i})
+		}
+	}
+	slices.SortFunc(endings, func(a, b ending) int {
 		switch {
-		case endA.IsZero() && endB.IsZero():
-			return a.start.Compare(b.start)
-		case endA.IsZero():
-			return 1
-		case endB.IsZero():
+		case a.isKnown == b.isKnown:
+			return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.place, b.place))
+		case a.isKnown:
 			return -1
 		default:
-			return endA.Compare(endB)
+			return 1
 		}
 	})
+	order := make([]*entry, len(endings))
+	for i := range endings {
+		order[i] = endings[i].gang
+	}
 	return order
 }
 
