@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"muster.dev/muster/internal/client/forecast"
+	"muster.dev/muster/internal/client/timeline"
 )
 
 const (
@@ -85,6 +87,9 @@ func (f *planFlags) printReplay(cmd *cobra.Command, cluster *forecast.Cluster) e
 	}
 	for _, note := range r.Notes {
 		sayTo(cmd.ErrOrStderr())("Note: %s", note)
+	}
+	if err := save(f.report, func(w io.Writer) error { return timeline.WriteReplay(w, r) }); err != nil {
+		return err
 	}
 	tables := []table{replayTable(r)}
 	if unstarted := unstartedTable(r); len(unstarted) > 1 {

@@ -3,9 +3,12 @@ package forecast
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -39,6 +42,8 @@ type overlay struct {
 	latest map[*plan.Resource]map[plan.Key]plan.Object
 	// named has the jobs of the files that have names.
 	named map[plan.Ref]*newJob
+	// leftOut has the kinds of the files that may well take room, and of which a forecast knows nothing.
+	leftOut map[string]bool
 }
 
 // Apply returns the cluster with the objects of some files laid over it, the later over the earlier. It ignores those
@@ -46,6 +51,7 @@ type overlay struct {
 func (c *Cluster) Apply(objects []manifest.Object, namespace string) (_ *Cluster, obstacles []manifest.Obstacle) {
 	o := &overlay{Cluster: c.clone(), namespace: namespace, changed: view.Objects{}, named: map[plan.Ref]*newJob{}}
 	o.latest = map[*plan.Resource]map[plan.Key]plan.Object{}
+	o.leftOut = map[string]bool{}
 	for _, obj := range objects {
 		if err := o.add(obj.Unstructured); err != nil {
 			obstacles = append(obstacles, obj.Obstacle("", err.Error(), "Correct it."))
@@ -55,6 +61,9 @@ func (c *Cluster) Apply(objects []manifest.Object, namespace string) (_ *Cluster
 		o.put(resource, changed...)
 	}
 	o.replaceStoredJobs()
+	if left := slices.Sorted(maps.Keys(o.leftOut)); len(left) > 0 {
+		o.Notes = append(o.Notes, "the files' objects of these kinds are left out: "+strings.Join(left, ", "))
+	}
 	return o.Cluster, obstacles
 }
 
@@ -68,6 +77,10 @@ func (o *overlay) add(obj *unstructured.Unstructured) error {
 		if resource.GroupVersionKind == gvk {
 			return o.addSetting(resource, obj)
 		}
+	}
+	makesNoPods := gvk.Group == corev1.GroupName || gvk.Group == rbacv1.GroupName
+	if !makesNoPods || gvk == plan.Pods.GroupVersionKind {
+		o.leftOut[gvk.Kind] = true
 	}
 	return checkVersion(obj)
 }

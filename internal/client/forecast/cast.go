@@ -70,6 +70,11 @@ func (s *stage) castStored(now time.Time) (parts []*part, err error) {
 			parts = append(parts, gangs[owner.UID])
 		}
 	}
+	for _, group := range all(s.Cluster, plan.PodGroups) {
+		if p := gangs[group.UID]; p != nil {
+			p.Ref = refOfGroup(group)
+		}
+	}
 	pods := map[types.UID][]*corev1.Pod{}
 	for _, pod := range all(s.Cluster, plan.Pods) {
 		if gang.Live(pod) && !gang.Enrolled(pod) {

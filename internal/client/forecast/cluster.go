@@ -69,7 +69,7 @@ func Read(ctx context.Context, api *restapi.API) (*Cluster, error) {
 }
 
 func listed() []*plan.Resource {
-	resources := append(slices.Clone(essential), plan.LimitRanges.Resource)
+	resources := append(slices.Clone(essential), plan.LimitRanges.Resource, plan.PodGroups.Resource)
 	for _, watch := range (admission.Admission{}).Watches() {
 		if !slices.Contains(resources, watch.Resource) {
 			resources = append(resources, watch.Resource)

@@ -41,7 +41,9 @@ func (j *Job) Describe(now time.Time) string {
 
 func (j *Job) describeWait(now time.Time) []string {
 	switch {
-	case j.Start.IsZero() && len(j.WaitsFor) > 0:
+	case j.Start.IsZero() && len(j.WaitsFor) > 1:
+		return []string{"waits for " + j.name(j.WaitsFor) + ", whose ends are unknown", j.Message}
+	case j.Start.IsZero() && len(j.WaitsFor) == 1:
 		return []string{"waits for " + j.name(j.WaitsFor) + ", whose end is unknown", j.Message}
 	case j.Start.IsZero():
 		return []string{j.Message}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -103,7 +104,7 @@ func (r Ref) Title() string {
 	if kind := kinds.All.JobOf(schema.FromAPIVersionAndKind(r.APIVersion, r.Kind)); kind != nil {
 		return kind.Title(r.Name)
 	}
-	return r.Name
+	return strings.ToLower(r.Kind) + "/" + r.Name
 }
 
 func (r Ref) String() string { return r.Title() + " in " + r.Namespace }

@@ -3,6 +3,7 @@ package forecast
 import (
 	"iter"
 	"slices"
+	"sort"
 	"time"
 
 	"muster.dev/muster/internal/core/tracking"
@@ -22,6 +23,7 @@ type departure struct {
 // traffic is who leaves which node when, and who stays.
 type traffic struct {
 	*play
+	// byNode is in the order of time.
 	byNode map[string][]departure
 	// byTime has the jobs by the times of their departures, in Unix nanoseconds.
 	byTime map[int64][]int
@@ -33,6 +35,8 @@ type traffic struct {
 type stayer struct {
 	job   int
 	nodes []string
+	// holdsSums is set if it has room on no node in particular.
+	holdsSums bool
 }
 
 func (p *play) findJobsInTheWay(jobs []*Job) {
@@ -40,8 +44,13 @@ func (p *play) findJobsInTheWay(jobs []*Job) {
 	for i := range p.Fates {
 		t.note(i)
 	}
+	for node, departures := range t.byNode {
+		slices.SortStableFunc(departures, func(a, b departure) int { return a.at.Compare(b.at) })
+		t.byNode[node] = slices.Compact(departures)
+	}
 	for i, j := range jobs[:len(p.parts)] {
-		if j.Outcome != Waits {
+		startsOnArrival := !j.Start.IsZero() && j.Start.Equal(p.Jobs[i].Arrival)
+		if j.Outcome != Waits || startsOnArrival || j.Reason == tracking.AwaitsPods {
 			continue
 		}
 		inTheWay := t.thatStay(i, j.Reason)
@@ -81,7 +90,8 @@ func (t *traffic) note(job int) {
 			}
 		}
 	}
-	if len(s.nodes) > 0 {
+	s.holdsSums = t.Jobs[job].OnlySums && len(t.Fates[job].Stints) > 0
+	if len(s.nodes) > 0 || s.holdsSums {
 		t.staying = append(t.staying, s)
 	}
 }
@@ -93,11 +103,10 @@ func (t *traffic) thatMakeWay(job int, start time.Time) iter.Seq[int] {
 	seen := map[string]bool{}
 	for _, tenure := range t.Fates[job].Stints[0].Tenures {
 		if !seen[tenure.Node] && tenure.From.Equal(start) {
-			left = append(left, t.byNode[tenure.Node]...)
+			left = append(left, t.lastToLeave(tenure.Node, t.Jobs[job].Arrival, start)...)
 		}
 		seen[tenure.Node] = true
 	}
-	left = slices.DeleteFunc(left, func(d departure) bool { return d.at.After(start) })
 	slices.SortStableFunc(left, func(a, b departure) int { return b.at.Compare(a.at) })
 	var jobs []int
 	if len(left) == 0 || left[0].at.Before(start) {
@@ -107,6 +116,14 @@ func (t *traffic) thatMakeWay(job int, start time.Time) iter.Seq[int] {
 		jobs = append(jobs, d.job)
 	}
 	return slices.Values(jobs)
+}
+
+// lastToLeave returns the last few departures from a node after one time, and by another.
+func (t *traffic) lastToLeave(node string, after, by time.Time) []departure {
+	all := t.byNode[node]
+	countBy := func(at time.Time) int { return sort.Search(len(all), func(i int) bool { return all[i].at.After(at) }) }
+	end := countBy(by)
+	return all[max(countBy(after), end-mostInTheWay):end]
 }
 
 // thatStay yields the jobs with no known end that have what another lacks.
@@ -122,7 +139,7 @@ func (t *traffic) thatStay(job int, reason tracking.Reason) iter.Seq[int] {
 			case tracking.QueueLimit:
 				inTheWay = !other.Plain && shareLimit(t.Queues.Find(waiting.Queue), t.Queues.Find(other.Queue))
 			default:
-				inTheWay = t.anySuits(s.nodes, waiting.Required.Demands)
+				inTheWay = s.holdsSums || t.anySuits(s.nodes, waiting.Required.Demands)
 			}
 			if inTheWay && !yield(s.job) {
 				return

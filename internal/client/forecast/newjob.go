@@ -26,7 +26,7 @@ type newJob struct {
 // record is what a job that was exported from a cluster tells of its past. Times that it does not tell are zero.
 type record struct {
 	created, started, ended time.Time
-	suspended               bool
+	suspended, failed       bool
 }
 
 func (o *overlay) addJob(kind *workload.Kind, obj *unstructured.Unstructured) error {
@@ -34,6 +34,7 @@ func (o *overlay) addJob(kind *workload.Kind, obj *unstructured.Unstructured) er
 	if _, hasStatus := obj.Object["status"]; hasStatus {
 		state := kind.State(kind.Salvage(obj))
 		j.record = record{started: state.Started, ended: state.Ended, suspended: state.Suspended}
+		j.record.failed = state.Outcome == workload.Failed
 	}
 	j.record.created = obj.GetCreationTimestamp().Time
 	obj = obj.DeepCopy()

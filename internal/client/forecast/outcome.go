@@ -43,7 +43,8 @@ func (p *play) outcomeOf(i int) *Job {
 		j.Start = fate.Stints[0].Start
 	}
 	j.End = fate.End
-	switch hadRoom := !planned.PlacedAt.IsZero(); {
+	hadRoom := !planned.PlacedAt.IsZero() || (planned.OnlySums && len(planned.HeldSums) > 0)
+	switch {
 	case hadRoom && len(j.Evictions) > 0:
 		j.Outcome = Evicted
 	case hadRoom:
@@ -56,6 +57,9 @@ func (p *play) outcomeOf(i int) *Job {
 		j.Reason = fate.Cause.Reason
 		j.Message = fate.Cause.Message
 		p.explainWait(j, planned)
+	}
+	if planned.OnlySums {
+		j.explainSums(p.parts[i])
 	}
 	return j
 }

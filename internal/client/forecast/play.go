@@ -58,7 +58,8 @@ func (p *play) add(part *part, gangs map[plan.Key]policy.Gang) {
 		j.Gang = gangs[plan.KeyOf(part.gang)]
 		delete(gangs, j.Key)
 		j.Runtime = j.Duration
-		if part.gang.Status.PlacedAt != nil {
+		j.Sums = gang.SumsOf(part.gang)
+		if part.gang.Status.PlacedAt != nil || part.gang.Status.HoldsSums {
 			j.Fresh = admission.FreshRequest(part.gang)
 		}
 		if j.Obstacle.Reason == tracking.Quota {
@@ -97,7 +98,9 @@ func (p *play) countAsForeign(ending map[plan.Key]policy.Gang) {
 func (p *play) recountQuotas(pods []*corev1.Pod) {
 	staying := map[string][]*corev1.Pod{}
 	for _, pod := range pods {
-		if gang.Live(pod) && !gang.Enrolled(pod) && pod.DeletionTimestamp == nil {
+		// The pods of a PodGroup exist before their seats, so the policy leaves them to the quota's own count.
+		countsAsSeat := gang.Enrolled(pod) && !tracking.InPodGroup(pod)
+		if gang.Live(pod) && !countsAsSeat && pod.DeletionTimestamp == nil {
 			staying[pod.Namespace] = append(staying[pod.Namespace], pod)
 		}
 	}

@@ -40,15 +40,17 @@ type Replay struct {
 // ReplayedJob is a job in a replay. Its Outcome is as of its arrival, and Evicted if that ever befalls it.
 type ReplayedJob struct {
 	*Job
-	Arrival time.Time       `json:"arrival"`
-	Stints  []virtual.Stint `json:"-"`
+	Arrival time.Time `json:"arrival"`
+	// Failed is set if its record ends in failure. A replay keeps that outcome.
+	Failed bool            `json:"-"`
+	Stints []virtual.Stint `json:"-"`
 }
 
 // Replay has the jobs of the files arrive when they were created, and run for as long as they did.
 func (c *Cluster) Replay(ctx context.Context) (*Replay, error) {
 	c = c.clone()
 	c.ignoresVolumes = true
-	c.added = slices.DeleteFunc(slices.Clone(c.added), func(j *newJob) bool { return j.record.suspended })
+	c.leaveOutSuspended()
 	from, err := c.firstArrival()
 	if err != nil {
 		return nil, err
@@ -57,7 +59,7 @@ func (c *Cluster) Replay(ctx context.Context) (*Replay, error) {
 	if err != nil {
 		return nil, err
 	}
-	notes := p.useRecords()
+	notes := slices.Concat(c.Notes, p.useRecords())
 	if err := p.run(ctx); err != nil {
 		return nil, err
 	}
@@ -65,6 +67,15 @@ func (c *Cluster) Replay(ctx context.Context) (*Replay, error) {
 	r.Capacity = fit.New(nil, p.Nodes).Capacity()
 	r.sumUp()
 	return r, nil
+}
+
+// leaveOutSuspended drops the jobs whose records do not tell when they stopped.
+func (c *Cluster) leaveOutSuspended() {
+	all := len(c.added)
+	c.added = slices.DeleteFunc(slices.Clone(c.added), func(j *newJob) bool { return j.record.suspended })
+	if suspended := all - len(c.added); suspended > 0 {
+		c.Notes = append(c.Notes, fmt.Sprintf("jobs that are suspended or aborted, and left out: %d", suspended))
+	}
 }
 
 func (c *Cluster) firstArrival() (first time.Time, err error) {
@@ -114,8 +125,10 @@ func (p *play) useRecords() (notes []string) {
 func (p *play) replayedJobs() []*ReplayedJob {
 	parts := slices.Concat(p.parts, p.idle)
 	jobs := make([]*ReplayedJob, len(parts))
-	for i, j := range p.outcomes() {
-		replayed := &ReplayedJob{Job: j, Arrival: parts[i].arrival}
+	outcomes := p.outcomes()
+	p.findJobsInTheWay(outcomes)
+	for i, j := range outcomes {
+		replayed := &ReplayedJob{Job: j, Arrival: parts[i].arrival, Failed: parts[i].added.record.failed}
 		j.New = false
 		if i < len(p.Fates) {
 			replayed.Stints = p.Fates[i].Stints

@@ -47,10 +47,12 @@ func startBrowser(t *testing.T) browser {
 	return browser{T: t, ctx: ctx}
 }
 
-func (b browser) open(h *audit.History) {
+func (b browser) open(h *audit.History) { b.show(from(h)) }
+
+func (b browser) show(t *timeline) {
 	path := filepath.Join(b.TempDir(), "page.html")
 	file, err := os.Create(path)
-	if err := errors.Join(err, Write(file, h), file.Close()); err != nil {
+	if err := errors.Join(err, t.write(file), file.Close()); err != nil {
 		b.Fatal(err)
 	}
 	b.do(chromedp.Navigate("file://" + path))

@@ -14,6 +14,7 @@ function describe(bar, atWait) {
   const lines = [
     `Outcome: ${bar.outcome}`,
     data.jobs[bar.job] && `Job: ${data.jobs[bar.job].name}`,
+    bar.queue && `Queue: ${bar.queue}`,
     bar.index && `Index: ${bar.index}`,
     bar.node && `Node: ${bar.node}`,
     timesOf(bar),

@@ -5,8 +5,8 @@ const inSight = (from, to) => xOf(to) > view.scrollLeft + labelWidth - MARGIN &&
 function draw() {
   const focused = view.contains(document.activeElement) && document.activeElement.subject;
   const trial = [["Faults", data.faults], ["Broken", data.broken]].filter(([, marks]) => marks.length > 0);
-  byId("top").replaceChildren(element("div", "row", element("div", "label"), ...ticks()), ...trial.map(drawTrialRow));
-  view.style.scrollPadding = `${(trial.length + 1) * ROW}px 0 0 0`;
+  byId("top").replaceChildren(element("div", "row", element("div", "label"), ...ticks()), ...data.use ? [drawUse()] : [], ...trial.map(drawTrialRow));
+  view.style.scrollPadding = `${(trial.length + 1) * ROW + (data.use ? USE_HEIGHT : 0)}px 0 0 0`;
   const first = Math.max(Math.floor(view.scrollTop / ROW) - 1, 0);
   byId("rows").replaceChildren(...rows.slice(first, first + view.clientHeight / ROW + 3).map((row, i) => drawRow(row, first + i)));
   if (rows.length === 0) byId("rows").append(element("div", "label", "No pods to show"));

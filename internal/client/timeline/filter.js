@@ -1,7 +1,7 @@
 // The whole words for a job or a pod, without those of its job. "job/etl" is also called "etl".
 function namesOf(bar) {
   const [name, namespace] = splitTitle(bar.name);
-  return [name, name.split("/").pop(), namespace, bar.node].filter(Boolean).map(text => text.toLowerCase());
+  return [name, name.split("/").pop(), namespace, bar.node, bar.queue].filter(Boolean).map(text => text.toLowerCase());
 }
 
 function wordsOf(bar) {

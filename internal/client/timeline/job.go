@@ -20,6 +20,7 @@ import (
 type job struct {
 	bar
 	Pauses []pause `json:"pauses,omitempty"`
+	Queue  string  `json:"queue,omitempty"`
 
 	// evictedAt has the times at which its whole gang was evicted.
 	evictedAt []seconds
@@ -33,9 +34,11 @@ type job struct {
 
 func isJob(w *audit.Write) bool { return kinds.All.JobOf(w.Resource.GroupVersionKind) != nil }
 
-func titleOf(obj metav1.Object, name string) string {
-	if obj.GetNamespace() != metav1.NamespaceDefault {
-		name += " in " + obj.GetNamespace()
+func titleOf(obj metav1.Object, name string) string { return titleIn(obj.GetNamespace(), name) }
+
+func titleIn(namespace, name string) string {
+	if namespace != metav1.NamespaceDefault {
+		name += " in " + namespace
 	}
 	return terminal.Plain(name)
 }

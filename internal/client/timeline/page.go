@@ -8,6 +8,7 @@ import (
 	"html/template"
 	"io"
 
+	"muster.dev/muster/internal/client/forecast"
 	"muster.dev/muster/internal/verify/audit"
 )
 
@@ -22,22 +23,30 @@ var (
 	filterScript string
 	//go:embed draw.js
 	drawScript string
+	//go:embed use.js
+	useScript string
 	//go:embed details.js
 	detailsScript string
 	//go:embed page.js
 	pageScript string
 
 	// The page's own script is last, because it is the one that starts to draw.
-	script = "'use strict';\n" + textScript + filterScript + drawScript + detailsScript + pageScript
+	script = "'use strict';\n" + textScript + filterScript + drawScript + useScript + detailsScript + pageScript
 )
 
-// Write writes the page. Its policy lets only its own script and style run, and nothing be fetched.
-func Write(w io.Writer, h *audit.History) error {
+// Write writes the page of a history.
+func Write(w io.Writer, h *audit.History) error { return from(h).write(w) }
+
+// WriteReplay writes the page of a replay, which also has a chart of use by queue.
+func WriteReplay(w io.Writer, r *forecast.Replay) error { return fromReplay(r).write(w) }
+
+// write gives the page a policy that lets only its own script and style run, and nothing be fetched.
+func (t *timeline) write(w io.Writer) error {
 	return template.Must(template.New("page").Parse(markup)).Execute(w, map[string]any{
 		"Policy": fmt.Sprintf("default-src 'none'; style-src %s; script-src %s", hash(style), hash(script)),
 		"Style":  template.CSS(style),
 		"Script": template.JS(script),
-		"Data":   from(h),
+		"Data":   t,
 	})
 }
 

@@ -78,12 +78,12 @@ function revealChosen() {
 // A browser puts its own memory of the controls back only after the page has drawn, and tells no one. So that is
 // turned off, and the page keeps them in its entry of the history.
 function remember() {
-  const [group, zoom, filter] = ["group", "zoom", "filter"].map(id => byId(id).value);
-  history.replaceState({ group, zoom, filter, compact: byId("compact").checked, folded: [...folded] }, "");
+  const [group, zoom, filter, resource] = ["group", "zoom", "filter", "resource"].map(id => byId(id).value);
+  history.replaceState({ group, zoom, filter, resource, compact: byId("compact").checked, folded: [...folded] }, "");
 }
 
 function recall(state) {
-  for (const id of ["group", "zoom", "filter"]) byId(id).value = state[id];
+  for (const id of ["group", "zoom", "filter", "resource"]) byId(id).value = state[id];
   byId("compact").checked = state.compact;
   for (const id of state.folded) folded.add(id);
 }
@@ -94,6 +94,7 @@ byId("totals").title = `From ${new Date(data.start).toLocaleString()}`;
 byId("verdict").textContent = `${data.verdict}.`;
 byId("verdict").classList.toggle("alarm", data.broken.length > 0);
 byId("compact").checked = data.pods.length > 100;
+if (data.use) offerUse();
 if (history.state) recall(history.state);
 for (const id of ["group", "compact", "filter"]) byId(id).oninput = layOut;
 byId("zoom").oninput = () => rescale(true);

@@ -58,6 +58,7 @@ func TestThePage(t *testing.T) {
 		{name: "long names keep their end", run: longNamesKeepTheirEnd},
 		{name: "a phone shows the chart beside the details", run: phoneShowsChartAndDetails},
 		{name: "Back restores controls and rows alike", run: backRestoresTheView},
+		{name: "a replay has a chart of use by queue", run: replayChartsUse},
 		{name: "a large run with hostile text", run: largeRunWithHostileText},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package timeline draws a history as one self-contained page.
+// Package timeline draws a history or a replay as one self-contained page.
 package timeline
 
 import (
@@ -25,6 +25,8 @@ type timeline struct {
 	Pods    []*pod    `json:"pods"`
 	Faults  []mark    `json:"faults"`
 	Broken  []mark    `json:"broken"`
+	// Use is empty unless the page is that of a replay.
+	Use []resourceUse `json:"use,omitempty"`
 
 	jobs map[types.UID]*job
 	pods map[types.UID]*pod
@@ -108,9 +110,9 @@ func (b *bar) mark(at seconds, what markType, format string, args ...any) {
 	b.Marks = append(b.Marks, mark{At: at, Type: what, Text: terminal.Plain(fmt.Sprintf(format, args...))})
 }
 
-func from(h *audit.History) *timeline {
-	t := &timeline{
-		Start:     h.End.At,
+func newTimeline(start time.Time) *timeline {
+	return &timeline{
+		Start:     start,
 		jobs:      map[types.UID]*job{},
 		pods:      map[types.UID]*pod{},
 		groups:    map[plan.Key]*group{},
@@ -121,6 +123,10 @@ func from(h *audit.History) *timeline {
 		Faults:    []mark{},
 		Broken:    []mark{},
 	}
+}
+
+func from(h *audit.History) *timeline {
+	t := newTimeline(h.End.At)
 	for _, w := range h.Writes {
 		drawn := w.Resource == plan.Pods.Resource || w.Resource == plan.PodGroups.Resource || isJob(w)
 		if drawn && w.At.Before(t.Start) {

@@ -154,14 +154,14 @@ func (d *decision) recall(m *Memory) {
 	}
 }
 
-// recallRoom takes a room that may be nil, and leaves it as it is when the gang gets more seats.
+// recallRoom takes a room that may be nil, and leaves it as it is when the gang gets more seats or sums.
 func (e *entry) recallRoom(r *room) {
 	if r == nil {
 		return
 	}
 	e.occupants = slices.Clip(r.occupants)
 	e.used = r.used
-	if e.Short {
+	if e.Short || len(e.HeldSums) > 0 {
 		e.used = maps.Clone(r.used)
 	}
 }

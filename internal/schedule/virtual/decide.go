@@ -104,12 +104,16 @@ func (r *run) store(j *job, outcome *policy.Outcome) (changed progress) {
 	if outcome.Evicts && r.evictFor(j) {
 		changed = room
 	}
+	seats := r.storeSums(j, outcome)
+	if outcome.Sums != policy.SumsUnchanged {
+		changed = room
+	}
 	if outcome.Placed {
 		r.start(j, r.Now)
 	}
-	if outcome.Placed || len(outcome.Seats) > 0 {
+	if outcome.Placed || len(seats) > 0 {
 		changed = room
-		r.seat(j, outcome.Seats)
+		r.seat(j, seats)
 	}
 	return changed
 }

@@ -48,6 +48,7 @@ func (r *run) evict(j *job, v policy.Victim, claimant *job) {
 		g.Short = false
 		g.Evictable = false
 		g.Surplus = nil
+		g.HeldSums = nil
 		g.EvictionChain = claimant.gang.EvictionChain + 1
 	}
 	j.noteEviction(eviction)

@@ -139,14 +139,16 @@ func (r *run) noteCompleteness(j *job, seats int) {
 
 func unseatedOf(all policy.Batch, seated map[gang.Seat]bool) (unseated policy.Batch) {
 	for i, demand := range all.Demands {
-		unseated.Add(demand.Name, demand.Shape, without(all.Members[i], demand.Name, seated))
+		if !demand.Floats() {
+			unseated.Add(demand.Name, demand.Shape, without(all.Members[i], demand.Name, seated))
+		}
 	}
 	return unseated
 }
 
 func unseatedExtras(all []policy.Extras, seated map[gang.Seat]bool) (unseated []policy.Extras) {
 	for _, extras := range all {
-		left := policy.Extras{Set: extras.Set, Shape: extras.Shape}
+		left := policy.Extras{Set: extras.Set, Shape: extras.Shape, With: unseatedOf(extras.With, seated)}
 		for _, group := range extras.Groups {
 			if members := without(group, extras.Set, seated); len(members) > 0 {
 				left.Groups = append(left.Groups, members)

@@ -21,12 +21,14 @@ const (
 
 // line is the gangs that wait. To decide about them all at each end of a gang would take time by the square of their
 // number. But a gang cannot start while one ahead of it cannot, which wants the same and ends no later. So in a long
-// line, such gangs stay out of the policy's sight, and only their demand is counted.
+// line, such gangs stay out of the policy's sight, and only their demand is counted. Where queues evict, a hidden gang
+// could have kept its queue ahead of a borrower, so a turn may then go otherwise.
 type line struct {
-	length   int
-	showsAll bool
-	quotas   map[string][]*corev1.ResourceQuota
-	classes  map[classKey][]*class
+	length int
+	// longest is how many gangs it may have and still show them all.
+	longest int
+	quotas  map[string][]*corev1.ResourceQuota
+	classes map[classKey][]*class
 	// ordered has the classes that have members.
 	ordered []*class
 }
@@ -54,7 +56,7 @@ type classKey struct {
 func (l *line) classOf(g *policy.Gang) *class {
 	demands := g.Required.Demands
 	c := &class{demand: fit.Amounts{}, example: demands, depth: leastDepth}
-	if len(g.Avoid) > 0 || !alike(demands, demands) {
+	if len(g.Avoid) > 0 || g.OnlySums || len(g.HeldSums) > 0 || !alike(demands, demands) {
 		return c
 	}
 	key := classKey{
@@ -133,7 +135,7 @@ func (l *line) all() (jobs []*job) {
 	return jobs
 }
 
-func (l *line) hides() bool { return !l.showsAll && l.length > longLine }
+func (l *line) hides() bool { return l.length > l.longest }
 
 // front returns the jobs that the policy is to see, and their gangs.
 func (l *line) front() (jobs []*job, gangs []policy.Gang) {

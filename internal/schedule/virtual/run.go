@@ -41,7 +41,10 @@ func newRun(s Scenario, cancelled func() bool) *run {
 	r.Gangs = nil
 	r.result = Result{Fates: make([]Fate, len(s.Jobs)), End: s.Now}
 	r.jobs = make(map[plan.Key]*job, len(s.Jobs))
-	r.line = line{quotas: s.Quotas, classes: map[classKey][]*class{}, showsAll: s.Decide != nil}
+	r.line = line{quotas: s.Quotas, classes: map[classKey][]*class{}, longest: longLine}
+	if s.Decide != nil {
+		r.line.longest = len(s.Jobs)
+	}
 	for i := range s.Jobs {
 		j := &job{Job: &s.Jobs[i], place: i, fate: &r.result.Fates[i]}
 		j.reset(j.Request)
@@ -115,6 +118,9 @@ func (r *run) arrive(j *job) {
 	case !j.gang.PlacedAt.IsZero():
 		r.start(j, j.gang.PlacedAt)
 		r.seat(j, j.Pods)
+	case j.OnlySums && !j.Short:
+		r.line.add(j)
+		r.awaitPods(j)
 	case !j.Plain:
 		r.line.add(j)
 	}

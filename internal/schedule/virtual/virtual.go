@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/policy"
 )
 
@@ -33,6 +34,8 @@ type Job struct {
 	Runtime time.Duration
 	// Expiry is when the job ends whether or not it has run, or zero.
 	Expiry time.Time
+	// Sums is what the gang of a PodGroup holds once it is admitted or placed.
+	Sums fit.Amounts
 	// Plain is set for a job that is no gang. Each of its pods takes room as soon as there is any.
 	Plain bool
 }
@@ -58,7 +61,8 @@ type Fate struct {
 	Expired bool
 }
 
-// Stint is the time from a placement to the job's end, or to the loss of all its room.
+// Stint is the time from a placement to the job's end, or to the loss of all its room. That of a group which
+// holds only sums has no tenures.
 type Stint struct {
 	// End is zero if that is unknown.
 	Start, End time.Time
@@ -88,8 +92,9 @@ type Eviction struct {
 }
 
 // Run plays a scenario. It stops early once cancelled, which may be nil, returns true.
-func Run(s Scenario, cancelled func() bool) Result {
-	r := newRun(s, cancelled)
+func Run(s Scenario, cancelled func() bool) Result { return newRun(s, cancelled).play() }
+
+func (r *run) play() Result {
 	r.wakeAll()
 	r.drain()
 	r.settle()

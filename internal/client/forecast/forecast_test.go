@@ -1,0 +1,135 @@
+package forecast
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"muster.dev/muster/internal/client/manifest"
+	"muster.dev/muster/internal/client/view"
+)
+
+var noon = time.Date(2026, time.January, 1, 12, 0, 0, 0, time.UTC)
+
+const twoNodes = `
+{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {allocatable: {cpu: 2}}}
+{apiVersion: v1, kind: Node, metadata: {name: n2}, status: {allocatable: {cpu: 2}}}
+`
+
+const oneCPU = `{spec: {restartPolicy: Never, containers: [{name: c, image: i, resources: {requests: {cpu: 1}}}]}}`
+
+func vcjob(name string, pods int, spec string) string {
+	const text = "{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: %s}, " +
+		"spec: {tasks: [{name: w, replicas: %d, template: %s}], %s}}\n"
+	return fmt.Sprintf(text, name, pods, oneCPU, spec)
+}
+
+func job(metadata, spec string) string {
+	return fmt.Sprintf(
+		"{apiVersion: batch/v1, kind: Job, metadata: {%s}, spec: {template: %s, %s}}\n",
+		metadata,
+		oneCPU,
+		spec,
+	)
+}
+
+// clusterOf takes an object on each line.
+func clusterOf(t *testing.T, lines string) *Cluster {
+	text := strings.ReplaceAll("\n"+lines, "\n{", "\n---\n{")
+	objects, unread, err := manifest.Read([]string{"-"}, false, strings.NewReader(text))
+	c, refused := Of(view.Objects{}).Apply(objects, "default")
+	if err != nil || len(unread)+len(refused) > 0 {
+		t.Fatal(err, unread, refused)
+	}
+	return c
+}
+
+func TestEachOutcomeIsToldInWords(t *testing.T) {
+	for name, test := range map[string]struct {
+		files string
+		want  []string
+	}{
+		"estimates give times, and a short job passes": {
+			files: vcjob("a", 3, "runningEstimate: 3h") + vcjob("b", 4, "runningEstimate: 1h") +
+				vcjob("c", 1, "runningEstimate: 5h") + vcjob("d", 1, "runningEstimate: 10m"),
+			want: []string{
+				"vcjob/a Starts: starts now; ends in about 3h",
+				"vcjob/d Starts: starts now; ends in about 10m",
+				"vcjob/b Waits: starts in about 3h, after vcjob/a, vcjob/d; ends in about 4h",
+				"vcjob/c Waits: starts in about 4h, after vcjob/b, vcjob/a; ends in about 9h",
+			},
+		},
+		"no duration is invented": {
+			files: vcjob("a", 3, "") + vcjob("b", 4, "runningEstimate: 1h"),
+			want: []string{
+				"vcjob/a Starts: starts now; has no estimate, so its end is unknown",
+				"vcjob/b Waits: waits for vcjob/a, whose end is unknown; needs 4 cpu; 1 are free",
+			},
+		},
+		"a deadline is a duration, and counts while its job waits": {
+			files: job("name: a, labels: {muster.dev/queue: default}", "parallelism: 4, activeDeadlineSeconds: 600") +
+				job("name: b, labels: {muster.dev/queue: default}", "activeDeadlineSeconds: 300"),
+			want: []string{
+				"job/a Starts: starts now; ends by its deadline in about 10m",
+				"job/b Waits: needs 1 cpu; 0 are free; " +
+					"its deadline passes in about 5m, which fails it unless it has had room",
+			},
+		},
+		"a job that is no gang takes room": {
+			files: job("name: a", "parallelism: 4, activeDeadlineSeconds: 600") + vcjob("b", 1, "runningEstimate: 5m"),
+			want: []string{
+				"job/a Starts: starts now; ends by its deadline in about 10m",
+				"vcjob/b Waits: starts in about 10m, after job/a; ends in about 15m",
+			},
+		},
+		"some can never start, and hold nobody up": {
+			files: vcjob("a", 5, "") + vcjob("b", 1, "queue: lost") + vcjob("c", 1, "minAvailable: 2") +
+				job("name: d", "suspend: true") + vcjob("e", 4, "runningEstimate: 5m"),
+			want: []string{
+				"vcjob/e Starts: starts now; ends in about 5m",
+				"job/d Waits: it is suspended (spec.suspend is true)",
+				"vcjob/a Never: does not fit even on empty nodes: needs 5 cpu; 4 are free",
+				"vcjob/b Never: needs the queue lost, which does not exist",
+				"vcjob/c Never: fails at once: spec.minAvailable: Invalid value: 2: is above the sum of the tasks' replicas",
+			},
+		},
+		"a quota makes gangs take turns": {
+			files: "{apiVersion: v1, kind: ResourceQuota, metadata: {name: few}, spec: {hard: {pods: 2}}}\n" +
+				vcjob("a", 2, "runningEstimate: 5m") + vcjob("b", 2, "runningEstimate: 5m") + vcjob("c", 3, ""),
+			want: []string{
+				"vcjob/a Starts: starts now; ends in about 5m",
+				"vcjob/b Waits: starts in about 5m, after vcjob/a; ends in about 10m",
+				"vcjob/c Never: needs 3 pods; the quota few allows 2",
+			},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, err := clusterOf(t, twoNodes+test.files).Forecast(t.Context(), noon)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var got []string
+			for _, j := range f.Jobs {
+				got = append(got, fmt.Sprintf("%s %s: %s", j.Title(), j.Outcome, j.Describe(noon)))
+			}
+			if !slices.Equal(got, test.want) {
+				t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(test.want, "\n"))
+			}
+		})
+	}
+}
+
+func TestKindsThatMayMakePodsAreNotLeftOutInSilence(t *testing.T) {
+	c := clusterOf(t, `
+{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+{apiVersion: v1, kind: Pod, metadata: {name: a}}
+{apiVersion: kubeflow.org/v1, kind: PyTorchJob, metadata: {name: a}}`)
+	want := []string{"the files' objects of these kinds are left out: Pod, PyTorchJob"}
+	if diff := cmp.Diff(want, c.Notes); diff != "" {
+		t.Error(diff)
+	}
+}
