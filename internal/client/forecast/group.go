@@ -8,15 +8,14 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/workload"
 )
 
 // refOfGroup names a PodGroup after its owner. The UID stays the group's, since one owner may have several.
 func refOfGroup(group *scheduling.PodGroup) Ref {
-	owner := metav1.NewControllerRef(group, plan.PodGroups.GroupVersionKind)
-	if len(group.OwnerReferences) > 0 {
-		owner = cmp.Or(metav1.GetControllerOfNoCopy(group), &group.OwnerReferences[0])
-	}
-	ref := refTo(group.Namespace, owner)
+	owner := (*metav1.OwnerReference)(workload.OwnerOf(group))
+	itself := metav1.NewControllerRef(group, plan.PodGroups.GroupVersionKind)
+	ref := refTo(group.Namespace, cmp.Or(owner, itself))
 	ref.UID = group.UID
 	return ref
 }
