@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/bench/rig"
 	"muster.dev/muster/internal/core/plan"
@@ -29,9 +30,18 @@ const (
 	inFlight = 32
 )
 
+// form is what is submitted for a gang.
+type form int
+
+const (
+	barePods form = iota
+	volcanoJobs
+	podGroups
+)
+
 // bed is an API server and a scheduler. Its nodes have no kubelet, so pods stay as they are once bound.
 type bed struct {
-	ganged bool
+	form   form
 	api    *restapi.API
 	client kubernetes.Interface
 	// bound gets a value for each pod that is bound.
@@ -39,10 +49,10 @@ type bed struct {
 	submitted int
 }
 
-func newBed(ctx context.Context, local *cluster.Cluster, ganged bool) (b *bed, err error) {
+func newBed(ctx context.Context, local *cluster.Cluster, form form) (b *bed, err error) {
 	config := rest.CopyConfig(local.Config)
 	config.ContentType = runtime.ContentTypeProtobuf
-	b = &bed{ganged: ganged, client: kubernetes.NewForConfigOrDie(config), bound: make(chan struct{}, 1<<16)}
+	b = &bed{form: form, client: kubernetes.NewForConfigOrDie(config), bound: make(chan struct{}, 1<<16)}
 	b.api, err = restapi.New(local.Config, "bench")
 	if err != nil {
 		return nil, err
@@ -56,6 +66,15 @@ func newBed(ctx context.Context, local *cluster.Cluster, ganged bool) (b *bed, e
 	)
 	if err != nil {
 		return nil, err
+	}
+	if form != barePods {
+		// Every pod's create passes this policy where Muster is installed, so the two forms of gang both pay for it.
+		if err := local.GateVolcanoPods(ctx, true); err != nil {
+			return nil, err
+		}
+	}
+	if form == podGroups {
+		startOperator(ctx, b, local.Fail)
 	}
 	rig.OnBind(ctx, b.client, func(*corev1.Pod) { b.bound <- struct{}{} })
 	return b, nil
@@ -76,11 +95,17 @@ func (b *bed) objects(s shape) (r *plan.Resource, objects []plan.Object) {
 		b.submitted++
 		return metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: fmt.Sprint("work-", b.submitted)}
 	}
-	if !b.ganged {
+	switch b.form {
+	case barePods:
 		for range s.gangs * s.size {
 			objects = append(objects, &corev1.Pod{ObjectMeta: next(), Spec: podSpec})
 		}
 		return plan.Pods.Resource, objects
+	case podGroups:
+		for range s.gangs {
+			objects = append(objects, &scheduling.PodGroup{ObjectMeta: next(), Spec: groupSpec(s.size)})
+		}
+		return plan.PodGroups.Resource, objects
 	}
 	for range s.gangs {
 		tasks := []volcano.TaskSpec{

@@ -1,5 +1,5 @@
-// Command gangs times gangs from submission until every pod is bound, beside the same pods
-// submitted bare to the stock scheduler, on a real API server with 500 nodes.
+// Command gangs times gangs from submission until every pod is bound, on a real API server with 500 nodes.
+// It submits them as Volcano Jobs and as PodGroups, and their pods bare to the stock scheduler.
 package main
 
 import (
@@ -25,6 +25,7 @@ type shape struct {
 // side is one way to start the pods.
 type side struct {
 	name string
+	form form
 	// build is empty for bare pods.
 	build rig.Binaries
 	// runs has the time of each shape, for each run.
@@ -50,9 +51,13 @@ func main() {
 		func(s shape) bool { return !regexp.MustCompile(*pattern).MatchString(s.name) },
 	)
 	rig.Main(func(ctx context.Context, binaries rig.Binaries) error {
-		sides := []*side{{name: "Muster", build: binaries}, {name: "Bare pods"}}
+		sides := []*side{
+			{name: "Bare pods", form: barePods},
+			{name: "Volcano Jobs", form: volcanoJobs, build: binaries},
+			{name: "PodGroups", form: podGroups, build: binaries},
+		}
 		if *other != "" {
-			sides = append(sides, &side{name: rig.OtherBuild, build: *other})
+			sides = append(sides, &side{name: rig.OtherBuild, form: volcanoJobs, build: *other})
 		}
 		for range *runs {
 			// Taking turns spreads any drift of the machine over all sides.
@@ -70,13 +75,13 @@ func main() {
 	})
 }
 
-// report takes the first two sides for Muster and bare pods.
+// report takes the first three sides for bare pods, Volcano Jobs and PodGroups.
 func report(sides []*side, shapes []shape) {
 	header := []string{"Shape"}
 	for _, s := range sides {
 		header = append(header, s.name)
 	}
-	rig.PrintHeader(append(header, "Muster against bare pods")...)
+	rig.PrintHeader(append(header, "Volcano Jobs against bare pods", "PodGroups against Volcano Jobs")...)
 	for i, shape := range shapes {
 		seconds := func(s *side) float64 {
 			return rig.MedianOf(s.runs, func(run []time.Duration) time.Duration { return run[i] }).Seconds()
@@ -85,17 +90,18 @@ func report(sides []*side, shapes []shape) {
 		for _, s := range sides {
 			row = append(row, fmt.Sprintf("%.3g s", seconds(s)))
 		}
-		rig.PrintRow(append(row, fmt.Sprintf("%.2f times as long", seconds(sides[0])/seconds(sides[1])))...)
+		ratio := func(a, b *side) string { return fmt.Sprintf("%.2f times as long", seconds(a)/seconds(b)) }
+		rig.PrintRow(append(row, ratio(sides[1], sides[0]), ratio(sides[2], sides[1]))...)
 	}
 }
 
 func (s *side) measure(ctx context.Context, local *cluster.Cluster, shapes []shape) error {
-	b, err := newBed(ctx, local, s.build != "")
+	b, err := newBed(ctx, local, s.form)
 	if err != nil {
 		return err
 	}
 	pids := local.PIDs()
-	if b.ganged {
+	if s.form != barePods {
 		controller, err := s.build.StartController(ctx, local.Kubeconfig(), "--leader-elect=false")
 		if err != nil {
 			return err
