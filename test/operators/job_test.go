@@ -103,6 +103,16 @@ func (j *job) waits() error {
 	return fmt.Errorf("the PodGroup %s does not say that it lacks room: %+v", j.group, status)
 }
 
+// isExplained returns an error unless muster why, given the job's own name, says that it waits.
+func (j *job) isExplained() error {
+	answer, err := j.muster(j.t.Context(), "why", j.object.GetName())
+	title := strings.ToLower(j.object.GetKind()) + "/" + j.object.GetName()
+	if err == nil && !strings.HasPrefix(answer, title+" is waiting") {
+		return fmt.Errorf("muster why does not say that %s is waiting:\n%s", title, answer)
+	}
+	return err
+}
+
 // says returns an error unless a condition of the job's PodGroup has these words.
 func (j *job) says(words string) error {
 	status, err := j.groupStatus()

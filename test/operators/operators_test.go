@@ -70,6 +70,7 @@ func (b *bed) takeTurns(t *testing.T) {
 		first, second = second, first
 		return errors.Join(first.runs(), second.waits())
 	})
+	eventually(t, second.isExplained)
 	first.finish()
 	eventually(t, second.runs)
 	second.finish()
