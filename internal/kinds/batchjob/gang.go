@@ -176,11 +176,13 @@ func (p *pass) gangMembers(want int) []int {
 	return members
 }
 
-// required returns the members without which the gang does not run. Those that join after its start are optional.
+// required returns the members without which the gang does not run. After its start they never become more, and
+// those that have room take the place of one that has lost it.
 func (p *pass) required(members []int) []int {
 	set := p.Gang.Set(setName)
 	if set == nil || !set.Ungated {
 		return members[:p.request.minimum(len(members), p.ledger.ticket.DefaultQueue)]
 	}
-	return slices.DeleteFunc(slices.Clone(members), func(member int) bool { return !set.Needed.Has(member) })
+	count := set.Needed.Common(intset.Of(members...))
+	return set.BestForMinimum(members, 1)[:count]
 }

@@ -46,21 +46,7 @@ func (p *pass) required(t *volcano.TaskSpec, members []int, count int) []int {
 	if set == nil || !set.Ungated {
 		return members[:count]
 	}
-	size := partitionSize(t)
-	lacksRoom := map[int]bool{}
-	for _, member := range set.Unseated(intset.Of(members...)) {
-		lacksRoom[member/size] = true
-	}
-	rank := func(member int) (rank int) {
-		if lacksRoom[member/size] {
-			rank += 2
-		}
-		if !set.Needed.Has(member) {
-			rank++
-		}
-		return rank
-	}
-	preferred := slices.SortedStableFunc(slices.Values(members), func(a, b int) int { return rank(a) - rank(b) })
+	preferred := set.BestForMinimum(members, partitionSize(t))
 	return preferred[:min(count, set.Needed.Len())]
 }
 

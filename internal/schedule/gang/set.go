@@ -110,6 +110,24 @@ func (s *Set) Unseated(members intset.Set) (unseated []int) {
 	return unseated
 }
 
+// BestForMinimum puts first the members whose whole group has room, and among equals those that are required.
+func (s *Set) BestForMinimum(members []int, groupSize int) []int {
+	lacksRoom := map[int]bool{}
+	for _, member := range s.Unseated(intset.Of(members...)) {
+		lacksRoom[member/groupSize] = true
+	}
+	rank := func(member int) (rank int) {
+		if lacksRoom[member/groupSize] {
+			rank += 2
+		}
+		if !s.Needed.Has(member) {
+			rank++
+		}
+		return rank
+	}
+	return slices.SortedStableFunc(slices.Values(members), func(a, b int) int { return rank(a) - rank(b) })
+}
+
 // Occupied reports whether a member's seat has its pod on it, which then counts in the seat's place.
 func (s *Set) Occupied(member int) bool {
 	node := s.Seats[member]
