@@ -41,8 +41,9 @@ func (p *pass) request() {
 	wantsSeats := p.placed()
 	if wantsSeats {
 		p.requireAsBefore(l)
+		p.requireRunning(l)
 	} else {
-		wantsSeats = p.requireMinimum(l)
+		wantsSeats = p.requireMinimum(p.minimum, l.members)
 	}
 	l.dropIdle()
 	p.timeVacancies(l.hasVacancy() || l.lapsed)

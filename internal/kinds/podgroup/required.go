@@ -2,30 +2,35 @@ package podgroup
 
 import (
 	"slices"
+	"time"
 
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-// requireMinimum is for a gang that has no room yet. It reports whether the lineup makes up the minimum.
-func (p *pass) requireMinimum(l *lineup) (complete bool) {
+// reseatPatience is how long a required pod that has no seat goes ahead of all waiting work, if its group can do
+// without it. That is less than its gang has before it is taken back.
+const reseatPatience = 30 * time.Second
+
+// requireMinimum takes members of which none is required yet. It reports whether they make up a minimum.
+func (p *pass) requireMinimum(least minimum, members []*member) (complete bool) {
 	tied := map[subgroup][]*member{}
-	for _, m := range l.members {
-		if of := p.minimum.of[m.pod]; of.size() > 1 && !m.follows {
+	for _, m := range members {
+		if of := least.of[m.pod]; of.size() > 1 && !m.follows {
 			tied[of] = append(tied[of], m)
 		}
 	}
 	pods := p.counted()
 	// A gang asks for one pod at least, even if those that are done make up the minimum.
 	lacking := lack{pods: 1, helps: func(*guest) bool { return true }}
-	if first := p.minimum.lackIn(pods); first.isSet() {
+	if first := least.lackIn(pods); first.isSet() {
 		lacking = first
 	}
-	for ; lacking.isSet(); lacking = p.minimum.lackIn(pods) {
+	for ; lacking.isSet(); lacking = least.lackIn(pods) {
 		before := len(pods)
-		for _, m := range l.members {
+		for _, m := range members {
 			if len(pods)-before < lacking.pods && !m.required && lacking.helps(m.pod) {
 				pods = require(pods, m)
-				pods = require(pods, tied[p.minimum.of[m.pod]]...)
+				pods = require(pods, tied[least.of[m.pod]]...)
 			}
 		}
 		if len(pods) == before {
@@ -75,6 +80,30 @@ func (p *pass) requireAsBefore(l *lineup) {
 		subgroup := l.sets[m.Set].Subgroup
 		m.required = m.required || (subgroup != "" && subgroups[subgroup])
 	}
+}
+
+// requireRunning lets running pods of any shape make up the minimum, once a required pod has found no seat in time.
+func (p *pass) requireRunning(l *lineup) {
+	since := p.Gang.Roster().Status.IncompleteSince
+	unseated := func(m *member) bool { return m.required && !m.seated && m.active() && m.pod.waits() }
+	if since == nil || !slices.ContainsFunc(l.members, unseated) {
+		return
+	}
+	if due := since.Add(reseatPatience); !p.Reached(due) {
+		p.WakeAt(due)
+		return
+	}
+	least := p.minimum
+	least.members = p.membersOfMinimum()
+	idle := func(m *member) bool { return !m.active() || !m.pod.runs() || gang.Recalled(m.pod.Pod) }
+	running := &lineup{members: slices.DeleteFunc(slices.Clone(l.members), idle)}
+	if len(running.members) == 0 || least.lackIn(slices.Concat(running.active(), p.counted())).isSet() {
+		return
+	}
+	for _, m := range l.members {
+		m.required = false
+	}
+	p.requireMinimum(least, running.members)
 }
 
 // rank is the lower, the better a member serves the minimum.
