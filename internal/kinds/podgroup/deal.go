@@ -45,7 +45,12 @@ func (p *pass) deal(l *lineup) {
 		follows := of.size() > 1 && !tied && !withRoom.complete(of)
 		newcomers = append(newcomers, &member{Seat: gang.Seat{Set: set.Name}, pod: pod, follows: follows})
 	}
-	p.number(l, newcomers)
+	// A limit may have cut a subgroup short.
+	cutShort := func(m *member) bool {
+		of := p.minimum.of[m.pod]
+		return withRoom[of] == 0 && !dealt.complete(of)
+	}
+	p.number(l, slices.DeleteFunc(newcomers, cutShort))
 }
 
 func (p *pass) leavesOutForClaims(pod *guest) bool {
