@@ -1,6 +1,7 @@
 package podgroup
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -79,11 +80,12 @@ func newImplicit(pod *corev1.Pod) *scheduling.PodGroup {
 			Namespace:       pod.Namespace,
 			Name:            gang.ImplicitGroupOf(pod).Name,
 			Labels:          map[string]string{implicitLabel: "true"},
+			Annotations:     map[string]string{scheduling.QueueNameAnnotationKey: statedQueue(pod)},
 			OwnerReferences: []metav1.OwnerReference{*ref},
 		},
 		Spec: scheduling.PodGroupSpec{
 			MinMember:         1,
-			Queue:             pod.Annotations[scheduling.QueueNameAnnotationKey],
+			Queue:             statedQueue(pod),
 			PriorityClassName: pod.Spec.PriorityClassName,
 		},
 	}
@@ -105,6 +107,25 @@ func syncImplicit(view plan.View, group *scheduling.PodGroup) []plan.Effect {
 	}
 	changes := plan.Fields{"spec": plan.Fields{"minMember": minimum}}
 	return []plan.Effect{plan.PodGroups.Patch(group, types.MergePatchType, changes).Announcing(events...)}
+}
+
+// followQueue moves an implicit group that has no room once its gated pods all name another queue than they did.
+// A controller replaces its pods too fast for the group to be deleted in between.
+func (p *pass) followQueue() {
+	unchanged := func(pod *guest) bool { return statedQueue(pod) == statedQueue(p.group) }
+	if !isImplicit(p.group) || p.placed() || len(p.waiting) == 0 || slices.ContainsFunc(p.waiting, unchanged) {
+		return
+	}
+	queue := statedQueue(p.waiting[0])
+	changes := plan.Fields{
+		"metadata": plan.Fields{"annotations": plan.Fields{scheduling.QueueNameAnnotationKey: queue}},
+		"spec":     plan.Fields{"queue": queue},
+	}
+	p.Act(plan.PodGroups.Patch(p.group, types.MergePatchType, changes))
+}
+
+func statedQueue(obj metav1.Object) string {
+	return cmp.Or(obj.GetAnnotations()[scheduling.QueueNameAnnotationKey], scheduling.DefaultQueue)
 }
 
 func controllerOf(group *scheduling.PodGroup) (ref plan.Ref, known bool) {

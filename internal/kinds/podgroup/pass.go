@@ -42,6 +42,7 @@ func advance(s plan.Snapshot, group *scheduling.PodGroup) plan.Plan {
 	p.stopPods()
 	p.request()
 	p.Act(syncImplicit(s.View, group)...)
+	p.followQueue()
 	return p.store()
 }
 
