@@ -186,6 +186,9 @@ func seatsOf(b Batch, placement fit.Placement) (seats []Seat) {
 
 // couldEverFit reports whether a batch would fit if all gangs ended.
 func (d *decision) couldEverFit(b Batch, exclude []string) bool {
+	if d.memory != nil && len(b.Demands) > 0 && len(exclude) == 0 {
+		return d.memory.couldEverFit(b)
+	}
 	return fitsIn(d.clusterWithoutGangs(), b, exclude)
 }
 

@@ -22,7 +22,18 @@ type Memory struct {
 	total fit.Amounts
 	rooms map[*Seat]*room
 	round int
+	// everFit has what withoutGangs has answered, since the first in line asks again in each decision.
+	everFit map[demands]bool
 }
+
+// demands is the address of a list.
+type demands struct {
+	first *fit.Demand
+	count int
+}
+
+// mostAnswers bounds everFit where lists are made anew for each decision.
+const mostAnswers = 1024
 
 // room is the pods of a gang of which none is leaving.
 type room struct {
@@ -94,6 +105,7 @@ func (m *Memory) followForeign(pods []Pod) {
 	m.foreign = pods
 	m.foreignOccupants = nil
 	m.withoutGangs = nil
+	m.everFit = map[demands]bool{}
 	m.total = m.cluster.Capacity()
 	for _, pod := range pods {
 		if pod.Leaving {
@@ -135,6 +147,19 @@ func (m *Memory) roomOf(pods []Seat) *room {
 		return nil
 	}
 	return m.rooms[&pods[0]]
+}
+
+func (m *Memory) couldEverFit(b Batch) bool {
+	key := demands{first: &b.Demands[0], count: len(b.Demands)}
+	fits, known := m.everFit[key]
+	if known {
+		return fits
+	}
+	if len(m.everFit) == mostAnswers {
+		clear(m.everFit)
+	}
+	m.everFit[key] = fitsIn(m.withoutGangs, b, nil)
+	return m.everFit[key]
 }
 
 // recall gives a decision what the memory has in place of a new cluster.
