@@ -45,7 +45,7 @@ func (e *examination) podGroups(ctx context.Context) error {
 	if e.choice.BesideVolcano() {
 		e.unheededPods(podsThat(podsThat(unbound, gating.Unheeded), hasWaitedLong))
 	} else {
-		e.strandedPods(podsThat(unbound, gating.Stranded), policy)
+		e.strandedPods(podsThat(unbound, tracking.Stranded), policy)
 	}
 	if gated := podsThat(unbound, tracking.AwaitsPodGroup); runs {
 		err = e.missingGroups(ctx, gated)

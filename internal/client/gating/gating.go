@@ -78,13 +78,7 @@ func UnboundPods(ctx context.Context, client *submit.Client) (pods []*corev1.Pod
 	return pods, nil
 }
 
-// Stranded reports whether a pod waits for Volcano's scheduler, because the policy did not take it when it was created.
-// It needs the whole pod: the engine's view drops the scheduler's name.
-func Stranded(pod *corev1.Pod) bool {
-	return pod.Spec.SchedulerName == tracking.VolcanoScheduler && pod.Spec.NodeName == "" && tracking.Active(pod)
-}
-
 // Unheeded reports whether a pod is stranded, and has not even been found unschedulable, as a live Volcano would.
 func Unheeded(pod *corev1.Pod) bool {
-	return Stranded(pod) && tracking.Condition(pod, corev1.PodScheduled).Status == ""
+	return tracking.Stranded(pod) && tracking.Condition(pod, corev1.PodScheduled).Status == ""
 }

@@ -32,3 +32,8 @@ func Ungate(pod *corev1.Pod) plan.Effect {
 
 // awaitsJob reports whether a pod can start only if the job that made it goes on.
 func awaitsJob(pod *corev1.Pod) bool { return Gated(pod) && Active(pod) && !InPodGroup(pod) }
+
+// Stranded reports whether a pod waits for Volcano's scheduler, because the policy did not take it when it was created.
+func Stranded(pod *corev1.Pod) bool {
+	return pod.Spec.SchedulerName == VolcanoScheduler && pod.Spec.NodeName == "" && Active(pod)
+}

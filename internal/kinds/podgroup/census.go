@@ -28,7 +28,7 @@ func (p *pass) takeCensus() (c census) {
 			c.stale = append(c.stale, pod)
 		case pod.waits():
 			c.waiting = append(c.waiting, pod)
-		case stranded(pod.Pod):
+		case tracking.Stranded(pod.Pod):
 			c.stranded = append(c.stranded, pod)
 		case pod.runs() && p.startedHere(pod):
 			c.started = append(c.started, pod)

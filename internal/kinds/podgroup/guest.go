@@ -31,12 +31,7 @@ func joins(pod *corev1.Pod) bool {
 		return true
 	}
 	namesGroup := pod.Annotations[scheduling.KubeGroupNameAnnotationKey] != ""
-	return namesGroup && !gang.Enrolled(pod) && (pod.Spec.NodeName != "" || stranded(pod))
-}
-
-// stranded reports whether a pod waits for a scheduler that does not run.
-func stranded(pod *corev1.Pod) bool {
-	return pod.Spec.NodeName == "" && pod.Spec.SchedulerName == tracking.VolcanoScheduler && tracking.Active(pod)
+	return namesGroup && !gang.Enrolled(pod) && (pod.Spec.NodeName != "" || tracking.Stranded(pod))
 }
 
 // guest is a pod of a group. Decisions share it.
@@ -71,7 +66,7 @@ func (g *guest) waits() bool { return tracking.Gated(g.Pod) && tracking.Active(g
 
 // runs is true from the moment that the scheduler may have the pod.
 func (g *guest) runs() bool {
-	return !tracking.Gated(g.Pod) && tracking.Active(g.Pod) && !stranded(g.Pod)
+	return !tracking.Gated(g.Pod) && tracking.Active(g.Pod) && !tracking.Stranded(g.Pod)
 }
 
 func (g *guest) unbound() bool { return g.Spec.NodeName == "" }

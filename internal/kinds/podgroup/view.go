@@ -23,7 +23,7 @@ var shown = &workload.Kind{
 
 // joinedBy also gives the implicit group of a pod that was never gated, although nothing will make that group.
 func joinedBy(pod *corev1.Pod) string {
-	if !joins(pod) && !stranded(pod) {
+	if !joins(pod) && !tracking.Stranded(pod) {
 		return ""
 	}
 	return gang.GroupOf(pod).Name

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
 )
@@ -110,7 +112,8 @@ func (e *entry) paysFromSums(b Batch) bool {
 		if needed > e.spendable[name] {
 			return false
 		}
-		listed = true
+		// A count of pods is no turn for what they use.
+		listed = listed || name != corev1.ResourcePods
 	}
 	return listed
 }
