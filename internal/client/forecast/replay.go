@@ -50,7 +50,11 @@ type ReplayedJob struct {
 func (c *Cluster) Replay(ctx context.Context) (*Replay, error) {
 	c = c.clone()
 	c.ignoresVolumes = true
-	c.leaveOutSuspended()
+	// The record of a suspended job does not tell when it stopped.
+	c.leaveOut("are suspended or aborted, and left out", func(r record) bool { return r.suspended })
+	c.leaveOut("failed before they started, and are left out", func(r record) bool {
+		return r.failed && r.started.IsZero()
+	})
 	from, err := c.firstArrival()
 	if err != nil {
 		return nil, err
@@ -69,12 +73,12 @@ func (c *Cluster) Replay(ctx context.Context) (*Replay, error) {
 	return r, nil
 }
 
-// leaveOutSuspended drops the jobs whose records do not tell when they stopped.
-func (c *Cluster) leaveOutSuspended() {
+// leaveOut drops some jobs of the files, and notes how many.
+func (c *Cluster) leaveOut(description string, goes func(record) bool) {
 	all := len(c.added)
-	c.added = slices.DeleteFunc(slices.Clone(c.added), func(j *newJob) bool { return j.record.suspended })
-	if suspended := all - len(c.added); suspended > 0 {
-		c.Notes = append(c.Notes, fmt.Sprintf("jobs that are suspended or aborted, and left out: %d", suspended))
+	c.added = slices.DeleteFunc(slices.Clone(c.added), func(j *newJob) bool { return goes(j.record) })
+	if gone := all - len(c.added); gone > 0 {
+		c.Notes = append(c.Notes, fmt.Sprintf("jobs that %s: %d", description, gone))
 	}
 }
 
@@ -94,10 +98,11 @@ func (c *Cluster) firstArrival() (first time.Time, err error) {
 	}
 }
 
-// useRecords leaves its estimate to a job that had not ended. It returns notes on those.
+// useRecords leaves its estimate to a job that had not ended. It returns notes on the records that have gaps.
 func (p *play) useRecords() (notes []string) {
 	estimated := 0
 	unknown := 0
+	withoutStart := 0
 	for i, part := range p.parts {
 		j := &p.Jobs[i]
 		if j.Runtime == 0 && !j.Expiry.IsZero() {
@@ -105,13 +110,20 @@ func (p *play) useRecords() (notes []string) {
 		}
 		j.Expiry = time.Time{}
 		switch past := part.added.record; {
+		case !past.ended.IsZero() && past.started.IsZero():
+			j.Runtime = max(time.Second, past.ended.Sub(j.Arrival))
+			withoutStart++
 		case !past.ended.IsZero():
-			j.Runtime = max(time.Second, past.ended.Sub(cmp.Or(past.started, j.Arrival)))
+			j.Runtime = max(time.Second, past.ended.Sub(past.started))
 		case j.Runtime > 0:
 			estimated++
 		default:
 			unknown++
 		}
+	}
+	if withoutStart > 0 {
+		const note = "jobs with no recorded start, whose runs count from their creation: %d"
+		notes = append(notes, fmt.Sprintf(note, withoutStart))
 	}
 	if estimated > 0 {
 		notes = append(notes, fmt.Sprintf("jobs with no recorded end that run for their estimates: %d", estimated))

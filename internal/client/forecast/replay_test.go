@@ -1,0 +1,40 @@
+package forecast
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// exported gives a job a status, and has it created at noon.
+func exported(job, status string) string {
+	job = strings.Replace(job, "metadata: {", `metadata: {creationTimestamp: "2026-01-01T12:00:00Z", `, 1)
+	return strings.TrimSuffix(job, "}\n") + ", status: {" + status + "}}\n"
+}
+
+func TestAReplayDoesNotTakeAWaitForARun(t *testing.T) {
+	const status = `state: {phase: %s, lastTransitionTime: "2026-01-01T15:00:00Z"}, ` +
+		`conditions: [{status: %s, lastTransitionTime: "2026-01-01T14:00:00Z"}]`
+	files := exported(vcjob("gave-up", 4, ""), fmt.Sprintf(status, "Terminated", "Pending")) +
+		exported(vcjob("ran", 2, ""), fmt.Sprintf(status, "Failed", "Running")) +
+		exported(vcjob("untold", 2, ""), fmt.Sprintf(status, "Completed", "Completed"))
+	r, err := clusterOf(t, twoNodes+files).Replay(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := r.Notes
+	for _, j := range r.Jobs {
+		got = append(got, fmt.Sprintf("%s runs from %s to %s", j.Name, j.Start.Sub(noon), j.End.Sub(noon)))
+	}
+	want := []string{
+		"jobs that failed before they started, and are left out: 1",
+		"jobs with no recorded start, whose runs count from their creation: 1",
+		"ran runs from 0s to 1h0m0s",
+		"untold runs from 0s to 3h0m0s",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
