@@ -77,7 +77,7 @@ func (s *stage) castStored(now time.Time) (parts []*part, err error) {
 	}
 	pods := map[types.UID][]*corev1.Pod{}
 	for _, pod := range all(s.Cluster, plan.Pods) {
-		if gang.Live(pod) && !gang.Enrolled(pod) {
+		if gang.Live(pod) && !gang.Enrolled(pod) && pod.DeletionTimestamp == nil {
 			pods[controllerOf(pod)] = append(pods[controllerOf(pod)], pod)
 		}
 	}

@@ -33,22 +33,18 @@ func countOf(kind *workload.Kind, job plan.Object) (count int) {
 
 // plainPodsOf prefers a sample that has no node, since the view forgets where a bound pod may run.
 func (s *stage) plainPodsOf(kind *workload.Kind, job plan.Object, pods []*corev1.Pod) *plainPods {
-	plain := &plainPods{sample: pods[0]}
+	plain := &plainPods{sample: pods[0], count: len(pods)}
 	if sets := kind.PodSets(job); len(sets) > 0 {
 		plain.sample = &corev1.Pod{ObjectMeta: sets[0].Template.ObjectMeta, Spec: sets[0].Template.Spec}
 		plain.sample.Namespace = job.GetNamespace()
 		plain.sample = (&rehearsal{View: s.view, stage: s}).asStored(plain.sample)
 	}
 	for _, pod := range pods {
-		switch {
-		case pod.DeletionTimestamp != nil:
-			continue
-		case pod.Spec.NodeName == "":
+		if pod.Spec.NodeName == "" {
 			plain.sample = pod
-		default:
+		} else {
 			plain.bound = append(plain.bound, pod)
 		}
-		plain.count++
 	}
 	return plain
 }
