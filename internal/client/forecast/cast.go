@@ -13,6 +13,7 @@ import (
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/schedule/gang"
@@ -107,7 +108,9 @@ func (s *stage) castWithoutGang(
 	now time.Time,
 ) (*part, error) {
 	if len(pods) > 0 {
-		return &part{Ref: refOf(kind, job), state: kind.State(job), plain: s.plainPodsOf(kind, job, pods)}, nil
+		p := &part{Ref: refOf(kind, job), state: kind.State(job)}
+		p.askFor(s.plainPodsOf(kind, job, pods))
+		return p, nil
 	}
 	// No write is refused in a rehearsal, so the job would seem to start.
 	if state := kind.State(job); state.Blocker.Reason.IsFailedEffect() {
@@ -132,9 +135,15 @@ func (s *stage) castByRehearsal(kind *workload.Kind, job plan.Object, at time.Ti
 		r.gang.UID = job.GetUID() + "-gang"
 		r.gang.ResourceVersion = "1"
 	}
-	if r.pod != nil {
-		p.plain = &plainPods{sample: r.pod, count: countOf(kind, job)}
+	if r.pod == nil {
+		return p, nil
 	}
+	if class := r.pod.Spec.PriorityClassName; class != "" && plan.PriorityClasses.Get(r, plan.Key{Name: class}) == nil {
+		message := "needs the PriorityClass " + class + ", which does not exist"
+		p.state.Blocker = tracking.Blocker{Reason: tracking.NoPriorityClass, Message: message}
+		return p, nil
+	}
+	p.askFor(&plainPods{sample: r.pod, count: countOf(kind, job)})
 	return p, nil
 }
 

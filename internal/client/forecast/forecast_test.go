@@ -37,6 +37,10 @@ func job(metadata, spec string) string {
 	)
 }
 
+func withPodSpec(job, field string) string {
+	return strings.Replace(job, "restartPolicy", field+", restartPolicy", 1)
+}
+
 // clusterOf takes an object on each line.
 func clusterOf(t *testing.T, lines string) *Cluster {
 	text := strings.ReplaceAll("\n"+lines, "\n{", "\n---\n{")
@@ -95,6 +99,14 @@ func TestEachOutcomeIsToldInWords(t *testing.T) {
 				"vcjob/a Never: does not fit even on empty nodes: needs 5 cpu; 4 are free",
 				"vcjob/b Never: needs the queue lost, which does not exist",
 				"vcjob/c Never: fails at once: spec.minAvailable: Invalid value: 2: is above the sum of the tasks' replicas",
+			},
+		},
+		"a job that is no gang does not start without its pods": {
+			files: withPodSpec(job("name: a", ""), "schedulingGates: [{name: example.com/hold}]") +
+				withPodSpec(job("name: b", ""), "priorityClassName: lost"),
+			want: []string{
+				"job/a Waits: its pods wait for the scheduling gate example.com/hold",
+				"job/b Never: needs the PriorityClass lost, which does not exist",
 			},
 		},
 		"a quota makes gangs take turns": {

@@ -124,7 +124,13 @@ func outcomeOfIdle(p *part) *Job {
 	j := &Job{Ref: p.Ref, New: p.added != nil, Outcome: Waits}
 	j.Reason = state.Blocker.Reason
 	j.Message = state.Blocker.Message
-	lasting := []tracking.Reason{tracking.InvalidSpec, tracking.Unreadable, tracking.Unsupported, tracking.NoPool}
+	lasting := []tracking.Reason{
+		tracking.InvalidSpec,
+		tracking.Unreadable,
+		tracking.Unsupported,
+		tracking.NoPool,
+		tracking.NoPriorityClass,
+	}
 	switch {
 	case slices.Contains(lasting, j.Reason):
 		j.Outcome = Never

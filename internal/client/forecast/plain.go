@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
@@ -47,6 +48,20 @@ func (s *stage) plainPodsOf(kind *workload.Kind, job plan.Object, pods []*corev1
 		}
 	}
 	return plain
+}
+
+// askFor leaves a job idle whose pods are all gated, since nothing tells when a gate is removed.
+func (p *part) askFor(pods *plainPods) {
+	gates := pods.sample.Spec.SchedulingGates
+	switch {
+	case len(gates) == 0 || len(pods.bound) > 0:
+		p.plain = pods
+	case tracking.AwaitsPodGroup(pods.sample):
+		p.state.Blocker = tracking.Blocker{Message: "its pods wait in a PodGroup"}
+	default:
+		message := "its pods wait for the scheduling gate " + gates[0].Name
+		p.state.Blocker = tracking.Blocker{Reason: tracking.ForeignGate, Message: message}
+	}
 }
 
 func (p *plainPods) job(key plan.Key) virtual.Job {
