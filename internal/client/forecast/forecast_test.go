@@ -42,7 +42,7 @@ func withPodSpec(job, field string) string {
 }
 
 // clusterOf takes an object on each line.
-func clusterOf(t *testing.T, lines string) *Cluster {
+func clusterOf(t testing.TB, lines string) *Cluster {
 	text := strings.ReplaceAll("\n"+lines, "\n{", "\n---\n{")
 	objects, unread, err := manifest.Read([]string{"-"}, false, strings.NewReader(text))
 	c, refused := Of(view.Objects{}).Apply(objects, "default")
@@ -99,6 +99,16 @@ func TestEachOutcomeIsToldInWords(t *testing.T) {
 				"vcjob/a Never: does not fit even on empty nodes: needs 5 cpu; 4 are free",
 				"vcjob/b Never: needs the queue lost, which does not exist",
 				"vcjob/c Never: fails at once: spec.minAvailable: Invalid value: 2: is above the sum of the tasks' replicas",
+			},
+		},
+		"a pod that finds no room holds up none that is smaller": {
+			files: job("name: a", "parallelism: 3, activeDeadlineSeconds: 600") +
+				strings.Replace(job("name: b", ""), "cpu: 1", "cpu: 2", 1) + job("name: c", "") + job("name: d", ""),
+			want: []string{
+				"job/a Starts: starts now; ends by its deadline in about 10m",
+				"job/c Starts: starts now; has no estimate, so its end is unknown",
+				"job/b Waits: starts in about 10m, after job/a; has no estimate, so its end is unknown",
+				"job/d Waits: starts in about 10m, after job/a; has no estimate, so its end is unknown",
 			},
 		},
 		"a job that is no gang does not start without its pods": {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -36,5 +37,29 @@ func TestAReplayDoesNotTakeAWaitForARun(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func BenchmarkReplayOfPlainJobsInALongLine(b *testing.B) {
+	const node = "{apiVersion: v1, kind: Node, metadata: {name: n%d}, status: {allocatable: {cpu: 1}}}\n"
+	const status = `startTime: "2026-01-01T12:00:00Z", ` +
+		`conditions: [{type: Complete, status: "True", lastTransitionTime: %q}]`
+	for _, jobs := range []int{1200, 10_000} {
+		var files strings.Builder
+		for i := range 100 {
+			fmt.Fprintf(&files, node, i)
+		}
+		for i := range jobs {
+			end := noon.Add(time.Hour + time.Duration(i)*time.Second).Format(time.RFC3339)
+			files.WriteString(exported(job(fmt.Sprint("name: a", i), ""), fmt.Sprintf(status, end)))
+		}
+		b.Run(fmt.Sprint(jobs), func(b *testing.B) {
+			c := clusterOf(b, files.String())
+			for b.Loop() {
+				if _, err := c.Replay(b.Context()); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

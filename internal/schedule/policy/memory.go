@@ -55,23 +55,24 @@ func (m *Memory) Decide(in Input) Decision {
 	})
 }
 
-// Schedule stands in for the scheduler. It seats as many pods of each batch as fit, and heeds no gang that waits.
-func (m *Memory) Schedule(in Input, batches []Batch) [][]Seat {
+// Schedule stands in for the scheduler while work runs. Each call of seat places as many pods of a batch as fit, and
+// heeds no gang that waits.
+func (m *Memory) Schedule(in Input, work func(seat func(Batch) []Seat)) {
 	m.follow(in)
 	defer m.cluster.Rollback(m.cluster.Checkpoint())
-	d := newDecisionWith(in, m)
-	seats := make([][]Seat, len(batches))
-	for i, b := range batches {
-		for j, demand := range b.Demands {
-			for _, member := range b.Members[j] {
-				var one Batch
-				one.Add(demand.Name, demand.Shape, []int{member})
-				placement, fits := d.cluster.Place(one.Demands, fit.Limits{})
-				if !fits {
-					break
-				}
-				seats[i] = append(seats[i], seatsOf(one, placement)...)
+	work(newDecisionWith(in, m).seatOneByOne)
+}
+
+func (d *decision) seatOneByOne(b Batch) (seats []Seat) {
+	for i, demand := range b.Demands {
+		for _, member := range b.Members[i] {
+			var one Batch
+			one.Add(demand.Name, demand.Shape, []int{member})
+			placement, fits := d.cluster.Place(one.Demands, fit.Limits{})
+			if !fits {
+				break
 			}
+			seats = append(seats, seatsOf(one, placement)...)
 		}
 	}
 	return seats

@@ -118,29 +118,6 @@ func (r *run) store(j *job, outcome *policy.Outcome) (changed progress) {
 	return changed
 }
 
-func (r *run) schedulePlain() {
-	var jobs []*job
-	var batches []policy.Batch
-	for _, j := range r.plain {
-		if isShort(j) {
-			jobs = append(jobs, j)
-			batches = append(batches, j.gang.Required)
-		}
-	}
-	if len(jobs) == 0 {
-		return
-	}
-	for i, seats := range r.memory.Schedule(r.input(nil), batches) {
-		if len(seats) == 0 {
-			continue
-		}
-		if !jobs[i].isPlaced() {
-			r.start(jobs[i], r.Now)
-		}
-		r.seat(jobs[i], seats)
-	}
-}
-
 // noteCauses shows the policy the whole line, and has it say in numbers why gangs wait.
 func (r *run) noteCauses() {
 	waiting := r.line.all()

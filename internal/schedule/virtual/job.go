@@ -19,6 +19,8 @@ type job struct {
 	gang policy.Gang
 	// class is set while the job is in line.
 	class *class
+	// podKind is set once a plain job has arrived.
+	podKind *podKind
 	// These are zero unless they are still to come.
 	arrival, end, givesUpAt time.Time
 }

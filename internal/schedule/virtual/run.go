@@ -23,6 +23,9 @@ type run struct {
 	line   line
 	// plain are the jobs that are no gangs, from their arrival to their end.
 	plain []*job
+	// podKinds is by what one pod needs, and round counts the times that plain jobs were scheduled.
+	podKinds map[string][]*podKind
+	round    int
 	// others are the pods of no job. Foreign adds those of plain jobs, unless foreignIsStale is set.
 	others         []policy.Pod
 	foreignIsStale bool
@@ -41,6 +44,7 @@ func newRun(s Scenario, cancelled func() bool) *run {
 	r.Gangs = nil
 	r.result = Result{Fates: make([]Fate, len(s.Jobs)), End: s.Now}
 	r.jobs = make(map[plan.Key]*job, len(s.Jobs))
+	r.podKinds = map[string][]*podKind{}
 	r.line = line{quotas: s.Quotas, classes: map[classKey][]*class{}, longest: longLine}
 	if s.Decide != nil {
 		r.line.longest = len(s.Jobs)
@@ -112,6 +116,7 @@ func (r *run) arrive(j *job) {
 	j.arrival = time.Time{}
 	r.setAlarm(j, j.Expiry)
 	if j.Plain {
+		j.podKind = r.podKindOf(j)
 		r.plain = append(r.plain, j)
 	}
 	switch {
