@@ -113,8 +113,11 @@ func TestEachOutcomeIsToldInWords(t *testing.T) {
 		},
 		"a job that is no gang does not start without its pods": {
 			files: withPodSpec(job("name: a", ""), "schedulingGates: [{name: example.com/hold}]") +
-				withPodSpec(job("name: b", ""), "priorityClassName: lost"),
+				withPodSpec(job("name: b", ""), "priorityClassName: lost") +
+				withPodSpec(job("name: c", ""), "priorityClassName: high") +
+				"{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 1}",
 			want: []string{
+				"job/c Starts: starts now; has no estimate, so its end is unknown",
 				"job/a Waits: its pods wait for the scheduling gate example.com/hold",
 				"job/b Never: needs the PriorityClass lost, which does not exist",
 			},
