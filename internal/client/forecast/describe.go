@@ -83,10 +83,10 @@ func (j *Job) describeEnd(now time.Time) string {
 		return "ends by its deadline " + when(j.End, now)
 	case !j.End.IsZero():
 		return "ends " + when(j.End, now)
-	case j.Overrun:
-		return "is past its estimate, so its end is unknown"
 	case j.Start.IsZero() || stranded:
 		return ""
+	case j.Overrun:
+		return "is past its estimate, so its end is unknown"
 	default:
 		return "has no estimate, so its end is unknown"
 	}

@@ -44,12 +44,12 @@ func (p *play) outcomeOf(i int) *Job {
 	}
 	j.End = fate.End
 	hadRoom := !planned.PlacedAt.IsZero() || (planned.OnlySums && len(planned.HeldSums) > 0)
+	j.Overrun = hadRoom && planned.Duration > 0 && j.Start.Add(planned.Duration).Before(p.Now)
 	switch {
 	case hadRoom && len(j.Evictions) > 0:
 		j.Outcome = Evicted
 	case hadRoom:
 		j.Outcome = Runs
-		j.Overrun = planned.Duration > 0 && j.Start.Add(planned.Duration).Before(p.Now)
 	case j.Start.Equal(p.Now):
 		j.Outcome = Starts
 	default:
