@@ -1,5 +1,5 @@
 # A made-up day on four nodes of 8 GPUs, cut down from what this prints:
-#   kubectl get nodes,queues,priorityclasses,jobs,vcjobs -A -o yaml
+#   kubectl get nodes,queues,priorityclasses,jobs,vcjob -A -o yaml
 # Replay it with: muster plan --replay examples/plan/monday.yaml
 apiVersion: v1
 kind: List

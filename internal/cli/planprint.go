@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	exportCommand = "kubectl get nodes,queues,priorityclasses,jobs,vcjobs -A -o yaml"
+	exportCommand = "kubectl get nodes,queues,priorityclasses,jobs,vcjob -A -o yaml"
 	// shownUnstarted bounds the table of the jobs that a replay leaves without room.
 	shownUnstarted = 20
 )
