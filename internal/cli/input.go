@@ -103,11 +103,16 @@ func (in *input) list(prefix string, obstacles []manifest.Obstacle) {
 // refuse lists the obstacles of reading and these further ones. With none at all, the input has no job.
 func (in *input) refuse(further []manifest.Obstacle) error {
 	obstacles := slices.Concat(further, in.obstacles)
-	if len(obstacles) == 0 {
+	switch {
+	case len(obstacles) > 0:
+		in.list("", obstacles)
+		return usageError("nothing was started; obstacles: %d", len(obstacles))
+	case len(in.objects) > 0:
+		const hint = "apply queues, PodGroups and pods with kubectl, on a cluster such as that of 'muster up'"
+		return usageError("the input has no job to run; %s", hint)
+	default:
 		return usageError("the input has no job to run")
 	}
-	in.list("", obstacles)
-	return usageError("nothing was started; obstacles: %d", len(obstacles))
 }
 
 // put submits an item, and reports a refusal at its place in the input.

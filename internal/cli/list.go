@@ -71,7 +71,7 @@ func jobTable(found []jobs.Job, wide prospects, withNamespace bool, output strin
 		}
 		rows.add(job.GetNamespace(), job.Title(), state.Category(), succeeded, failed, state.Active,
 			job.Queue(), took, age(created), job.Managed(),
-			gpusOf(job), wide.priorityOf(job), wide.startOf(job), causeOf(job))
+			gpusOf(job), wide.priorityOf(job), wide.startOf(job), cmp.Or(wide.whyNever(job), causeOf(job)))
 	}
 	if !withNamespace {
 		rows = rows.without("NAMESPACE")

@@ -94,6 +94,15 @@ func (p prospects) startOf(job jobs.Job) string {
 	}
 }
 
+// whyNever is empty for a job that can start. The status of one that cannot may only say that it is not its turn.
+func (p prospects) whyNever(job jobs.Job) string {
+	j := p.forecasts[job.GetUID()]
+	if j == nil || j.Outcome != forecast.Never || !awaitsStart(job) {
+		return ""
+	}
+	return j.Message
+}
+
 // gpusOf counts those of all pods that the job runs at once. It reads limits, since a device's request must equal its
 // limit, and a template may leave the request out.
 func gpusOf(job jobs.Job) string {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -102,6 +103,10 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 	}
 	if len(f.in.obstacles) > 0 {
 		return f.refuse(f.in.obstacles)
+	}
+	// An empty file would pass for a change that does no harm. A replay says itself what it lacks.
+	if len(f.in.files) > 0 && len(f.in.objects) == 0 && !f.replay {
+		return usageError("there is no object in %s", strings.Join(f.in.files, ", "))
 	}
 	before, namespace, err := f.cluster(cmd)
 	if err != nil {
