@@ -63,3 +63,26 @@ func BenchmarkReplayOfPlainJobsInALongLine(b *testing.B) {
 		})
 	}
 }
+
+func TestABacklogKeepsRoomOnlyWhereItCanRun(t *testing.T) {
+	const nodes = `
+{apiVersion: v1, kind: Node, metadata: {name: n1, labels: {pool: a}}, status: {allocatable: {cpu: 4}}}
+{apiVersion: v1, kind: Node, metadata: {name: n2, labels: {pool: b}}, status: {allocatable: {cpu: 2}}}
+`
+	gang := func(name, pool string, pods int, estimate string) string {
+		job := vcjob(name, pods, "runningEstimate: "+estimate)
+		return exported(withPodSpec(job, "nodeSelector: {pool: "+pool+"}"), "")
+	}
+	for pool, wantWait := range map[string]bool{"a": true, "b": false} {
+		files := gang("in-a", "a", 3, "1h") + gang("in-b", "b", 2, "10h") + gang("holder", "a", 3, "1h") +
+			gang("backlog", pool, 2, "1h") + strings.Replace(gang("small", "a", 1, "5h"), "12:00", "12:40", 1)
+		r, err := clusterOf(t, nodes+files).Replay(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		small := r.Jobs[len(r.Jobs)-1]
+		if wait := small.Start.Sub(small.Arrival); (wait > 0) != wantWait {
+			t.Errorf("with a backlog in the pool %s, %s waits for %s", pool, small.Name, wait)
+		}
+	}
+}

@@ -211,12 +211,26 @@ func (d *decision) noteBacklog(e *entry) {
 	if r.BarsNodes || !hasWaitedLong || e.Storage != Stored || d.failedSearches >= maxFailedSearches {
 		return
 	}
+	if !d.suitsAnySeat(e.Required, r.Seats) {
+		return
+	}
 	if d.couldEverFit(e.Required, e.limits.Exclude) {
 		r.backlog = d.cluster.Bar(r.holder.Required.Demands)
 		r.BarsNodes = true
 	} else if fit.NeedsSearch(e.Required.Demands) {
 		d.failedSearches++
 	}
+}
+
+// suitsAnySeat is false for a batch that can run only on other nodes, and so gains nothing from room on these.
+func (d *decision) suitsAnySeat(b Batch, seats []Pod) bool {
+	for _, demand := range b.Demands {
+		suits := func(seat Pod) bool { return d.cluster.Suits(demand.Shape, seat.Node) }
+		if demand.Floats() || slices.ContainsFunc(seats, suits) {
+			return true
+		}
+	}
+	return false
 }
 
 // reserveAtLimit is for the first gang that waits for its queue's limit. Unless a gang ahead of it waits for
