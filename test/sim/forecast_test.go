@@ -24,23 +24,36 @@ import (
 	"muster.dev/muster/test/script"
 )
 
-var forecasts = flag.Int("forecasts", 30, "how many seeds to hold a forecast against")
+const (
+	usualSeeds = 30
+	// otherOrders is how many orders of the controller's steps are tried to show that a seed has a race.
+	otherOrders = 20
+)
+
+var (
+	forecasts = flag.Int("forecasts", usualSeeds, "how many seeds to hold a forecast against")
+	// In victimSeeds it matters when a victim queues again.
+	victimSeeds = []uint64{69, 115, 129, 240, 264, 291, 751}
+	// In racingSeeds it matters whether admission decides before or after the room of an ended job is free.
+	racingSeeds = []uint64{113, 149}
+)
 
 // TestTheForecastComesTrue forecasts a busy cluster under a new job or a changed queue, and then makes that change.
 func TestTheForecastComesTrue(t *testing.T) {
-	seen := map[string]int{}
+	var seeds []uint64
 	for seed := range uint64(*forecasts) {
-		p := &punctual{World: New(), Rand: rand.New(rand.NewPCG(*firstSeed+seed, 1)), t: t}
-		if *forecasts == 1 {
-			p.Trace = t.Logf
+		seeds = append(seeds, *firstSeed+seed)
+	}
+	if *forecasts == usualSeeds {
+		seeds = slices.Concat(seeds, victimSeeds, racingSeeds)
+	}
+	seen := map[string]int{}
+	for _, seed := range seeds {
+		f, diff := tryForecast(t, seed, nil)
+		mayRace := seed >= usualSeeds && !slices.Contains(victimSeeds, seed)
+		if diff != "" && (!mayRace || !comesTrueInAnotherOrder(t, seed)) {
+			t.Errorf("seed %d: -forecast +controller:\n%s", seed, diff)
 		}
-		p.populate()
-		f := p.forecastAndChange()
-		p.runUntil(f.Now.Add(24 * time.Hour))
-		if diff := cmp.Diff(foretold(f), p.happened(f.Now)); diff != "" {
-			t.Errorf("seed %d: -forecast +controller:\n%s\n%s", *firstSeed+seed, diff, strings.Join(p.lines, "\n"))
-		}
-		p.close()
 		for _, j := range f.Jobs {
 			seen[string(j.Outcome)]++
 			for _, e := range j.Evictions {
@@ -58,6 +71,34 @@ func TestTheForecastComesTrue(t *testing.T) {
 	}
 }
 
+// comesTrueInAnotherOrder shows, of a seed that differs, that the controller itself has more than one outcome.
+func comesTrueInAnotherOrder(t *testing.T, seed uint64) bool {
+	for order := range uint64(otherOrders) {
+		if _, diff := tryForecast(t, seed, rand.New(rand.NewPCG(seed, 2+order))); diff == "" {
+			t.Logf("seed %d has a race: the forecast comes true in other order %d", seed, order)
+			return true
+		}
+	}
+	return false
+}
+
+// tryForecast returns how the controller departs from the forecast, if it does. The order holds from the forecast on.
+func tryForecast(t *testing.T, seed uint64, order *rand.Rand) (f *forecast.Forecast, diff string) {
+	p := &punctual{World: New(), Rand: rand.New(rand.NewPCG(seed, 1)), t: t}
+	defer p.close()
+	if *forecasts == 1 {
+		p.Trace = t.Logf
+	}
+	p.populate()
+	f = p.forecastAndChange()
+	p.order = order
+	p.runUntil(f.Now.Add(24 * time.Hour))
+	if diff := cmp.Diff(foretold(f), p.happened(f.Now)); diff != "" {
+		return f, diff + "\n" + strings.Join(p.lines, "\n")
+	}
+	return f, ""
+}
+
 // punctual is a world whose jobs run for exactly their estimates, and whose evicted pods stop at once.
 type punctual struct {
 	*World
@@ -65,6 +106,8 @@ type punctual struct {
 	t     *testing.T
 	lines []string
 	jobs  int
+	// order picks the controller's next step. If it is nil, the steps go in turn.
+	order *rand.Rand
 }
 
 func (p *punctual) do(format string, args ...any) {
@@ -159,7 +202,7 @@ func (p *punctual) forecastAndChange() *forecast.Forecast {
 // runUntil is the kubelets.
 func (p *punctual) runUntil(end time.Time) {
 	for p.failure == nil {
-		p.runFor(0)
+		p.runInOrder()
 		if stopping := p.podsOnNodes(deletedGracefully); len(stopping) > 0 {
 			p.endPods(stopping, "fail", "143")
 			continue
@@ -184,6 +227,17 @@ func (p *punctual) runUntil(end time.Time) {
 		p.finishDueJobs()
 	}
 	p.t.Fatal(p.failure)
+}
+
+func (p *punctual) runInOrder() {
+	for moves := 0; p.order != nil && moves < maxMoves; moves++ {
+		choreFirst := p.order.IntN(2) == 0
+		moved := p.deliverAll() || (choreFirst && p.doChore(0)) || p.step(p.order.Int(), "") || p.doChore(0)
+		if !moved {
+			break
+		}
+	}
+	p.runFor(0)
 }
 
 func (p *punctual) dueTime(pod *corev1.Pod) time.Time {

@@ -74,6 +74,7 @@ func (p *play) add(part *part, gangs map[plan.Key]policy.Gang) {
 	}
 	j.Arrival = part.arrival
 	j.Expiry = part.state.Expiry
+	j.ReplacesStopping = part.state.ReplacesStopping
 	p.Jobs = append(p.Jobs, j)
 	p.parts = append(p.parts, part)
 }

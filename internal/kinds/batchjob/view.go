@@ -84,6 +84,7 @@ func (jobView) State(obj plan.Object) workload.State {
 		Unready:           status.Active > 0 && ptr.Deref(status.Ready, 1) == 0,
 		Wanted:            int(ptr.Deref(job.Spec.Completions, 0)),
 		ToleratesRestarts: ptr.Deref(job.Spec.BackoffLimit, 0) >= unreachableLimit,
+		ReplacesStopping:  spec{JobSpec: &job.Spec}.replacesTerminating(),
 		PriorityClass:     job.Spec.Template.Spec.PriorityClassName,
 	}
 	if status.StartTime != nil {

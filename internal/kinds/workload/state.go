@@ -56,6 +56,8 @@ type State struct {
 	RetryCause string
 	// ToleratesRestarts is set if containers that keep restarting would never end the job.
 	ToleratesRestarts bool
+	// ReplacesStopping is set if the job asks for a pod's successor while that pod still stops.
+	ReplacesStopping bool
 
 	// PriorityClass is the one that orders the job in its queue, or "".
 	PriorityClass string

@@ -24,7 +24,7 @@ func (r *run) settle() {
 	for {
 		r.schedulePlain()
 		for idle := 0; idle < mostIdleDecisions && !r.isCancelled(); idle++ {
-			changed := r.decide()
+			changed := r.step()
 			if changed == nothing {
 				break
 			}
@@ -36,6 +36,21 @@ func (r *run) settle() {
 			return
 		}
 	}
+}
+
+// step is one decision, and what the jobs of victims do meanwhile. They need writes to make a new Gang and then to
+// delete the old one, so admission decides before each of those.
+func (r *run) step() progress {
+	returning := r.takeReturning()
+	changed := r.decide()
+	if len(returning)+len(r.superseded) == 0 {
+		return changed
+	}
+	r.dropSuperseded()
+	for _, j := range returning {
+		r.requeue(j)
+	}
+	return room
 }
 
 func isShort(j *job) bool { return j.gang.Short }
@@ -56,6 +71,7 @@ func (r *run) input(waiting []policy.Gang) policy.Input {
 		r.Gangs = append(r.Gangs, j.gang)
 	}
 	r.Gangs = append(r.Gangs, waiting...)
+	r.Gangs = append(r.Gangs, r.superseded...)
 	return r.Input
 }
 

@@ -50,6 +50,7 @@ func (r *run) evict(j *job, v policy.Victim, claimant *job) {
 		g.Surplus = nil
 		g.HeldSums = nil
 		g.EvictionChain = claimant.gang.EvictionChain + 1
+		r.evicted = append(r.evicted, j)
 	}
 	j.noteEviction(eviction)
 	r.leaving = true
@@ -68,23 +69,52 @@ func (r *run) depart() (departed bool) {
 		departed = true
 	}
 	for _, j := range slices.Concat(r.placed, r.plain) {
-		if j.gang.Ending {
-			r.requeue(j)
-			departed = true
-		} else if j.isPlaced() {
-			gone := r.unseat(j, func(seat policy.Seat) bool { return departs(seat.Pod) })
+		if j.isPlaced() {
+			gone := r.unseat(j, func(seat policy.Seat) bool { return j.gang.Ending || departs(seat.Pod) })
 			departed = departed || gone > 0
 		}
 	}
 	return departed
 }
 
+// takeReturning returns the evicted gangs whose jobs no longer wait for their pods to go.
+func (r *run) takeReturning() (returning []*job) {
+	var waiting []*job
+	for _, j := range r.evicted {
+		if j.ReplacesStopping || len(j.gang.Pods) == 0 {
+			returning = append(returning, j)
+		} else {
+			waiting = append(waiting, j)
+		}
+	}
+	r.evicted = waiting
+	return returning
+}
+
 // requeue keeps an evicted gang's place in line.
 func (r *run) requeue(j *job) {
-	chain := j.gang.EvictionChain
+	old := j.gang
+	if len(old.Pods) > 0 {
+		old.Superseded = true
+		r.superseded = append(r.superseded, old)
+	}
 	r.restart(j)
-	j.gang.EvictionChain = chain
+	j.gang.EvictionChain = old.EvictionChain
+	// The key stays the same here, so a claim that still stands would take the new gang for its victim.
+	j.gang.EvictedFor = old.EvictedFor
 	r.line.add(j)
+}
+
+// dropSuperseded leaves their pods as those of no job.
+func (r *run) dropSuperseded() {
+	r.others = slices.Clip(r.others)
+	for _, g := range r.superseded {
+		for _, seat := range g.Pods {
+			r.others = append(r.others, seat.Pod)
+		}
+		r.foreignIsStale = true
+	}
+	r.superseded = nil
 }
 
 // takeBack is for a gang that has lost a required seat, and has found no other in time.

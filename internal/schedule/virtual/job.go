@@ -114,6 +114,9 @@ func (r *run) noteSeats(j *job) {
 		seated[gang.Seat{Set: pod.Set, Member: pod.Member}] = true
 		g.Idle[pod.Set]++
 	}
+	if g.Ending {
+		return
+	}
 	g.Required = unseatedOf(j.fresh().Required, seated)
 	g.Extras = unseatedExtras(j.fresh().Extras, seated)
 	g.Short = len(g.Required.Demands)+len(g.Extras) > 0

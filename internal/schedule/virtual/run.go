@@ -36,6 +36,10 @@ type run struct {
 	claims  int
 	// leaving is set if some pods may be about to go.
 	leaving bool
+	// evicted are the gangs that were evicted whole, and have yet to queue again.
+	evicted []*job
+	// superseded are those that just have, as they were, if they still have pods.
+	superseded []policy.Gang
 }
 
 func newRun(s Scenario, cancelled func() bool) *run {

@@ -38,6 +38,8 @@ type Job struct {
 	Sums fit.Amounts
 	// Plain is set for a job that is no gang. Each of its pods takes room as soon as there is any.
 	Plain bool
+	// ReplacesStopping is set if the job, once evicted, queues again while its pods still stop.
+	ReplacesStopping bool
 }
 
 // Result is what happened.

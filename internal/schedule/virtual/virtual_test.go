@@ -104,5 +104,10 @@ func randomJob(number int, random *rand.Rand) Job {
 	request.Required.Add("worker", shape, []int{0, 1, 2, 3, 4}[:1+2*random.IntN(3)])
 	request.Demand = fit.Total(request.Required.Demands)
 	priority := int32(random.IntN(10) / 9)
-	return Job{Gang: policy.Gang{Request: request, Priority: priority}, Arrival: arrival, Runtime: runtime}
+	return Job{
+		Gang:             policy.Gang{Request: request, Priority: priority},
+		Arrival:          arrival,
+		Runtime:          runtime,
+		ReplacesStopping: number%2 == 0,
+	}
 }
