@@ -17,6 +17,8 @@ type Cluster struct {
 	byName  map[string]*node
 	// nowhere has the floating occupants. It offers nothing, so what is free there is minus their needs.
 	nowhere *node
+	// outOfService are cordoned or not ready. What floats cannot count on their room.
+	outOfService []*node
 	// dimensions has each resource's place in a vector.
 	dimensions map[corev1.ResourceName]int
 	// capacity and free are sums over all nodes, and roomiest has the most that any node offers.
@@ -66,6 +68,9 @@ func New(catalog plan.View, nodes []*Node) *Cluster {
 		c.byName[prepared.Name] = c.nodes[i]
 		c.capacity.add(capacity, 1)
 		c.roomiest.raiseTo(capacity)
+		if isOutOfService(prepared.Node) {
+			c.outOfService = append(c.outOfService, c.nodes[i])
+		}
 	}
 	c.free = slices.Clone(c.capacity)
 	c.index = index{nodes: c.nodes}
@@ -118,8 +123,10 @@ func (c *Cluster) Capacity() Amounts { return c.amountsOf(c.capacity) }
 
 // Free is the sum of what the nodes have left, less what floats.
 func (c *Cluster) Free() Amounts {
+	left := slices.Clone(c.free)
+	left.add(c.nowhere.free, 1)
 	free := c.newVector()
-	free.addPositive(c.spare())
+	free.addPositive(left)
 	return c.amountsOf(free)
 }
 

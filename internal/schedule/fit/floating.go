@@ -26,16 +26,34 @@ func Floating(needs Amounts) *Shape {
 // Floats reports whether the shape is one of Floating.
 func (s *Shape) Floats() bool { return s.floats }
 
-// spare is what the nodes have left beyond what floats. It is negative where that is more.
-func (c *Cluster) spare() vector {
+func isOutOfService(n *corev1.Node) bool {
+	notReady := func(taint corev1.Taint) bool {
+		return taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable
+	}
+	return n.Spec.Unschedulable || slices.ContainsFunc(n.Spec.Taints, notReady)
+}
+
+// spare is what the nodes have left beyond what floats. It is negative where that is more. While nothing floats or is
+// about to, all nodes count, since a pod may tolerate any taint.
+func (c *Cluster) spare(moreFloats bool) vector {
 	spare := slices.Clone(c.free)
+	if !moreFloats && !slices.ContainsFunc(c.nowhere.free, func(amount int64) bool { return amount != 0 }) {
+		return spare
+	}
+	unusable := c.newVector()
+	for _, n := range c.outOfService {
+		unusable.addPositive(n.free)
+	}
+	spare.add(unusable, -1)
 	spare.add(c.nowhere.free, 1)
 	return spare
 }
 
+func (t *trial) hasFloating() bool { return len(t.searches) < len(t.all) }
+
 // totalsAllow judges by the sums over all nodes, now and when the holders of the reservations have come.
 func (t *trial) totalsAllow() bool {
-	left := t.spare()
+	left := t.spare(t.hasFloating())
 	for _, s := range t.all {
 		if !s.offered || left.holds(s.needs) < int64(s.Count) {
 			return false
@@ -67,13 +85,13 @@ func (t *trial) leavesEnough(r *Reservation, needs vector) bool {
 	if r.spare != nil {
 		return r.spare.covers(needs)
 	}
-	if len(t.searches) == len(t.all) {
+	if !t.hasFloating() {
 		// Pods that have nodes are judged there.
 		return true
 	}
 	left := slices.Clone(t.nowhere.free)
 	for _, n := range t.nodes {
-		if !r.bars(n) {
+		if !r.bars(n) && !isOutOfService(n.Node.Node) {
 			left.addPositive(n.free)
 		}
 	}
@@ -111,7 +129,7 @@ func (t *trial) shortagesOfSums() (clauses []string) {
 	}
 	kept := Amounts{}
 	kept.Add(t.amountsOf(t.nowhere.free), -1)
-	free := t.amountsOf(t.spare())
+	free := t.amountsOf(t.spare(t.hasFloating()))
 	for _, name := range needed.Names() {
 		if needed[name] <= free[name] || floating[name]+kept[name] == 0 {
 			continue

@@ -23,7 +23,7 @@ type Reservation struct {
 // Reserve keeps the room of a placement, which was just made in the state that the cluster is expected to reach.
 // The result is for use after a rollback to the present.
 func (c *Cluster) Reserve(demands []Demand, placement Placement) *Reservation {
-	r := &Reservation{ceilings: map[*node]vector{}, future: map[*node]*node{}, spare: c.spare()}
+	r := &Reservation{ceilings: map[*node]vector{}, future: map[*node]*node{}, spare: c.spare(false)}
 	for i, d := range demands {
 		if d.floats {
 			continue
