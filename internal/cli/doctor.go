@@ -15,8 +15,9 @@ func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check a cluster for what keeps Muster from working",
-		Long: `Doctor checks the version, the APIs, the controller's rights, the leader, all jobs and queues, and the pods that
-ask for Volcano. It changes nothing. The exit code is 1 if it finds a problem; warnings leave it at 0.`,
+		Long: `Doctor checks the version, the APIs, the controller's rights, the leader, all jobs and queues,
+and the pods that ask for Volcano. It changes nothing.
+The exit code is 1 if it finds a problem; warnings leave it at 0.`,
 		Example: "  muster doctor --context staging",
 		Args:    cobra.NoArgs,
 		RunE: coded(func(cmd *cobra.Command, _ []string) error {

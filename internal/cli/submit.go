@@ -38,7 +38,7 @@ After a warning it asks on a terminal, and goes on elsewhere. It does not wait f
 		RunE: coded(func(cmd *cobra.Command, _ []string) error { return o.run(cmd) }),
 	}
 	o.target.addTo(cmd)
-	o.input.addTo(cmd)
+	o.addTo(cmd)
 	o.output.addTo(cmd, "json", "yaml", "name")
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "after any warning, apply nothing and exit with code 2")
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask after a warning")

@@ -30,7 +30,12 @@ func TestAJobWhosePodsAreBeingStoppedIsNotWaiting(t *testing.T) {
 		{kind: vcjobs, status: "{state: {phase: Aborting}}", want: workload.Suspended},
 		{kind: vcjobs, status: "{state: {phase: Pending}}", want: workload.Waiting},
 		{kind: vcjobs, status: "{}", verdict: map[string]string{"phase": "Failed"}, want: workload.Failing},
-		{kind: loadtest.Definition, status: "{}", verdict: map[string]string{"state": "Errored"}, want: workload.Failing},
+		{
+			kind:    loadtest.Definition,
+			status:  "{}",
+			verdict: map[string]string{"state": "Errored"},
+			want:    workload.Failing,
+		},
 	} {
 		job := c.kind.Resource.New()
 		if err := yaml.UnmarshalStrict([]byte("status: "+c.status), job); err != nil {

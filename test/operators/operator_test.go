@@ -131,8 +131,9 @@ func listeners(t *testing.T, pid int) (addresses []string) {
 	proc := must(procfs.NewDefaultFS())(t)
 	open := must(must(proc.Proc(pid))(t).FileDescriptorTargets())(t)
 	// A kernel without IPv6 has no such table.
-	ipv6, _ := proc.NetTCP6()
-	for _, socket := range append(must(proc.NetTCP())(t), ipv6...) {
+	ipv6, _ := proc.NetTCP6()      //nolint:staticcheck // It is deprecated for being slow, and this table is short.
+	ipv4 := must(proc.NetTCP())(t) //nolint:staticcheck // The same holds here.
+	for _, socket := range append(ipv4, ipv6...) {
 		if socket.St == listening && slices.Contains(open, fmt.Sprintf("socket:[%d]", socket.Inode)) {
 			addresses = append(addresses, fmt.Sprint(socket.LocalAddr, ":", socket.LocalPort))
 		}

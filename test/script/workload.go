@@ -57,7 +57,7 @@ type WorkloadStatus struct {
 // DeepCopyObject implements runtime.Object.
 func (w *Workload) DeepCopyObject() runtime.Object {
 	copied := *w
-	copied.ObjectMeta = *w.ObjectMeta.DeepCopy()
+	copied.ObjectMeta = *w.DeepCopy()
 	return &copied
 }
 

@@ -39,7 +39,10 @@ func TestAForecastHasPodGroups(t *testing.T) {
 		},
 		"a group waits for its sums": {
 			lines: []string{
-				"work a default 3 {spec: {runningEstimate: 5m}}", "group b 2 cpu=2", "group c 2 cpu=3", "group d 1 cpu=5",
+				"work a default 3 {spec: {runningEstimate: 5m}}",
+				"group b 2 cpu=2",
+				"group c 2 cpu=3",
+				"group d 1 cpu=5",
 			},
 			want: []string{
 				"vcjob/a Runs: ends in about 4m56s",
@@ -58,7 +61,11 @@ func TestAForecastHasPodGroups(t *testing.T) {
 		},
 		"a group's pods evict": {
 			lines: []string{
-				"queue q evict=preempt min-runtime=5m", "work a q 4", "group b 2 cpu=3 queue=q class=high", "guest b1 group=b", "guest b2 group=b",
+				"queue q evict=preempt min-runtime=5m",
+				"work a q 4",
+				"group b 2 cpu=3 queue=q class=high",
+				"guest b1 group=b",
+				"guest b2 group=b",
 			},
 			want: []string{
 				"vcjob/a Evicted: is evicted in about 4m57s for podgroup/b, and waits for an unknown time",
@@ -68,7 +75,11 @@ func TestAForecastHasPodGroups(t *testing.T) {
 		},
 		"a quota counts a group's pods": {
 			lines: []string{
-				"create ResourceQuota/q {spec: {hard: {pods: 3}}}", "group a 2", "guest a1 group=a", "guest a2 group=a", "work b default 2 {spec: {runningEstimate: 5m}}",
+				"create ResourceQuota/q {spec: {hard: {pods: 3}}}",
+				"group a 2",
+				"guest a1 group=a",
+				"guest a2 group=a",
+				"work b default 2 {spec: {runningEstimate: 5m}}",
 			},
 			want: []string{
 				"podgroup/a Runs: has no estimate, so its end is unknown",
@@ -79,7 +90,8 @@ func TestAForecastHasPodGroups(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := &punctual{World: New(), t: t}
 			defer p.close()
-			for _, line := range slices.Concat([]string{"node n1 4", "create PriorityClass/high {value: 10}"}, test.lines) {
+			opening := []string{"node n1 4", "create PriorityClass/high {value: 10}"}
+			for _, line := range slices.Concat(opening, test.lines) {
 				p.do("%s", line)
 				p.runUntil(p.now.Truncate(time.Second).Add(time.Second))
 			}

@@ -63,7 +63,8 @@ func TestTheForecastComesTrue(t *testing.T) {
 	}
 	t.Log(seen)
 	for _, wanted := range []string{
-		"Runs", "Starts", "Waits", "Evicted", "Never", "Reclaim whole=true", "Preempt whole=true", "Reclaim whole=false",
+		"Runs", "Starts", "Waits", "Evicted", "Never",
+		"Reclaim whole=true", "Preempt whole=true", "Reclaim whole=false",
 	} {
 		if seen[wanted] == 0 {
 			t.Errorf("no seed has reached %s", wanted)

@@ -24,7 +24,7 @@ func (b *Before) Describe(now time.Time) string {
 // Changed reports whether the job is new, or fares otherwise than without the change.
 func (j *Job) Changed() bool { return j.New || j.Before != nil }
 
-// Compare notes how each job would fare without a change, and moves the jobs to the front that it makes a difference to.
+// Compare notes how each job would fare without a change, and moves those that fare otherwise to the front.
 func (f *Forecast) Compare(without *Forecast) {
 	earlier := map[types.UID]*Job{}
 	for _, j := range without.Jobs {

@@ -98,7 +98,8 @@ func TestEachOutcomeIsToldInWords(t *testing.T) {
 				"job/d Waits: it is suspended (spec.suspend is true)",
 				"vcjob/a Never: does not fit even on empty nodes: needs 5 cpu; 4 are free",
 				"vcjob/b Never: needs the queue lost, which does not exist",
-				"vcjob/c Never: fails at once: spec.minAvailable: Invalid value: 2: is above the sum of the tasks' replicas",
+				"vcjob/c Never: fails at once: spec.minAvailable: Invalid value: 2: " +
+					"is above the sum of the tasks' replicas",
 			},
 		},
 		"a pod that finds no room holds up none that is smaller": {

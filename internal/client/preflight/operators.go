@@ -41,8 +41,8 @@ func (c *check) explainMissingOperator(item submit.Item) {
 		lacks = "the local cluster does not run"
 	}
 	const needs = "the kind %s needs an operator to make its pods, %s, which %s"
-	const remedy = "Apply it with kubectl where that operator is installed, and Muster will schedule its pods as a gang. " +
-		"Or write it as a Volcano Job, which needs no operator."
+	const remedy = "Apply it with kubectl where that operator is installed, " +
+		"and Muster will schedule its pods as a gang. Or write it as a Volcano Job, which needs no operator."
 	c.refuse(item.Source.Obstacle("kind", fmt.Sprintf(needs, item.Source.GetKind(), operatorOf(item), lacks), remedy))
 }
 

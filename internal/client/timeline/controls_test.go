@@ -14,7 +14,8 @@ func timesKeepFractions(b browser) {
 	b.await(`all(".tick").length > 2 && all(".tick").every(tick => /^1 min \d+(\.\d+)? s$/.test(tick.textContent))`)
 	b.await(`new Set(text(".tick").split("\n")).size == all(".tick").length`)
 	b.await(
-		`all(".tick").every(tick => !tick.nextSibling || tick.offsetLeft + tick.offsetWidth < tick.nextSibling.offsetLeft)`,
+		`all(".tick").every(tick => !tick.nextSibling ||
+			tick.offsetLeft + tick.offsetWidth < tick.nextSibling.offsetLeft)`,
 	)
 }
 

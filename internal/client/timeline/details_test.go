@@ -42,8 +42,9 @@ func (h *historyBuilder) indexedJob() {
 func (h *historyBuilder) jobThatWaits() {
 	const (
 		name          = "etl-report-7bq4z"
-		unschedulable = "status: {conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable, message: %q}]}"
-		spec          = "spec: {nodeName: node-10, initContainers: [{name: setup}], containers: [{name: main}]}, "
+		unschedulable = "status: {conditions: [{type: PodScheduled, status: 'False', " +
+			"reason: Unschedulable, message: %q}]}"
+		spec = "spec: {nodeName: node-10, initContainers: [{name: setup}], containers: [{name: main}]}, "
 	)
 	h.job = "etl-report"
 	h.write(2, plan.Jobs.Resource, "etl-report", "")

@@ -31,10 +31,15 @@ func TestAContainersOwnTimesReplaceOnlyLateWrites(t *testing.T) {
 		status         string
 		want           run
 	}{
-		"seen in time":    {running: 3.25, ended: 4.5, status: exited(2, 4, 0), want: run{started: 3.25, ended: 4.5}},
-		"never seen":      {ended: 3.5, status: exited(2, 3, 0), want: run{started: 2.5, ended: 3.5, rough: true}},
-		"reported late":   {ended: 9, status: exited(2, 3, 0), want: run{started: 3, ended: 4, rough: true}},
-		"seen late":       {running: 8, ended: 8.25, status: exited(2, 5, 0), want: run{started: 3, ended: 6, rough: true}},
+		"seen in time":  {running: 3.25, ended: 4.5, status: exited(2, 4, 0), want: run{started: 3.25, ended: 4.5}},
+		"never seen":    {ended: 3.5, status: exited(2, 3, 0), want: run{started: 2.5, ended: 3.5, rough: true}},
+		"reported late": {ended: 9, status: exited(2, 3, 0), want: run{started: 3, ended: 4, rough: true}},
+		"seen late": {
+			running: 8,
+			ended:   8.25,
+			status:  exited(2, 5, 0),
+			want:    run{started: 3, ended: 6, rough: true},
+		},
 		"across a tick":   {ended: 0.25, status: exited(0, 1, 0), want: run{started: 0, ended: 0.25, rough: true}},
 		"a slow clock":    {ended: 9, status: exited(-60, -58, 0), want: run{started: 0, ended: 2, rough: true}},
 		"could not start": {ended: 9, status: exited(beforeUnix, 8, 128), want: run{started: 9, ended: 9}},

@@ -32,7 +32,9 @@ func (t *timeline) useOf(r *forecast.Replay) (use []resourceUse) {
 			mean[name] += part
 		}
 	}
-	fullestFirst := func(a, b corev1.ResourceName) int { return cmp.Or(cmp.Compare(mean[b], mean[a]), cmp.Compare(a, b)) }
+	fullestFirst := func(a, b corev1.ResourceName) int {
+		return cmp.Or(cmp.Compare(mean[b], mean[a]), cmp.Compare(a, b))
+	}
 	for _, name := range slices.SortedFunc(maps.Keys(mean), fullestFirst) {
 		changes := t.changesOf(r, name)
 		resource := resourceUse{Name: terminal.Plain(string(name)), Capacity: r.Capacity.Text(name)}

@@ -108,7 +108,8 @@ var remedies = map[tracking.Reason]remedy{
 		text: "give the pods the securityContext that the namespace's Pod Security level asks for",
 	},
 	tracking.FailedWrite: withHint(
-		"remove what refuses the write, such as an admission policy, a webhook or a full annotation; Muster keeps trying",
+		"remove what refuses the write, such as an admission policy, a webhook or a full annotation; "+
+			"Muster keeps trying",
 		toExamine,
 		", and 'muster doctor' checks its rights",
 	),

@@ -49,7 +49,8 @@ func TestAPodThatWaitsForVolcanoIsExplainedByThePolicy(t *testing.T) {
 }
 
 func TestAGroupThatVolcanoRunsGetsNoAdviceAboutMuster(t *testing.T) {
-	const conditions = `conditions: [{type: Unschedulable, status: "True", transitionID: a, message: 1/2 tasks in gang}]`
+	const conditions = `conditions: [{type: Unschedulable, status: "True", transitionID: a,
+		message: 1/2 tasks in gang}]`
 	facts := factsAboutGroup(t, "{phase: Inqueue, "+conditions+"}")
 	facts.Pods = []*corev1.Pod{unboundPod(t, "{schedulerName: volcano}")}
 	facts.Policy = new(gating.Missing)

@@ -105,7 +105,10 @@ func TestAVictimIsToldToWaitAndWhatWouldProtectIt(t *testing.T) {
 		want   []string
 	}{
 		{ticket: gang.Ticket{Eviction: setback(v1alpha1.Reclaim)}, want: []string{"spec.deserved", "!higher priority"}},
-		{ticket: gang.Ticket{Eviction: setback(v1alpha1.Preempt)}, want: []string{"priority would protect", "!spec.deserved"}},
+		{
+			ticket: gang.Ticket{Eviction: setback(v1alpha1.Preempt)},
+			want:   []string{"priority would protect", "!spec.deserved"},
+		},
 		{ticket: gang.Ticket{Preemption: setback("")}, want: []string{"priorityClassName"}},
 	} {
 		for _, reason := range []tracking.Reason{tracking.Evicted, tracking.NoRoom, tracking.QueueLimit} {

@@ -73,7 +73,8 @@ func (e *explainer) describeOutage(ready *corev1.NodeCondition) string {
 func remedyForNode(name string) remedy {
 	taint := corev1.TaintNodeOutOfService + "=nodeshutdown:NoExecute"
 	return remedy{
-		text:      "bring the node back; only if it is powered off, free its pods with 'kubectl taint node " + name + " " + taint + "'",
+		text: "bring the node back; only if it is powered off, free its pods with " +
+			"'kubectl taint node " + name + " " + taint + "'",
 		needs:     toChangeNodes,
 		otherwise: "have an administrator bring the node " + name + " back, or mark it as out of service",
 	}

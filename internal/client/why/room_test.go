@@ -42,7 +42,11 @@ func TestAGangThatFitsOnlyInItsSumsIsNotToldToWait(t *testing.T) {
 		"a pod for each node":   {cpus: 3},
 		"on one chosen node":    {cpus: 2, spec: "nodeSelector: {kubernetes.io/hostname: n0}"},
 		"apart from each other": {cpus: 1, spec: strings.ReplaceAll(apart, "\n\t\t", " ")},
-		"with a volume":         {cpus: 2, spec: "volumes: [{name: v, persistentVolumeClaim: {claimName: v}}]", fits: true},
+		"with a volume": {
+			cpus: 2,
+			spec: "volumes: [{name: v, persistentVolumeClaim: {claimName: v}}]",
+			fits: true,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			facts := factsAboutGang(t, "{reason: Queued, message: is behind another}")

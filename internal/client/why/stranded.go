@@ -47,7 +47,8 @@ func (e *explainer) explainStranded() {
 	case *e.Policy == gating.Missing:
 		e.because("Muster's admission policy %s is not installed", gating.Policy)
 		e.offer(remedy{
-			text:      "if Volcano is gone, run 'muster install' with podgroups among the kinds, and then have " + again,
+			text: "if Volcano is gone, run 'muster install' with podgroups among the kinds, " +
+				"and then have " + again,
 			needs:     toInstall,
 			otherwise: "if Volcano is gone, have that policy installed, and then " + again,
 		})

@@ -35,22 +35,32 @@ func TestAPodThatDoesNoWorkIsExplained(t *testing.T) {
 		"a failed mount": {
 			status:   waitsIn("{reason: ContainerCreating}"),
 			warnings: []Warning{{Reason: "FailedMount", Message: `secret "key" not found`}},
-			want:     []string{"n0 has yet to start", `is FailedMount: secret "key" not found`, "help: create the Secret"},
+			want: []string{
+				"n0 has yet to start",
+				`is FailedMount: secret "key" not found`,
+				"help: create the Secret",
+			},
 		},
 		"a failed pull": {
 			status: waitsIn("{reason: ErrImagePull, message: not found}"),
 			want:   []string{"waits in ErrImagePull: not found", "help: correct the image"},
 		},
 		"the back-off after it": {
-			status:   waitsIn("{reason: ImagePullBackOff, message: Back-off pulling image}"),
-			warnings: []Warning{{Reason: "Failed", Message: "Error: ImagePullBackOff"}, {Reason: "Failed", Message: pull}},
-			want:     []string{"cannot start: Back-off", pull, "help: correct the image"},
+			status: waitsIn("{reason: ImagePullBackOff, message: Back-off pulling image}"),
+			warnings: []Warning{
+				{Reason: "Failed", Message: "Error: ImagePullBackOff"},
+				{Reason: "Failed", Message: pull},
+			},
+			want: []string{"cannot start: Back-off", pull, "help: correct the image"},
 		},
 		"an image that is never pulled": {
 			status: waitsIn("{reason: ErrImageNeverPull, message: not present}"),
 			want:   []string{"not present", "imagePullPolicy"},
 		},
-		"an unknown reason": {status: waitsIn("{reason: CreateContainerError}"), want: []string{"in CreateContainerError"}},
+		"an unknown reason": {
+			status: waitsIn("{reason: CreateContainerError}"),
+			want:   []string{"in CreateContainerError"},
+		},
 		"a warning from before the bind": {
 			status:   "{phase: Pending}",
 			warnings: []Warning{{Reason: "FailedScheduling", Message: "no room"}},

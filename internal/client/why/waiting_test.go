@@ -76,7 +76,8 @@ const readyPod = `{phase: Running, conditions: [{type: Ready, status: "True"}]}`
 // podWith returns the pod train-0 on the node n0, which is as old as its job.
 func podWith(t *testing.T, status string) *corev1.Pod {
 	t.Helper()
-	const rest = `metadata: {name: train-0, uid: train-0, creationTimestamp: "2001-09-09T00:46:40Z"}, spec: {nodeName: n0}`
+	const rest = `metadata: {name: train-0, uid: train-0, creationTimestamp: "2001-09-09T00:46:40Z"},
+		spec: {nodeName: n0}`
 	pod := decode[corev1.Pod](t, "{"+rest+", status: "+status+"}")
 	pod.Status.StartTime = &pod.CreationTimestamp
 	return pod

@@ -40,7 +40,7 @@ type groupLife struct {
 	jobWrites
 	first *Write
 	specs revisions[*scheduling.PodGroupSpec]
-	// answered has, by name, the deletions of its Gangs that were taken back, if it had stepped back to Pending by then.
+	// answered has, by name, the deletions of its Gangs that were taken back, if it was Pending by then.
 	answered map[string]*Write
 	// mostPods is the most that it has had at a time. Any up to that number may be a replacement.
 	mostPods int
