@@ -76,8 +76,8 @@ const jobText = `- apiVersion: batch.volcano.sh/v1alpha1
     state: {lastTransitionTime: "%[9]s", phase: Completed}
 `
 
-// export returns one List, as kubectl prints it. A shorter one is the beginning of a longer one.
-func (w workload) export(gangs int) []byte {
+// export returns some gangs of the stream in one List, as kubectl prints it.
+func (w workload) export(first, gangs int) []byte {
 	text := []byte("apiVersion: v1\nkind: List\nitems:\n")
 	for i := range nodes {
 		text = fmt.Appendf(text, nodeText, i, gpusPerNode)
@@ -87,9 +87,12 @@ func (w workload) export(gangs int) []byte {
 	}
 	random := rand.New(rand.NewPCG(1, 0))
 	arrival := time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
-	for i := range gangs {
+	for i := range first + gangs {
 		arrival = arrival.Add(time.Duration(random.ExpFloat64() * w.meanGap()))
-		text = appendJob(text, i, arrival, random)
+		job := appendJob(nil, i, arrival, random)
+		if i >= first {
+			text = append(text, job...)
+		}
 	}
 	return text
 }

@@ -42,7 +42,7 @@ func main() {
 		}
 		compare(w, *many, *runs)
 		if *save != "" {
-			utilruntime.Must(os.WriteFile(*save, w.export(*many), 0o600))
+			utilruntime.Must(os.WriteFile(*save, w.export(0, *many), 0o600))
 		}
 	}
 }
@@ -50,13 +50,36 @@ func main() {
 func compare(w workload, many, runs int) {
 	var small, large []run
 	for range runs {
-		small = append(small, replay(w.export(many/10)))
-		large = append(large, replay(w.export(many)))
+		small = append(small, meanOfTenths(w, many))
+		large = append(large, replay(w.export(0, many)))
 	}
 	a := printMedian(w.name, small)
 	b := printMedian(w.name, large)
 	ratio := func(a, b time.Duration) string { return fmt.Sprintf("%.1f", b.Seconds()/a.Seconds()) }
 	rig.PrintRow(w.name, "Ratio", ratio(a.took, b.took), ratio(a.reading, b.reading), ratio(a.cpu, b.cpu), "", "", "")
+}
+
+// meanOfTenths replays each tenth of the gangs by itself, since some are much busier than others.
+func meanOfTenths(w workload, many int) run {
+	var sum run
+	for i := range 10 {
+		r := replay(w.export(i*many/10, many/10))
+		sum.took += r.took
+		sum.reading += r.reading
+		sum.cpu += r.cpu
+		sum.waited += r.waited
+		sum.evictions += r.evictions
+		sum.decisions += r.decisions
+	}
+	return run{
+		took:      sum.took / 10,
+		reading:   sum.reading / 10,
+		cpu:       sum.cpu / 10,
+		gangs:     many / 10,
+		waited:    sum.waited / 10,
+		evictions: sum.evictions / 10,
+		decisions: sum.decisions / 10,
+	}
 }
 
 type run struct {
