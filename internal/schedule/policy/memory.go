@@ -10,7 +10,8 @@ import (
 )
 
 // Memory makes a series of decisions cheap, by keeping the nodes and their pods from each to the next. It decides as
-// Decide does, except that its causes quote no numbers. The zero Memory is ready for use.
+// Decide does, except that its causes quote no numbers, and a reservation that nobody could pass has no start.
+// The zero Memory is ready for use.
 //
 // All its inputs must have the same Nodes and Catalog. It knows a list of pods by its address, so a list that
 // changes must be a new one.
@@ -161,6 +162,16 @@ func (m *Memory) couldEverFit(b Batch) bool {
 	}
 	m.everFit[key] = fitsIn(m.withoutGangs, b, nil)
 	return m.everFit[key]
+}
+
+// noneCouldPass reports whether no other gang would fit even without a reservation, whose start then decides nothing.
+func (d *decision) noneCouldPass(first *entry) bool {
+	return !slices.ContainsFunc(d.short, func(e *entry) bool {
+		if len(e.Extras) > 0 || e.HoldsSums {
+			return true
+		}
+		return e != first && !e.result.Placed && d.cluster.CouldFit(e.Required.Demands, fit.Limits{})
+	})
 }
 
 // recall gives a decision what the memory has in place of a new cluster.

@@ -181,8 +181,15 @@ func (d *decision) reserveNodes(e *entry, heldBackBy *reservation) {
 	if e.Storage != Stored || d.failedSearches >= maxFailedSearches {
 		return
 	}
-	order := d.inOrderOfEnding(e)
 	r := &reservation{Reservation: Reservation{Holder: e.Key}, holder: e}
+	if d.memory != nil && !d.evictsAny && d.noneCouldPass(e) {
+		r.nodes = d.cluster.Bar(e.Required.Demands)
+		r.BarsNodes = true
+		d.keep(r, nil)
+		d.first = r
+		return
+	}
+	order := d.inOrderOfEnding(e)
 	needed, fits := d.fewestToEnd(order, 0, e)
 	if !fits {
 		d.failedSearches++
