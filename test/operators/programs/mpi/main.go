@@ -7,6 +7,7 @@ import (
 	"flag"
 	"log"
 	"os"
+	"time"
 
 	"github.com/kubeflow/mpi-operator/cmd/mpi-operator/app/options"
 	kubeflow "github.com/kubeflow/mpi-operator/pkg/apis/kubeflow/v2beta1"
@@ -19,6 +20,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	volcano "volcano.sh/apis/pkg/client/clientset/versioned"
 )
+
+// resync makes up for a race in the operator. It counts each event towards a job's back-off, so after a burst, an
+// event that comes during the last sync is put off for minutes. A finished job's workers then keep their nodes.
+const resync = 3 * time.Second
 
 func main() {
 	flags := options.NewServerOption()
@@ -38,7 +43,7 @@ func run(ctx context.Context, flags *options.ServerOption) error {
 	stockClient := kubernetes.NewForConfigOrDie(config)
 	mpiClient := mpi.NewForConfigOrDie(config)
 	stock := informers.NewSharedInformerFactory(stockClient, 0)
-	own := mpiinformers.NewSharedInformerFactory(mpiClient, 0)
+	own := mpiinformers.NewSharedInformerFactory(mpiClient, resync)
 	core := stock.Core().V1()
 	operator, err := controller.NewMPIJobController(
 		ctx, stockClient, mpiClient, volcano.NewForConfigOrDie(config), nil,
