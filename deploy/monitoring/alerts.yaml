@@ -1,4 +1,4 @@
-# Prometheus rules. docs/operating.md says what to do about each.
+# Prometheus rules. docs/monitoring.md says what to do about each.
 groups:
   - name: muster
     rules:
@@ -31,6 +31,17 @@ groups:
         for: 15m
         labels: {severity: info}
         annotations: {summary: "A job that is over six hours old waits in {{ $labels.queue }}."}
+      - alert: MusterGPUsIdleWhileJobsWait
+        # Only the leader reports these. Looking back two minutes keeps a change of leader from restarting the half hour.
+        expr: |
+          max by (resource) (
+            last_over_time(muster_cluster_free{resource=~".*gpu.*|.*/mig-.*"}[2m]) / last_over_time(muster_cluster_total[2m])
+          ) > 0.1
+          and
+          max by (resource) (last_over_time(muster_queue_waiting{queue="root"}[2m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value | humanizePercentage }} of {{ $labels.resource }} is idle while jobs wait for it."}
       - alert: MusterQueueHasProblems
         expr: max by (queue) (muster_queue_problems) > 0
         for: 15m
