@@ -4,11 +4,13 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 var (
@@ -44,6 +46,30 @@ var (
 	})
 )
 
+// controller-runtime adds these only to programs that use its own controllers.
+func init() {
+	process := collectors.NewProcessCollector(collectors.ProcessCollectorOpts{})
+	metrics.Registry.MustRegister(process, collectors.NewGoCollector())
+}
+
+// The extents of an eviction.
+const (
+	whole = "whole"
+	part  = "part"
+)
+
+// startCounters makes a queue's counters of rare events appear at 0. Prometheus sees no increase in a series that
+// begins at 1.
+func startCounters(queue string) {
+	for _, reason := range []string{gang.NotCreated, gang.NotBound, gang.SeatLost} {
+		takeBacks.WithLabelValues(queue, reason)
+	}
+	for _, cause := range []v1alpha1.EvictionCause{v1alpha1.Reclaim, v1alpha1.Preempt} {
+		evictions.WithLabelValues(queue, string(cause), whole)
+		evictions.WithLabelValues(queue, string(cause), part)
+	}
+}
+
 func countPass(reconciler plan.Reconciler, took time.Duration, err error) {
 	result := "success"
 	if err != nil {
@@ -71,9 +97,9 @@ func countEffect(effect plan.Effect, outcome plan.Outcome) {
 
 func countEviction(victim *v1alpha1.Gang) {
 	latest := victim.Status.Evictions[len(victim.Status.Evictions)-1]
-	extent := "whole"
+	extent := whole
 	if len(latest.Members) > 0 {
-		extent = "part"
+		extent = part
 	}
 	evictions.WithLabelValues(victim.Spec.Queue, string(latest.Cause), extent).Inc()
 }

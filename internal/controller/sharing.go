@@ -72,6 +72,7 @@ func (r *sharingReport) Decide(s plan.Snapshot) plan.Plan {
 }
 
 func (r *sharingReport) addQueue(sharing admission.Sharing, q *queues.Queue, problems []string) {
+	startCounters(q.Name)
 	r.set(problemsGauge, float64(len(problems)), q.Name)
 	f := admission.FiguresOf(sharing, q)
 	// These go to 0, and do not vanish, when the queue falls idle.

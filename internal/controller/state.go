@@ -19,6 +19,7 @@ var (
 	waitingGauge = gauge("muster_oldest_waiting_job_seconds", "Age of the oldest job that is Waiting.", "queue")
 	lagGauge     = gauge("muster_view_lag_seconds", "How long the watch has yet to show a write of Muster's.",
 		"resource")
+	queuedGauge = gauge("muster_passes_queued", "Passes that are due, and wait for a worker.")
 )
 
 func gauge(name, help string, labels ...string) *prometheus.Desc {
@@ -33,7 +34,7 @@ var state = &stateCollector{}
 func init() { metrics.Registry.MustRegister(state) }
 
 func (*stateCollector) Describe(out chan<- *prometheus.Desc) {
-	own := []*prometheus.Desc{leaderGauge, jobsGauge, waitingGauge, lagGauge, resourceSeconds}
+	own := []*prometheus.Desc{leaderGauge, jobsGauge, waitingGauge, lagGauge, queuedGauge, resourceSeconds}
 	for _, desc := range append(own, sharingGauges...) {
 		out <- desc
 	}
@@ -49,6 +50,7 @@ func (c *stateCollector) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	set(leaderGauge, 1)
+	set(queuedGauge, float64(leading.queue.Len()))
 	running := leading.engine
 	if leading.meter != nil {
 		for _, metric := range append(leading.meter.read(time.Now()), leading.sharing.read(running)...) {
