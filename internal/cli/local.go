@@ -20,8 +20,8 @@ import (
 // simulatedServers select the pods that never end by themselves: a LoadTest's workers serve until its driver is done.
 var simulatedServers = []string{fmt.Sprintf("%s in (%s,%s)", grpcv1.RoleLabel, grpcv1.ServerRole, grpcv1.ClientRole)}
 
-// startControlPlane starts etcd and the API server. logs may be nil.
-func startControlPlane(ctx context.Context, dir string, logs io.Writer) (*cluster.Cluster, error) {
+// startControlPlane starts etcd and the API server. It fills in the options that are the same for every command.
+func startControlPlane(ctx context.Context, options cluster.Options) (*cluster.Cluster, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -30,12 +30,9 @@ func startControlPlane(ctx context.Context, dir string, logs io.Writer) (*cluste
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Start(ctx, cluster.Options{
-		Executable:      executable,
-		Dir:             dir,
-		Logs:            logs,
-		ControllerFiles: map[string][]byte{"defaults-file": defaults},
-	})
+	options.Executable = executable
+	options.ControllerFiles = map[string][]byte{"defaults-file": defaults}
+	return cluster.Start(ctx, options)
 }
 
 // equip installs the CRDs and the policy of PodGroups if the items need them. Each takes a moment, for which a plain

@@ -72,7 +72,7 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	// Isolation is tried while the control plane starts, so that it adds no time.
 	isolation := make(chan []manifest.Obstacle, 1)
 	go func() { isolation <- r.local.tryIsolation(ctx) }()
-	local, err := startControlPlane(ctx, "", logsIf(r.verbose, r.display))
+	local, err := startControlPlane(ctx, cluster.Options{Logs: logsIf(r.verbose, r.display)})
 	r.obstacles = append(r.obstacles, <-isolation...)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"regexp"
 	"strings"
 
@@ -21,6 +22,7 @@ type upOptions struct {
 	local   *localFlags
 	dir     string
 	verbose bool
+	metrics listenAddress
 }
 
 func newUpCommand() *cobra.Command {
@@ -30,7 +32,8 @@ func newUpCommand() *cobra.Command {
 		Use:   "up",
 		Short: "Start a local cluster and keep it until Ctrl-C",
 		Example: `  muster up --simulate
-  muster up --dir ~/.muster/dev`,
+  muster up --dir ~/.muster/dev
+  muster up --simulate --metrics 8080`,
 		Args: cobra.NoArgs,
 		RunE: coded(func(cmd *cobra.Command, _ []string) error {
 			return o.run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
@@ -39,11 +42,12 @@ func newUpCommand() *cobra.Command {
 	cmd.Flags().AddFlagSet(o.local.set)
 	cmd.Flags().StringVar(&o.dir, "dir", "", "keep the cluster's state in this folder between starts")
 	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "show the logs of the cluster's components")
+	cmd.Flags().Var(&o.metrics, "metrics", "serve the controller's metrics on this port, of 127.0.0.1 by default")
 	return cmd
 }
 
 func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err error) {
-	if err := cmp.Or(o.local.validate(), o.local.trial.checkFiles(nil)); err != nil {
+	if err := cmp.Or(o.local.validate(), o.local.trial.checkFiles(nil), o.checkMetrics()); err != nil {
 		return err
 	}
 	if obstacles := o.local.tryIsolation(ctx); len(obstacles) > 0 {
@@ -52,7 +56,8 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 	if err := o.local.prepareImages(ctx, follow.NewDisplay(io.Discard, stderr, "")); err != nil {
 		return err
 	}
-	local, err := startControlPlane(ctx, o.dir, logsIf(o.verbose, stderr))
+	options := cluster.Options{Dir: o.dir, Logs: logsIf(o.verbose, stderr), MetricsAddress: o.metrics.String()}
+	local, err := startControlPlane(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -77,6 +82,9 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 	if trial != nil && o.local.jobController() == cluster.None {
 		display.Notice("Run the controller under test with the kubeconfig %s.", trial.kubeconfig())
 	}
+	if o.metrics != "" {
+		display.Notice("The controller's metrics are at http://%s/metrics.", o.metrics)
+	}
 	display.Notice("The cluster is ready. Pods' output goes to %s. Ctrl-C stops it.", local.Path("output"))
 	<-ctx.Done()
 	if cause := context.Cause(ctx); !errors.Is(cause, errInterrupted) {
@@ -91,6 +99,21 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 		return err
 	}
 	return trial.judge(history, display.Notice)
+}
+
+// checkMetrics tries the address, since the controller would fail on it only after the cluster was called ready.
+func (o *upOptions) checkMetrics() error {
+	if o.metrics == "" {
+		return nil
+	}
+	if o.local.jobController() != cluster.Muster {
+		return usageError("--metrics are those of Muster's controller, and --controller is %q", o.local.controller)
+	}
+	listener, err := net.Listen("tcp", o.metrics.String())
+	if err != nil {
+		return usageError("--metrics: %v", err)
+	}
+	return listener.Close()
 }
 
 // setPolicies sets both at once, since each takes up to a second to come into force.

@@ -29,6 +29,8 @@ type Options struct {
 	APIServerArgs []string
 	// ControllerFiles are the files that Muster's controller reads, each under the name of the flag for it.
 	ControllerFiles map[string][]byte
+	// MetricsAddress, if set, is where Muster's controller serves its metrics.
+	MetricsAddress string
 }
 
 // Cluster is a running API server, and whatever has been started on it.

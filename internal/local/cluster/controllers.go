@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -71,7 +72,7 @@ func (c *Cluster) StartJobController(which JobController, kubeconfig string) (*P
 	args := []string{
 		"--kubeconfig=" + kubeconfig,
 		"--leader-elect=false",
-		"--metrics-bind-address=0",
+		"--metrics-bind-address=" + cmp.Or(c.options.MetricsAddress, "0"),
 		"--health-probe-bind-address=0",
 	}
 	for flag, content := range c.options.ControllerFiles {
