@@ -13,3 +13,5 @@ archives:
   - files: [LICENSE, README.md, docs, examples]
 changelog:
   disable: true
+release:
+  prerelease: auto

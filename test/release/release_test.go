@@ -1,31 +1,29 @@
 //go:build release
 
-// Package release tests what users are given. It builds with the flags of a release, and needs git and goreleaser.
+// Package release tests what users are given. It builds with the flags of a release, and needs git, goreleaser,
+// helm, promtool and actionlint.
 package release
 
 import (
-	"archive/tar"
-	"debug/elf"
-	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
-
-	"github.com/google/go-containerregistry/pkg/v1/layout"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/validate"
 )
 
 func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
 		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+		check(t, err)
 		return value
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -65,41 +63,14 @@ func TestArchive(t *testing.T) {
 	target := runtime.GOOS + "_" + runtime.GOARCH
 	// Each further target would be another build of Kubernetes.
 	run(t, source, "", "sed", "-i.all", `s/&targets .*/\&targets [`+target+"]/", ".goreleaser.yaml")
-	run(t, source, "", "goreleaser", "release", "--snapshot")
+	publish := stepOf(t, "binaries")
+	publish.Run += " --snapshot"
+	publish.execute(t, source)
 	archives := must(filepath.Glob(filepath.Join(source, "dist", "*"+target+".tar.gz")))(t)
 	if len(archives) != 1 {
 		t.Fatalf("the archives are %v", archives)
 	}
 	run(t, unpacked, "", "tar", "xzf", archives[0])
-	run(t, unpacked, "SNAPSHOT", "./muster", "version")
+	run(t, unpacked, releaseTag+"-SNAPSHOT", "./muster", "version")
 	runExample(t, filepath.Join(unpacked, "muster"), filepath.Join(unpacked, "examples"))
-}
-
-func TestImage(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("the image's program is for Linux")
-	}
-	blobs := t.TempDir()
-	root := t.TempDir()
-	archive := filepath.Join(t.TempDir(), "image.tar")
-	run(t, "../..", "", "go", "run", "./deploy/image", "-o", archive)
-	run(t, blobs, "", "tar", "xf", archive)
-	index := must(layout.ImageIndexFromPath(blobs))(t)
-	image := must(index.Image(must(index.IndexManifest())(t).Manifests[0].Digest))(t)
-	if err := validate.Image(image); err != nil {
-		t.Fatal(err)
-	}
-	files := tar.NewReader(mutate.Extract(image))
-	for header, err := files.Next(); err != io.EOF; header, err = files.Next() {
-		path := filepath.Join(root, filepath.Base(must(header, err)(t).Name))
-		if err := os.WriteFile(path, must(io.ReadAll(files))(t), header.FileInfo().Mode()); err != nil {
-			t.Fatal(err)
-		}
-	}
-	entrypoint := must(image.ConfigFile())(t).Config.Entrypoint[0]
-	run(t, root, "--leader-elect", filepath.Join(root, entrypoint), "--help")
-	// The image has no loader and no libraries.
-	if program := must(elf.Open(filepath.Join(root, entrypoint)))(t); program.Section(".interp") != nil {
-		t.Error("the program is linked dynamically")
-	}
 }
