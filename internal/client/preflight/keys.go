@@ -135,8 +135,8 @@ func splitKey(name string) (domain, rest string) {
 	return name[:max(at, 0)], name[at+1:]
 }
 
-// resemblesOurs allows a slip in the first word, and anything after it. Many others' domains begin with "cluster".
+// resemblesOurs allows a slip in the first word, and anything after it.
 func resemblesOurs(domain string) bool {
 	word, _, _ := strings.Cut(domain, ".")
-	return word != "cluster" && spelling.Closest(word, []string{"muster"}) != ""
+	return spelling.LikeMuster(word)
 }

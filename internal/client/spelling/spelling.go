@@ -31,6 +31,11 @@ func Closest(word string, candidates []string) (closest string) {
 	return closest
 }
 
+// LikeMuster reports whether a word of a domain is Muster's name, or a slip for it. Many others' have "cluster".
+func LikeMuster(word string) bool {
+	return word != "cluster" && Closest(word, []string{"muster"}) != ""
+}
+
 // slips counts the characters that were added, left out, mistaken, or swapped with their neighbour.
 func slips(a, b string) int {
 	// between[i][j] is the count for the first i characters of a and the first j of b.

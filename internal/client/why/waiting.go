@@ -38,6 +38,9 @@ func (e *explainer) explainBlocker() {
 	switch state := e.state; {
 	case e.Job.Kind.IsGroup():
 		e.explainGroup()
+	case e.Job.Misaddressed() != "":
+		e.because("%s", e.Job.Misaddressed())
+		e.advise("delete the job and create it again with that value, since the field cannot be changed")
 	case state.Category() == workload.Suspended && state.Suspended:
 		e.because("%s", cmp.Or(state.Blocker.Message, "it is being suspended"))
 		e.offer(remedy{

@@ -27,6 +27,7 @@ var Definition = &kind.Definition{
 		View:     jobView{},
 		Advice:   map[string]string{"DeadlineExceeded": "raise spec.activeDeadlineSeconds"},
 
+		ManagedBy:     ManagedBy,
 		EstimateField: "spec.activeDeadlineSeconds",
 	},
 }

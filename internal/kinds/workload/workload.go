@@ -24,6 +24,8 @@ type Kind struct {
 	View
 	// Joins is set for a kind of group. It returns the name of the group that a pod is in, or "".
 	Joins func(*corev1.Pod) string
+	// ManagedBy is the spec.managedBy that hands a job to Muster, or "" if the kind has no such field.
+	ManagedBy string
 
 	// Advice says what would help a job that has failed, by the reason in its status.
 	Advice map[string]string
