@@ -18,7 +18,14 @@ import (
 
 // decode returns a nil kind for an object that is no job, or is malformed. The API server names that fault better.
 func decode(obj *unstructured.Unstructured) (*workload.Kind, plan.Object) {
-	kind := kinds.All.JobOf(obj.GroupVersionKind())
+	if kinds.All.JobOf(obj.GroupVersionKind()) == nil {
+		return nil, nil
+	}
+	return decodeJobOrGroup(obj)
+}
+
+func decodeJobOrGroup(obj *unstructured.Unstructured) (*workload.Kind, plan.Object) {
+	kind := kinds.All.ViewOf(obj.GroupVersionKind())
 	if kind == nil {
 		return nil, nil
 	}
@@ -37,9 +44,17 @@ func QueueOf(obj *unstructured.Unstructured) string {
 	return ""
 }
 
-// ProblemsOf returns the fields of a job or a queue that Muster does not take as they are written.
+// QueueOfJobOrGroup is QueueOf, and also takes a PodGroup.
+func QueueOfJobOrGroup(obj *unstructured.Unstructured) string {
+	if kind, job := decodeJobOrGroup(obj); kind != nil {
+		return kind.Queue(job)
+	}
+	return ""
+}
+
+// ProblemsOf returns the fields of a job, a group or a queue that Muster does not take as they are written.
 func ProblemsOf(obj *unstructured.Unstructured) (problems []workload.Problem) {
-	if kind, job := decode(obj); kind != nil {
+	if kind, job := decodeJobOrGroup(obj); kind != nil {
 		return kind.Problems(job)
 	}
 	queue := AsQueue(obj)

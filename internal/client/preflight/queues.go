@@ -42,7 +42,7 @@ func (c *check) checkQueues(ctx context.Context) error {
 	return nil
 }
 
-// warnOfMissingQueues names only the first job or namespace that wants each.
+// warnOfMissingQueues names only the first job, group or namespace that wants each.
 func (c *check) warnOfMissingQueues(all []*scheduling.Queue) {
 	// The controller makes these two.
 	known := sets.New(queues.Root, scheduling.DefaultQueue)
@@ -51,7 +51,7 @@ func (c *check) warnOfMissingQueues(all []*scheduling.Queue) {
 	}
 	warned := sets.New[string]()
 	for _, item := range c.items {
-		name := cmp.Or(jobs.QueueOf(item.Object), jobs.DefaultQueueOf(item.Object))
+		name := cmp.Or(jobs.QueueOfJobOrGroup(item.Object), jobs.DefaultQueueOf(item.Object))
 		if name != "" && !known.Has(name) && !warned.Has(name) {
 			warned.Insert(name)
 			remedy := spelling.DidYouMean(name, sets.List(known)) + "Its jobs will wait until the queue is made."
@@ -88,8 +88,8 @@ func (c *check) warnOfQueues(stored []*scheduling.Queue, after *queues.Tree) {
 func (c *check) warnOfJobsInBadQueues(tree *queues.Tree) {
 	warned := map[*queues.Queue]bool{}
 	for _, item := range c.items {
-		node := tree.Find(jobs.QueueOf(item.Object))
-		if item.Kind != nil && node != nil && node.Obstacle.Reason == tracking.BadQueue && !warned[node] {
+		node := tree.Find(jobs.QueueOfJobOrGroup(item.Object))
+		if node != nil && node.Obstacle.Reason == tracking.BadQueue && !warned[node] {
 			warned[node] = true
 			c.warn(
 				item.Obstacle("", "it "+node.Obstacle.Message, "The queue's jobs will wait until that is corrected."),

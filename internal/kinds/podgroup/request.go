@@ -2,7 +2,6 @@ package podgroup
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
-	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 )
@@ -150,19 +148,4 @@ func (p *pass) sums() fit.Amounts {
 func onlyInQuotas(name corev1.ResourceName) bool {
 	starts := func(prefix string) bool { return strings.HasPrefix(string(name), prefix) }
 	return slices.ContainsFunc([]string{"requests.", "limits.", "count/"}, starts)
-}
-
-// hardTopology is the cause of a group with a constraint that placing it would break.
-func hardTopology(spec *scheduling.PodGroupSpec) tracking.Blocker {
-	fields := map[string]*scheduling.NetworkTopologySpec{"spec.networkTopology": spec.NetworkTopology}
-	for i, policy := range spec.SubGroupPolicy {
-		fields[fmt.Sprintf("spec.subGroupPolicy[%d].networkTopology", i)] = policy.NetworkTopology
-	}
-	for _, field := range slices.Sorted(maps.Keys(fields)) {
-		if topology := fields[field]; topology != nil && topology.Mode != scheduling.SoftNetworkTopologyMode {
-			message := field + ": Muster does not place by network topology"
-			return tracking.Blocker{Reason: tracking.Unsupported, Message: message}
-		}
-	}
-	return tracking.Blocker{}
 }

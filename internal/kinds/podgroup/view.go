@@ -51,6 +51,16 @@ func (v groupView) Queue(group plan.Object) string {
 	return queueOf(group.(*scheduling.PodGroup), v.Ticket(group))
 }
 
+func (groupView) Problems(obj plan.Object) []workload.Problem {
+	spec := &obj.(*scheduling.PodGroup).Spec
+	problems := topologyProblems(spec)
+	if _, err := subgroupsOf(spec.SubGroupPolicy, nil); err != nil {
+		invalid := workload.Problem{Field: "spec.subGroupPolicy", Text: err.Error(), Effect: workload.Waits}
+		problems = append(problems, invalid)
+	}
+	return problems
+}
+
 func (v groupView) RetryAt(group plan.Object, _ time.Time) time.Time {
 	return time.Unix(v.Ticket(group).Until, 0)
 }
