@@ -15,6 +15,7 @@ import (
 
 	"muster.dev/muster/deploy"
 	"muster.dev/muster/internal/client/gating"
+	"muster.dev/muster/internal/client/rivals"
 	"muster.dev/muster/internal/client/submit"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
@@ -78,6 +79,9 @@ func (c Cluster) Install(ctx context.Context, s Settings) error {
 		}
 	}
 	c.summarise(choice)
+	for _, warning := range rivals.Warnings(ctx, c.Typed, choice) {
+		c.Say("Warning: %s.", warning)
+	}
 	return nil
 }
 

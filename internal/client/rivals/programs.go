@@ -1,0 +1,77 @@
+package rivals
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds"
+)
+
+// Program is another project's controller or scheduler.
+type Program struct {
+	Title string
+	// resources are those of the kinds that it and Muster cannot both run.
+	resources []*plan.Resource
+	// lease is the name of the Lease that it holds, if it elects a leader.
+	lease string
+	// isIn recognises the program in the pod template of a workload in some namespace.
+	isIn func(namespace string, pod *corev1.PodTemplateSpec) bool
+}
+
+// Volcano's chart names its workloads after the release, and elects no leader by default. So they are known by their
+// label, or by their image in any registry.
+var (
+	// volcanoController also makes implicit PodGroups, and writes the status of queues.
+	volcanoController = &Program{
+		Title:     "Volcano's controller",
+		resources: []*plan.Resource{plan.VolcanoJobs.Resource, plan.PodGroups.Resource},
+		lease:     "vc-controller-manager",
+		isIn:      byLabelOrImage("volcano-controller", "vc-controller-manager"),
+	}
+	// VolcanoScheduler writes the status of every PodGroup.
+	VolcanoScheduler = &Program{
+		Title:     "Volcano's scheduler",
+		resources: []*plan.Resource{plan.PodGroups.Resource},
+		lease:     "volcano",
+		isIn:      byLabelOrImage("volcano-scheduler", "vc-scheduler"),
+	}
+)
+
+// grpcController has the label of every Kubebuilder project, and an image that each user builds. Only its namespace
+// and its Lease are its own.
+var grpcController = &Program{
+	Title:     "gRPC's controller",
+	resources: []*plan.Resource{plan.LoadTests.Resource},
+	lease:     "284e7070.e2etest.grpc.io",
+	isIn: func(namespace string, pod *corev1.PodTemplateSpec) bool {
+		return namespace == "test-infra-system" && pod.Labels["control-plane"] == "controller-manager"
+	},
+}
+
+var programs = []*Program{volcanoController, VolcanoScheduler, grpcController}
+
+// Kinds returns those that the program and Muster cannot both run.
+func (p *Program) Kinds() (contested kinds.Set) {
+	for _, resource := range p.resources {
+		contested = append(contested, kinds.All.Of(resource.GroupVersionKind))
+	}
+	return contested
+}
+
+func byLabelOrImage(app, image string) func(string, *corev1.PodTemplateSpec) bool {
+	hasImage := func(container corev1.Container) bool { return imageName(container.Image) == image }
+	return func(_ string, pod *corev1.PodTemplateSpec) bool {
+		return pod.Labels["app"] == app || slices.ContainsFunc(pod.Spec.Containers, hasImage)
+	}
+}
+
+// imageName drops the registry, the path, the tag and the digest.
+func imageName(reference string) string {
+	name, _, _ := strings.Cut(path.Base(reference), "@")
+	name, _, _ = strings.Cut(name, ":")
+	return name
+}
