@@ -14,8 +14,8 @@ const volcanoBatchJob = `{apiVersion: batch/v1, kind: Job, metadata: {name: batc
 	spec: {managedBy: muster.dev/job-controller, backoffLimit: 0, template: {spec: {schedulerName: volcano,
 	restartPolicy: Never, containers: [{name: main, image: none}]}}}}`
 
-// The cluster goes from Muster to Volcano and back, as docs/operating.md describes. No Volcano runs, so the pods that
-// are left to it stay Pending.
+// The cluster goes from Muster to Volcano and back, as docs/from-volcano.md describes. No Volcano runs, so the pods
+// that are left to it stay Pending.
 func TestInstallAndMoveThePodsThatAskForVolcano(t *testing.T) {
 	t.Parallel()
 	c := startInstallation(t)

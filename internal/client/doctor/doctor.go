@@ -1,76 +1,99 @@
-// Package doctor finds what keeps Muster from working on a cluster. It changes nothing.
+// Package doctor finds what keeps Muster from working on a cluster, and what a move to it would stop or change.
+// It changes nothing.
 package doctor
 
 import (
 	"context"
-	"fmt"
-	"time"
+	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
-	"k8s.io/utils/ptr"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/client/install"
+	"muster.dev/muster/internal/client/jobs"
+	"muster.dev/muster/internal/client/rivals"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/kind"
 	"muster.dev/muster/internal/local/profile"
 )
 
-// Level is how much a finding matters.
-type Level string
-
-// The levels of a finding.
-const (
-	OK      Level = "ok"
-	Warning Level = "warning"
-	Problem Level = "problem"
-)
-
-// Finding is one result of a check.
-type Finding struct {
-	Level   Level  `json:"level"`
-	Check   string `json:"check"`
-	Message string `json:"message"`
-}
-
 const oldestMinor, newestMinor = 34, 37
+
+// existence is what the user can see of something.
+type existence int
+
+const (
+	unknown existence = iota
+	absent
+	present
+)
 
 type examination struct {
 	install.Cluster
+	// namespace is where to look for what the user may not list in all namespaces.
+	namespace    string
+	storedQueues func() ([]*scheduling.Queue, error)
+
+	// The checks fill in these for those that follow.
+	deployment, leadership existence
 	// installed is nil without a Deployment.
 	installed *install.Settings
 	// local is set under "muster up", which runs a controller of its own.
-	local     bool
-	hasLeader bool
-	choice    kinds.Choice
+	local bool
+	// choice has no Presence if the cluster's APIs could not be read.
+	choice     kinds.Choice
+	rivals     []rivals.Rival
+	unfinished []jobs.Job
 
-	// check is the name of the check that is running.
-	check    string
+	check    progress
 	findings []Finding
 }
 
-// Examine runs every check. One that cannot be run is a problem.
-func Examine(ctx context.Context, c install.Cluster) []Finding {
-	e := &examination{Cluster: c}
-	run := func(name string, check func(context.Context) error) {
-		e.check = name
+// Examine runs every check. The namespace is the user's own.
+func Examine(ctx context.Context, c install.Cluster, namespace string) []Finding {
+	e := &examination{Cluster: c, namespace: namespace}
+	e.storedQueues = sync.OnceValues(func() ([]*scheduling.Queue, error) {
+		return restapi.List(ctx, e.API, plan.Queues, metav1.NamespaceAll)
+	})
+	// A check that cannot be run is a problem, unless it only looks for other projects.
+	run := func(name string, unchecked Level, check func(context.Context) error) {
+		e.check = progress{name: name, firstFinding: len(e.findings)}
 		if err := check(ctx); err != nil {
-			e.found(Problem, "cannot check: %v", err)
+			e.found(unchecked, "cannot check: %v", err)
 		}
+		e.reportDenials(unchecked)
 	}
-	run("version", e.version)
-	run("install", e.installation)
-	run("apis", e.apis)
-	run("rights", e.rights)
-	run("leader", e.leader)
-	run("jobs", e.jobs)
-	run("podgroups", e.podGroups)
-	run("queues", e.queues)
+	run("version", Problem, e.version)
+	run("install", Problem, e.installation)
+	run("apis", Problem, e.apis)
+	run("rights", Problem, e.rights)
+	run("leader", Problem, e.leader)
+	run("controllers", Warning, e.controllers)
+	run("jobs", Problem, e.jobs)
+	run("podgroups", Problem, e.podGroups)
+	run("queues", Problem, e.queues)
+	run("kinds", Warning, e.otherKinds)
+	run("workloads", Warning, e.workloads)
+	run("webhooks", Warning, e.webhooks)
+	run("scheduler", Warning, e.schedulerConfiguration)
 	return e.findings
 }
 
-func (e *examination) found(level Level, format string, args ...any) {
-	e.findings = append(e.findings, Finding{Level: level, Check: e.check, Message: fmt.Sprintf(format, args...)})
+// leaves reports whether Muster is known not to run a kind.
+func (e *examination) leaves(definition *kind.Definition) bool {
+	return e.deployment == absent || (e.knowsChoice() && !e.choice.Runs(definition))
+}
+
+// knowsChoice is false for a user who may not read the Deployment, which has the value of --kinds.
+func (e *examination) knowsChoice() bool { return e.deployment == present && e.choice.Presence != nil }
+
+// hasVolcano reports whether Volcano is installed, or has been.
+func (e *examination) hasVolcano() bool {
+	return e.deployment != unknown && e.choice.Presence != nil &&
+		e.choice.Presence(plan.Queues.Resource) == plan.Foreign
 }
 
 func (e *examination) version(context.Context) error {
@@ -103,11 +126,14 @@ func (e *examination) installation(ctx context.Context) (err error) {
 	}
 	switch {
 	case e.installed != nil:
+		e.deployment = present
 		e.choice.Asked = e.installed.Kinds
 		e.found(OK, "the controller's image is %s", e.installed.Image)
 	case e.local:
+		e.deployment = present
 		e.found(OK, "this is a local cluster, which runs its own controller")
 	default:
+		e.deployment = absent
 		e.found(Problem, "Muster is not installed; run 'muster install'")
 	}
 	return nil
@@ -119,16 +145,18 @@ func (e *examination) apis(ctx context.Context) (err error) {
 		return err
 	}
 	e.choice.Presence = survey.Presence
-	var on kinds.Names
-	for _, definition := range kinds.All {
-		if why := e.choice.WhyNot(definition); why != "" {
-			e.found(Warning, "%s are off: %s", definition.Name, why)
-		} else {
-			on = append(on, definition.Name)
-		}
+	// Any user can see that Muster's own CRD is missing.
+	if e.deployment == unknown && survey.Presence(plan.Gangs.Resource) == plan.Absent {
+		e.deployment = absent
 	}
-	if len(on) > 0 {
-		e.found(OK, "the cluster has the APIs for %s", on)
+	switch e.deployment {
+	case present:
+		e.reportChoice(e.choice, "%s are off: %s", "the cluster has the APIs for %s")
+	case absent:
+		afterInstall := kinds.Choice{Presence: withMustersCRDs(survey)}
+		e.reportChoice(afterInstall, "'muster install' would leave %s off: %s", "'muster install' would run %s")
+	case unknown:
+		e.found(Warning, "cannot tell which kinds Muster runs without reading its Deployment")
 	}
 	if len(e.Handover()) == 0 {
 		e.found(Warning, install.NoHandover)
@@ -136,27 +164,26 @@ func (e *examination) apis(ctx context.Context) (err error) {
 	return nil
 }
 
-func (e *examination) leader(ctx context.Context) error {
-	e.hasLeader = e.local
-	if e.local {
-		return nil
+// withMustersCRDs is the presence once install has added the CRDs that are absent.
+func withMustersCRDs(survey restapi.Survey) func(*plan.Resource) plan.Presence {
+	return func(resource *plan.Resource) plan.Presence {
+		if survey.Presence(resource) == plan.Foreign {
+			return plan.Foreign
+		}
+		return plan.Present
 	}
-	lease, err := e.Typed.CoordinationV1().Leases(install.Namespace).Get(ctx, install.Name, metav1.GetOptions{})
-	if err != nil && !apierrors.IsNotFound(err) {
-		return err
+}
+
+func (e *examination) reportChoice(choice kinds.Choice, offFormat, onFormat string) {
+	var on kinds.Names
+	for _, definition := range kinds.All {
+		if why := choice.WhyNot(definition); why != "" {
+			e.foundFor(string(definition.Name), Warning, offFormat, definition.Name, why)
+		} else {
+			on = append(on, definition.Name)
+		}
 	}
-	const remedy = "see 'kubectl -n " + install.Namespace + " describe pods'"
-	holder := ptr.Deref(lease.Spec.HolderIdentity, "")
-	silence := time.Since(ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time).Round(time.Second)
-	switch {
-	case holder == "":
-		e.found(Problem, "no replica holds the lease; %s", remedy)
-	// Twice the lease allows for this machine's clock.
-	case silence > 2*time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second:
-		e.found(Problem, "%s last renewed the lease %s ago; %s", holder, silence, remedy)
-	default:
-		e.hasLeader = true
-		e.found(OK, "%s holds the lease", holder)
+	if len(on) > 0 {
+		e.found(OK, onFormat, on)
 	}
-	return nil
 }

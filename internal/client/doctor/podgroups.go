@@ -2,10 +2,8 @@ package doctor
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,7 +27,6 @@ func (e *examination) podGroups(ctx context.Context) error {
 		return err
 	}
 	runs := e.choice.RunsPodGroups()
-	before := len(e.findings)
 	switch {
 	case runs && policy != gating.Installed:
 		e.found(Warning, "%s", policy.Lack())
@@ -53,7 +50,7 @@ func (e *examination) podGroups(ctx context.Context) error {
 		const stuck = "podgroups are off, so nothing will ungate %s; delete them, or turn the kind on"
 		e.found(Problem, stuck, describePods(gated))
 	}
-	if runs && err == nil && len(e.findings) == before {
+	if runs && err == nil && e.allWell() {
 		e.found(OK, "the admission policy gives Muster the pods that ask for Volcano")
 	}
 	return err
@@ -116,13 +113,9 @@ func podsThat(pods []*corev1.Pod, test func(*corev1.Pod) bool) []*corev1.Pod {
 }
 
 func describePods(pods []*corev1.Pod) string {
-	const shown = 3
-	var names []string
-	for _, pod := range pods[:min(shown, len(pods))] {
-		names = append(names, plan.KeyOf(pod).String())
+	var names sample
+	for _, pod := range pods {
+		names.add(plan.KeyOf(pod).String())
 	}
-	if len(pods) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(pods)-shown))
-	}
-	return "these pods: " + strings.Join(names, ", ")
+	return "these pods: " + names.String()
 }

@@ -2,14 +2,14 @@ package doctor
 
 import (
 	"context"
+	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/admission"
 	"muster.dev/muster/internal/schedule/gang"
@@ -17,42 +17,45 @@ import (
 )
 
 func (e *examination) queues(ctx context.Context) error {
-	stored, err := restapi.List(ctx, e.API, plan.Queues, metav1.NamespaceAll)
-	if apierrors.IsNotFound(err) {
+	if e.choice.Presence == nil || e.choice.Presence(plan.Queues.Resource) == plan.Absent {
 		return nil
 	}
+	stored, err := e.storedQueues()
 	if err != nil {
 		return err
 	}
-	before := len(e.findings)
 	tree := queues.NewTree(stored)
 	guarantees := false
 	for _, obj := range stored {
 		node := tree.Find(obj.Name)
 		guarantees = guarantees || len(node.Guarantee) > 0
 		for _, problem := range admission.ProblemsOf(obj, node) {
-			e.found(levelOf(node), "the queue %s: %s", obj.Name, problem)
+			e.foundInQueue(levelOf(node), obj.Name, problem)
 		}
 		for _, field := range admission.IgnoredFields(obj) {
-			e.found(
-				Warning,
-				"the queue %s has %s, which Muster does not honour: %s",
-				obj.Name,
-				field.Path,
-				field.Because,
-			)
+			const ignored = "the queue %s has %s, which Muster does not honour: %s"
+			e.foundFor(field.Path, Warning, ignored, obj.Name, field.Path, field.Because)
 		}
 	}
-	// Only a guarantee is worth a list of all pods.
-	if guarantees {
+	// Only a guarantee is worth a list of all pods. Before Muster is there, they would all count against it.
+	if guarantees && e.deployment != absent {
 		e.guarantees(ctx)
 	}
 	e.slips(ctx, stored)
 	e.defaultQueues(ctx, tree)
-	if len(e.findings) == before {
+	err = e.each(ctx, collectionOf(plan.Queues.Resource), metav1.ListOptions{}, func(obj *unstructured.Unstructured) {
+		e.unknownFields("the queue "+obj.GetName(), obj, plan.Queues.Resource)
+	})
+	if err == nil && e.allWell() {
 		e.found(OK, "all %d queues are served as written", len(stored))
 	}
-	return nil
+	return err
+}
+
+// foundInQueue takes a clause that begins with the field that it is about.
+func (e *examination) foundInQueue(level Level, queue, clause string) {
+	field, _, _ := strings.Cut(clause, " ")
+	e.foundFor(field, level, "the queue %s: %s", queue, clause)
 }
 
 // levelOf is Problem if a fault keeps the queue from admitting anything.
@@ -74,7 +77,7 @@ func (e *examination) guarantees(ctx context.Context) {
 	}
 	for _, q := range overview.Queues {
 		for _, clause := range q.UnkeptGuarantees() {
-			e.found(Warning, "the queue %s: %s", q.Name, clause)
+			e.foundInQueue(Warning, q.Name, clause)
 		}
 	}
 }

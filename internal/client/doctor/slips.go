@@ -22,7 +22,7 @@ func (e *examination) slips(ctx context.Context, stored []*scheduling.Queue) {
 	warn := func(clausesOf func(*scheduling.Queue) []string) {
 		for _, q := range stored {
 			for _, clause := range clausesOf(q) {
-				e.found(Warning, "the queue %s: %s", q.Name, clause)
+				e.foundInQueue(Warning, q.Name, clause)
 			}
 		}
 	}

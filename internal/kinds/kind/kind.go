@@ -60,6 +60,8 @@ type DefaultsFile struct {
 	Usage string
 	// Parse returns what takes the place of Definition.Reconcilers.
 	Parse func(text []byte) (Reconcilers, error)
+	// Faults returns what would fail a job under the file with this text.
+	Faults func(text []byte, job plan.Object) []workload.Problem
 }
 
 // Allow returns the right to use verbs on a resource.

@@ -3,6 +3,7 @@ package loadtest
 import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds/kind"
 	"muster.dev/muster/internal/kinds/workload"
@@ -20,6 +21,7 @@ var Definition = &kind.Definition{
 			defaults, err := ParseDefaults(text)
 			return reconcilersWith(defaults), err
 		},
+		Faults: faultsUnder,
 	},
 	NeedsGangs: true,
 	Exclusive:  true,
@@ -46,4 +48,18 @@ func reconcilersWith(defaults Defaults) kind.Reconcilers {
 	return func(kind.Cluster) []plan.Reconciler {
 		return []plan.Reconciler{&Kind{Defaults: defaults}, Leftovers}
 	}
+}
+
+// faultsUnder finds none under a file that does not parse, with which the controller does not even start.
+func faultsUnder(text []byte, job plan.Object) []workload.Problem {
+	defaults, err := ParseDefaults(text)
+	if err != nil {
+		return nil
+	}
+	test := job.(*grpcv1.LoadTest)
+	fault := Validate(test, Components(test, defaults))
+	if fault == nil {
+		return nil
+	}
+	return []workload.Problem{{Field: fault.Field, Text: fault.Problem, Effect: workload.Fails}}
 }
