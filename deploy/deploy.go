@@ -12,7 +12,7 @@ import (
 //go:generate go run ./generate
 //go:generate go run ./generate/rights -o controller/roles.yaml
 
-//go:embed crds controller handover podgroups
+//go:embed crds controller handover podgroups servicemonitor
 var files embed.FS
 
 // CRDs returns each CustomResourceDefinition as a YAML document.
@@ -26,6 +26,9 @@ func Handover() [][]byte { return documents("handover") }
 
 // PodGroups returns the policy that gives Muster the pods which ask for Volcano's scheduler, and its binding.
 func PodGroups() [][]byte { return documents("podgroups") }
+
+// ServiceMonitor returns what has the Prometheus Operator scrape the controller.
+func ServiceMonitor() [][]byte { return documents("servicemonitor") }
 
 // documents follows the folder's kustomization. Reading what is embedded cannot fail.
 func documents(dir string) (all [][]byte) {

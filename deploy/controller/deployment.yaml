@@ -39,11 +39,20 @@ spec:
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}
+          # On a starved node, a replica can take minutes to open its port.
+          startupProbe:
+            httpGet: {port: health, path: /healthz}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 150
           livenessProbe:
             httpGet: {port: health, path: /healthz}
             timeoutSeconds: 5
           readinessProbe:
             httpGet: {port: health, path: /readyz}
+            timeoutSeconds: 5
+          # With this, "muster install --wait" can say why a replica exited.
+          terminationMessagePolicy: FallbackToLogsOnError
           # Memory grows with the cluster's pods, so no one limit suits all.
           resources:
             requests: {cpu: 100m, memory: 256Mi}

@@ -1,2 +1,10 @@
 # In the order of installation.
-resources: [namespace.yaml, roles.yaml, rights.yaml, users.yaml, deployment.yaml]
+resources:
+  - namespace.yaml
+  - quota.yaml
+  - roles.yaml
+  - rights.yaml
+  - flowschema.yaml
+  - users.yaml
+  - deployment.yaml
+  - service.yaml

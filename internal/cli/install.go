@@ -44,17 +44,23 @@ func (f *settingsFlags) read(cmd *cobra.Command) error {
 
 func newInstallCommand() *cobra.Command {
 	var target clusterFlags
+	var waiting waitFlags
 	var settings settingsFlags
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install or upgrade Muster on a cluster",
 		Long: `Install applies the CRDs, the controller, its rights and its admission policies. It is safe to repeat.
-Flags that are left out keep the values of the earlier installation.`,
-		Example: `  muster install --image example.com/muster-controller:v1
+Flags that are left out keep the values of the earlier installation.
+
+With --wait, it exits with 3 if the controller is not ready in time, and says what holds it up.`,
+		Example: `  muster install --image example.com/muster-controller:v1 --wait
   muster install --kinds jobs,volcano-jobs`,
 		Args: cobra.NoArgs,
 		RunE: coded(func(cmd *cobra.Command, _ []string) error {
 			if err := settings.read(cmd); err != nil {
+				return err
+			}
+			if err := waiting.validate(cmd); err != nil {
 				return err
 			}
 			client, _, err := target.connect(cmd)
@@ -65,15 +71,21 @@ Flags that are left out keep the values of the earlier installation.`,
 			switch earlier, err := c.Installed(cmd.Context()); {
 			case err != nil:
 				return err
+			case earlier != nil && earlier.HelmRelease != "":
+				return usageError("Muster is the Helm release %q; change it with 'helm upgrade'", earlier.HelmRelease)
 			case earlier != nil:
 				settings.Settings = settings.Or(*earlier)
 			case settings.Image == "":
 				return errNoImage
 			}
-			return c.Install(cmd.Context(), settings.Settings)
+			if err := c.Install(cmd.Context(), settings.Settings); err != nil {
+				return err
+			}
+			return waiting.report(cmd.Context(), c)
 		}),
 	}
 	target.addTo(cmd)
 	settings.addTo(cmd)
+	waiting.addTo(cmd)
 	return cmd
 }

@@ -17,7 +17,7 @@ import (
 
 func newManifestsCommand() *cobra.Command {
 	var settings settingsFlags
-	var crdsOnly, skipCRDs, handover, podGroups bool
+	var crdsOnly, skipCRDs, handover, podGroups, serviceMonitor bool
 	cmd := &cobra.Command{
 		Use:   "manifests",
 		Short: "Print what install would apply",
@@ -55,6 +55,9 @@ Kubernetes 1.36 are left out unless a flag asks for them.`,
 			if podGroups {
 				objects = append(objects, install.Parse(deploy.PodGroups())...)
 			}
+			if serviceMonitor {
+				objects = append(objects, install.Parse(deploy.ServiceMonitor())...)
+			}
 			for _, obj := range objects {
 				out.WriteString("---\n")
 				err = errors.Join(err, new(printers.YAMLPrinter).PrintObj(obj, &out))
@@ -73,7 +76,9 @@ Kubernetes 1.36 are left out unless a flag asks for them.`,
 	cmd.Flags().BoolVar(&podGroups, "podgroups", false,
 		"add the policy that takes the pods with schedulerName: volcano; it needs Kubernetes 1.36 "+
 			"(default: true if --kinds names podgroups)")
-	for _, other := range []string{"skip-crds", "handover", "podgroups"} {
+	cmd.Flags().BoolVar(&serviceMonitor, "service-monitor", false,
+		"add a ServiceMonitor for the metrics; it needs the Prometheus Operator")
+	for _, other := range []string{"skip-crds", "handover", "podgroups", "service-monitor"} {
 		cmd.MarkFlagsMutuallyExclusive("crds-only", other)
 	}
 	return cmd

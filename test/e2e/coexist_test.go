@@ -5,40 +5,17 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"muster.dev/muster/internal/core/plan"
 )
 
 // upstreamVariable names a folder with the real CRDs of other projects, to use in place of stand-ins.
 const upstreamVariable = "MUSTER_TEST_UPSTREAM_CRDS"
-
-// looseCRD stands for another project's CRD, which lets in what Muster's would refuse.
-func looseCRD(r *plan.Resource) string {
-	scope := map[bool]string{false: "Namespaced", true: "Cluster"}[r.ClusterScoped]
-	return fmt.Sprintf(`---
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: %s}
-spec:
-  group: %s
-  scope: %s
-  names: {kind: %s, plural: %s}
-  versions:
-    - name: %s
-      served: true
-      storage: true
-      subresources: {status: {}}
-      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
-`, r.GroupResource(), r.Group, scope, r.Kind, r.Plural, r.Version)
-}
 
 func TestInstallBesideOtherProjects(t *testing.T) {
 	t.Parallel()
@@ -59,7 +36,7 @@ func TestInstallBesideOtherProjects(t *testing.T) {
 		"muster install --defaults-file testdata/install/defaults.yaml --image "+testImage,
 		"jobs.batch.volcano.sh is another project's",
 		"^Muster does not run volcano-jobs: its CRD is not Muster's",
-		"^Muster runs jobs.$",
+		"^Muster is set to run jobs.$",
 	)
 	c.run("", "kubectl delete crd podguards.muster.dev")
 	c.createWithKubectl(`{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: default},
@@ -87,10 +64,10 @@ func TestInstallBesideOtherProjects(t *testing.T) {
 	c.run(
 		"",
 		"muster install --kinds jobs,volcano-jobs,loadtests",
-		"^Muster runs volcano-jobs.$",
+		"^Muster is set to run volcano-jobs.$",
 		"^Muster does not run podguards: it is not in --kinds",
 	)
-	c.run("", "muster install", "^Muster runs loadtests.$")
+	c.run("", "muster install", "^Muster is set to run loadtests.$")
 	c.startReplica()
 	c.run("", "muster wait gang-shared test-shared --timeout 2m")
 	c.until("", "muster why malformed", "timeoutSeconds")
@@ -123,27 +100,18 @@ func TestKustomizeGivesWhatManifestsPrints(t *testing.T) {
 	t.Parallel()
 	overlay := t.TempDir()
 	base := must(filepath.Rel(must(filepath.EvalSymlinks(overlay))(t), must(filepath.Abs("../../deploy"))(t)))(t)
-	kustomization := fmt.Appendf(nil, `resources: [%q, %q, %q]
+	kustomization := fmt.Appendf(nil, `resources: [%q, %q, %q, %q]
 images: [{name: MUSTER_IMAGE, newName: example.com/muster-controller, newTag: test}]`, base, base+"/handover",
-		base+"/podgroups")
+		base+"/podgroups", base+"/servicemonitor")
 	check(t, os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), kustomization, 0o600))
-	objects := func(command ...string) map[string]any {
-		output := string(must(exec.Command(command[0], command[1:]...).Output())(t))
-		byName := map[string]any{}
-		for document := range strings.SplitSeq(strings.TrimPrefix(output, "---\n"), "\n---\n") {
-			var obj unstructured.Unstructured
-			check(t, yaml.Unmarshal([]byte(document), &obj))
-			byName[obj.GetKind()+"/"+obj.GetName()] = obj.Object
-		}
-		return byName
-	}
-	kustomized := objects("kubectl", "kustomize", overlay)
-	printed := objects("muster", "manifests", "--handover", "--podgroups", "--image", testImage)
+	kustomized := printedObjects(t, "", "kubectl", "kustomize", overlay)
+	all := strings.Fields("muster manifests --handover --podgroups --service-monitor --image " + testImage)
+	printed := printedObjects(t, "", all...)
 	if diff := cmp.Diff(kustomized, printed); diff != "" {
 		t.Error(diff)
 	}
 	for kinds, want := range map[string]bool{"jobs": false, "jobs,podgroups": true} {
-		printed = objects("muster", "manifests", "--kinds", kinds, "--image", testImage)
+		printed = printedObjects(t, "", "muster", "manifests", "--kinds", kinds, "--image", testImage)
 		if _, got := printed["MutatingAdmissionPolicy/muster-podgroups"]; got != want {
 			t.Errorf("with --kinds %s, the presence of the policy is %t", kinds, got)
 		}

@@ -55,7 +55,7 @@ func TestInstallOperateUninstall(t *testing.T) {
 	c.run(
 		"",
 		"muster install --defaults-file testdata/install/defaults.yaml --image "+testImage,
-		"^Muster runs volcano-jobs.$",
+		"^Muster is set to run volcano-jobs.$",
 	)
 	c.run("", "muster install")
 	const deployment = "kubectl -n muster-system get deployment muster-controller -o jsonpath="
@@ -66,6 +66,7 @@ func TestInstallOperateUninstall(t *testing.T) {
 	c.refused("", "muster submit --strict testdata/install/lasting.yaml", "controller does not seem to run: no replica")
 	c.startAudit()
 	c.survivesFaults()
+	c.wantNoNoise()
 	c.wantCleanAudit()
 	c.keepsUsersInTheirPlace()
 	c.handsOverJobs()

@@ -203,3 +203,19 @@ func (c *installation) wantNoMissingRight() {
 		}
 	}
 }
+
+// wantNoNoise looks for what client-go logs when it is wrapped or shut down wrongly.
+func (c *installation) wantNoNoise() {
+	noise := regexp.MustCompile(`.*(unable to cancel request|broadcaster already stopped).*`)
+	for _, r := range c.replicas {
+		if line := noise.FindString(r.log()); line != "" {
+			c.t.Errorf("the controller logged: %s", line)
+		}
+	}
+}
+
+// startDeployments starts the stock controllers that make the pods of Deployments, which a local cluster lacks.
+func (c *installation) startDeployments() {
+	args := cluster.ControllerManagerArgs(c.Kubeconfig(), "deployment-controller", "replicaset-controller")
+	must(c.StartProgram("deployments", cluster.ControllerManager, args...))(c.t)
+}

@@ -19,7 +19,7 @@ const volcanoBatchJob = `{apiVersion: batch/v1, kind: Job, metadata: {name: batc
 func TestInstallAndMoveThePodsThatAskForVolcano(t *testing.T) {
 	t.Parallel()
 	c := startInstallation(t)
-	output := c.run("", "muster install --image "+testImage, "^Muster runs podgroups.$")
+	output := c.run("", "muster install --image "+testImage, "^Muster is set to run podgroups.$")
 	if !strings.Contains(c.run("", "kubectl api-resources"), "MutatingAdmissionPolicy") {
 		check(t, matchAll(output, []string{regexp.QuoteMeta(gating.Unsupported.Lack())}))
 		c.servesVolcanoWithoutThePolicy()

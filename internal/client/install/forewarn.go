@@ -15,7 +15,11 @@ import (
 
 // Forewarn says what Uninstall would cut short.
 func (c Cluster) Forewarn(ctx context.Context, purge bool) error {
-	unfinished, err := c.unfinishedJobs(ctx)
+	installed, err := c.Installed(ctx)
+	if err != nil {
+		return err
+	}
+	unfinished, err := c.unfinishedJobs(ctx, installed)
 	if err != nil {
 		return err
 	}
@@ -37,6 +41,10 @@ func (c Cluster) Forewarn(ctx context.Context, purge bool) error {
 	if len(unfinished)+len(guarding)+len(gated) == 0 {
 		c.Say("Nothing of Muster's is running.")
 	}
+	if installed != nil && installed.HelmRelease != "" {
+		const note = "Muster is a Helm release. 'helm uninstall %s --namespace %s' removes that and its other objects."
+		c.Say(note, installed.HelmRelease, Namespace)
+	}
 	if purge {
 		c.Say("--purge deletes every Volcano Job, LoadTest, PodGuard and queue under Muster's CRDs, with their pods.")
 		c.Say("It deletes PodGroups too, and leaves their pods.")
@@ -44,16 +52,12 @@ func (c Cluster) Forewarn(ctx context.Context, purge bool) error {
 	return nil
 }
 
-func (c Cluster) unfinishedJobs(ctx context.Context) (lines []string, err error) {
+func (c Cluster) unfinishedJobs(ctx context.Context, installed *Settings) (lines []string, err error) {
 	survey, err := c.API.Survey(ctx, kinds.All.Custom())
 	if err != nil {
 		return nil, err
 	}
 	choice := kinds.Choice{Presence: survey.Presence}
-	installed, err := c.Installed(ctx)
-	if err != nil {
-		return nil, err
-	}
 	if installed != nil {
 		choice.Asked = installed.Kinds
 	}

@@ -38,7 +38,7 @@ func (c Cluster) Installed(ctx context.Context) (*Settings, error) {
 		return nil, unlessNotFound(err)
 	}
 	container := deployment.Spec.Template.Spec.Containers[0]
-	s := &Settings{Image: container.Image}
+	s := &Settings{Image: container.Image, HelmRelease: deployment.Annotations["meta.helm.sh/release-name"]}
 	for _, arg := range container.Args {
 		if list, is := strings.CutPrefix(arg, kindsFlag); is {
 			if err := s.Kinds.Set(list); err != nil {
@@ -90,7 +90,7 @@ func (c Cluster) summarise(choice kinds.Choice) {
 		if why := choice.WhyNot(definition); why != "" {
 			c.Say("Muster does not run %s: %s.", definition.Name, why)
 		} else {
-			c.Say("Muster runs %s.", definition.Name)
+			c.Say("Muster is set to run %s.", definition.Name)
 		}
 	}
 	if len(c.Handover()) > 0 {

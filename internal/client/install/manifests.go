@@ -35,6 +35,8 @@ type Settings struct {
 	Kinds kinds.Names
 	// Defaults is the text of the defaults file.
 	Defaults string
+	// HelmRelease is the release that made the installation, if Helm did.
+	HelmRelease string
 }
 
 // Or fills in what is not set.

@@ -20,7 +20,7 @@ func (c Cluster) Uninstall(ctx context.Context, purge bool) error {
 	if err := c.stopGating(ctx); err != nil {
 		return err
 	}
-	objects := append(Controller(Settings{}), c.Handover()...)
+	objects := slices.Concat(Controller(Settings{}), c.Handover(), c.asServed(deploy.ServiceMonitor()))
 	namespace := objects[0]
 	for _, obj := range slices.Backward(objects[1:]) {
 		if err := c.delete(ctx, obj); err != nil {

@@ -33,6 +33,11 @@ func FailedWrites(ctx context.Context, client kubernetes.Interface, job metav1.O
 	return warnings[job.GetUID()], err
 }
 
+// PodWarnings returns the warnings about the pods of a namespace.
+func PodWarnings(ctx context.Context, client kubernetes.Interface, namespace string) (Warnings, error) {
+	return readWarnings(ctx, client, namespace, fields.Set{"involvedObject.kind": "Pod"})
+}
+
 func readWarnings(
 	ctx context.Context,
 	client kubernetes.Interface,

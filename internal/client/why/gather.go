@@ -131,7 +131,7 @@ func (f *Facts) readEvents(ctx context.Context, client *submit.Client) (err erro
 	if err != nil || !slices.ContainsFunc(f.Pods, unready) {
 		return err
 	}
-	ofPods, err := readWarnings(ctx, client.Typed, namespace, fields.Set{"involvedObject.kind": "Pod"})
+	ofPods, err := PodWarnings(ctx, client.Typed, namespace)
 	maps.Copy(f.Warnings, ofPods)
 	return err
 }

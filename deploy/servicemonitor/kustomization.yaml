@@ -1,0 +1,2 @@
+# It needs the CRDs of the Prometheus Operator.
+resources: [servicemonitor.yaml]
