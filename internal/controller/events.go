@@ -1,8 +1,7 @@
 package controller
 
 import (
-	"context"
-
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -28,16 +27,17 @@ type topic struct {
 	reason string
 }
 
-// startEvents sends events until ctx ends. The recorder drops an object's excess only after it has
+// startEvents sends events until stop is called. The recorder drops an object's excess only after it has
 // worked out a patch for each, which would be a tenth of a large Job's cost. So the excess stops here.
-func startEvents(ctx context.Context, api *restapi.API) func(plan.Event) {
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+func startEvents(api *restapi.API, log logr.Logger) (emit func(plan.Event), stop func()) {
+	broadcaster := record.NewBroadcaster()
 	broadcaster.StartRecordingToSink(
 		&corev1client.EventSinkImpl{Interface: corev1client.New(api.Client(plan.Pods.Resource)).Events("")},
 	)
-	recorder := broadcaster.NewRecorder(kinds.All.Scheme(), corev1.EventSource{Component: engine.FieldManager})
+	source := corev1.EventSource{Component: engine.FieldManager}
+	recorder := broadcaster.NewRecorder(kinds.All.Scheme(), source).WithLogger(log)
 	limiters := lru.New(rememberedTopics)
-	return func(e plan.Event) {
+	emit = func(e plan.Event) {
 		key := topic{about: e.About.GetUID(), reason: e.Reason}
 		limiter, known := limiters.Get(key)
 		if !known {
@@ -48,4 +48,5 @@ func startEvents(ctx context.Context, api *restapi.API) func(plan.Event) {
 			recorder.Event(e.About, e.Type, e.Reason, e.Message)
 		}
 	}
+	return emit, broadcaster.Shutdown
 }

@@ -25,9 +25,21 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
+// wrapper shows client-go the transport below it, without which client-go cannot cancel a request that timed out.
+type wrapper struct {
+	roundTripper
+	next http.RoundTripper
+}
+
+func (w wrapper) WrappedRoundTripper() http.RoundTripper { return w.next }
+
+func wrap(next http.RoundTripper, send roundTripper) http.RoundTripper {
+	return wrapper{roundTripper: send, next: next}
+}
+
 // noteRenewals wraps the transport of the election.
 func (f *leaseGuard) noteRenewals(next http.RoundTripper) http.RoundTripper {
-	return roundTripper(func(r *http.Request) (*http.Response, error) {
+	return wrap(next, func(r *http.Request) (*http.Response, error) {
 		sent := f.now()
 		reply, err := next.RoundTrip(r)
 		renewal := r.Method != http.MethodGet && strings.Contains(r.URL.Path, "/apis/coordination.k8s.io/")
@@ -40,7 +52,7 @@ func (f *leaseGuard) noteRenewals(next http.RoundTripper) http.RoundTripper {
 
 // protect wraps the transport of the engine. It checks again afterwards, since a pause can come in between.
 func (f *leaseGuard) protect(next http.RoundTripper) http.RoundTripper {
-	return roundTripper(func(r *http.Request) (*http.Response, error) {
+	return wrap(next, func(r *http.Request) (*http.Response, error) {
 		if !f.holds() {
 			return nil, errLeaseLapsed
 		}

@@ -6,6 +6,8 @@ import (
 	"net/http/httptest"
 	"testing"
 	"time"
+
+	"k8s.io/client-go/transport"
 )
 
 func TestRequestsStopWhenTheLeaseMayBeAnothers(t *testing.T) {
@@ -42,4 +44,26 @@ func TestRequestsStopWhenTheLeaseMayBeAnothers(t *testing.T) {
 	status = http.StatusConflict
 	_ = send(f.noteRenewals(server), http.MethodPut, lease)
 	want("after a refused renewal", true)
+}
+
+type canceller interface{ CancelRequest(*http.Request) }
+
+type countsCancels struct {
+	http.RoundTripper
+	cancels int
+}
+
+func (c *countsCancels) CancelRequest(*http.Request) { c.cancels++ }
+
+// An HTTP client does this when its timeout expires. Where it gets no further, client-go logs a warning.
+func TestACancelPassesTheLeaseGuard(t *testing.T) {
+	f := &leaseGuard{now: time.Now}
+	for name, guard := range map[string]transport.WrapperFunc{"election": f.noteRenewals, "engine": f.protect} {
+		below := &countsCancels{}
+		above := transport.NewUserAgentRoundTripper("test", guard(below))
+		above.(canceller).CancelRequest(httptest.NewRequest(http.MethodGet, "/", nil))
+		if below.cancels != 1 {
+			t.Errorf("the transport of the %s got %d cancels", name, below.cancels)
+		}
+	}
 }

@@ -44,6 +44,9 @@ func runLoop(ctx context.Context, api *restapi.API, reconcilers []plan.Reconcile
 	for i, reconciler := range reconcilers {
 		reconcilers[i] = &paced{Reconciler: reconciler}
 	}
+	// Passes that are under way when ctx ends still emit events, so the recorder has to outlast them.
+	emit, stopEvents := startEvents(api, log)
+	defer stopEvents()
 	l.engine = engine.New(engine.Config{
 		API:         api,
 		Reconcilers: reconcilers,
@@ -51,7 +54,7 @@ func runLoop(ctx context.Context, api *restapi.API, reconcilers []plan.Reconcile
 		Now:         time.Now,
 		Wake:        queue.Add,
 		Spread:      engine.InParallel,
-		Emit:        startEvents(ctx, api),
+		Emit:        emit,
 		Observe:     countEffect,
 		Panicked: func(err error) {
 			callbackPanics.Inc()
