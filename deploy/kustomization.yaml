@@ -1,3 +1,3 @@
 # An overlay must set the image, and may add handover/ and podgroups/ from Kubernetes 1.36 on.
-# docs/operating.md shows one.
+# docs/installing.md shows one.
 resources: [crds, controller]

@@ -12,9 +12,17 @@ import (
 	"muster.dev/muster/internal/core/plan"
 )
 
-// InstalledByMuster reports whether an object has the label that Muster puts on the CRDs which it installs.
+// InstalledByMuster reports whether a CRD has the label that Muster puts on those which it installs. Helm overwrites
+// that label, so a CRD of a release in Muster's namespace counts too. The chart's muster.ownsCRD has the same rule.
 func InstalledByMuster(crd metav1.Object) bool {
-	return crd.GetLabels()["app.kubernetes.io/managed-by"] == "muster"
+	switch crd.GetLabels()["app.kubernetes.io/managed-by"] {
+	case "muster":
+		return true
+	case "Helm":
+		return crd.GetAnnotations()["meta.helm.sh/release-namespace"] == "muster-system"
+	default:
+		return false
+	}
 }
 
 // Survey is how a cluster has each of some custom resources.
