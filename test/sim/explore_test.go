@@ -19,7 +19,8 @@ import (
 	"muster.dev/muster/internal/verify/faults"
 )
 
-const defaultSeeds = 2000
+// coveringSeeds are enough to reach every fault, move and verdict.
+const coveringSeeds = 2000
 
 var (
 	firstSeed = flag.Uint64("seed", 0, "the first seed")
@@ -69,7 +70,7 @@ func explain(seed uint64, run Run) string {
 
 func TestSeeds(t *testing.T) {
 	reached := exploreAll(t, *firstSeed, *seeds)
-	if t.Failed() || *seeds < defaultSeeds {
+	if t.Failed() || *seeds < coveringSeeds {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(reached)) {
@@ -173,6 +174,6 @@ func TestASeedAndItsScriptReplayExactly(t *testing.T) {
 
 func BenchmarkTwoThousandSeeds(b *testing.B) {
 	for b.Loop() {
-		exploreAll(b, 0, defaultSeeds)
+		exploreAll(b, 0, coveringSeeds)
 	}
 }

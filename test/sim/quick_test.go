@@ -1,0 +1,5 @@
+//go:build !slow
+
+package sim
+
+const defaultSeeds = 400
