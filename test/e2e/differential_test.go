@@ -9,14 +9,10 @@ import (
 	"regexp"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/client-go/tools/cache"
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
@@ -81,31 +77,11 @@ func startArena(t *testing.T) *arena {
 }
 
 func (a *arena) feedStages(ctx context.Context, resource *plan.Resource) {
-	observe := func(item any, deleted bool) {
-		if tombstone, is := item.(cache.DeletedFinalStateUnknown); is {
-			item = tombstone.Obj
-		}
-		obj := item.(plan.Object)
+	observeAll(ctx, a.api, resource, func(resource *plan.Resource, obj plan.Object, deleted bool) {
 		if stage, known := a.stages.Load(obj.GetNamespace()); known {
 			stage.(*script.Stage).Observe(resource, obj, deleted)
 		}
-	}
-	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(
-			a.api.Client(resource),
-			resource.Plural,
-			metav1.NamespaceAll,
-			fields.Everything(),
-		),
-		ObjectType: resource.New(),
-		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc:    func(obj any) { observe(obj, false) },
-			UpdateFunc: func(_, obj any) { observe(obj, false) },
-			DeleteFunc: func(obj any) { observe(obj, true) },
-		},
 	})
-	go informer.RunWithContext(ctx)
-	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
 }
 
 func (a *arena) playBoth(t *testing.T, number int, scenario script.Scenario) (muster, builtin *script.Stage) {
@@ -119,8 +95,6 @@ func (a *arena) playBoth(t *testing.T, number int, scenario script.Scenario) (mu
 }
 
 func (a *arena) play(ctx context.Context, side string, number int, scenario script.Scenario) (*script.Stage, error) {
-	// Pods end an hour ago, so that neither controller has a back-off left to wait for.
-	anHourAgo := func() time.Time { return time.Now().Add(-time.Hour) }
 	stage := script.NewStage(a.api, fmt.Sprint(side, "-", number), anHourAgo)
 	if side == "muster" {
 		stage.ManagedBy = batchjob.ManagedBy
@@ -134,19 +108,12 @@ func (a *arena) play(ctx context.Context, side string, number int, scenario scri
 		if !applies {
 			continue
 		}
-		var bad error
-		err := eventually(ctx, func() error {
+		err := repeatLine(ctx, func() error {
 			if line.Command == "pods-refused" {
 				return a.checkAdmission(ctx, stage.Namespace, true)
 			}
-			err := stage.Do(ctx, nameScheduledJob(stage, line))
-			if errors.Is(err, script.ErrBadLine) {
-				bad = err
-				err = nil
-			}
-			return err
+			return stage.Do(ctx, nameScheduledJob(stage, line))
 		})
-		err = errors.Join(bad, err)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %s: %w", side, line, err)
 		}

@@ -103,12 +103,19 @@ func (c *installation) until(input, line string, patterns ...string) {
 // replica is what a kubelet would make of the installed Deployment.
 type replica struct {
 	*cluster.Process
-	logFile, metricsAddress, healthAddress string
+	name, logFile, metricsAddress, healthAddress string
 	// excused is how much of its log says nothing about its rights.
 	excused int
 }
 
 func (c *installation) startReplica() *replica {
+	r, args := c.prepareReplica()
+	r.Process = must(c.StartProgram(r.name, cluster.MusterController, args...))(c.t)
+	return r
+}
+
+// prepareReplica returns the arguments of a process that is to run in the cluster's folder.
+func (c *installation) prepareReplica() (*replica, []string) {
 	t := c.t
 	ctx := c.t.Context()
 	name := fmt.Sprint("replica-", len(c.replicas))
@@ -129,6 +136,7 @@ func (c *installation) startReplica() *replica {
 	defaults := getNamed(t, c.client.CoreV1().ConfigMaps(install.Namespace).Get, pod.Volumes[0].ConfigMap.Name)
 	check(t, os.WriteFile(c.Path(name+".yaml"), []byte(defaults.Data["defaults.yaml"]), 0o600))
 	r := &replica{
+		name:           name,
 		logFile:        c.Path("logs/" + name + ".log"),
 		metricsAddress: freeAddress(t),
 		healthAddress:  freeAddress(t),
@@ -140,9 +148,8 @@ func (c *installation) startReplica() *replica {
 		"--metrics-bind-address=" + r.metricsAddress,
 		"--health-probe-bind-address=" + r.healthAddress,
 	})
-	r.Process = must(c.StartProgram(name, cluster.MusterController, args...))(t)
 	c.replicas = append(c.replicas, r)
-	return r
+	return r, args
 }
 
 var lastPort atomic.Int32
