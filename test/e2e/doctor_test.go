@@ -159,7 +159,12 @@ func (c *installation) movesToMuster() {
 	c.run("", "kubectl delete pod early")
 	c.run("", "kubectl annotate --overwrite queue root muster.dev/evict=reclaim,preempt")
 	c.until("", "muster doctor", `^leader +ok`)
-	c.run("", "muster doctor", `^scheduler +ok +Volcano evicts by preempt and reclaim, and the queue root has`)
+	c.run(
+		"",
+		"muster doctor",
+		`^workloads +warning +deployment/serving in vision names the scheduler batch`,
+		`^scheduler +ok +Volcano evicts by preempt and reclaim, and the queue root has`,
+	)
 }
 
 func (c *installation) findsSlips() {

@@ -103,7 +103,7 @@ func (e *examination) missingQueues() {
 		name := job.Queue()
 		if name != "" && !known.Has(name) && (job.Managed() || job.Kind.IsGroup()) {
 			const missing = "%s names the queue %q, which does not exist. %sIt waits until the queue is made"
-			e.foundFor(name, Warning, missing, titleOf(job), name, spelling.DidYouMean(name, names))
+			e.found(Warning, missing, titleOf(job), name, spelling.DidYouMean(name, names))
 		}
 	}
 }

@@ -42,13 +42,16 @@ type podCounts struct{ bound, waiting int }
 
 type census map[dependent]podCounts
 
-// workloads lists what names Volcano's scheduler, for as long as Muster does not stand in for that.
+// workloads lists what names Volcano's scheduler, by a name that Muster does not answer to yet, or ever.
 func (e *examination) workloads(ctx context.Context) error {
+	names := e.schedulerNames()
 	besideVolcano := e.hasVolcano() && e.leaves(kinds.All.Of(plan.PodGroups.GroupVersionKind))
 	if e.deployment != absent && !besideVolcano {
+		names.Delete(tracking.VolcanoScheduler)
+	}
+	if len(names) == 0 {
 		return nil
 	}
-	names := e.schedulerNames()
 	dependents := census{}
 	err := cmp.Or(e.findTemplates(ctx, names, dependents), e.findPods(ctx, names, dependents))
 	e.findJobs(names, dependents)
