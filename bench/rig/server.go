@@ -105,6 +105,16 @@ func Usage(pid int) (cpu time.Duration, peakBytes int64) {
 	return time.Duration(stat.CPUTime() * float64(time.Second)).Round(time.Millisecond), int64(status.VmHWM)
 }
 
+// Resident returns the bytes of memory that a process has now, or 0 where there is no /proc.
+func Resident(pid int) int64 {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
+	}
+	status, _ := process.NewStatus()
+	return int64(status.VmRSS)
+}
+
 // CPUSoFar returns the CPU time of each process.
 func CPUSoFar(pids map[string]int) map[string]time.Duration {
 	used := map[string]time.Duration{}

@@ -53,6 +53,9 @@ func (c *Cluster) startEtcd(ctx context.Context) error {
 	}
 }
 
+// EtcdEndpoint returns the address for a client of etcd.
+func (c *Cluster) EtcdEndpoint() string { return "unix://" + c.folder.path(etcdSocket) }
+
 // listenOnLoopback opens a port for a child, so that no other process can take it first.
 func listenOnLoopback() (*os.File, *net.TCPAddr, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
