@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -29,6 +31,8 @@ func trimPod(pod *corev1.Pod) {
 	// These fields decide how much room and quota the pod takes, and where its neighbours fit.
 	pod.Spec.Containers = trimContainers(spec.Containers)
 	pod.Spec.InitContainers = trimContainers(spec.InitContainers)
+	shareResources(pod.Status.ContainerStatuses, pod.Spec.Containers)
+	shareResources(pod.Status.InitContainerStatuses, pod.Spec.InitContainers)
 	pod.Spec.Resources = spec.Resources
 	pod.Spec.Overhead = spec.Overhead
 	pod.Spec.Affinity = spec.Affinity
@@ -92,6 +96,30 @@ func trimStatuses(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 		}
 	}
 	return statuses
+}
+
+// shareResources lets each status use the lists of its container's spec where they are equal, as they are except
+// during a resize. Even a short list takes some 700 bytes, so the kubelet's three copies would be a third of a pod.
+func shareResources(statuses []corev1.ContainerStatus, containers []corev1.Container) {
+	for i := range statuses {
+		status := &statuses[i]
+		n := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == status.Name })
+		if n < 0 {
+			continue
+		}
+		wanted := containers[n].Resources
+		share(&status.AllocatedResources, wanted.Requests)
+		if status.Resources != nil {
+			share(&status.Resources.Requests, wanted.Requests)
+			share(&status.Resources.Limits, wanted.Limits)
+		}
+	}
+}
+
+func share(list *corev1.ResourceList, other corev1.ResourceList) {
+	if len(*list) > 0 && maps.EqualFunc(*list, other, resource.Quantity.Equal) {
+		*list = other
+	}
 }
 
 // trimMetadata drops the copy of the whole object that kubectl keeps.
