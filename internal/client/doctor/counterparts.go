@@ -15,12 +15,12 @@ import (
 // volcanoConfiguration is what matters here of the file that Volcano's scheduler reads.
 type volcanoConfiguration struct {
 	// Actions are separated by commas.
-	Actions string `json:"actions"`
+	Actions string
 	Tiers   []struct {
 		Plugins []struct {
-			Name string `json:"name"`
-		} `json:"plugins"`
-	} `json:"tiers"`
+			Name string
+		}
+	}
 }
 
 // counterpart says what Muster has for some of Volcano's actions or plugins.
