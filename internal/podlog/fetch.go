@@ -12,12 +12,18 @@ import (
 
 // Started returns the containers that can have output, init containers first.
 func Started(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.DeleteFunc(
-		slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses),
-		func(s corev1.ContainerStatus) bool {
-			return s.State.Waiting != nil && s.LastTerminationState.Terminated == nil
-		},
-	)
+	return slices.DeleteFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), NeverRan)
+}
+
+// ReasonStatusUnknown is that of an exit which a kubelet has made up, because it finds no container.
+const ReasonStatusUnknown = "ContainerStatusUnknown"
+
+// NeverRan reports whether a container still waits for its first start, or did until its pod was stopped.
+// A kubelet then gives it the exit code 137, and refuses to serve its log.
+func NeverRan(status corev1.ContainerStatus) bool {
+	exit := status.State.Terminated
+	madeUp := exit != nil && exit.Reason == ReasonStatusUnknown && exit.StartedAt.IsZero() && status.ContainerID == ""
+	return (status.State.Waiting != nil || madeUp) && status.LastTerminationState.Terminated == nil
 }
 
 // Fetch delivers a container's output from the API server.

@@ -181,6 +181,9 @@ func (e *explainer) remedyForFailure() remedy {
 			text: "request all the memory and ephemeral storage that the pod uses, and keep within its limits",
 		}
 	}
+	if e.Failure.Unstarted {
+		return podRemedies[e.lastWarning(e.Failure.Pod).Reason]
+	}
 	if advice, known := exitAdvice[e.Failure.Exit.Reason]; known {
 		return remedy{text: advice}
 	}

@@ -27,6 +27,8 @@ type Failure struct {
 	Stopped bool
 	// Restarted is set if the container has run again since.
 	Restarted bool
+	// Unstarted is set if the container never ran, so that its exit is one that the kubelet has made up.
+	Unstarted bool
 }
 
 // FailureOf finds the first container whose latest exit was a failure. It returns nil if nothing has failed.
@@ -41,6 +43,7 @@ func FailureOf(pod *corev1.Pod) *Failure {
 			found.Container = status.Name
 			found.Exit = *exit
 			found.Restarted = status.State.Running != nil
+			found.Unstarted = podlog.NeverRan(status)
 			return found
 		}
 	}
@@ -130,12 +133,16 @@ func (f *Failure) String() string {
 	if f.Stopped {
 		text = "pod " + f.Pod.Name + " was stopped"
 	}
-	if f.Container != "" {
+	// The reason "Error" adds nothing to an exit code.
+	details := []string{strings.TrimPrefix(f.Exit.Reason, "Error"), strings.TrimSpace(f.Exit.Message)}
+	switch {
+	case f.Unstarted:
+		text += ": container " + f.Container + " never started"
+		details = nil
+	case f.Container != "":
 		text += fmt.Sprintf(": container %s ended with exit code %d", f.Container, f.Exit.ExitCode)
 	}
-	// The reason "Error" adds nothing to an exit code.
-	reason := strings.TrimPrefix(f.Exit.Reason, "Error")
-	for _, detail := range []string{reason, strings.TrimSpace(f.Exit.Message), f.Pod.Status.Message, f.disruption()} {
+	for _, detail := range append(details, f.Pod.Status.Message, f.disruption()) {
 		if detail != "" {
 			text += " (" + detail + ")"
 		}

@@ -35,7 +35,7 @@ type Facts struct {
 	Pods []*corev1.Pod
 	// PodsUnread is set if the user may not list the pods of the job's namespace.
 	PodsUnread bool
-	// Warnings has those about the job, and about its pods unless they are all ready.
+	// Warnings has those about the job, and about its pods if one is not ready or never started.
 	Warnings Warnings
 	// Gang is the job's current Gang. Queues is set while that waits to be placed, with their shares if those may
 	// be the cause.
@@ -128,7 +128,8 @@ func (f *Facts) readEvents(ctx context.Context, client *submit.Client) (err erro
 	unready := func(pod *corev1.Pod) bool {
 		return tracking.Terminating(pod) || (tracking.Active(pod) && !tracking.Ready(pod))
 	}
-	if err != nil || !slices.ContainsFunc(f.Pods, unready) {
+	unstarted := f.Failure != nil && f.Failure.Unstarted
+	if err != nil || (!unstarted && !slices.ContainsFunc(f.Pods, unready)) {
 		return err
 	}
 	ofPods, err := PodWarnings(ctx, client.Typed, namespace)
@@ -226,7 +227,7 @@ func (f *Facts) readCluster(ctx context.Context, client *submit.Client) error {
 }
 
 func (f *Facts) readLog(ctx context.Context, client *submit.Client) error {
-	if f.Failure == nil || len(podlog.Started(f.Failure.Pod)) == 0 {
+	if f.Failure == nil || f.Failure.Unstarted || len(podlog.Started(f.Failure.Pod)) == 0 {
 		return nil
 	}
 	if f.Cluster.outageOf(f.Failure.Pod.Spec.NodeName) != nil {

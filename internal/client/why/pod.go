@@ -73,6 +73,9 @@ func containerCause(job workload.State, pod *corev1.Pod, status corev1.Container
 		return ""
 	case slices.Contains(cannotStart, waiting.Reason):
 		return "cannot start: " + waiting.Message
+	// Only a local node gives such a wait a message, and only for a volume that it cannot mount.
+	case slices.Contains(usualWaits, waiting.Reason) && waiting.Message != "":
+		return "cannot start: " + waiting.Message
 	case waiting.Reason != profile.ReasonCrashLoop || status.RestartCount+1 < CrashesInALoop:
 		return ""
 	}

@@ -132,6 +132,16 @@ func TestAnEvictionByTheKubeletIsNoFaultOfTheProgram(t *testing.T) {
 	wantAnswer(t, facts, "  "+evicted, "help: request all the memory", "!137", "!Earlier")
 }
 
+func TestAContainerThatNeverStartedHasNoExitCodeAndNoOutput(t *testing.T) {
+	facts := factsAboutPod(t, `{phase: Failed, reason: DeadlineExceeded, message: too late, containerStatuses: `+
+		`[{name: main, state: {terminated: {exitCode: 137, reason: ContainerStatusUnknown, message: not located}}}]}`)
+	facts.Failure = FailureOf(facts.Pods[0])
+	facts.Job.State.Outcome = workload.Failed
+	facts.Warnings = Warnings{facts.Pods[0].UID: {{Reason: "FailedMount", Message: "no key", LastSeen: facts.Now}}}
+	const cause = "container main never started (too late)"
+	wantAnswer(t, facts, cause, "FailedMount: no key", "help: create the Secret", "!137", "!muster logs")
+}
+
 func TestRestartsAndEvictionsAreToldWhenTheyAreOver(t *testing.T) {
 	facts := factsAboutPod(t, readyPod)
 	facts.Job.State.Retries = 2

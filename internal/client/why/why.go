@@ -143,6 +143,9 @@ func (e *explainer) explainFailure() {
 		return
 	}
 	e.because("%s", e.Failure)
+	if w := e.lastWarning(e.Failure.Pod); e.Failure.Unstarted && w.Message != "" {
+		e.because("its last warning, %s ago, is %s: %s", e.since(w.LastSeen), w.Reason, w.Message)
+	}
 	e.offer(e.remedyForFailure())
 	e.answer.Log = e.Log
 }
