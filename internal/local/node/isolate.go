@@ -102,7 +102,7 @@ func (c *hostContainer) prepareMounts(ctx context.Context, pod currentPod, env v
 		}
 		mount, err := c.pod.volumes.mount(ctx, pod, wanted, env)
 		if err != nil {
-			return nil, configError{error: fmt.Errorf("volume %s: %w", wanted.Name, err)}
+			return nil, configError{error: mountError{error: fmt.Errorf("volume %s: %w", wanted.Name, err)}}
 		}
 		mounts = append(mounts, mount)
 	}

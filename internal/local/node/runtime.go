@@ -66,5 +66,10 @@ type streams struct {
 // configError keeps a container waiting and does not fail it, as a missing ConfigMap does.
 type configError struct{ error }
 
+func (e configError) Unwrap() error { return e.error }
+
+// mountError is the cause of a configError that a kubelet reports in a FailedMount event.
+type mountError struct{ error }
+
 // killedBy is the exit code of a process that a signal ended.
 func killedBy(signal syscall.Signal) int32 { return 128 + int32(signal) }

@@ -18,6 +18,8 @@ import (
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	_ "k8s.io/kubernetes/pkg/apis/core/install" // For the conversion of a log request's parameters.
 	utilexec "k8s.io/utils/exec"
+
+	"muster.dev/muster/internal/podlog"
 )
 
 // listenerFD is where the node finds the socket that its parent has opened.
@@ -83,8 +85,10 @@ func (a *agent) serveLogs(w http.ResponseWriter, r *http.Request, worker *podWor
 	switch {
 	case options.Previous && status.LastTerminationState.Terminated == nil:
 		return fmt.Errorf("container %s has not been restarted", container)
-	case neverRan(status):
+	case podlog.NeverRan(status) && status.State.Waiting != nil:
 		return fmt.Errorf("container %s is waiting to start: %s", container, status.State.Waiting.Reason)
+	case podlog.NeverRan(status):
+		return fmt.Errorf("container %s never started", container)
 	case run != nil:
 		// Once lines have gone out, an error can only end them.
 		_ = run.copyTo(r.Context(), w, w.(http.Flusher).Flush, options)

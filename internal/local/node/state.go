@@ -1,6 +1,7 @@
 package node
 
 import (
+	"fmt"
 	"slices"
 	"syscall"
 
@@ -9,6 +10,7 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"muster.dev/muster/internal/local/profile"
+	"muster.dev/muster/internal/podlog"
 )
 
 // podState is what the node knows of a pod, from which the pod's status follows.
@@ -40,7 +42,7 @@ func newPodState(pod *corev1.Pod) podState {
 		s.containers[c.Name] = corev1.ContainerStatus{
 			Name:  c.Name,
 			Image: c.Image,
-			State: waiting("PodInitializing", ""),
+			State: waiting(usualWait(pod), ""),
 		}
 	}
 	// These are there if the cluster was stopped while the pod ran.
@@ -49,13 +51,21 @@ func newPodState(pod *corev1.Pod) podState {
 		if running := status.State.Running; running != nil {
 			s.exit(status.Name, corev1.ContainerStateTerminated{
 				ExitCode:   killedBy(syscall.SIGKILL),
-				Reason:     "ContainerStatusUnknown",
+				Reason:     podlog.ReasonStatusUnknown,
 				StartedAt:  running.StartedAt,
 				FinishedAt: now(),
 			})
 		}
 	}
 	return s
+}
+
+// usualWait is the reason of a container that has yet to start.
+func usualWait(pod *corev1.Pod) string {
+	if len(pod.Spec.InitContainers) > 0 {
+		return "PodInitializing"
+	}
+	return "ContainerCreating"
 }
 
 func waiting(reason, message string) corev1.ContainerState {
@@ -100,9 +110,9 @@ func (s *podState) exit(name string, exit corev1.ContainerStateTerminated) {
 	s.enter(name, corev1.ContainerState{Terminated: &exit})
 }
 
-func (s *podState) finish(succeeded bool, generation int64) {
+func (s *podState) finish(pod *corev1.Pod, succeeded bool) {
 	s.final = corev1.PodFailed
-	s.generation = generation
+	s.generation = pod.Generation
 	if succeeded && s.reason == "" {
 		s.final = corev1.PodSucceeded
 	}
@@ -112,18 +122,36 @@ func (s *podState) finish(succeeded bool, generation int64) {
 			s.containers[name] = status
 		}
 	}
+	s.failUnstarted(pod)
+}
+
+// failUnstarted gives the containers that were due to start an exit code, as a kubelet does. Failure policies match it.
+func (s *podState) failUnstarted(pod *corev1.Pod) {
+	due := pod.Spec.Containers
+	if len(pod.Spec.InitContainers) > 0 && !s.initialized {
+		due = pod.Spec.InitContainers[:1]
+	}
+	for _, c := range due {
+		if podlog.NeverRan(s.containers[c.Name]) {
+			s.exit(c.Name, corev1.ContainerStateTerminated{
+				ExitCode: killedBy(syscall.SIGKILL),
+				Reason:   podlog.ReasonStatusUnknown,
+				Message:  "The pod was stopped before the container started",
+			})
+		}
+	}
 }
 
 func (s *podState) loseToShutdown(pod *corev1.Pod) {
 	s.reason = reasonShutdown
 	s.message = "The cluster was stopped while the pod ran"
-	s.finish(false, pod.Generation)
+	s.finish(pod, false)
 }
 
 func (s *podState) refuse(pod *corev1.Pod, cause string) {
 	s.reason = reasonRefused
 	s.message = "Pod was rejected: " + cause
-	s.finish(false, pod.Generation)
+	s.finish(pod, false)
 }
 
 // status lays the state over the pod's stored status, whose other fields have other writers.
@@ -153,17 +181,15 @@ func (s *podState) status(pod *corev1.Pod) corev1.PodStatus {
 		status.Reason = s.reason
 		status.Message = s.message
 		status.ObservedGeneration = s.generation
-	case s.initialized && !slices.ContainsFunc(status.ContainerStatuses, neverRan):
+	case s.initialized && !slices.ContainsFunc(status.ContainerStatuses, podlog.NeverRan):
 		status.Phase = corev1.PodRunning
 	}
 	setCondition(&status, corev1.PodScheduled, true)
 	setCondition(&status, corev1.PodInitialized, s.initialized)
 	setCondition(&status, corev1.ContainersReady, ready)
 	setCondition(&status, corev1.PodReady, ready && gatesOpen(pod))
-	if _, c := podutil.GetPodCondition(&status, corev1.PodReady); s.unsupported != "" && !ready {
-		c.Reason = "Unsupported"
-		c.Message = s.unsupported
-	}
+	_, readiness := podutil.GetPodCondition(&status, corev1.PodReady)
+	readiness.Reason, readiness.Message = s.whyUnready(pod)
 	if s.reason == reasonShutdown {
 		setCondition(&status, corev1.DisruptionTarget, true)
 	}
@@ -178,13 +204,31 @@ func (s *podState) statusesOf(containers []corev1.Container) []corev1.ContainerS
 	return statuses
 }
 
-func (s *podState) containersReady(pod *corev1.Pod) bool {
-	unready := func(c corev1.Container) bool { return !profile.IsPlainInit(pod, &c) && !s.containers[c.Name].Ready }
-	return !slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), unready)
+func (s *podState) containersReady(pod *corev1.Pod) bool { return len(s.unreadyContainers(pod)) == 0 }
+
+func (s *podState) unreadyContainers(pod *corev1.Pod) (names []string) {
+	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if !profile.IsPlainInit(pod, &c) && !s.containers[c.Name].Ready {
+			names = append(names, c.Name)
+		}
+	}
+	return names
 }
 
-func neverRan(status corev1.ContainerStatus) bool {
-	return status.State.Waiting != nil && status.LastTerminationState.Terminated == nil
+// whyUnready is for the Ready condition, whose message "muster why" shows.
+func (s *podState) whyUnready(pod *corev1.Pod) (reason, message string) {
+	switch unready := s.unreadyContainers(pod); {
+	case s.final != "":
+		return "", ""
+	case len(unready) > 0 && s.unsupported != "":
+		return "Unsupported", s.unsupported
+	case len(unready) > 0:
+		return "ContainersNotReady", fmt.Sprint("containers with unready status: ", unready)
+	case !gatesOpen(pod):
+		return "ReadinessGatesNotReady", "the condition of a readiness gate is not True"
+	default:
+		return "", ""
+	}
 }
 
 func gatesOpen(pod *corev1.Pod) bool {

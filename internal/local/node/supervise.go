@@ -34,7 +34,7 @@ func (w *podWorker) supervise(ctx context.Context, container *corev1.Container, 
 		}
 		pullDelay = 0
 		if err != nil {
-			w.edit(func(s *podState) { s.wait(container.Name, profile.ReasonConfigError, err.Error()) })
+			w.reportLack(container, err)
 			sleep(ctx, configRetryDelay)
 			continue
 		}
@@ -55,6 +55,17 @@ func (w *podWorker) supervise(ctx context.Context, container *corev1.Container, 
 		delay = nextBackOff(delay)
 	}
 	return false
+}
+
+// reportLack says what a container waits for. A kubelet gives the cause of a failed mount only in the event. Here it is
+// in the status too, so that a local run can tell that the pod is stuck.
+func (w *podWorker) reportLack(container *corev1.Container, err error) {
+	reason := profile.ReasonConfigError
+	if _, unmounted := errors.AsType[mountError](err); unmounted {
+		reason = usualWait(w.current())
+		w.warn("FailedMount", err.Error())
+	}
+	w.edit(func(s *podState) { s.wait(container.Name, reason, err.Error()) })
 }
 
 func nextBackOff(last time.Duration) time.Duration { return min(max(2*last, firstBackOff), maxBackOff) }

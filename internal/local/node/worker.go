@@ -152,7 +152,7 @@ func (w *podWorker) run(runtime containerRuntime) {
 		defer w.runtime.cleanUp()
 		succeeded = w.runContainers(pod)
 	}
-	w.edit(func(s *podState) { s.finish(succeeded, w.pod.Generation) })
+	w.edit(func(s *podState) { s.finish(w.pod, succeeded) })
 }
 
 func (w *podWorker) finished() bool {
