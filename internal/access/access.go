@@ -23,8 +23,9 @@ type Credentials struct {
 	Token           string
 }
 
-// New makes fresh credentials. The key is ECDSA, because an RSA key takes a noticeable time to make.
-func New() (Credentials, error) {
+// New makes fresh credentials, whose certificate is valid for the aliases too.
+// The key is ECDSA, because an RSA key takes a noticeable time to make.
+func New(aliases ...net.IP) (Credentials, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return Credentials{}, err
@@ -33,7 +34,7 @@ func New() (Credentials, error) {
 		Subject:               pkix.Name{CommonName: "muster"},
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().AddDate(1, 0, 0),
-		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		IPAddresses:           append([]net.IP{net.IPv4(127, 0, 0, 1)}, aliases...),
 		DNSNames:              []string{"localhost"},
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
 		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},

@@ -74,7 +74,7 @@ func (c *Cluster) listen() error {
 	if err != nil {
 		return err
 	}
-	credentials, err := access.New()
+	credentials, err := access.New(c.options.Aliases...)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"os"
 	"slices"
 	"sync"
@@ -27,6 +28,8 @@ type Options struct {
 	Logs io.Writer
 	// APIServerArgs are added to its own.
 	APIServerArgs []string
+	// Aliases are addresses that are forwarded to loopback, and that the cluster's certificate must therefore name.
+	Aliases []net.IP
 	// ControllerFiles are the files that Muster's controller reads, each under the name of the flag for it.
 	ControllerFiles map[string][]byte
 	// MetricsAddress, if set, is where Muster's controller serves its metrics.
