@@ -146,7 +146,7 @@ func (e *examination) findJobs(names sets.Set[string], dependents census) {
 			continue
 		}
 		for _, set := range job.Kind.PodSets(job.Typed) {
-			d := dependent{scheduler: set.Template.Spec.SchedulerName, title: titleOf(job)}
+			d := dependent{scheduler: schedulerOf(set), title: titleOf(job)}
 			if _, known := dependents[d]; !known && names.Has(d.scheduler) {
 				dependents[d] = podCounts{}
 			}
@@ -155,6 +155,14 @@ func (e *examination) findJobs(names sets.Set[string], dependents census) {
 			delete(dependents, dependent{scheduler: tracking.VolcanoScheduler, title: titleOf(job)})
 		}
 	}
+}
+
+// schedulerOf prefers the sample, since a Volcano Job can name the scheduler outside its templates.
+func schedulerOf(set workload.PodSet) string {
+	if set.Sample != nil {
+		return set.Sample.Spec.SchedulerName
+	}
+	return set.Template.Spec.SchedulerName
 }
 
 // workloadOf returns the TYPE/NAME by which users know what makes a pod.
