@@ -18,7 +18,8 @@ func (j Job) Misaddressed() string {
 	}
 	value, _, _ := unstructured.NestedString(j.Object, "spec", "managedBy")
 	domain, _, _ := strings.Cut(value, "/")
-	if !slices.ContainsFunc(strings.Split(domain, "."), spelling.LikeMuster) {
+	// The prefix finds a slip in the dot itself, as in "muster-dev".
+	if !strings.HasPrefix(domain, "muster") && !slices.ContainsFunc(strings.Split(domain, "."), spelling.LikeMuster) {
 		return ""
 	}
 	const format = "its spec.managedBy is %q, which no controller has answered to; Muster's is %q"

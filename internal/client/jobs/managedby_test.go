@@ -23,6 +23,7 @@ func TestASlipInManagedByIsToldFromAnotherController(t *testing.T) {
 		"muster.io/job-controller":        true,
 		"mustre.dev/job-controller":       true,
 		"musterdev/job-controller":        true,
+		"muster-dev/job-controller":       true,
 		"batch.muster.dev/job-controller": true,
 
 		"":                             false,
