@@ -34,7 +34,9 @@ podAnnotations: {}
 # "helm template" and Argo CD cannot see those, so name them in "skip" there.
 crds:
   enabled: true
-  # As in [jobs.batch.volcano.sh, queues.scheduling.volcano.sh].
+  # Volcano has jobs.batch.volcano.sh, commands.bus.volcano.sh, queues.scheduling.volcano.sh and
+  # podgroups.scheduling.volcano.sh. Name all four, since with the last the chart would also take Volcano's pods.
+  # gRPC has loadtests.e2etest.grpc.io.
   skip: []
 
 # Each is true, false or auto. They need MutatingAdmissionPolicy, and auto leaves them out where a cluster lacks that.
