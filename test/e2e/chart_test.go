@@ -73,12 +73,14 @@ func TestChartGivesWhatManifestsPrints(t *testing.T) {
 	allKinds := kinds.All.Names().String()
 	for name, c := range map[string]struct{ values, helm, manifests string }{
 		"defaults": {},
-		"keys that are left empty": {values: `{imagePullSecrets: , kinds: , loadTestDefaults: , extraArgs: , resources: ,
-			nodeSelector: , tolerations: , affinity: , podLabels: , podAnnotations: , crds: {skip: }}`},
+		"keys that are left empty": {values: `{imagePullSecrets: , kinds: , loadTestDefaults: , extraArgs: ,
+			resources: , nodeSelector: , tolerations: , affinity: , podLabels: , podAnnotations: , crds: {skip: }}`},
 		"a cluster with policies": {helm: withPolicies, manifests: "--handover --podgroups"},
-		"policies forced on":      {values: "policies: {handover: true, podGroups: true}", manifests: "--handover --podgroups"},
-		"policies forced off":     {values: "policies: {handover: false, podGroups: false}", helm: withPolicies},
-		"some kinds":              {values: "kinds: [jobs]", helm: withPolicies, manifests: "--handover --kinds jobs"},
+		"policies forced on": {
+			values: "policies: {handover: true, podGroups: true}", manifests: "--handover --podgroups",
+		},
+		"policies forced off": {values: "policies: {handover: false, podGroups: false}", helm: withPolicies},
+		"some kinds":          {values: "kinds: [jobs]", helm: withPolicies, manifests: "--handover --kinds jobs"},
 		"all kinds": {
 			values: "kinds: [" + allKinds + "]", helm: withPolicies, manifests: "--handover --kinds " + allKinds,
 		},
@@ -126,7 +128,7 @@ func TestChartValuesReachTheirFields(t *testing.T) {
 		pod + "imagePullSecrets":      "[{name: login}]",
 		pod + "nodeSelector":          "{kubernetes.io/os: linux, pool: workers}",
 		pod + "tolerations":           "[{key: system, operator: Exists}]",
-		pod + "affinity":              "{nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1}]}}",
+		pod + "affinity nodeAffinity": "{preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1}]}",
 		pod + "priorityClassName":     "system-node-critical",
 		container + "image":           "example.com/muster-controller@sha256:" + strings.Repeat("ab", 32),
 		container + "imagePullPolicy": "Always",

@@ -62,9 +62,12 @@ func TestReadinessSaysWhatIsMissing(t *testing.T) {
 			change: func(r *rollout) { r.deployment.Status.UpdatedReplicas = 0 },
 			want:   "1 of the old replicas must still be replaced",
 		},
-		"the holder is gone":     {change: func(r *rollout) { r.lease.HolderIdentity = new("b_1") }, want: noLeader},
-		"the holder is stopping": {change: func(r *rollout) { r.pods[0].DeletionTimestamp = &metav1.Time{} }, want: noLeader},
-		"the lease has lapsed":   {change: func(r *rollout) { r.now = r.now.Add(time.Minute) }, want: noLeader},
+		"the holder is gone":   {change: func(r *rollout) { r.lease.HolderIdentity = new("b_1") }, want: noLeader},
+		"the lease has lapsed": {change: func(r *rollout) { r.now = r.now.Add(time.Minute) }, want: noLeader},
+		"the holder is stopping": {
+			change: func(r *rollout) { r.pods[0].DeletionTimestamp = &metav1.Time{} },
+			want:   noLeader,
+		},
 		"the image is missing": {
 			change: func(r *rollout) { r.stall(waiting("ErrImagePull", "not found")) },
 			want:   stalled + "waits in ErrImagePull: not found",
@@ -81,7 +84,8 @@ func TestReadinessSaysWhatIsMissing(t *testing.T) {
 		"only an event says why": {
 			change: func(r *rollout) {
 				r.stall(waiting("ContainerCreating", ""))
-				r.warnings = why.Warnings{"a": {{Reason: "FailedScheduling"}, {Reason: "FailedMount", Message: "no map"}}}
+				unmounted := why.Warning{Reason: "FailedMount", Message: "no map"}
+				r.warnings = why.Warnings{"a": {{Reason: "FailedScheduling"}, unmounted}}
 			},
 			want: stalled + "is not ready on the node n, and its last warning is FailedMount: no map",
 		},
