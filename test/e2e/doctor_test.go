@@ -73,7 +73,7 @@ func (c *installation) listsWhatWouldChange() {
 	check(c.t, matchAll(output, []string{
 		`^apis +warning +'muster install' would leave volcano-jobs off`,
 		`^controllers +warning +Volcano's controller \(deployment/volcano-controllers in volcano-system\) is running`,
-		`^controllers +warning +Volcano's scheduler .* for Muster to run PodGroups$`,
+		`^controllers +warning +Volcano's scheduler .* for Muster to run Volcano Jobs and PodGroups$`,
 		`^controllers +warning +gRPC's controller \(lease/284e7070.e2etest.grpc.io in default\)`,
 		`^jobs +warning +vcjob/numa-0 in vision is under another controller`,
 		`numa-10 in vision: spec.tasks\[0\].topologyPolicy: .*\n.* and 9 more like that`,
@@ -132,16 +132,18 @@ func (c *installation) installsWithoutWarning(line string) {
 
 func (c *installation) warnsOfRivals() {
 	c.installsWithoutWarning("muster install --image " + testImage)
-	c.refused("", "muster doctor", `^controllers +ok +Volcano's scheduler .* leaves PodGroups to it$`, `^workloads `)
+	const left = `^controllers +ok +Volcano's scheduler .* leaves Volcano Jobs and PodGroups to it$`
+	c.refused("", "muster doctor", left, `^workloads `)
 	output := c.run(
 		"",
 		"muster install --kinds jobs,volcano-jobs",
 		`^Warning: Volcano's controller .* is still running, so both it and Muster act on Volcano Jobs; `,
+		`^Warning: Volcano's scheduler .* leave volcano-jobs out of --kinds`,
 	)
-	if n := strings.Count(output, "Warning"); n != 1 {
-		c.t.Errorf("got %d warnings, and only one program runs Volcano Jobs:\n%s", n, output)
+	if n := strings.Count(output, "Warning"); n != 2 {
+		c.t.Errorf("got %d warnings, and only two programs have a part in Volcano Jobs:\n%s", n, output)
 	}
-	c.run("", installAllKinds, `^Warning: Volcano's scheduler .* podgroups out of --kinds`, `^Warning: gRPC's`)
+	c.run("", installAllKinds, `^Warning: Volcano's scheduler .*,podgroups out of --kinds`, `^Warning: gRPC's`)
 	c.refused("", "muster doctor", `^controllers +warning +gRPC's controller .* is still running`)
 }
 

@@ -32,10 +32,10 @@ var (
 		lease:     "vc-controller-manager",
 		isIn:      byLabelOrImage("volcano-controller", "vc-controller-manager"),
 	}
-	// VolcanoScheduler writes the status of every PodGroup.
+	// VolcanoScheduler writes the status of every PodGroup and queue. With either kind, Muster writes that of queues.
 	VolcanoScheduler = &Program{
 		Title:     "Volcano's scheduler",
-		resources: []*plan.Resource{plan.PodGroups.Resource},
+		resources: []*plan.Resource{plan.VolcanoJobs.Resource, plan.PodGroups.Resource},
 		lease:     "volcano",
 		isIn:      byLabelOrImage("volcano-scheduler", "vc-scheduler"),
 	}
