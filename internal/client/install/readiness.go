@@ -64,10 +64,11 @@ func (c Cluster) Readiness(ctx context.Context) (Readiness, error) {
 	replicas := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(deployment.Spec.Selector)}
 	pods, podsErr := c.Typed.CoreV1().Pods(Namespace).List(ctx, replicas)
 	lease, leaseErr := c.Typed.CoordinationV1().Leases(Namespace).Get(ctx, Name, metav1.GetOptions{})
-	warnings, eventsErr := why.PodWarnings(ctx, c.Typed, Namespace)
-	if err := errors.Join(podsErr, unlessNotFound(leaseErr), eventsErr); err != nil {
+	if err := errors.Join(podsErr, unlessNotFound(leaseErr)); err != nil {
 		return Readiness{}, err
 	}
+	// Events only explain a delay, so the answer does not depend on them.
+	warnings, _ := why.PodWarnings(ctx, c.Typed, Namespace)
 	r := rollout{deployment: deployment, pods: pods.Items, lease: lease.Spec, warnings: warnings, now: time.Now()}
 	return r.readiness(), nil
 }
