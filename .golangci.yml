@@ -77,7 +77,7 @@ linters:
             - muster.dev/muster/internal/podlog$
             - muster.dev/muster/internal/terminal$
             - muster.dev/muster/internal/version$
-        # The commands see the list of kinds, and a description of the local cluster without its node.
+        # The commands see the list of kinds with the type of its items, and a description of the local cluster without its node.
         client:
           files: ["**/internal/client/**", "!$test"]
           list-mode: lax
@@ -88,6 +88,7 @@ linters:
             - muster.dev/muster/internal/client/
             - muster.dev/muster/internal/core/
             - muster.dev/muster/internal/kinds$
+            - muster.dev/muster/internal/kinds/kind$
             - muster.dev/muster/internal/kinds/workload$
             - muster.dev/muster/internal/local/profile$
             - muster.dev/muster/internal/podlog$
