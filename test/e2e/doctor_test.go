@@ -60,7 +60,7 @@ func (c *installation) imitateVolcano() {
 `
 	var jobs strings.Builder
 	for i := range numaJobs {
-		jobs.WriteString(fmt.Sprintf(job, i))
+		fmt.Fprintf(&jobs, job, i)
 	}
 	c.run(jobs.String(), "kubectl create -f -")
 	const running = ` --subresource status --type merge -p {"status":{"state":%s}}`

@@ -15,8 +15,6 @@ import (
 	"muster.dev/muster/internal/client/install"
 )
 
-const leading = `^muster_leader 1$`
-
 func (c *installation) submitWork(round string) {
 	work := strings.ReplaceAll(string(must(os.ReadFile("testdata/install/work.yaml"))(c.t)), "ROUND", round)
 	c.run(work, "muster submit -")

@@ -30,6 +30,9 @@ import (
 
 const testImage = "example.com/muster-controller:test"
 
+// leading is in the metrics of the replica that leads.
+const leading = `^muster_leader 1$`
+
 // installation is a cluster with simulated nodes, and with no Muster until a test installs it.
 type installation struct {
 	apiServer

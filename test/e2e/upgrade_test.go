@@ -27,7 +27,7 @@ func TestUpgradeFromTheFirstRelease(t *testing.T) {
 	source := buildFirstRelease(t)
 	u := startUpgrade(t, source)
 	old, terminateOld := u.startOldReplica(source)
-	u.await(old.metrics, `^muster_leader 1$`)
+	u.await(old.metrics, leading)
 	u.play("under the first release")
 	u.wantCleanAudit()
 	u.play("where the jobs stand")
@@ -42,7 +42,7 @@ func TestUpgradeFromTheFirstRelease(t *testing.T) {
 	check(t, terminateOld())
 	u.play("while no replica leads")
 	check(t, syscall.Kill(current.PID(), syscall.SIGCONT))
-	u.await(current.metrics, `^muster_leader 1$`)
+	u.await(current.metrics, leading)
 	u.wantCleanAudit()
 	u.play("where the jobs stand")
 
