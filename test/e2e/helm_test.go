@@ -96,7 +96,9 @@ func (c *installation) helmTakesOverFromInstall() {
 	c.run("", helmUninstall)
 	c.run("", "muster install --image "+testImage+"-2", "jobs.batch.volcano.sh applied", "set to run volcano-jobs")
 	c.refused("", helmInstall, "exists and cannot be imported")
-	c.run("", helmInstall+" --take-ownership --force-conflicts")
+	const takeOver = helmInstall + " --take-ownership --force-conflicts"
+	c.refused("", takeOver+" --set kinds={jobs}", "the policy muster-podgroups would stay")
+	c.run("", takeOver)
 	c.run("", helmUpgrade+" --set image.tag=v3")
 	c.run("", "kubectl get deployment -o wide"+inMusterSystem, "example.com/muster-controller:v3")
 	c.run("", "kubectl get vcjob lasting")

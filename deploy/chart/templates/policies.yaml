@@ -5,6 +5,16 @@
   {{- fail "policies.podGroups would gate pods that nothing ungates; add podgroups to kinds" -}}
 {{- end -}}
 
+{{- /* Helm removes only what is of its release, and "muster install" may have made this policy. */ -}}
+{{- if and $served (ne $podGroups "true") (not (include "muster.runsPodGroups" .)) -}}
+  {{- with lookup $served "MutatingAdmissionPolicy" "" "muster-podgroups" -}}
+    {{- if not (dig "annotations" "meta.helm.sh/release-name" "" .metadata) -}}
+      {{- fail (print "the policy muster-podgroups would stay, and gate pods that nothing ungates; add podgroups to kinds, "
+        "or run 'kubectl delete mutatingadmissionpolicy,mutatingadmissionpolicybinding muster-podgroups'") -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+
 {{- $folders := list -}}
 {{- if or (eq $handover "true") (and (eq $handover "auto") $served) -}}
   {{- $folders = append $folders "handover" -}}
