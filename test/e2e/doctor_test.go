@@ -86,6 +86,7 @@ func (c *installation) listsWhatWouldChange() {
 		`^workloads +warning +pod/early in default names the scheduler volcano \(pods: 0 bound, 1 waiting\)`,
 		`^webhooks +warning +validatingwebhookconfiguration/volcano-admission-service-hypernodes-validate would remain`,
 		`^scheduler +warning +.*'kubectl annotate --overwrite queue root muster.dev/evict=reclaim,preempt'$`,
+		`^scheduler +warning +Volcano's scheduler \(deployment/spare-scheduler .* has no --scheduler-conf`,
 		`^scheduler +warning +.*"cdp".* muster.dev/min-runtime`,
 		`^scheduler +warning +.*"\\x1b\[2Jours"; Muster has nothing like it$`,
 		`^scheduler +warning +the namespace vision .* muster.dev/default-queue with the value "research"$`,

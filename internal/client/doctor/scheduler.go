@@ -49,7 +49,11 @@ func (e *examination) configurationSources() (sources []source) {
 			continue
 		}
 		seen = true
-		for _, file := range flagValues(rival.Pod, "--scheduler-conf") {
+		files := flagValues(rival.Pod, "--scheduler-conf")
+		if len(files) == 0 {
+			e.found(Warning, "%s has no --scheduler-conf, so no ConfigMap was read for it", rival)
+		}
+		for _, file := range files {
 			s, found := sourceOf(rival.Pod, file)
 			s.namespace = rival.Namespace
 			if !found {

@@ -45,7 +45,8 @@ func (e *examination) examineWebhooks(ctx context.Context, obj *unstructured.Uns
 	}
 	// Each has a cause of its own, since all of them have to be deleted.
 	if slices.ContainsFunc(hooks, refuses) {
-		const dead = "nothing answers %s, so the API server refuses what it matches; delete it"
+		const dead = "nothing answers %s, so the API server refuses what it matches; " +
+			"restore its server, or delete it if you are moving to Muster"
 		e.foundFor(title, Problem, dead, title)
 	} else {
 		e.foundFor(title, Warning, "%s would remain after a move; delete it before you stop what answers it", title)

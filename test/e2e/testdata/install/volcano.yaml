@@ -29,6 +29,16 @@ spec:
           volumeMounts: [{name: conf, mountPath: /conf}]
       volumes: [{name: conf, configMap: {name: our-configuration}}]
 ---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: spare-scheduler, namespace: volcano-system}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: volcano-scheduler}}
+  template:
+    metadata: {labels: {app: volcano-scheduler}}
+    spec: {containers: [{name: main, image: none}]}
+---
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: our-configuration, namespace: volcano-system}
