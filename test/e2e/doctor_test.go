@@ -83,6 +83,7 @@ func (c *installation) listsWhatWouldChange() {
 		`^queues +warning +the queue research has the field "spec.novelty"`,
 		`^kinds +warning +.* jobflows.flow.volcano.sh, .*: vision/nightly$`,
 		`^workloads +warning +deployment/serving in vision names the scheduler batch; .* stay Pending$`,
+		`^workloads +warning +deployment/notebook in vision .* a part of a GPU, .* would not run$`,
 		`^workloads +warning +pod/early in default names the scheduler volcano \(pods: 0 bound, 1 waiting\)`,
 		`^webhooks +warning +validatingwebhookconfiguration/volcano-admission-service-hypernodes-validate would remain`,
 		`^scheduler +warning +.*'kubectl annotate --overwrite queue root muster.dev/evict=reclaim,preempt'$`,

@@ -5,14 +5,17 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -34,8 +37,14 @@ var templated = []struct {
 	{resource: batchv1.SchemeGroupVersion.WithResource("cronjobs"), template: "spec.jobTemplate.spec.template"},
 }
 
+// sharedGPU matches the resources of Volcano's plugin deviceshare.
+var sharedGPU = regexp.MustCompile(`^volcano\.sh/v?gpu-`)
+
 // dependent is a workload or a bare pod that names a scheduler.
-type dependent struct{ scheduler, title string }
+type dependent struct {
+	scheduler, title string
+	sharesGPUs       bool
+}
 
 // podCounts are those of a dependent's pods that have not ended.
 type podCounts struct{ bound, waiting int }
@@ -61,7 +70,7 @@ func (e *examination) workloads(ctx context.Context) error {
 	hasPolicies := len(e.Handover()) > 0
 	for _, d := range slices.SortedFunc(maps.Keys(dependents), byTitle) {
 		kind, _, _ := strings.Cut(d.title, "/")
-		outcome := outcomeFor(d.scheduler, dependents[d], hasPolicies)
+		outcome := outcomeFor(d, dependents[d], hasPolicies)
 		const format = "%s names the scheduler %s%s; %s"
 		e.foundFor(kind+outcome, Warning, format, d.title, d.scheduler, dependents[d], outcome)
 	}
@@ -78,9 +87,11 @@ func (p podCounts) String() string {
 	return fmt.Sprintf(" (pods: %d bound, %d waiting)", p.bound, p.waiting)
 }
 
-func outcomeFor(scheduler string, pods podCounts, hasPolicies bool) string {
+func outcomeFor(d dependent, pods podCounts, hasPolicies bool) string {
 	switch {
-	case scheduler != tracking.VolcanoScheduler:
+	case d.sharesGPUs:
+		return "it asks for a part of a GPU, which only Volcano's scheduler hands out, so new pods would not run"
+	case d.scheduler != tracking.VolcanoScheduler:
 		return "Muster answers only to the name volcano, so new pods would stay Pending"
 	case !hasPolicies:
 		return "this cluster has no MutatingAdmissionPolicy, so without Volcano new pods would stay Pending"
@@ -104,11 +115,11 @@ func (e *examination) schedulerNames() sets.Set[string] {
 
 func (e *examination) findTemplates(ctx context.Context, names sets.Set[string], dependents census) error {
 	for _, t := range templated {
-		field := strings.Split(t.template+".spec.schedulerName", ".")
+		path := strings.Split(t.template+".spec", ".")
 		err := e.each(ctx, t.resource, metav1.ListOptions{}, func(obj *unstructured.Unstructured) {
-			if name, _, _ := unstructured.NestedString(obj.Object, field...); names.Has(name) {
+			if spec := podSpecAt(obj, path...); names.Has(spec.SchedulerName) {
 				title := strings.ToLower(obj.GetKind()) + "/" + obj.GetName() + " in " + obj.GetNamespace()
-				dependents[dependent{scheduler: name, title: title}] = podCounts{}
+				dependents[dependentOf(title, spec)] = podCounts{}
 			}
 		})
 		if err != nil {
@@ -123,9 +134,10 @@ func (e *examination) findPods(ctx context.Context, names sets.Set[string], depe
 		selector := "status.phase!=Succeeded,status.phase!=Failed,spec.schedulerName=" + fields.EscapeValue(name)
 		options := metav1.ListOptions{FieldSelector: selector}
 		err := e.each(ctx, collectionOf(plan.Pods.Resource), options, func(pod *unstructured.Unstructured) {
-			d := dependent{scheduler: name, title: workloadOf(pod) + " in " + pod.GetNamespace()}
+			spec := podSpecAt(pod, "spec")
+			d := dependentOf(workloadOf(pod)+" in "+pod.GetNamespace(), spec)
 			counts := dependents[d]
-			if node, _, _ := unstructured.NestedString(pod.Object, "spec", "nodeName"); node == "" {
+			if spec.NodeName == "" {
 				counts.waiting++
 			} else {
 				counts.bound++
@@ -146,7 +158,7 @@ func (e *examination) findJobs(names sets.Set[string], dependents census) {
 			continue
 		}
 		for _, set := range job.Kind.PodSets(job.Typed) {
-			d := dependent{scheduler: schedulerOf(set), title: titleOf(job)}
+			d := dependentOf(titleOf(job), podSpecOf(set))
 			if _, known := dependents[d]; !known && names.Has(d.scheduler) {
 				dependents[d] = podCounts{}
 			}
@@ -157,12 +169,30 @@ func (e *examination) findJobs(names sets.Set[string], dependents census) {
 	}
 }
 
-// schedulerOf prefers the sample, since a Volcano Job can name the scheduler outside its templates.
-func schedulerOf(set workload.PodSet) string {
+// podSpecOf prefers the sample, since a Volcano Job can name the scheduler outside its templates.
+func podSpecOf(set workload.PodSet) *corev1.PodSpec {
 	if set.Sample != nil {
-		return set.Sample.Spec.SchedulerName
+		return &set.Sample.Spec
 	}
-	return set.Template.Spec.SchedulerName
+	return &set.Template.Spec
+}
+
+// podSpecAt takes a built-in object, whose pod spec the API server has validated.
+func podSpecAt(obj *unstructured.Unstructured, path ...string) *corev1.PodSpec {
+	var spec corev1.PodSpec
+	content, _, _ := unstructured.NestedMap(obj.Object, path...)
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(content, &spec)
+	return &spec
+}
+
+func dependentOf(title string, pod *corev1.PodSpec) dependent {
+	d := dependent{scheduler: pod.SchedulerName, title: title}
+	for _, container := range pod.Containers {
+		for name := range container.Resources.Limits {
+			d.sharesGPUs = d.sharesGPUs || sharedGPU.MatchString(string(name))
+		}
+	}
+	return d
 }
 
 // workloadOf returns the TYPE/NAME by which users know what makes a pod.

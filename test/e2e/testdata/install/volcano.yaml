@@ -101,6 +101,17 @@ spec:
     metadata: {labels: {app: serving}}
     spec: {schedulerName: batch, containers: [{name: main, image: none}]}
 ---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: notebook, namespace: vision}
+spec:
+  selector: {matchLabels: {app: notebook}}
+  template:
+    metadata: {labels: {app: notebook}}
+    spec:
+      schedulerName: volcano
+      containers: [{name: main, image: none, resources: {limits: {volcano.sh/vgpu-number: 1}}}]
+---
 apiVersion: v1
 kind: Pod
 metadata: {name: early}
