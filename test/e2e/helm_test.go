@@ -130,7 +130,8 @@ func TestHelmLeavesOtherProjectsTheirCRDs(t *testing.T) {
 	c.run("", "kubectl label crd loadtests.e2etest.grpc.io app.kubernetes.io/managed-by-")
 	c.run("", helmUpgrade, "The CRD loadtests.e2etest.grpc.io is another project's")
 	c.run("", helmUninstall)
-	c.run("", "muster uninstall --yes --purge")
+	const own = `--purge deletes .*\n  commands.bus.volcano.sh\n  gangs.muster.dev\n  podguards.muster.dev\n\S`
+	c.run("", "muster uninstall --yes --purge", own)
 	c.run("", "kubectl get crd loadtests.e2etest.grpc.io -o jsonpath=[{..deletionTimestamp}{..labels}]", `^\[\]$`)
 	if after := c.run("", state); after != before {
 		t.Errorf("Volcano's CRDs went from %s to %s", before, after)

@@ -46,10 +46,19 @@ func (c Cluster) Forewarn(ctx context.Context, purge bool) error {
 		c.Say(note, installed.HelmRelease, Namespace)
 	}
 	if purge {
-		c.Say("--purge deletes every Volcano Job, LoadTest, PodGuard and queue under Muster's CRDs, with their pods.")
-		c.Say("It deletes PodGroups too, and leaves their pods.")
+		return c.forewarnOfPurge(ctx)
 	}
 	return nil
+}
+
+func (c Cluster) forewarnOfPurge(ctx context.Context) error {
+	crds, err := c.ownCRDs(ctx)
+	var names []string
+	for _, crd := range crds {
+		names = append(names, crd.GetName())
+	}
+	c.list("--purge deletes these CRDs with all their objects. Pods go with them, except those of PodGroups:", names)
+	return err
 }
 
 func (c Cluster) unfinishedJobs(ctx context.Context, installed *Settings) (lines []string, err error) {

@@ -40,16 +40,30 @@ func (c Cluster) Uninstall(ctx context.Context, purge bool) error {
 	if !purge {
 		return nil
 	}
-	for _, crd := range Parse(deploy.CRDs()) {
-		existing, err := c.get(ctx, crd)
-		if existing != nil && restapi.InstalledByMuster(existing) {
-			err = c.delete(ctx, crd)
-		}
-		if err != nil {
+	crds, err := c.ownCRDs(ctx)
+	if err != nil {
+		return err
+	}
+	for _, crd := range crds {
+		if err := c.delete(ctx, crd); err != nil {
 			return err
 		}
 	}
 	return c.delete(ctx, namespace)
+}
+
+// ownCRDs are those on the cluster that Muster has installed.
+func (c Cluster) ownCRDs(ctx context.Context) (own []*unstructured.Unstructured, err error) {
+	for _, crd := range Parse(deploy.CRDs()) {
+		existing, err := c.get(ctx, crd)
+		if err != nil {
+			return nil, err
+		}
+		if existing != nil && restapi.InstalledByMuster(existing) {
+			own = append(own, crd)
+		}
+	}
+	return own, nil
 }
 
 func (c Cluster) delete(ctx context.Context, obj *unstructured.Unstructured) error {
