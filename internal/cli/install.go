@@ -31,6 +31,9 @@ func (f *settingsFlags) read(cmd *cobra.Command) error {
 	if strings.ContainsFunc(f.Image, unicode.IsSpace) {
 		return usageError("--image is %q; it cannot have a space in it", f.Image)
 	}
+	if strings.Contains(f.Image, "://") {
+		return usageError("--image is %q; give it without a scheme, as in example.com/muster-controller:v1", f.Image)
+	}
 	if err := notEmpty(cmd, "image", "defaults-file"); err != nil {
 		return err
 	}
