@@ -35,7 +35,7 @@ groups:
         # Only the leader reports these. Looking back two minutes keeps a change of leader from restarting the half hour.
         expr: |
           max by (resource) (
-            last_over_time(muster_cluster_free{resource=~".*gpu.*|.*/mig-.*"}[2m]) / last_over_time(muster_cluster_total[2m])
+            last_over_time(muster_cluster_free{resource=~".*gpu.*|.*/mig-.*"}[2m]) / last_over_time(muster_cluster_capacity[2m])
           ) > 0.1
           and
           max by (resource) (last_over_time(muster_queue_waiting{queue="root"}[2m])) > 0

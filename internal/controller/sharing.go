@@ -22,11 +22,11 @@ var (
 	limitGauge       = byQueueAndResource("muster_queue_limit", "The most that a queue may use.")
 	demandGauge      = byQueueAndResource("muster_queue_waiting", "Room that gangs in and below a queue wait for.")
 	problemsGauge    = gauge("muster_queue_problems", "Faults in a queue's spec and annotations.", "queue")
-	totalGauge       = gauge("muster_cluster_total", "The nodes' allocatable, less the pods of no gang.", "resource")
+	capacityGauge    = gauge("muster_cluster_capacity", "The nodes' allocatable, less the pods of no gang.", "resource")
 	freeGauge        = gauge("muster_cluster_free", "Room that no pod or seat takes.", "resource")
 
 	sharingGauges = []*prometheus.Desc{
-		usedGauge, entitlementGauge, borrowedGauge, limitGauge, demandGauge, problemsGauge, totalGauge, freeGauge,
+		usedGauge, entitlementGauge, borrowedGauge, limitGauge, demandGauge, problemsGauge, capacityGauge, freeGauge,
 	}
 )
 
@@ -59,7 +59,7 @@ func (r *sharingReport) read(running *engine.Engine) []prometheus.Metric {
 func (r *sharingReport) Decide(s plan.Snapshot) plan.Plan {
 	sharing := admission.SharingOf(s.View, s.Now)
 	for name := range sharing.Total {
-		r.set(totalGauge, inBaseUnits(sharing.Total, name), string(name))
+		r.set(capacityGauge, inBaseUnits(sharing.Total, name), string(name))
 		r.set(freeGauge, inBaseUnits(sharing.Free, name), string(name))
 	}
 	r.addQueue(sharing, sharing.Tree.Root, sharing.Tree.Root.Problems)

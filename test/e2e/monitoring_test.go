@@ -40,7 +40,7 @@ func TestUpServesAllThatTheAlertsAndTheDashboardUse(t *testing.T) {
 			lacks = append(lacks, scrape.Serves(q))
 		}
 		return errors.Join(errors.Join(lacks...), matchAll(text, []string{
-			`^muster_cluster_total\{resource="nvidia.com/gpu"\} 4$`,
+			`^muster_cluster_capacity\{resource="nvidia.com/gpu"\} 4$`,
 			`^muster_cluster_free\{resource="nvidia.com/gpu"\} 1$`,
 			`^muster_queue_waiting\{queue="root",resource="nvidia.com/gpu"\} 3$`,
 			`^muster_evictions_total\{cause="Preempt",extent="whole",queue="default"\} 0$`,

@@ -30,7 +30,7 @@ func TestMetricsShowSharesAndEvictions(t *testing.T) {
 		`^muster_queue_waiting\{queue="owner",resource="cpu"\} 8$`,
 		`^muster_queue_limit\{queue="guest",resource="cpu"\} 40$`,
 		`^muster_queue_problems\{queue="orphan"\} 1$`,
-		`^muster_cluster_total\{resource="cpu"\} 32$`,
+		`^muster_cluster_capacity\{resource="cpu"\} 32$`,
 		`^muster_cluster_free\{resource="cpu"\} 0$`,
 	)
 	c.run("", "kubectl annotate queue root muster.dev/evict=reclaim")

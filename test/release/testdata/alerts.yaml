@@ -94,10 +94,10 @@ tests:
   - name: GPUs stay idle through a change of leader, until the gang starts
     interval: 1m
     input_series:
-      - {series: 'muster_cluster_total{instance="a",resource="nvidia.com/gpu"}', values: 32x14 stale}
+      - {series: 'muster_cluster_capacity{instance="a",resource="nvidia.com/gpu"}', values: 32x14 stale}
       - {series: 'muster_cluster_free{instance="a",resource="nvidia.com/gpu"}', values: 8x14 stale}
       - {series: 'muster_queue_waiting{instance="a",queue="root",resource="nvidia.com/gpu"}', values: 16x14 stale}
-      - {series: 'muster_cluster_total{instance="b",resource="nvidia.com/gpu"}', values: _x16 32x30}
+      - {series: 'muster_cluster_capacity{instance="b",resource="nvidia.com/gpu"}', values: _x16 32x30}
       - {series: 'muster_cluster_free{instance="b",resource="nvidia.com/gpu"}', values: _x16 8x30}
       - {series: 'muster_queue_waiting{instance="b",queue="root",resource="nvidia.com/gpu"}', values: _x16 16x20 0x9}
     alert_rule_test:
@@ -112,13 +112,13 @@ tests:
   - name: the idle GPUs are few, or of another make than jobs wait for, and idle cores are no GPUs
     interval: 1m
     input_series:
-      - {series: 'muster_cluster_total{instance="a",resource="nvidia.com/gpu"}', values: 32x40}
+      - {series: 'muster_cluster_capacity{instance="a",resource="nvidia.com/gpu"}', values: 32x40}
       - {series: 'muster_cluster_free{instance="a",resource="nvidia.com/gpu"}', values: 3x40}
       - {series: 'muster_queue_waiting{instance="a",queue="root",resource="nvidia.com/gpu"}', values: 16x40}
-      - {series: 'muster_cluster_total{instance="a",resource="amd.com/gpu"}', values: 8x40}
+      - {series: 'muster_cluster_capacity{instance="a",resource="amd.com/gpu"}', values: 8x40}
       - {series: 'muster_cluster_free{instance="a",resource="amd.com/gpu"}', values: 8x40}
       - {series: 'muster_queue_waiting{instance="a",queue="root",resource="amd.com/gpu"}', values: 0x40}
-      - {series: 'muster_cluster_total{instance="a",resource="cpu"}', values: 256x40}
+      - {series: 'muster_cluster_capacity{instance="a",resource="cpu"}', values: 256x40}
       - {series: 'muster_cluster_free{instance="a",resource="cpu"}', values: 200x40}
       - {series: 'muster_queue_waiting{instance="a",queue="root",resource="cpu"}', values: 16x40}
     alert_rule_test:
