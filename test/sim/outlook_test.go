@@ -129,6 +129,18 @@ func TestWhyMarksJobsThatHaveOverrunTheirEstimates(t *testing.T) {
 	wantOfWhy(t, w, "late", "it has overrun its estimate of 10m by 5m\n")
 }
 
+func TestWhyPromisesNoStartBeforePodsHaveStopped(t *testing.T) {
+	const full = `node n1 1
+		create PriorityClass/high {value: 10}
+		queue q evict=preempt
+		work old q 1
+		start old*
+		`
+	for _, lines := range []string{"work mine q 1 class=high", "delete old\nwork mine q 1"} {
+		wantOfWhy(t, worldAfter(t, full+lines), "mine", "as soon as the pods that are stopping have ended", "!at once")
+	}
+}
+
 func TestWhyDoesNotTellAGangToWaitForTheRoomOfDaemons(t *testing.T) {
 	w := worldAfter(t, `node n1 2
 		foreign agent n1

@@ -79,6 +79,8 @@ func (o *Outlook) addUsersOfLimit(all *forecast.Forecast) {
 // lackingReasons are those of a gang that lacks nothing but room or its turn.
 var lackingReasons = []tracking.Reason{tracking.NoRoom, tracking.QueueLimit, tracking.Quota, tracking.Queued}
 
+var awaitingRoom = []tracking.Reason{tracking.NoRoom, tracking.Evicting}
+
 // hopeless takes an outlook that may be nil.
 func (o *Outlook) hopeless() bool { return o != nil && o.Outcome == forecast.Never }
 
@@ -108,6 +110,9 @@ func (e *explainer) explainOutlook() {
 	switch {
 	case o.Outcome == forecast.Starts && len(o.Evicts) > 0:
 		e.because("it is expected to start as soon as %s can be evicted", e.names(o.Evicts))
+	// The forecast has pods stop in no time, and their grace period may be long.
+	case o.Outcome == forecast.Starts && slices.Contains(awaitingRoom, tracking.Reason(e.Gang.Status.Reason)):
+		e.because("it is expected to start as soon as the pods that are stopping have ended")
 	case o.Outcome == forecast.Starts:
 		e.because("it is expected to start at once")
 	case !o.Start.IsZero():
