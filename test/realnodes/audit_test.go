@@ -4,6 +4,7 @@ package realnodes
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -21,8 +22,8 @@ import (
 // requestLog is the API server's audit log of the controller's requests, in the cluster's folder.
 const requestLog = "logs/requests.jsonl"
 
-func (b *bed) startAudit(t *testing.T) {
-	b.recorder = must(audit.Record(t.Context(), must(restapi.New(b.Config, "audit"))(t).Client))(t)
+func (b *bed) startAudit(ctx context.Context, t *testing.T) {
+	b.recorder = must(audit.Record(ctx, must(restapi.New(b.Config, "audit"))(t).Client))(t)
 }
 
 // wantCleanAudit takes from the API server's log what a proxy tells the auditor elsewhere. The controller in its pod

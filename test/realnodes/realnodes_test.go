@@ -2,7 +2,10 @@
 
 package realnodes
 
-import "testing"
+import (
+	"context"
+	"testing"
+)
 
 // scenarios are scripts in testdata. Each can run alone, and leaves no pod of its own at work.
 var scenarios = []struct {
@@ -27,7 +30,9 @@ func TestRealNodes(t *testing.T) {
 	t.Run("second-node", func(t *testing.T) { b.boot(t, 2) })
 	b.needNodes(t, 1)
 	b.play(t, "install")
-	b.startAudit(t)
+	auditing, stopAudit := context.WithCancel(t.Context())
+	defer stopAudit()
+	b.startAudit(auditing, t)
 	for _, scenario := range scenarios {
 		passed := t.Run(scenario.name, func(t *testing.T) {
 			b.needNodes(t, scenario.nodes)
@@ -39,5 +44,7 @@ func TestRealNodes(t *testing.T) {
 		}
 	}
 	b.wantCleanAudit(t)
+	// The auditor's watches would complain of the CRDs that the purge deletes.
+	stopAudit()
 	t.Run("uninstall", func(t *testing.T) { b.play(t, "uninstall") })
 }
