@@ -20,7 +20,8 @@ extraArgs: []
 
 # One replica leads, and the others stand by.
 replicas: 2
-# These are merged over the requests in files/controller/deployment.yaml, which sets no limits.
+# These are merged over the requests in files/controller/deployment.yaml, which sets no limits. With a limit
+# below its 1536Mi, lower the request too.
 resources: {}
 # This is merged over kubernetes.io/os: linux.
 nodeSelector: {}

@@ -53,9 +53,9 @@ spec:
             timeoutSeconds: 5
           # With this, "muster install --wait" can say why a replica exited.
           terminationMessagePolicy: FallbackToLogsOnError
-          # Memory grows with the cluster's pods, so no one limit suits all.
+          # The request covers the leader's peak with 5,000 nodes and 50,000 pods. No one limit suits all clusters.
           resources:
-            requests: {cpu: 100m, memory: 256Mi}
+            requests: {cpu: 100m, memory: 1536Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

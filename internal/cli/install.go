@@ -5,6 +5,7 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"muster.dev/muster/internal/client/install"
 	"muster.dev/muster/internal/controller"
@@ -14,8 +15,11 @@ import (
 // settingsFlags are those that install and manifests share.
 type settingsFlags struct {
 	install.Settings
-	defaultsFile string
+	defaultsFile, memory string
 }
+
+// leastMemory is below what an idle replica uses, so it refuses only a slip in the unit.
+var leastMemory = resource.MustParse("32Mi")
 
 var errNoImage = usageError(
 	"name the controller's image with --image; 'go run ./deploy/image' in Muster's source builds it",
@@ -25,6 +29,8 @@ func (f *settingsFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.Image, "image", "", "the controller's image")
 	cmd.Flags().Var(&f.Kinds, "kinds", kinds.All.Usage())
 	cmd.Flags().StringVar(&f.defaultsFile, "defaults-file", "", kinds.All.DefaultsUsage())
+	cmd.Flags().StringVar(&f.memory, "memory", "",
+		"the memory that each replica requests, such as 256Mi (default: enough for 50,000 pods)")
 }
 
 func (f *settingsFlags) read(cmd *cobra.Command) error {
@@ -34,8 +40,15 @@ func (f *settingsFlags) read(cmd *cobra.Command) error {
 	if strings.Contains(f.Image, "://") {
 		return usageError("--image is %q; give it without a scheme, as in example.com/muster-controller:v1", f.Image)
 	}
-	if err := notEmpty(cmd, "image", "defaults-file"); err != nil {
+	if err := notEmpty(cmd, "image", "defaults-file", "memory"); err != nil {
 		return err
+	}
+	if f.memory != "" {
+		amount, err := resource.ParseQuantity(f.memory)
+		if err != nil || amount.Cmp(leastMemory) < 0 {
+			return usageError("--memory is %q; it must be an amount of at least %s", f.memory, &leastMemory)
+		}
+		f.Memory = amount
 	}
 	_, text, err := controller.ReadDefaults(f.defaultsFile)
 	if err != nil {

@@ -93,6 +93,7 @@ func TestChartGivesWhatManifestsPrints(t *testing.T) {
 			values:    "loadTestDefaults: " + string(must(yaml.YAMLToJSON([]byte(defaults)))(t)),
 			manifests: "--defaults-file " + defaultsFile,
 		},
+		"less memory":      {values: "resources: {requests: {memory: 256Mi}}", manifests: "--memory 256Mi"},
 		"a ServiceMonitor": {values: "monitoring: {serviceMonitor: {enabled: true}}", manifests: "--service-monitor"},
 	} {
 		if diff := cmp.Diff(manifestsAsChart(t, c.manifests), render(t, c.values, c.helm)); diff != "" {

@@ -27,6 +27,7 @@ func TestInstallRollsOutUnderTheLimitOfGKE(t *testing.T) {
 	c.waitsForALeader()
 	c.renewsInAFlowOfItsOwn()
 	c.saysWhyARolloutIsStuck()
+	c.keepsItsMemoryRequest()
 	c.uninstallsAllThatItApplied()
 }
 
@@ -90,6 +91,12 @@ func (c *installation) saysWhyARolloutIsStuck() {
 	if _, err := c.try("", upgrade); !strings.Contains(fmt.Sprint(err), "exit status 3") {
 		c.t.Errorf("a timeout gives %v", err)
 	}
+}
+
+func (c *installation) keepsItsMemoryRequest() {
+	c.run("", "muster install --memory 300Mi")
+	c.run("", "muster install --image "+testImage)
+	c.run("", "kubectl -n muster-system get deployment -o jsonpath={..requests.memory}", "^300Mi$")
 }
 
 func (c *installation) uninstallsAllThatItApplied() {

@@ -38,7 +38,11 @@ func (c Cluster) Installed(ctx context.Context) (*Settings, error) {
 		return nil, unlessNotFound(err)
 	}
 	container := deployment.Spec.Template.Spec.Containers[0]
-	s := &Settings{Image: container.Image, HelmRelease: deployment.Annotations["meta.helm.sh/release-name"]}
+	s := &Settings{
+		Image:       container.Image,
+		Memory:      *container.Resources.Requests.Memory(),
+		HelmRelease: deployment.Annotations["meta.helm.sh/release-name"],
+	}
 	for _, arg := range container.Args {
 		if list, is := strings.CutPrefix(arg, kindsFlag); is {
 			if err := s.Kinds.Set(list); err != nil {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -35,6 +37,8 @@ type Settings struct {
 	Kinds kinds.Names
 	// Defaults is the text of the defaults file.
 	Defaults string
+	// Memory is what each replica requests. It is zero for the Deployment's own value.
+	Memory resource.Quantity
 	// HelmRelease is the release that made the installation, if Helm did.
 	HelmRelease string
 }
@@ -45,6 +49,10 @@ func (s Settings) Or(earlier Settings) Settings {
 	s.Defaults = cmp.Or(s.Defaults, earlier.Defaults)
 	if len(s.Kinds) == 0 {
 		s.Kinds = earlier.Kinds
+	}
+	// The replicas are critical, so an upgrade that raised the request could preempt other pods.
+	if s.Memory.IsZero() {
+		s.Memory = earlier.Memory
 	}
 	return s
 }
@@ -79,6 +87,9 @@ func (s Settings) configure(obj *unstructured.Unstructured) {
 	template := &deployment.Spec.Template
 	container := &template.Spec.Containers[0]
 	container.Image = s.Image
+	if !s.Memory.IsZero() {
+		container.Resources.Requests[corev1.ResourceMemory] = s.Memory
+	}
 	if len(s.Kinds) > 0 {
 		container.Args = append(container.Args, kindsFlag+s.Kinds.String())
 	}
