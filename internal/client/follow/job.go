@@ -46,7 +46,7 @@ type Job struct {
 	// crashes counts the failed pods since the last success, and countedBefore is State.Failed at that success.
 	crashes, countedBefore int
 	failures               []*why.Failure
-	failedRuns             map[failedRun]bool
+	failedRuns             map[failedRun]*why.Failure
 
 	lastCounts, lastCause printed
 	// lastReason is that of lastCause.
@@ -69,7 +69,7 @@ func newJob(kind *workload.Kind, obj *unstructured.Unstructured) *Job {
 		kind:       kind,
 		pods:       map[types.UID]*corev1.Pod{},
 		seen:       map[types.UID]bool{},
-		failedRuns: map[failedRun]bool{},
+		failedRuns: map[failedRun]*why.Failure{},
 		evictions:  map[eviction]bool{},
 	}
 }
@@ -157,10 +157,13 @@ func (j *Job) observeFailure(pod *corev1.Pod, justEnded bool) (news string) {
 		return ""
 	}
 	end := failedRun{pod: pod.UID, finishedAt: found.Exit.FinishedAt.Unix()}
-	repeated := j.failedRuns[end]
-	if !repeated {
+	known, repeated := j.failedRuns[end]
+	if repeated {
+		// A kubelet can report the container's exit first, and the pod's reason only with its phase.
+		known.Pod = pod
+	} else {
 		j.failures = append(j.failures, found)
-		j.failedRuns[end] = true
+		j.failedRuns[end] = found
 	}
 	if justEnded {
 		j.crashes++
