@@ -58,7 +58,7 @@ func (e *explainer) explainPods() {
 		e.suspectController()
 	}
 	if w := worst.warning; w.Message != "" && !strings.Contains(worst.cause, w.Message) {
-		e.because("its last warning, %s ago, is %s: %s", e.since(w.LastSeen), w.Reason, w.Message)
+		e.quoteWarning(w)
 	}
 	e.offer(cmp.Or(worst.remedy, podRemedies[worst.warning.Reason]))
 	if unschedulable(worst.pod) {
@@ -182,4 +182,8 @@ func (e *explainer) lastWarning(pod *corev1.Pod) Warning {
 		}
 	}
 	return Warning{}
+}
+
+func (e *explainer) quoteWarning(w Warning) {
+	e.because("its last warning, %s ago, is %s: %s", e.since(w.LastSeen), w.Reason, w.Message)
 }

@@ -144,7 +144,7 @@ func (e *explainer) explainFailure() {
 	}
 	e.because("%s", e.Failure)
 	if w := e.lastWarning(e.Failure.Pod); e.Failure.Unstarted && w.Message != "" {
-		e.because("its last warning, %s ago, is %s: %s", e.since(w.LastSeen), w.Reason, w.Message)
+		e.quoteWarning(w)
 	}
 	e.offer(e.remedyForFailure())
 	e.answer.Log = e.Log
