@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"os"
 	"regexp"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/bench/rig"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 var anyUID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
@@ -22,7 +22,7 @@ var anyUID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 type storedCell struct {
 	values map[string]string
 	uids   map[string]bool
-	jobUID string
+	jobUID types.UID
 }
 
 // copyFirstCell writes straight to etcd while the API server is down. The API would take many minutes for it.
@@ -47,7 +47,7 @@ func (b *bed) copyFirstCell(ctx context.Context, jobUID types.UID, cells int) er
 }
 
 func readFirstCell(ctx context.Context, store etcd.KV, jobUID types.UID) (storedCell, error) {
-	cell := storedCell{values: map[string]string{}, uids: map[string]bool{}, jobUID: string(jobUID)}
+	cell := storedCell{values: map[string]string{}, uids: map[string]bool{}, jobUID: jobUID}
 	all, err := store.Get(ctx, "/registry/", etcd.WithPrefix())
 	if err != nil {
 		return cell, err
@@ -67,8 +67,12 @@ func readFirstCell(ctx context.Context, store etcd.KV, jobUID types.UID) (stored
 
 // copyAs replaces names and UIDs with others of the same length, which keeps protobuf valid.
 func (c storedCell) copyAs(number int) (puts []etcd.Op) {
-	jobUID := uuid.NewString()
-	pairs := []string{cellName(0), cellName(number), c.jobUID, jobUID, gangHash(c.jobUID), gangHash(jobUID)}
+	jobUID := types.UID(uuid.NewString())
+	pairs := []string{
+		cellName(0), cellName(number),
+		string(c.jobUID), string(jobUID),
+		gang.NameHash(c.jobUID), gang.NameHash(jobUID),
+	}
 	for uid := range c.uids {
 		// For the job's own UID, the earlier pair wins.
 		pairs = append(pairs, uid, uuid.NewString())
@@ -78,13 +82,6 @@ func (c storedCell) copyAs(number int) (puts []etcd.Op) {
 		puts = append(puts, etcd.OpPut(replacer.Replace(key), replacer.Replace(value)))
 	}
 	return puts
-}
-
-// gangHash is the part of a Gang's name that follows from its job's UID.
-func gangHash(jobUID string) string {
-	hash := fnv.New32a()
-	_, _ = hash.Write([]byte(jobUID))
-	return fmt.Sprintf("%08x", hash.Sum32())
 }
 
 // meanSizes goes by the folder under /registry.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
@@ -86,10 +87,13 @@ func (m *Membership) name() string { return m.nameOf(m.ticket.Round) }
 func (m *Membership) nameOf(round int) string { return m.stem() + strconv.Itoa(round) }
 
 // stem is what the names of all the job's Gangs start with.
-func (m *Membership) stem() string {
+func (m *Membership) stem() string { return m.prefix() + "-" + NameHash(m.job.GetUID()) + "-" }
+
+// NameHash is the part of a Gang's name that follows from its job's UID.
+func NameHash(job types.UID) string {
 	hash := fnv.New32a()
-	_, _ = hash.Write([]byte(m.job.GetUID()))
-	return fmt.Sprintf("%s-%08x-", m.prefix(), hash.Sum32())
+	_, _ = hash.Write([]byte(job))
+	return fmt.Sprintf("%08x", hash.Sum32())
 }
 
 func (m *Membership) current() *v1alpha1.Gang {
