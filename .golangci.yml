@@ -144,6 +144,7 @@ linters:
             - flag$
             - fmt$
             - github.com/google/uuid$
+            - github.com/robfig/cron/v3$
             - hash/
             - io$
             - iter$
@@ -168,6 +169,7 @@ linters:
             - strconv$
             - strings$
             - time$
+            - time/tzdata$
             - unicode
             - volcano.sh/apis/pkg/apis/
         # These files need more. The scheduler's plugins take a context. The ssh plugin makes a random key, in an

@@ -23,13 +23,21 @@ rules:
   - {apiGroups: ["batch"], resources: [jobs], verbs: [get, list, watch]}
   - {apiGroups: ["batch"], resources: [jobs/finalizers], verbs: [update]}
   - {apiGroups: ["batch"], resources: [jobs/status], verbs: [update]}
-  - {apiGroups: ["batch.volcano.sh"], resources: [jobs], verbs: [get, list, watch, patch, delete]}
+  - {apiGroups: ["batch.volcano.sh"], resources: [cronjobs], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["batch.volcano.sh"], resources: [cronjobs/finalizers], verbs: [update]}
+  - {apiGroups: ["batch.volcano.sh"], resources: [cronjobs/status], verbs: [update]}
+  - {apiGroups: ["batch.volcano.sh"], resources: [jobs], verbs: [get, list, watch, patch, delete, create]}
   - {apiGroups: ["batch.volcano.sh"], resources: [jobs/finalizers], verbs: [update]}
   - {apiGroups: ["batch.volcano.sh"], resources: [jobs/status], verbs: [update]}
   - {apiGroups: ["bus.volcano.sh"], resources: [commands], verbs: [get, list, watch, delete]}
   - {apiGroups: ["e2etest.grpc.io"], resources: [loadtests], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: ["e2etest.grpc.io"], resources: [loadtests/finalizers], verbs: [update]}
   - {apiGroups: ["e2etest.grpc.io"], resources: [loadtests/status], verbs: [update]}
+  - {apiGroups: ["flow.volcano.sh"], resources: [jobflows], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["flow.volcano.sh"], resources: [jobflows/finalizers], verbs: [update]}
+  - {apiGroups: ["flow.volcano.sh"], resources: [jobflows/status], verbs: [update]}
+  - {apiGroups: ["flow.volcano.sh"], resources: [jobtemplates], verbs: [get, list, watch]}
+  - {apiGroups: ["flow.volcano.sh"], resources: [jobtemplates/status], verbs: [update]}
   - {apiGroups: ["muster.dev"], resources: [gangs], verbs: [get, list, watch, create, update, patch, delete]}
   - {apiGroups: ["muster.dev"], resources: [gangs/status], verbs: [update, patch]}
   - {apiGroups: ["muster.dev"], resources: [podguards], verbs: [get, list, watch]}
@@ -47,7 +55,7 @@ rules:
   - {apiGroups: ["storage.k8s.io"], resources: [csistoragecapacities], verbs: [get, list, watch]}
   - {apiGroups: ["storage.k8s.io"], resources: [storageclasses], verbs: [get, list, watch]}
   - {apiGroups: ["storage.k8s.io"], resources: [volumeattachments], verbs: [get, list, watch]}
-  - {apiGroups: ["apiextensions.k8s.io"], resources: [customresourcedefinitions], resourceNames: [commands.bus.volcano.sh, gangs.muster.dev, jobs.batch.volcano.sh, loadtests.e2etest.grpc.io, podgroups.scheduling.volcano.sh, podguards.muster.dev, queues.scheduling.volcano.sh], verbs: [get]}
+  - {apiGroups: ["apiextensions.k8s.io"], resources: [customresourcedefinitions], resourceNames: [commands.bus.volcano.sh, cronjobs.batch.volcano.sh, gangs.muster.dev, jobflows.flow.volcano.sh, jobs.batch.volcano.sh, jobtemplates.flow.volcano.sh, loadtests.e2etest.grpc.io, podgroups.scheduling.volcano.sh, podguards.muster.dev, queues.scheduling.volcano.sh], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -55,9 +63,12 @@ metadata:
   name: muster-view
   labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
 rules:
+  - {apiGroups: ["batch.volcano.sh"], resources: [cronjobs], verbs: [get, list, watch]}
   - {apiGroups: ["batch.volcano.sh"], resources: [jobs], verbs: [get, list, watch]}
   - {apiGroups: ["bus.volcano.sh"], resources: [commands], verbs: [get, list, watch]}
   - {apiGroups: ["e2etest.grpc.io"], resources: [loadtests], verbs: [get, list, watch]}
+  - {apiGroups: ["flow.volcano.sh"], resources: [jobflows], verbs: [get, list, watch]}
+  - {apiGroups: ["flow.volcano.sh"], resources: [jobtemplates], verbs: [get, list, watch]}
   - {apiGroups: ["muster.dev"], resources: [gangs], verbs: [get, list, watch]}
   - {apiGroups: ["muster.dev"], resources: [podguards], verbs: [get, list, watch]}
   - {apiGroups: ["scheduling.k8s.io"], resources: [priorityclasses], verbs: [list]}
@@ -70,8 +81,11 @@ metadata:
   name: muster-edit
   labels: {rbac.authorization.k8s.io/aggregate-to-edit: "true"}
 rules:
+  - {apiGroups: ["batch.volcano.sh"], resources: [cronjobs], verbs: [create, update, patch, delete, deletecollection]}
   - {apiGroups: ["batch.volcano.sh"], resources: [jobs], verbs: [create, update, patch, delete, deletecollection]}
   - {apiGroups: ["bus.volcano.sh"], resources: [commands], verbs: [create, delete]}
   - {apiGroups: ["e2etest.grpc.io"], resources: [loadtests], verbs: [create, update, patch, delete, deletecollection]}
+  - {apiGroups: ["flow.volcano.sh"], resources: [jobflows], verbs: [create, update, patch, delete, deletecollection]}
+  - {apiGroups: ["flow.volcano.sh"], resources: [jobtemplates], verbs: [create, update, patch, delete, deletecollection]}
   - {apiGroups: ["muster.dev"], resources: [podguards], verbs: [create, update, patch, delete, deletecollection]}
   - {apiGroups: ["scheduling.volcano.sh"], resources: [podgroups], verbs: [create, update, patch, delete, deletecollection]}

@@ -1,7 +1,10 @@
 resources:
   - commands.bus.volcano.sh.yaml
+  - cronjobs.batch.volcano.sh.yaml
   - gangs.muster.dev.yaml
+  - jobflows.flow.volcano.sh.yaml
   - jobs.batch.volcano.sh.yaml
+  - jobtemplates.flow.volcano.sh.yaml
   - loadtests.e2etest.grpc.io.yaml
   - podgroups.scheduling.volcano.sh.yaml
   - podguards.muster.dev.yaml

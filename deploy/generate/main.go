@@ -16,12 +16,17 @@ import (
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/kinds/cronjob"
+	"muster.dev/muster/internal/kinds/jobflow"
 )
 
 // amendments has what is added to the schemas of some CRDs.
 var amendments = map[*plan.Resource]func(*schema){
-	plan.PodGuards.Resource:   func(s *schema) { at(s, "spec.degradedAfter", duration) },
-	plan.VolcanoJobs.Resource: addJobRules,
+	plan.PodGuards.Resource:    func(s *schema) { at(s, "spec.degradedAfter", duration) },
+	plan.VolcanoJobs.Resource:  addJobRules,
+	cronjob.CronJobs.Resource:  addCronJobRules,
+	jobflow.Flows.Resource:     func(s *schema) { at(s, "spec.flows.*.patch.jobSpec", addDurationRules) },
+	jobflow.Templates.Resource: func(s *schema) { at(s, "spec", addDurationRules) },
 }
 
 func main() {

@@ -1,6 +1,10 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+
+	"muster.dev/muster/internal/kinds/cronjob"
+)
 
 // The API server takes a rule only if it can bound the rule's cost, so these lists need a limit.
 const (
@@ -69,4 +73,19 @@ func addPolicyRules(policies *schema) {
 	addRule(policy, hasEvents+" != has(self.exitCode)", "a policy needs either events or an exitCode")
 	addRule(policy, "self.?exitCode.orValue(1) != 0", "exitCode cannot be 0")
 	at(policy, "timeout", duration)
+}
+
+func addCronJobRules(cron *schema) {
+	cron.Required = []string{"spec"}
+	const limit = cronjob.MaxNameLength
+	message := fmt.Sprintf("the name may have at most %d characters", limit)
+	addRule(cron, fmt.Sprint("size(self.metadata.name) <= ", limit), message)
+	at(cron, "spec.jobTemplate.spec", addDurationRules)
+}
+
+// addDurationRules is for a job's spec within another object. The other rules apply when a job is made from it.
+func addDurationRules(spec *schema) {
+	for _, path := range []string{"runningEstimate", "policies.*.timeout", "tasks.*.policies.*.timeout"} {
+		at(spec, path, duration)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/dynamic"
 
 	"muster.dev/muster/internal/client/jobs"
@@ -51,8 +52,9 @@ func newChangeCommand(done string, change jobChange, cmd *cobra.Command) *cobra.
 		}
 		for _, job := range found {
 			failure := change(job, cmd.Context(), client.Dynamic)
-			// A selector is bound to match finished jobs too, so only one that is named is an error.
-			skipped := len(args) == 0 && errors.Is(failure, jobs.ErrFinished)
+			// A selector is bound to match finished jobs too, so only one that is named is an error. It may also
+			// match a job that has gone with its parent.
+			skipped := len(args) == 0 && (errors.Is(failure, jobs.ErrFinished) || apierrors.IsNotFound(failure))
 			if failure == nil {
 				sayTo(cmd.OutOrStdout())("%s %s", job.Title(), done)
 			} else if !skipped {

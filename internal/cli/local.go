@@ -41,7 +41,7 @@ func equip(ctx context.Context, local *cluster.Cluster, items []submit.Item, con
 	podGroups := controller == cluster.Muster && submit.NeedPodGroups(items)
 	var both errgroup.Group
 	if podGroups || submit.NeedCRDs(items) {
-		both.Go(func() error { return local.InstallCRDs(ctx) })
+		both.Go(func() error { return local.InstallCRDs(ctx, submit.UnusedCRDs(items)...) })
 	}
 	if podGroups {
 		both.Go(func() error { return local.GateVolcanoPods(ctx, true) })

@@ -63,7 +63,7 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	controller := r.local.jobController()
 	items := submit.Prepare(r.objects, cmp.Or(r.namespace, metav1.NamespaceDefault), controller == cluster.Muster)
 	for _, item := range items {
-		if controller == cluster.Builtin && jobs.QueueOf(item.Object) != "" {
+		if controller == cluster.Builtin && (jobs.QueueOf(item.Object) != "" || len(item.Steps) > 0) {
 			obstacle := item.Obstacle("", "the built-in controller runs no gangs", "Leave out --controller.")
 			r.obstacles = append(r.obstacles, obstacle)
 		}

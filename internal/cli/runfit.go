@@ -17,7 +17,7 @@ func (r *run) nodesFor(items []submit.Item) []node.Shape {
 		return nodes
 	}
 	fitter := node.Fitter{Nodes: nodes, Base: r.local.shapes(1)[0]}
-	for _, item := range items {
+	for _, item := range submit.WithSteps(items...) {
 		for _, set := range jobs.PodSetsOf(item.Object) {
 			fitting := fitter.Fit(set.Template.Spec, set.Count)
 			if len(fitting.Nodes) > 0 {

@@ -39,6 +39,9 @@ Exit codes: 0 all succeeded, 1 a job failed or was deleted, 2 bad usage or no su
 				if err := job.RefuseGroup("wait"); err != nil {
 					return fmt.Errorf("%s: %w", job.Title(), err)
 				}
+				if job.Kind.Recurs() {
+					return usageError("%s never ends; wait for one of its jobs", job.Title())
+				}
 			}
 			display := follow.NewDisplay(io.Discard, cmd.ErrOrStderr(), "")
 			follower := follow.New(client, display, options)

@@ -33,8 +33,21 @@ func (c Choice) WhyNot(definition *kind.Definition) string {
 		return "its CRD is not Muster's, so another controller may be running it; " +
 			"stop that one and name the kind in --kinds"
 	default:
-		return ""
+		return c.unmetNeed(definition)
 	}
+}
+
+func (c Choice) unmetNeed(definition *kind.Definition) string {
+	for _, resource := range definition.Needs {
+		other := All.Of(resource.GroupVersionKind)
+		if other != nil && !c.Runs(other) {
+			return "it needs " + string(other.Name) + ", which are off"
+		}
+		if c.Presence(resource) == plan.Absent {
+			return "the CRD of " + resource.Plural + " is absent"
+		}
+	}
+	return ""
 }
 
 // RunsPodGroups reports whether the pods that ask for Volcano are Muster's to schedule.

@@ -11,6 +11,8 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds/batchjob"
+	"muster.dev/muster/internal/kinds/cronjob"
+	"muster.dev/muster/internal/kinds/jobflow"
 	"muster.dev/muster/internal/kinds/kind"
 	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/internal/kinds/podgroup"
@@ -26,6 +28,8 @@ var All = Set{
 	loadtest.Definition,
 	podguard.Definition,
 	podgroup.Definition,
+	cronjob.Definition,
+	jobflow.Definition,
 }
 
 // Set is a list of kinds, in the order in which users see them.
@@ -43,7 +47,7 @@ func (s Set) Of(gvk schema.GroupVersionKind) *kind.Definition {
 
 // JobOf returns nil unless objects of a type are jobs.
 func (s Set) JobOf(gvk schema.GroupVersionKind) *workload.Kind {
-	if definition := s.Of(gvk); definition != nil {
+	if definition := s.Of(gvk); definition != nil && definition.IsJob() {
 		return definition.Job
 	}
 	return nil
@@ -51,7 +55,7 @@ func (s Set) JobOf(gvk schema.GroupVersionKind) *workload.Kind {
 
 // Jobs returns the kinds that are jobs.
 func (s Set) Jobs() Set {
-	return slices.DeleteFunc(slices.Clone(s), func(d *kind.Definition) bool { return d.Job == nil })
+	return slices.DeleteFunc(slices.Clone(s), func(d *kind.Definition) bool { return !d.IsJob() })
 }
 
 // Watched returns every resource that the controller may watch, ordered by name.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds/cronjob"
 )
 
 // The steps are those of docs/from-volcano.md.
@@ -30,7 +31,7 @@ func (c *installation) examinesABareCluster() {
 	output, err := c.try("", "muster doctor")
 	check(c.t, matchAll(output, []string{
 		`^install +problem +Muster is not installed`,
-		`^apis +ok +'muster install' would run jobs,volcano-jobs,loadtests,podguards,podgroups$`,
+		`^apis +ok +.* would run jobs,volcano-jobs,loadtests,podguards,podgroups,volcano-cronjobs,jobflows$`,
 		`^controllers +ok`,
 		`^workloads +ok`,
 	}))
@@ -42,14 +43,15 @@ func (c *installation) examinesABareCluster() {
 const numaJobs = 12
 
 func (c *installation) imitateVolcano() {
-	flows := &plan.Resource{
-		GroupVersionKind: schema.GroupVersionKind{Group: "flow.volcano.sh", Version: "v1alpha1", Kind: "JobFlow"},
-		Plural:           "jobflows",
+	unread := &plan.Resource{
+		GroupVersionKind: schema.GroupVersionKind{Group: "config.volcano.sh", Version: "v1alpha1", Kind: "Novelty"},
+		Plural:           "novelties",
 	}
 	// Volcano's PodGroups have no status subresource.
 	withoutStatus := func(crd string) string { return strings.Replace(crd, "subresources: {status: {}}", "", 1) }
 	crds := looseCRD(plan.Queues.Resource) + looseCRD(plan.Commands.Resource) + looseCRD(plan.LoadTests.Resource) +
-		looseCRD(plan.VolcanoJobs.Resource) + looseCRD(flows) + withoutStatus(looseCRD(plan.PodGroups.Resource))
+		looseCRD(plan.VolcanoJobs.Resource) + looseCRD(unread) + withoutStatus(looseCRD(plan.PodGroups.Resource)) +
+		looseCRD(cronjob.CronJobs.Resource)
 	c.run(crds, "kubectl create -f -")
 	c.run("", "kubectl wait --for condition=Established crd --all")
 	c.run("", "kubectl create -f testdata/install/volcano.yaml")
@@ -81,7 +83,8 @@ func (c *installation) listsWhatWouldChange() {
 		`^jobs +warning +podgroup/near in default names the queue "reserch".* Did you mean research\?`,
 		`^jobs +warning +loadtest/cxx in default: spec.servers\[0\].run\[0\]: names no image`,
 		`^queues +warning +the queue research has the field "spec.novelty"`,
-		`^kinds +warning +.* jobflows.flow.volcano.sh, .*: vision/nightly$`,
+		`^kinds +warning +.* novelties.config.volcano.sh, .*: vision/nightly$`,
+		`^jobs +warning +cronvcjob/hourly in default makes no job .* unless --kinds names volcano-cronjobs$`,
 		`^workloads +warning +deployment/serving in vision names the scheduler batch; .* stay Pending$`,
 		`^workloads +warning +deployment/notebook in vision .* a part of a GPU, .* would not run$`,
 		`^workloads +warning +pod/early in default names the scheduler volcano \(pods: 0 bound, 1 waiting\)`,
@@ -109,7 +112,7 @@ func (c *installation) examinesWhatAUserMayList() {
 	}
 	kubeconfig := " --kubeconfig " + kubeconfigWith(c.t, c.apiServer, "tenant", []rbacv1.PolicyRule{listQueues})
 	c.run("", "kubectl config set-context --current --namespace vision"+kubeconfig)
-	c.run("", "kubectl -n vision create role tenant --verb list --resource jobs.batch.volcano.sh,jobflows,deployments")
+	c.run("", "kubectl -n vision create role tenant --verb list --resource jobs.batch.volcano.sh,novelties,deployments")
 	c.run("", "kubectl -n vision create rolebinding tenant --role tenant --user tenant")
 	c.until(
 		"",

@@ -130,7 +130,8 @@ func TestHelmLeavesOtherProjectsTheirCRDs(t *testing.T) {
 	c.run("", "kubectl label crd loadtests.e2etest.grpc.io app.kubernetes.io/managed-by-")
 	c.run("", helmUpgrade, "The CRD loadtests.e2etest.grpc.io is another project's")
 	c.run("", helmUninstall)
-	const own = `--purge deletes .*\n  commands.bus.volcano.sh\n  gangs.muster.dev\n  podguards.muster.dev\n\S`
+	const own = `--purge deletes .*\n  commands.bus.volcano.sh\n  cronjobs.batch.volcano.sh\n  gangs.muster.dev\n` +
+		`  jobflows.flow.volcano.sh\n  jobtemplates.flow.volcano.sh\n  podguards.muster.dev\n\S`
 	c.run("", "muster uninstall --yes --purge", own)
 	c.run("", "kubectl get crd loadtests.e2etest.grpc.io -o jsonpath=[{..deletionTimestamp}{..labels}]", `^\[\]$`)
 	if after := c.run("", state); after != before {

@@ -70,6 +70,9 @@ func (e *examination) examineController(job jobs.Job) {
 	switch age := time.Since(job.GetCreationTimestamp().Time); {
 	case job.Misaddressed() != "":
 		e.found(Problem, "%s: %s; create the job again with that", title, job.Misaddressed())
+	case job.Kind.Recurs() && !ours && e.leaves(definition):
+		const stranded = "%s makes no job once its own controller has stopped, unless --kinds names %s"
+		e.foundFor(definition.Title, Warning, stranded, title, definition.Name)
 	case ours && off != "":
 		e.found(Problem, "no controller serves %s: its kind is off", title)
 	case ours && e.leadership == absent:

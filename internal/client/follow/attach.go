@@ -13,11 +13,8 @@ func (f *Follower) Attach(ctx context.Context, found []jobs.Job) error {
 		job := newJob(existing.Kind, existing.Unstructured)
 		job.typed = existing.Typed
 		job.submitted = existing.GetCreationTimestamp().Time
-		f.jobs = append(f.jobs, job)
+		f.add(job)
 		f.byUID[existing.GetUID()] = job
-		if existing.Kind.IsGroup() {
-			f.groups = append(f.groups, job)
-		}
 	}
 	for _, existing := range found {
 		if err := f.watch(ctx, existing.Kind, existing.GetNamespace()); err != nil {

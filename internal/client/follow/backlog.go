@@ -35,7 +35,7 @@ func (f *Follower) Add(ctx context.Context, item submit.Item, create func() (*un
 	job.create = create
 	f.mu.Lock()
 	job.predecessors = predecessorsOf(job, f.jobs)
-	f.jobs = append(f.jobs, job)
+	f.add(job)
 	f.mu.Unlock()
 	return f.submitBacklog()
 }

@@ -47,8 +47,8 @@ type Follower struct {
 	watched map[watchKey]bool
 	jobs    []*Job
 	byUID   map[types.UID]*Job
-	// groups are those of the jobs that do not own their pods.
-	groups []*Job
+	// indirect are those of the jobs that do not control their pods: groups and parents.
+	indirect []*Job
 	// lastProgress is when a job last got its first status, finished, or was seen to be able to progress.
 	lastProgress time.Time
 }
@@ -67,6 +67,13 @@ func New(client *submit.Client, display *Display, options Options) *Follower {
 		},
 		watched: map[watchKey]bool{},
 		byUID:   map[types.UID]*Job{},
+	}
+}
+
+func (f *Follower) add(job *Job) {
+	f.jobs = append(f.jobs, job)
+	if job.kind.IsGroup() || job.kind.Parent != nil {
+		f.indirect = append(f.indirect, job)
 	}
 }
 
@@ -116,14 +123,14 @@ func (f *Follower) onPod(ctx context.Context, pod *corev1.Pod, justEnded, delete
 	}
 }
 
-// jobsOf returns the pod's job and its group, as far as they are followed. The caller holds the lock.
+// jobsOf returns the pod's job, its group and its job's parent, as far as they are followed. The caller holds the lock.
 func (f *Follower) jobsOf(pod *corev1.Pod) (followed []*Job) {
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && f.byUID[owner.UID] != nil {
 		followed = append(followed, f.byUID[owner.UID])
 	}
-	for _, group := range f.groups {
-		if group.kind.Owns(group.Object, pod) {
-			followed = append(followed, group)
+	for _, job := range f.indirect {
+		if job.kind.Owns(job.Object, pod) {
+			followed = append(followed, job)
 		}
 	}
 	return followed
@@ -202,5 +209,5 @@ func (f *Follower) detach(ctx context.Context) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.byUID = nil
-	f.groups = nil
+	f.indirect = nil
 }

@@ -62,8 +62,10 @@ func (j *Job) cause(now time.Time) (cause string, idle bool) {
 	return cause, allStuck && cause != ""
 }
 
+// crashLooping is false for a parent, whose state does not show what its jobs count.
 func (j *Job) crashLooping() bool {
-	return j.crashes >= why.CrashesInALoop && j.State.Failed == j.countedBefore && j.State.Deadline.IsZero()
+	uncounted := j.State.Failed == j.countedBefore && j.kind.Parent == nil
+	return j.crashes >= why.CrashesInALoop && uncounted && j.State.Deadline.IsZero()
 }
 
 // inLine reports whether the job waits for room that others may free, or for the controller to get to it.

@@ -70,7 +70,7 @@ func (c *Cluster) Apply(objects []manifest.Object, namespace string) (_ *Cluster
 func (o *overlay) add(obj *unstructured.Unstructured) error {
 	obj = cmp.Or(jobs.FromCronJob(obj), obj)
 	gvk := obj.GroupVersionKind()
-	if kind := kinds.All.JobOf(gvk); kind != nil {
+	if kind := kinds.All.JobOf(gvk); kind != nil && !kind.HasSteps() {
 		return o.addJob(kind, obj)
 	}
 	for _, resource := range settings {
@@ -93,6 +93,9 @@ func checkVersion(obj *unstructured.Unstructured) error {
 		known = append(known, definition.Resource)
 	}
 	for _, resource := range known {
+		if resource.GroupVersionKind == gvk {
+			return nil
+		}
 		if resource.Kind == gvk.Kind && (resource.Group == gvk.Group || gvk.Group == "") {
 			return fmt.Errorf(
 				"apiVersion: %s has no %s; %s has",

@@ -84,6 +84,10 @@ func (s *stage) castStored(now time.Time) (parts []*part, err error) {
 	}
 	for _, definition := range kinds.All.Jobs() {
 		kind := definition.Job
+		if kind.HasSteps() {
+			// Its jobs ask for room in their own right.
+			continue
+		}
 		for _, job := range s.objects[kind.Resource] {
 			state := kind.State(job)
 			if p := gangs[job.GetUID()]; p != nil {

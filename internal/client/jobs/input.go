@@ -3,7 +3,6 @@ package jobs
 import (
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -112,14 +111,16 @@ func onePodOf(field string, template map[string]any) []workload.PodSet {
 	return []workload.PodSet{set}
 }
 
-// FromCronJob returns the Job that a batch/v1 CronJob would start now, or nil for any other object.
+// FromCronJob returns the Job that a CronJob would start now, or nil for any other object. In both batch/v1 and
+// Volcano's API, the Job is of the CronJob's own group and version.
 func FromCronJob(obj *unstructured.Unstructured) *unstructured.Unstructured {
-	if obj.GroupVersionKind() != batchv1.SchemeGroupVersion.WithKind("CronJob") {
+	gvk := obj.GroupVersionKind().GroupVersion().WithKind("Job")
+	if obj.GetKind() != "CronJob" || kinds.All.JobOf(gvk) == nil {
 		return nil
 	}
 	template, _, _ := unstructured.NestedMap(obj.Object, "spec", "jobTemplate")
 	job := &unstructured.Unstructured{Object: template}
-	job.SetGroupVersionKind(plan.Jobs.GroupVersionKind)
+	job.SetGroupVersionKind(gvk)
 	job.SetNamespace(obj.GetNamespace())
 	job.SetName("")
 	job.SetGenerateName(strings.TrimSuffix(obj.GetName()+obj.GetGenerateName(), "-") + "-")

@@ -68,7 +68,7 @@ type Query struct {
 	Selector  string
 	Kind      *workload.Kind
 	Name      string
-	// Groups adds those groups whose owners are no jobs of Muster's kinds.
+	// Groups adds those groups whose owners are no jobs of Muster's kinds, and the parents that recur.
 	Groups bool
 }
 
@@ -85,7 +85,7 @@ func List(ctx context.Context, client dynamic.Interface, query Query) ([]Job, er
 		if query.Kind != nil {
 			return kind != query.Kind
 		}
-		return kind.IsGroup() && !query.Groups
+		return !query.Groups && (kind.IsGroup() || (kind.Recurs() && query.Name == ""))
 	}
 	found, err := list(ctx, client, query, slices.DeleteFunc(kinds.All.Views(), unwanted))
 	return slices.DeleteFunc(found, func(j Job) bool { return kinds.All.StandsForAJob(j.Kind, j) }), err

@@ -69,7 +69,7 @@ func (c *check) checkImages(ctx context.Context) error {
 
 func (c *check) imageUses() []*imageUse {
 	var uses []*imageUse
-	for _, item := range c.items {
+	for _, item := range submit.WithSteps(c.items...) {
 		if storedOnly(item) {
 			continue
 		}

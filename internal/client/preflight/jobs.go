@@ -12,12 +12,17 @@ import (
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
 // checkRules reports what the controller would, beyond the object's schema.
 func (c *check) checkRules(item submit.Item) {
+	if kinds.All.Of(item.Source.GroupVersionKind()) != nil {
+		// The rules of Volcano's CronJob include those of the job that stands in for it.
+		item = submit.Item{Source: item.Source, Object: item.Source.Unstructured}
+	}
 	fromServer := c.Obstacles
 	for _, problem := range jobs.ProblemsOf(item.Object) {
 		switch problem.Effect {

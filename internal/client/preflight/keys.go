@@ -48,7 +48,7 @@ var settings = map[string]setting{
 	},
 	"submit-after": {
 		section: annotations,
-		holders: []string{"Job", "Volcano Job", "LoadTest"},
+		holders: []string{"Job", "Volcano Job", "LoadTest", "JobFlow"},
 		home:    "the annotations of the job itself",
 	},
 	"default-queue":            onNamespace,
@@ -65,7 +65,7 @@ var settings = map[string]setting{
 var records = strings.Fields(`
 	attempt command defaults-hash evicted-for fence fenced-for group-owner guard implicit leader ledger local-node
 	made-for-job node-info nodes pinned-at pinned-to problems recalled scheduler-name seat spec-hash stopped unreadable
-	worker-addresses`)
+	worker-addresses cause expiry-withheld made-for start-withheld`)
 
 // key is a label or annotation of the input.
 type key struct {

@@ -3,6 +3,7 @@ package preflight
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"muster.dev/muster/internal/client/jobs"
@@ -64,17 +65,24 @@ func (c *check) checkItem(ctx context.Context, item submit.Item) error {
 	}
 	c.checkRules(item)
 	c.Warnings = append(c.Warnings, keyWarnings(item.Source)...)
+	if err := errors.Join(c.checkPods(ctx, item), c.checkSteps(ctx, item)); err != nil {
+		return err
+	}
+	kind := item.Object.GetKind()
+	if c.Local && storedOnly(item) {
+		problem := "the local cluster stores a " + kind + " but starts no pods for it"
+		c.warn(item.Source.Obstacle("", problem, "Use a Pod or a DaemonSet."))
+	}
+	return nil
+}
+
+func (c *check) checkPods(ctx context.Context, item submit.Item) error {
 	for _, set := range jobs.PodSetsOf(item.Object) {
 		if err := c.checkReferences(ctx, item, set); err != nil {
 			return err
 		}
 		c.checkSample(ctx, item, set)
 		c.checkRunnable(item, set)
-	}
-	kind := item.Object.GetKind()
-	if c.Local && storedOnly(item) {
-		problem := "the local cluster stores a " + kind + " but starts no pods for it"
-		c.warn(item.Source.Obstacle("", problem, "Use a Pod or a DaemonSet."))
 	}
 	return nil
 }

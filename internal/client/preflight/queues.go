@@ -50,7 +50,7 @@ func (c *check) warnOfMissingQueues(all []*scheduling.Queue) {
 		known.Insert(queue.Name)
 	}
 	warned := sets.New[string]()
-	for _, item := range c.items {
+	for _, item := range submit.WithSteps(c.items...) {
 		name := cmp.Or(jobs.QueueOfJobOrGroup(item.Object), jobs.DefaultQueueOf(item.Object))
 		if name != "" && !known.Has(name) && !warned.Has(name) {
 			warned.Insert(name)
@@ -87,7 +87,7 @@ func (c *check) warnOfQueues(stored []*scheduling.Queue, after *queues.Tree) {
 // warnOfJobsInBadQueues names only the first job of each queue.
 func (c *check) warnOfJobsInBadQueues(tree *queues.Tree) {
 	warned := map[*queues.Queue]bool{}
-	for _, item := range c.items {
+	for _, item := range submit.WithSteps(c.items...) {
 		node := tree.Find(jobs.QueueOfJobOrGroup(item.Object))
 		if node != nil && node.Obstacle.Reason == tracking.BadQueue && !warned[node] {
 			warned[node] = true
@@ -112,7 +112,7 @@ func (c *check) queuesAfter(stored []*scheduling.Queue) []*scheduling.Queue {
 	if c.Local {
 		// The controller has yet to make the default queue, and a local run makes those that are named.
 		byName[scheduling.DefaultQueue] = emptyQueue(scheduling.DefaultQueue)
-		for _, item := range c.items {
+		for _, item := range submit.WithSteps(c.items...) {
 			if name := cmp.Or(jobs.QueueOf(item.Object), jobs.DefaultQueueOf(item.Object)); name != "" {
 				byName[name] = emptyQueue(name)
 			}

@@ -21,6 +21,8 @@ import (
 // reference is an object, or a key in it, without which a pod cannot start.
 type reference struct {
 	field, kind, name, key string
+	// apiVersion is empty for a kind that a pod refers to.
+	apiVersion string
 }
 
 type references []reference
@@ -128,7 +130,7 @@ func (c *check) find(ctx context.Context, namespace string, ref reference) (*uns
 		}
 	}
 	wanted := &unstructured.Unstructured{}
-	wanted.SetAPIVersion(cmp.Or(apiVersions[ref.kind], "v1"))
+	wanted.SetAPIVersion(cmp.Or(ref.apiVersion, apiVersions[ref.kind], "v1"))
 	wanted.SetKind(ref.kind)
 	wanted.SetNamespace(namespace)
 	resource, err := c.Client.Resource(wanted)

@@ -22,6 +22,8 @@ type Item struct {
 	Kind *workload.Kind
 	// FieldPrefix leads from Source to the fields of Object.
 	FieldPrefix string
+	// Steps are the jobs that Object will make from templates of the input, which are their sources.
+	Steps []Item
 }
 
 // Obstacle returns an obstacle at a field of the item's Object.
@@ -47,6 +49,7 @@ func Prepare(objects []manifest.Object, namespace string, managed bool) []Item {
 		}
 		items[n] = item
 	}
+	findSteps(items)
 	slices.SortStableFunc(items, func(a, b Item) int { return cmp.Compare(a.rank(), b.rank()) })
 	return items
 }

@@ -39,8 +39,10 @@ func (s *Submission) ensureQueues(ctx context.Context, item Item) error {
 	}
 	names := s.labelled
 	s.labelled = nil
-	if queue := jobs.QueueOf(item.Object); queue != "" {
-		names = append(names, queue)
+	for _, job := range WithSteps(item) {
+		if queue := jobs.QueueOf(job.Object); queue != "" {
+			names = append(names, queue)
+		}
 	}
 	for _, name := range names {
 		if err := s.ensureQueue(ctx, name); err != nil {

@@ -25,7 +25,9 @@ type job struct {
 	// evictedAt has the times at which its whole gang was evicted.
 	evictedAt []seconds
 	index     int
-	retries   int
+	// parent is nil unless another job of the page has made this one.
+	parent  *job
+	retries int
 	// failures are those since the last retry, and none that a delete caused.
 	failures []*why.Failure
 	// gangs has the state of each of its Gangs, by name.
@@ -52,6 +54,7 @@ func (t *timeline) observeJob(w *audit.Write) {
 	j := t.jobs[w.Object.GetUID()]
 	if j == nil {
 		j = t.addJob(kind, w.Object, at)
+		j.parent = t.ownerOf(w.Object)
 	}
 	state := kind.State(w.Object)
 	j.observe(state, at)

@@ -77,6 +77,9 @@ func newPod(obj *corev1.Pod, at seconds) *pod {
 
 // follow takes over what a write to one of its pods tells of the job.
 func (j *job) follow(p *pod) {
+	if j.parent != nil {
+		j.parent.follow(p)
+	}
 	if p.started {
 		j.start(p.Started)
 	} else {

@@ -31,12 +31,16 @@ func (f *Facts) readGroup(ctx context.Context, client *submit.Client, defaults k
 	}
 	facts, err := Gather(ctx, client, group, defaults)
 	f.Group = &facts
-	for _, unread := range facts.Unread {
+	f.noteUnreadOf(facts)
+	return err
+}
+
+func (f *Facts) noteUnreadOf(other Facts) {
+	for _, unread := range other.Unread {
 		if !slices.Contains(f.Unread, unread) {
 			f.Unread = append(f.Unread, unread)
 		}
 	}
-	return err
 }
 
 // readOwnersEvents is for a group that lacks pods, since their maker tells of a refusal in an event.
@@ -66,6 +70,11 @@ func (e *explainer) explainMembership() {
 	}
 	answer := Explain(*e.Group)
 	e.answer.Causes = append(e.answer.Causes, answer.Causes...)
+	e.adopt(answer)
+}
+
+// adopt takes over all but the causes from the answer about what holds the job up.
+func (e *explainer) adopt(answer Answer) {
 	e.answer.Log = answer.Log
 	e.answer.ExpectedStart = answer.ExpectedStart
 	e.answer.InTheWay = answer.InTheWay

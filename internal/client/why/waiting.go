@@ -72,6 +72,7 @@ var ownReasons = []tracking.Reason{
 func (e *explainer) explainStatus() {
 	blocker := cmp.Or(e.state.Blocker, e.state.Passing)
 	e.because("%s", blocker.Message)
+	e.advise(e.Job.Kind.Advice[string(blocker.Reason)])
 	e.adviseOnWait(blocker)
 }
 

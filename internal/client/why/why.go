@@ -83,6 +83,8 @@ func Explain(facts Facts) Answer {
 		e.explainStranded()
 		e.explainPods()
 		e.explainBackOff()
+		e.explainChild()
+		e.explainSchedule()
 		if len(e.answer.Causes) == 0 {
 			e.explainLackOfCause()
 		}

@@ -24,6 +24,8 @@ type Definition struct {
 	// Defaults is nil unless the kind reads the file of --defaults-file.
 	Defaults *DefaultsFile
 
+	// Needs are other resources without which the kind cannot run. If one is that of a kind, Muster must run that.
+	Needs []*plan.Resource
 	// NeedsGangs is set if the kind cannot run without the CRDs of gangs and queues.
 	NeedsGangs bool
 	// Exclusive is set if another project has a controller for the kind, and its objects cannot name the one that
@@ -37,11 +39,14 @@ type Definition struct {
 	// UserRights are what users need beyond writing the kind's own objects.
 	UserRights []rbacv1.PolicyRule
 
-	// Job is how the commands show and change the kind. It is nil for a kind that is no job.
+	// Job is how the commands show and change the kind. It is nil for a kind that neither is a job nor makes any.
 	Job *workload.Kind
 	// Group takes the place of Job for a kind that stands for the jobs of other controllers, and owns no pods.
 	Group *workload.Kind
 }
+
+// IsJob reports whether objects of the kind run to an end.
+func (d *Definition) IsJob() bool { return d.Job != nil && !d.Job.Recurs() }
 
 // Reconcilers builds the reconcilers of a kind for one cluster.
 type Reconcilers func(Cluster) []plan.Reconciler

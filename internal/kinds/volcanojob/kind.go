@@ -14,6 +14,7 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/child"
 	"muster.dev/muster/internal/kinds/decision"
 	"muster.dev/muster/internal/schedule/command"
 	"muster.dev/muster/internal/schedule/gang"
@@ -79,7 +80,7 @@ func cleanUp(s plan.Snapshot, job *volcano.Job) plan.Plan {
 	} else {
 		p.Act(decision.DismissHeld(pods)...)
 	}
-	if ttl := job.Spec.TTLSecondsAfterFinished; ttl != nil && job.DeletionTimestamp == nil {
+	if ttl := job.Spec.TTLSecondsAfterFinished; ttl != nil && job.DeletionTimestamp == nil && !child.Kept(job) {
 		expiry := job.Status.State.LastTransitionTime.Add(time.Duration(*ttl) * time.Second)
 		p.DeleteAt(expiry, plan.VolcanoJobs.Resource, job)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/child"
 	"muster.dev/muster/internal/kinds/decision"
 	"muster.dev/muster/internal/kinds/volcanojob/plugins"
 )
@@ -33,6 +34,9 @@ func advance(s plan.Snapshot, job *volcano.Job) plan.Plan {
 	}
 	if why := plan.Unreadable(job); why != "" {
 		return p.onlyReport(tracking.Blocker{Reason: tracking.Unreadable, Message: why})
+	}
+	if child.Withheld(job) && !p.begun() {
+		return p.onlyReport(child.Unrecorded)
 	}
 	if err := p.loadLedger(); err != nil {
 		return p.onlyReport(tracking.Blocker{Reason: tracking.UnknownLedgerVersion, Message: err.Error()})

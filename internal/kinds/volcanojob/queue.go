@@ -2,11 +2,13 @@ package volcanojob
 
 import (
 	"cmp"
+	"slices"
 
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/kinds/child"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
@@ -32,7 +34,8 @@ func (p *pass) chooseQueue() {
 // undecided reports whether the status is empty, or says only that the first decision could not be made or stored.
 func (p *pass) undecided() bool {
 	reason := p.shownBlocker().Reason
-	unstored := reason == tracking.FailedWrite || reason == tracking.Conflict || reason == tracking.Unreadable
+	early := []tracking.Reason{tracking.FailedWrite, tracking.Conflict, tracking.Unreadable, child.Unrecorded.Reason}
+	unstored := slices.Contains(early, reason)
 	phase := p.stored.Status.State.Phase
 	return !p.begun() && (phase == "" || (phase == volcano.Pending && unstored))
 }

@@ -28,6 +28,9 @@ func (k *Kind) Owns(job metav1.Object, pod *corev1.Pod) bool {
 	if k.IsGroup() {
 		return pod.Namespace == job.GetNamespace() && k.Joins(pod) == job.GetName()
 	}
+	if k.Parent != nil {
+		return job.GetUID() != "" && k.Parent.Of(pod) == job.GetUID()
+	}
 	return metav1.IsControlledBy(pod, job)
 }
 

@@ -29,7 +29,7 @@ type State struct {
 	// Transition is set while the job's pods are being stopped, for a verdict, a restart or a pause. It means
 	// nothing once the job has finished.
 	Transition Category
-	// Rest is set for a group that asks for no room.
+	// Rest is set for a group that asks for no room, and for a parent between its runs.
 	Rest Category
 	// Reason and Message explain the outcome, or the verdict that is to become it.
 	Reason, Message string

@@ -24,10 +24,12 @@ type Kind struct {
 	View
 	// Joins is set for a kind of group. It returns the name of the group that a pod is in, or "".
 	Joins func(*corev1.Pod) string
+	// Parent is set for a kind that has its pods through other jobs.
+	Parent *Parent
 	// ManagedBy is the spec.managedBy that hands a job to Muster, or "" if the kind has no such field.
 	ManagedBy string
 
-	// Advice says what would help a job that has failed, by the reason in its status.
+	// Advice says what would help a job, by those reasons for a failure or a wait that only this kind has.
 	Advice map[string]string
 	// FailedPodAdvice is set if a failed pod is not replaced, and says how to run it again.
 	FailedPodAdvice string
@@ -109,6 +111,8 @@ type Problem struct {
 	Text   string
 	Effect Effect
 }
+
+func (p Problem) String() string { return p.Field + ": " + p.Text }
 
 // Effect is what a problem does to its job.
 type Effect int

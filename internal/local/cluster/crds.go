@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,15 +20,15 @@ import (
 	"muster.dev/muster/deploy"
 )
 
-// InstallCRDs applies Muster's CRDs, and returns when they are served.
-func (c *Cluster) InstallCRDs(ctx context.Context) error {
+// InstallCRDs applies Muster's CRDs but those that are named, and returns when they are served.
+func (c *Cluster) InstallCRDs(ctx context.Context, except ...string) error {
 	client, err := crdclient.NewForConfig(c.Config)
 	if err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, document := range deploy.CRDs() {
-		group.Go(func() error { return c.installCRD(ctx, client.CustomResourceDefinitions(), document) })
+		group.Go(func() error { return c.installCRD(ctx, client.CustomResourceDefinitions(), document, except) })
 	}
 	return group.Wait()
 }
@@ -36,10 +37,14 @@ func (c *Cluster) installCRD(
 	ctx context.Context,
 	crds crdclient.CustomResourceDefinitionInterface,
 	document []byte,
+	except []string,
 ) error {
 	var head metav1.PartialObjectMetadata
 	if err := yaml.Unmarshal(document, &head); err != nil {
 		return err
+	}
+	if slices.Contains(except, head.Name) {
+		return nil
 	}
 	apply := metav1.PatchOptions{FieldManager: "muster", Force: new(true)}
 	crd, err := crds.Patch(ctx, head.Name, types.ApplyPatchType, document, apply)

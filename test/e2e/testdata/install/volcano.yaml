@@ -80,7 +80,14 @@ kind: Queue
 metadata: {name: research}
 spec: {weight: 1, guarantee: {resource: {cpu: 1}}, deserved: {cpu: 1}, novelty: true}
 ---
-{apiVersion: flow.volcano.sh/v1alpha1, kind: JobFlow, metadata: {name: nightly, namespace: vision}}
+{apiVersion: config.volcano.sh/v1alpha1, kind: Novelty, metadata: {name: nightly, namespace: vision}}
+---
+apiVersion: batch.volcano.sh/v1alpha1
+kind: CronJob
+metadata: {name: hourly}
+spec:
+  schedule: "@hourly"
+  jobTemplate: {spec: {tasks: [{name: a, replicas: 1, template: {spec: {containers: [{name: main, image: none}]}}}]}}
 ---
 apiVersion: scheduling.volcano.sh/v1beta1
 kind: PodGroup

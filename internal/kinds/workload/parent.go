@@ -1,0 +1,46 @@
+package workload
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"muster.dev/muster/internal/core/plan"
+)
+
+// Scheduled is the category of a parent that recurs, between its runs.
+const Scheduled Category = "Scheduled"
+
+// Parent describes a kind whose pods are those of the jobs that it controls. Its State counts those jobs.
+type Parent struct {
+	// Children is the resource of those jobs.
+	Children *plan.Resource
+	// Of returns the UID of the parent for which a pod was made, or "".
+	Of func(*corev1.Pod) types.UID
+
+	// NextRun is set for a kind that makes a job again and again. It returns a time that has passed if that run is
+	// due, and zero if no run is to come.
+	NextRun func(parent plan.Object, now time.Time) time.Time
+
+	// Templates and Steps are set for a kind that makes its jobs from other objects. The function that Steps is
+	// given returns the template of a name, or nil.
+	Templates *plan.Resource
+	Steps     func(parent plan.Object, template func(name string) plan.Object) []Step
+}
+
+// Step is a job that a parent will make from a template.
+type Step struct {
+	// Field is the path of the step in its parent.
+	Field    string
+	Template string
+	// Job is nil if the template is missing, or if Err says why no job can be made from it.
+	Job plan.Object
+	Err error
+}
+
+// Recurs reports whether objects of the kind make jobs on a schedule. They never end, and so are no jobs themselves.
+func (k *Kind) Recurs() bool { return k.Parent != nil && k.Parent.NextRun != nil }
+
+// HasSteps reports whether objects of the kind make their jobs from templates.
+func (k *Kind) HasSteps() bool { return k.Parent != nil && k.Parent.Steps != nil }
