@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	flow "volcano.sh/apis/pkg/apis/flow/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
@@ -87,6 +88,11 @@ func (s *Stage) Facts(name string) Facts {
 		facts["cause"] = obj.Status.Cause.Reason
 	case *volcano.Job:
 		facts.describeVolcanoJob(obj)
+	case *flow.JobTemplate:
+		return Facts{"jobs": strings.Join(obj.Status.JobDependsOnList, ",")}
+	}
+	if slices.Contains(parentResources, found.Resource) {
+		facts.describeParent(s, found)
 	}
 	if group := s.groupOf(name); group != nil && facts["state"] == "gone" {
 		facts.describeGroup(group)

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
+	flow "volcano.sh/apis/pkg/apis/flow/v1alpha1"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
@@ -47,9 +48,11 @@ func makeSchedulable(obj plan.Object) {
 	var specs []*corev1.PodSpec
 	switch job := obj.(type) {
 	case *volcano.Job:
-		for i := range job.Spec.Tasks {
-			specs = append(specs, &job.Spec.Tasks[i].Template.Spec)
-		}
+		specs = taskSpecs(&job.Spec)
+	case *volcano.CronJob:
+		specs = taskSpecs(&job.Spec.JobTemplate.Spec)
+	case *flow.JobTemplate:
+		specs = taskSpecs(&job.Spec)
 	case *batchv1.Job:
 		asksForGang := job.Spec.Scheduling != nil || job.Spec.Template.Spec.SchedulerName == "volcano"
 		if job.Labels["muster.dev/queue"] != "" || asksForGang {

@@ -15,6 +15,8 @@ import (
 
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds/cronjob"
+	"muster.dev/muster/internal/kinds/jobflow"
 )
 
 // ErrBadLine means that a line is wrong in itself, and could never succeed.
@@ -38,7 +40,7 @@ type memory struct {
 	// objects are sorted by name.
 	objects map[*plan.Resource][]plan.Object
 	gone    map[types.UID]bool
-	// made has every pod that was ever seen, under the name of its first job.
+	// made has every pod that was ever seen, under the names of its first job and of that job's parent.
 	made map[string][]*corev1.Pod
 	seen map[types.UID]bool
 	// commands counts Volcano's Commands, to name them.
@@ -94,6 +96,9 @@ var commands = map[string]command{
 	"member":           (*Stage).createMember,
 	"drain":            (*Stage).drain,
 	"uncordon":         (*Stage).uncordon,
+	"vccron":           withSpec(cronjob.CronJobs.Resource),
+	"jobflow":          withSpec(jobflow.Flows.Resource),
+	"jobtemplate":      withSpec(jobflow.Templates.Resource),
 	"want":             (*Stage).want,
 }
 
@@ -122,6 +127,9 @@ func (s *Stage) Observe(resource *plan.Resource, obj plan.Object, deleted bool) 
 		if job := jobOf(pod); job != "" {
 			s.seen[pod.UID] = true
 			s.made[job] = append(s.made[job], pod)
+		}
+		if parent := s.parentOf(pod); parent != "" {
+			s.made[parent] = append(s.made[parent], pod)
 		}
 	}
 }

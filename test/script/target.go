@@ -14,6 +14,8 @@ import (
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds/cronjob"
+	"muster.dev/muster/internal/kinds/jobflow"
 )
 
 // Resources that only scripts need.
@@ -30,6 +32,8 @@ var (
 		plan.LoadTests.Resource,
 		plan.PodGroups.Resource,
 		Workloads.Resource,
+		cronjob.CronJobs.Resource,
+		jobflow.Flows.Resource,
 	}
 	// named lacks Namespaces, which no stock controller is to collect.
 	named = []*plan.Resource{
@@ -57,6 +61,9 @@ var (
 		plan.StatefulSets.Resource,
 		plan.DaemonSets.Resource,
 		Workloads.Resource,
+		cronjob.CronJobs.Resource,
+		jobflow.Flows.Resource,
+		jobflow.Templates.Resource,
 	}
 )
 

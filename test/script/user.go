@@ -14,6 +14,8 @@ import (
 
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/kinds/cronjob"
+	"muster.dev/muster/internal/kinds/jobflow"
 )
 
 // ImaginaryNode has the pods that belong to no gang. They need a node to be deleted gracefully, and no scheduler need
@@ -34,6 +36,9 @@ var defaults = map[*plan.Resource]string{
 	plan.PodGuards.Resource: defaultGuard,
 	plan.LoadTests.Resource: defaultLoadTest,
 	CronJobs.Resource:       `{"spec": {"jobTemplate": ` + defaultJob + `}}`,
+
+	cronjob.CronJobs.Resource:  `{"spec": {"jobTemplate": {"spec": ` + oneTask + `}}}`,
+	jobflow.Templates.Resource: `{"spec": ` + oneTask + `}`,
 }
 
 func toJSON(body string) ([]byte, error) {

@@ -13,7 +13,7 @@ import (
 
 var createJob = move{name: "create a job", weight: 4, line: func(e *explorer) string { return e.jobLine(false) }}
 
-var finalStates = []string{"Complete", "Completed", "Failed", "Terminated", "Succeeded", "Errored"}
+var finalStates = []string{"Complete", "Completed", "Failed", "Terminated", "Succeeded", "Errored", "Succeed"}
 
 const dropSelectedLabels = "patch %s {metadata: {labels: {batch.kubernetes.io/controller-uid: null, app: null}}}"
 
@@ -77,6 +77,8 @@ func (e *explorer) jobLine(again bool) string {
 	switch {
 	case !e.gangs:
 		return e.placed(name, "job "+name+" "+e.batchSpec(name))
+	case e.parents:
+		return e.placed(name, e.parentLine(name))
 	case e.chance(e.workloads):
 		return e.placed(name, e.workloadLine(name))
 	case e.sharing:

@@ -207,6 +207,7 @@ func (w *World) onWatch(line script.Line) error {
 
 // noteOutcome counts the states that jobs reach.
 func (w *World) noteOutcome(change *audit.Write) {
+	w.noteParent(change)
 	switch obj := change.Object.(type) {
 	case *grpcv1.LoadTest:
 		w.Reached["LoadTest "+string(obj.Status.State)+" "+obj.Status.Reason]++

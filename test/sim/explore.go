@@ -36,6 +36,8 @@ type explorer struct {
 	loadTests float64
 	// workloads is the share of its jobs that operators run, through PodGroups.
 	workloads float64
+	// parents is set if its jobs are those that make other jobs.
+	parents bool
 }
 
 // machinery is what every seed has. The weights of the other moves vary: a seed with few
@@ -126,6 +128,9 @@ func newExplorer(seed uint64) *explorer {
 		}
 	}
 	add(machinery, 2, 8, 8, 16)
+	if seed%parentShare == parentShare-1 {
+		return e.withParents(add)
+	}
 	e.guards = e.chance(0.15)
 	if e.guards {
 		e.slowWatch = pick(e, "", "pods", "nodes", "nodes", "poddisruptionbudgets", "podguards")
@@ -190,6 +195,8 @@ func (e *explorer) opening() (moves []move) {
 		lines = e.guardLines()
 	case e.sharing:
 		return e.sharingOpening()
+	case e.parents:
+		lines = append(e.clusterLines(), e.templateLines()...)
 	case e.gangs:
 		lines = e.clusterLines()
 	case !e.lasting:
@@ -282,7 +289,7 @@ func Replay(lines []script.Line, trace func(string, ...any)) Run {
 // Moves returns the names under which Run.Reached counts each sort of line.
 func Moves() (names []string) {
 	ofJobs := slices.Concat(kubeletMoves, userMoves, jobMoves, gangMoves, contestMoves, sharingMoves, lastingMoves)
-	for _, m := range slices.Concat(machinery, upsets, ofJobs, groupMoves, drainMoves, guardMoves) {
+	for _, m := range slices.Concat(machinery, upsets, ofJobs, groupMoves, drainMoves, guardMoves, parentMoves) {
 		names = append(names, "move "+m.name)
 	}
 	return names

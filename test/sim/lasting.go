@@ -44,6 +44,9 @@ func (e *explorer) refuseLine() string {
 	if e.gangs {
 		choices = slices.Concat(refusalsOfJobs, refusalsOfGangs)
 	}
+	if e.parents {
+		choices = slices.Concat(choices, refusalsOfParents, refusalsOfParents)
+	}
 	line := fmt.Sprint("refuse ", refusedNamespace, " ", pick(e, choices...), " ", pick(e, "invalid", "forbidden"))
 	return when(len(e.policies) < 2, line)
 }

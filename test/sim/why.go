@@ -53,7 +53,7 @@ func (w *World) checkWhy() {
 	for _, kind := range kinds.All.Views() {
 		for _, obj := range script.All(w.stage, plan.Typed[plan.Object]{Resource: kind.Resource}) {
 			if job := jobOf(kind, obj); job.Managed() && !job.State.Finished() {
-				w.judge(w.factsAbout(job))
+				w.judge(w.withChild(w.factsAbout(job)))
 			}
 		}
 	}

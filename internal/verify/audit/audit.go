@@ -101,6 +101,7 @@ func New(lag time.Duration) *Auditor {
 			newEvictions(g, groups),
 			newGuards(f),
 			newOrphans(f),
+			newParents(f),
 		},
 	}
 }

@@ -23,6 +23,8 @@ var Resources = []*plan.Resource{
 	plan.Claims.Resource,
 	plan.StorageClasses.Resource,
 	plan.PodGroups.Resource,
+	cronJobs.Resource,
+	jobFlows.Resource,
 }
 
 // History is what happened on an API server.

@@ -76,8 +76,15 @@ var shorthands = map[string]string{
 		affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
 		{matchFields: [{key: metadata.name, operator: In, values: [$2]}]}]}}}}}`,
 	// sums NAME CPUS is the Gang of a PodGroup that has no pods, and hold GANG admits it.
-	"sums":    `create Gang/$1 {metadata: {ownerReferences: [$owner]}, spec: {queue: q, group: {sums: {cpu: $2}}}}`,
-	"hold":    `patch-status Gang/$1 {admittedAt: "2030-01-01T00:00:00Z", holdsSums: true}`,
+	"sums": `create Gang/$1 {metadata: {ownerReferences: [$owner]}, spec: {queue: q, group: {sums: {cpu: $2}}}}`,
+	"hold": `patch-status Gang/$1 {admittedAt: "2030-01-01T00:00:00Z", holdsSums: true}`,
+	// child NAME PARENT is a Volcano Job that may start, and withheld NAME PARENT one that may not.
+	// scheduled NAME PARENT HH:MM is a child for that time.
+	"child": `create VolcanoJob/$1 {metadata: {ownerReferences: [$parent]}}`,
+	"withheld": `create VolcanoJob/$1 {metadata: {ownerReferences: [$parent],
+		annotations: {muster.dev/start-withheld: "true"}}}`,
+	"scheduled": `create VolcanoJob/$1 {metadata: {ownerReferences: [$parent],
+		annotations: {volcano.sh/cronjob-scheduled-timestamp: "2030-01-01T$3:00Z"}}}`,
 	"adopt":   `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
 	"release": `patch Pod/$1 {metadata: {finalizers: null}}`,
 }
@@ -207,7 +214,8 @@ func (p *player) expand(line script.Line) script.Line {
 		return line
 	}
 	words := map[string]string{"1": line.Word(0), "2": line.Word(1), "3": line.Word(2), "4": line.Word(3)}
-	words["owner"] = p.owner()
+	words["owner"] = p.owner("a")
+	words["parent"] = p.owner(line.Word(1))
 	words["cause"] = "Reclaim"
 	if slices.Contains(line.Words, "Preempt") {
 		words["cause"] = "Preempt"
@@ -233,10 +241,10 @@ func (p *player) toJSON(fields string) []byte {
 	return data
 }
 
-// owner refers to the object a, or to one that the history does not hold.
-func (p *player) owner() string {
-	for _, resource := range audit.Resources {
-		if obj := p.stage.Get(resource, "a"); obj != nil {
+// owner refers to the object of a name, or to one that the history does not hold.
+func (p *player) owner(name string) string {
+	for _, resource := range slices.Concat(audit.Resources, script.JobResources) {
+		if obj := p.stage.Get(resource, name); obj != nil {
 			data, err := json.Marshal(metav1.NewControllerRef(obj, resource.GroupVersionKind))
 			p.check(err)
 			return string(data)
