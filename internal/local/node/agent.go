@@ -155,7 +155,8 @@ func (a *agent) watch(ctx context.Context) error {
 		UpdateFunc: func(_, obj any) { refresh(obj) },
 		DeleteFunc: refresh,
 	}
-	_, claimsErr := core.PersistentVolumeClaims().Informer().AddEventHandler(a.provisioner(ctx))
+	claims := core.PersistentVolumeClaims().Informer()
+	_, claimsErr := claims.AddEventHandler(a.provisioner(ctx, claims.GetStore()))
 	_, configMapsErr := core.ConfigMaps().Informer().AddEventHandler(onData)
 	_, secretsErr := core.Secrets().Informer().AddEventHandler(onData)
 	factory.Start(ctx.Done())

@@ -25,13 +25,15 @@ const (
 )
 
 // provisioner stands in for the provisioners of all storage classes.
-func (a *agent) provisioner(ctx context.Context) cache.ResourceEventHandler {
+func (a *agent) provisioner(ctx context.Context, claims cache.Store) cache.ResourceEventHandler {
 	provision := func(obj any) {
-		err := a.provision(ctx, obj.(*corev1.PersistentVolumeClaim).DeepCopy())
-		// After a conflict, the watch brings the claim again.
-		if err != nil && !apierrors.IsConflict(err) {
-			klog.ErrorS(err, "Provisioning a claim failed")
-		}
+		persist(ctx, "Provisioning a claim failed", func() error {
+			latest, exists, err := claims.Get(obj)
+			if !exists {
+				return err
+			}
+			return a.provision(ctx, latest.(*corev1.PersistentVolumeClaim).DeepCopy())
+		})
 	}
 	return cache.ResourceEventHandlerFuncs{
 		AddFunc:    provision,
@@ -60,6 +62,10 @@ func (a *agent) provision(ctx context.Context, claim *corev1.PersistentVolumeCla
 	claim.Spec.VolumeName = volumeName(claim)
 	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnBindCompleted, "yes")
 	_, err = a.client.CoreV1().PersistentVolumeClaims(claim.Namespace).Update(ctx, claim, metav1.UpdateOptions{})
+	if apierrors.IsConflict(err) {
+		// The watch brings the claim again.
+		return nil
+	}
 	return err
 }
 
@@ -78,8 +84,14 @@ func (a *agent) classOf(ctx context.Context, claim *corev1.PersistentVolumeClaim
 }
 
 func (a *agent) reclaim(ctx context.Context, claim *corev1.PersistentVolumeClaim) {
-	// There is no such volume if the claim had one of the user's.
-	_ = a.client.CoreV1().PersistentVolumes().Delete(ctx, volumeName(claim), metav1.DeleteOptions{})
+	persist(ctx, "Deleting a claim's volume failed", func() error {
+		err := a.client.CoreV1().PersistentVolumes().Delete(ctx, volumeName(claim), metav1.DeleteOptions{})
+		if apierrors.IsNotFound(err) {
+			// The claim had a volume of the user's.
+			return nil
+		}
+		return err
+	})
 	if err := sandbox.RemoveAll(a.config.path(claimsDir, string(claim.UID))); err != nil {
 		klog.ErrorS(err, "Removing a claim's folder failed")
 	}

@@ -149,9 +149,8 @@ func hostImage(container *corev1.Container) profile.Image {
 }
 
 func (p *hostPod) refresh(ctx context.Context, pod currentPod) {
-	if err := p.volumes.refresh(ctx, pod); err != nil && ctx.Err() == nil {
-		klog.ErrorS(err, "Refreshing a pod's volumes failed", "pod", klog.KObj(pod()))
-	}
+	failure := "Refreshing the volumes of pod " + klog.KObj(pod()).String() + " failed"
+	persist(ctx, failure, func() error { return p.volumes.refresh(ctx, pod) })
 }
 
 func (p *hostPod) cleanUp() {

@@ -31,7 +31,7 @@ func (w *podWorker) report(ctx context.Context, client kubernetes.Interface) {
 		// After a conflict or NotFound, the watch brings what we missed and wakes us.
 		if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			klog.ErrorS(err, "Reporting a pod failed", "pod", klog.KObj(w.current()))
-			retry = time.After(time.Second)
+			retry = time.After(retryDelay)
 		}
 	}
 }

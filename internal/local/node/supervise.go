@@ -14,9 +14,8 @@ import (
 )
 
 const (
-	exitStartError   = 128
-	configRetryDelay = time.Second
-	pullErrorShown   = 2 * time.Second
+	exitStartError = 128
+	pullErrorShown = 2 * time.Second
 	// As on a kubelet, the first restart is at once. The next waits 10 s, and so on up to 5 minutes.
 	firstBackOff = 10 * time.Second
 	maxBackOff   = 5 * time.Minute
@@ -35,7 +34,7 @@ func (w *podWorker) supervise(ctx context.Context, container *corev1.Container, 
 		pullDelay = 0
 		if err != nil {
 			w.reportLack(container, err)
-			sleep(ctx, configRetryDelay)
+			sleep(ctx, retryDelay)
 			continue
 		}
 		restart := ctx.Err() == nil && w.stopping.Err() == nil && shouldRestart(w.current(), container, exit.ExitCode)

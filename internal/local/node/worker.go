@@ -174,7 +174,7 @@ func (w *podWorker) open(runtime containerRuntime, pod *corev1.Pod) error {
 			return nil
 		}
 		w.edit(func(s *podState) { s.wait(first.Name, profile.ReasonConfigError, err.Error()) })
-		sleep(w.stopping, configRetryDelay)
+		sleep(w.stopping, retryDelay)
 	}
 	return w.stopping.Err()
 }
