@@ -71,6 +71,10 @@ type GangSpec struct {
 	// Group is set for the gang of a PodGroup. It has no pod sets until the pods of its minimum exist.
 	// +optional
 	Group *GroupRequest `json:"group,omitempty"`
+	// Anchors are for a job with a topology that has running pods outside the gang.
+	// +optional
+	// +listType=atomic
+	Anchors []Anchor `json:"anchors,omitempty"`
 }
 
 // GroupRequest is what a PodGroup wants beside seats.
@@ -149,6 +153,13 @@ type PodSet struct {
 	// Subgroup ties sets together. Their members above the minimum get room together or not at all.
 	// +optional
 	Subgroup string `json:"subgroup,omitempty"`
+	// Topology has the rules that keep the members close, the widest first.
+	// +optional
+	// +listType=atomic
+	Topology []TopologyRule `json:"topology,omitempty"`
+	// TopologyError is why the annotations of the pods give no rules. The gang is then not placed.
+	// +optional
+	TopologyError string `json:"topologyError,omitempty"`
 }
 
 // GangState is where a gang stands.
@@ -194,6 +205,10 @@ type GangStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	PodSets []PodSetStatus `json:"podSets,omitempty"`
+	// Domains are where the members with a topology have their room.
+	// +optional
+	// +listType=atomic
+	Domains []Domain `json:"domains,omitempty"`
 	// Unseated is what the gang's pods use that run on without a seat, because later pods are larger.
 	// +optional
 	Unseated corev1.ResourceList `json:"unseated,omitempty"`

@@ -51,12 +51,16 @@ func newBed(nodes int) *bed {
 	}
 	b.put(plan.Queues.Resource, &scheduling.Queue{ObjectMeta: metav1.ObjectMeta{Name: scheduling.DefaultQueue}})
 	for i := range nodes {
-		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName(i)}}
-		node.Labels = map[string]string{corev1.LabelHostname: node.Name, corev1.LabelTopologyZone: strconv.Itoa(i % 3)}
-		node.Status.Allocatable = fit.Amounts{"cpu": 16_000, "memory": 64 << 30, "pods": 110}.List()
-		b.put(plan.Nodes.Resource, node)
+		b.put(plan.Nodes.Resource, newNode(i))
 	}
 	return b
+}
+
+func newNode(i int) *corev1.Node {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName(i)}}
+	node.Labels = map[string]string{corev1.LabelHostname: node.Name, corev1.LabelTopologyZone: strconv.Itoa(i % 3)}
+	node.Status.Allocatable = fit.Amounts{"cpu": 16_000, "memory": 64 << 30, "pods": 110}.List()
+	return node
 }
 
 func nodeName(i int) string { return fmt.Sprint("node-", i) }

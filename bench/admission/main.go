@@ -16,6 +16,7 @@ import (
 func main() {
 	runs := flag.Int("runs", 15, "runs of each size")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
+	only := flag.String("table", "", "print only this one: first, backlog, victims or topology")
 	flag.Parse()
 	if *profile != "" {
 		file, err := os.Create(*profile)
@@ -23,9 +24,26 @@ func main() {
 		utilruntime.Must(pprof.StartCPUProfile(file))
 		defer pprof.StopCPUProfile()
 	}
-	printFirstDecisions(*runs)
-	printBacklogs(*runs)
-	printVictims(*runs)
+	for _, table := range tables {
+		if *only == "" || *only == table.name {
+			table.print(*runs)
+		}
+	}
+}
+
+var tables = []struct {
+	name  string
+	print func(runs int)
+}{
+	{name: "first", print: printFirstDecisions},
+	{name: "backlog", print: printBacklogs},
+	{name: "victims", print: printVictims},
+	{name: "topology", print: printTopology},
+}
+
+func printScaling(name string, small, large []time.Duration) {
+	ratio := milliseconds(large) / milliseconds(small)
+	fmt.Printf("| %s | %.1f ms | %.1f ms | %.1f |\n", name, milliseconds(small), milliseconds(large), ratio)
 }
 
 func printFirstDecisions(runs int) {
@@ -42,8 +60,7 @@ func printFirstDecisions(runs int) {
 			small = append(small, firstDecision(m, 100))
 			large = append(large, firstDecision(m, 1000))
 		}
-		ratio := milliseconds(large) / milliseconds(small)
-		fmt.Printf("| %s | %.1f ms | %.1f ms | %.1f |\n", m.name, milliseconds(small), milliseconds(large), ratio)
+		printScaling(m.name, small, large)
 	}
 }
 

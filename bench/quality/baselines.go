@@ -32,7 +32,7 @@ func oldestFirst(in policy.Input, passing bool) policy.Decision {
 	for _, i := range waiting {
 		g := in.Gangs[i]
 		if g.Demand[gpu] <= free {
-			outcomes[i] = place(cluster(), g.Required.Demands[0])
+			outcomes[i] = place(cluster(), g.Request)
 		}
 		if outcomes[i].Placed {
 			free -= g.Demand[gpu]
@@ -53,7 +53,11 @@ func clusterOf(in policy.Input) *fit.Cluster {
 	return cluster
 }
 
-func place(cluster *fit.Cluster, demand fit.Demand) policy.Outcome {
+func place(cluster *fit.Cluster, r *policy.Request) policy.Outcome {
+	demand := r.Required.Demands[0]
+	if r.Topology != nil {
+		demand.Footing = &fit.Footing{Rules: r.Topology.Rules}
+	}
 	placement, fits := cluster.Place([]fit.Demand{demand}, fit.Limits{})
 	if !fits {
 		return policy.Outcome{}

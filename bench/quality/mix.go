@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -8,13 +9,17 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/policy"
+	"muster.dev/muster/internal/schedule/topology"
 	"muster.dev/muster/internal/schedule/virtual"
 )
 
 const (
-	clusterGPUs = 1024
-	largestGang = 256
+	clusterGPUs  = 1024
+	largestGang  = 256
+	nodesPerRack = 8
 
 	shortestRun = 10 * time.Minute
 	longestRun  = 10 * time.Hour
@@ -26,11 +31,14 @@ const (
 type mix struct {
 	name    string
 	weights []int
+	// racks is set if the nodes have racks, and each gang requires one, or one for each rack's worth of its pods.
+	racks bool
 }
 
 var mixes = []mix{
 	{name: "Mostly small", weights: []int{60, 30, 30, 30, 20, 14, 8, 5, 3}},
 	{name: "All sizes alike", weights: []int{1, 1, 1, 1, 1, 1, 1, 1, 1}},
+	{name: "Mostly small, in racks", weights: []int{60, 30, 30, 30, 20, 14, 8, 5, 3}, racks: true},
 }
 
 // room is that of so many GPUs, with the CPUs and memory that go with them.
@@ -50,6 +58,9 @@ func (m mix) jobs(seed uint64, o options) []virtual.Job {
 	var work float64
 	for i := range jobs {
 		jobs[i] = newJob(i, sizes[random.IntN(len(sizes))], random)
+		if m.racks {
+			keepInRacks(jobs[i].Request)
+		}
 		moments[i] = random.Float64()
 		work += float64(jobs[i].Demand[gpu]) * jobs[i].Runtime.Seconds()
 	}
@@ -60,6 +71,25 @@ func (m mix) jobs(seed uint64, o options) []virtual.Job {
 		jobs[i].QueuedAt = jobs[i].Arrival
 	}
 	return jobs
+}
+
+func keepInRacks(r *policy.Request) {
+	if d := r.Required.Demands[0]; d.Count > 1 {
+		rule := v1alpha1.TopologyRule{Scope: d.Name, Required: true, Label: topology.RackLabel, SliceSize: nodesPerRack}
+		r.Topology = &policy.Topology{Rules: map[string][]v1alpha1.TopologyRule{d.Name: {rule}}}
+	}
+}
+
+// nodes are those of the cluster.
+func (m mix) nodes() policy.Input {
+	in := emptyCluster(slices.Repeat([]fit.Amounts{room(gpusPerNode, podsPerNode)}, clusterGPUs/gpusPerNode))
+	for i, node := range in.Nodes {
+		if m.racks {
+			node.Labels = map[string]string{topology.RackLabel: fmt.Sprint("rack-", i/nodesPerRack)}
+			in.Nodes[i] = fit.NewNode(node.Node)
+		}
+	}
+	return in
 }
 
 // newJob has one pod for each node's worth of GPUs. Its runtime is uniform on a logarithmic scale.

@@ -3,9 +3,9 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"muster.dev/muster/bench/rig"
-	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/policy"
 	"muster.dev/muster/internal/schedule/virtual"
 )
@@ -14,6 +14,7 @@ type options struct {
 	gangs            int
 	seeds, firstSeed uint64
 	load             float64
+	mix              string
 }
 
 // contender is a policy. That of Muster has no function, which leaves the choice to the event loop.
@@ -42,11 +43,14 @@ func printOverload(o options) {
 		"That wait over first in, first out's",
 	)
 	for _, m := range mixes {
+		if !strings.Contains(m.name, o.mix) {
+			continue
+		}
 		var baseline []figures
 		for _, c := range contenders {
 			var runs []figures
 			for i := range o.seeds {
-				runs = append(runs, c.run(m.jobs(o.firstSeed+i, o)))
+				runs = append(runs, c.run(m.nodes(), m.jobs(o.firstSeed+i, o)))
 			}
 			if baseline == nil {
 				baseline = runs
@@ -76,9 +80,8 @@ func spread(values []float64, decimals int) string {
 
 // run plays all jobs to their end. Use is measured while they arrive, less the first tenth of that time, in which
 // the cluster fills.
-func (c contender) run(jobs []virtual.Job) (f figures) {
-	nodes := slices.Repeat([]fit.Amounts{room(gpusPerNode, podsPerNode)}, clusterGPUs/gpusPerNode)
-	result := virtual.Run(virtual.Scenario{Input: emptyCluster(nodes), Jobs: jobs, Decide: c.decide}, nil)
+func (c contender) run(nodes policy.Input, jobs []virtual.Job) (f figures) {
+	result := virtual.Run(virtual.Scenario{Input: nodes, Jobs: jobs, Decide: c.decide}, nil)
 	to := jobs[len(jobs)-1].Arrival.Sub(epoch).Hours()
 	from := to / 10
 	var waits []float64

@@ -55,7 +55,8 @@ rules:
   - {apiGroups: ["storage.k8s.io"], resources: [csistoragecapacities], verbs: [get, list, watch]}
   - {apiGroups: ["storage.k8s.io"], resources: [storageclasses], verbs: [get, list, watch]}
   - {apiGroups: ["storage.k8s.io"], resources: [volumeattachments], verbs: [get, list, watch]}
-  - {apiGroups: ["apiextensions.k8s.io"], resources: [customresourcedefinitions], resourceNames: [commands.bus.volcano.sh, cronjobs.batch.volcano.sh, gangs.muster.dev, jobflows.flow.volcano.sh, jobs.batch.volcano.sh, jobtemplates.flow.volcano.sh, loadtests.e2etest.grpc.io, podgroups.scheduling.volcano.sh, podguards.muster.dev, queues.scheduling.volcano.sh], verbs: [get]}
+  - {apiGroups: ["topology.volcano.sh"], resources: [hypernodes], verbs: [get, list, watch]}
+  - {apiGroups: ["apiextensions.k8s.io"], resources: [customresourcedefinitions], resourceNames: [commands.bus.volcano.sh, cronjobs.batch.volcano.sh, gangs.muster.dev, hypernodes.topology.volcano.sh, jobflows.flow.volcano.sh, jobs.batch.volcano.sh, jobtemplates.flow.volcano.sh, loadtests.e2etest.grpc.io, podgroups.scheduling.volcano.sh, podguards.muster.dev, queues.scheduling.volcano.sh], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -74,6 +75,7 @@ rules:
   - {apiGroups: ["scheduling.k8s.io"], resources: [priorityclasses], verbs: [list]}
   - {apiGroups: ["scheduling.volcano.sh"], resources: [podgroups], verbs: [get, list, watch]}
   - {apiGroups: ["scheduling.volcano.sh"], resources: [queues], verbs: [get, list, watch]}
+  - {apiGroups: ["topology.volcano.sh"], resources: [hypernodes], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

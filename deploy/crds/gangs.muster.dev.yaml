@@ -60,6 +60,26 @@ spec:
           spec:
             description: GangSpec is what a job wants.
             properties:
+              anchors:
+                description: Anchors are for a job with a topology that has running
+                  pods outside the gang.
+                items:
+                  description: Anchor is a node on which the job has a pod outside
+                    its gang. The members of that scope and slice stay close to it.
+                  properties:
+                    node:
+                      type: string
+                    scope:
+                      type: string
+                    slice:
+                      format: int32
+                      type: integer
+                  required:
+                  - node
+                  - scope
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               evictionChain:
                 description: |-
                   EvictionChain counts the evictions in a row that led to the job's latest, each for a victim of the one before.
@@ -184,6 +204,48 @@ spec:
                         it, with only the fields that decide where it fits.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    topology:
+                      description: Topology has the rules that keep the members close,
+                        the widest first.
+                      items:
+                        description: |-
+                          TopologyRule keeps members close on the network, in one domain of a level. It names the level by at most one of
+                          Label, Tier and TierName. With none of them, the members are as close as the tiers allow.
+                        properties:
+                          label:
+                            description: Label is a node label. The nodes that have
+                              one value of it are a domain.
+                            type: string
+                          required:
+                            description: Required is set if the members rather wait
+                              than spread over several domains.
+                            type: boolean
+                          scope:
+                            description: Scope ties together the members of all sets
+                              that have a rule of this scope.
+                            type: string
+                          sliceSize:
+                            description: SliceSize gives each run of so many members
+                              a domain for itself.
+                            format: int32
+                            type: integer
+                          tier:
+                            description: Tier is the highest tier of HyperNodes that
+                              will do.
+                            format: int32
+                            type: integer
+                          tierName:
+                            description: TierName gives that tier by its name.
+                            type: string
+                        required:
+                        - scope
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    topologyError:
+                      description: TopologyError is why the annotations of the pods
+                        give no rules. The gang is then not placed.
+                      type: string
                   required:
                   - name
                   - template
@@ -364,6 +426,34 @@ spec:
                 - podSets
                 - victims
                 type: object
+              domains:
+                description: Domains are where the members with a topology have their
+                  room.
+                items:
+                  description: Domain is where the members of a scope are.
+                  properties:
+                    level:
+                      description: Level is a node label, or a tier such as "tier
+                        1".
+                      type: string
+                    name:
+                      description: Name is that of a HyperNode, or the values of the
+                        label and of the wider ones, joined by slashes.
+                      type: string
+                    scope:
+                      type: string
+                    slices:
+                      description: Slices lists those of the scope that are here.
+                        It is "0" for a scope without slices.
+                      type: string
+                  required:
+                  - level
+                  - name
+                  - scope
+                  - slices
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               evictions:
                 description: Evictions say which claims have taken room from this
                   gang, the newest last.

@@ -2,6 +2,7 @@ resources:
   - commands.bus.volcano.sh.yaml
   - cronjobs.batch.volcano.sh.yaml
   - gangs.muster.dev.yaml
+  - hypernodes.topology.volcano.sh.yaml
   - jobflows.flow.volcano.sh.yaml
   - jobs.batch.volcano.sh.yaml
   - jobtemplates.flow.volcano.sh.yaml

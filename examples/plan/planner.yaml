@@ -14,4 +14,5 @@ rules:
   - {verbs: [list], apiGroups: [batch, batch.volcano.sh], resources: [jobs]}
   - {verbs: [list], apiGroups: [e2etest.grpc.io], resources: [loadtests]}
   - {verbs: [list], apiGroups: [scheduling.volcano.sh], resources: [podgroups]}
+  - {verbs: [list], apiGroups: [topology.volcano.sh], resources: [hypernodes]}
   - {verbs: [list], apiGroups: [storage.k8s.io], resources: [storageclasses, csidrivers, csinodes, csistoragecapacities, volumeattachments]}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -34,6 +35,8 @@ type run struct {
 	stdin   io.Reader
 	stdout  io.Writer
 	display *follow.Display
+	// nodes are the Node objects of the input, for a local cluster.
+	nodes []*corev1.Node
 }
 
 func newRun(o *runOptions, cmd *cobra.Command) *run {
@@ -61,6 +64,9 @@ func (r *run) execute(ctx context.Context) error {
 
 func (r *run) executeLocally(ctx context.Context) (err error) {
 	controller := r.local.jobController()
+	nodes, obstacles := nodesAmong(r.objects)
+	r.nodes = nodes
+	r.obstacles = append(r.obstacles, obstacles...)
 	items := submit.Prepare(r.objects, cmp.Or(r.namespace, metav1.NamespaceDefault), controller == cluster.Muster)
 	for _, item := range items {
 		if controller == cluster.Builtin && (jobs.QueueOf(item.Object) != "" || len(item.Steps) > 0) {
@@ -97,11 +103,15 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	if err := r.preflight(ctx, target, items); err != nil {
 		return err
 	}
-	return r.runOn(ctx, local, client, items)
+	return r.runOn(ctx, local, client, withoutNodes(items))
 }
 
 func (r *run) runOn(ctx context.Context, local *cluster.Cluster, client *submit.Client, items []submit.Item) error {
-	trial, err := r.local.startWorkers(ctx, local, r.nodesFor(items), r.display.Output)
+	nodes, err := r.nodesFor(ctx, client, items)
+	if err != nil {
+		return err
+	}
+	trial, err := r.local.startWorkers(ctx, local, nodes, r.display.Output)
 	if err != nil {
 		return err
 	}

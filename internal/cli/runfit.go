@@ -1,24 +1,37 @@
 package cli
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
 
+	"muster.dev/muster/internal/client/follow"
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/local/node"
 )
 
 // nodesFor returns the nodes of the flags, and with --fit those that the items need as well.
-func (r *run) nodesFor(items []submit.Item) []node.Shape {
-	nodes := r.local.shapes(r.local.nodes)
+func (r *run) nodesFor(ctx context.Context, client *submit.Client, items []submit.Item) ([]node.Shape, error) {
+	nodes := r.local.shapes(r.nodes)
 	if !r.fit {
-		return nodes
+		return nodes, nil
 	}
-	fitter := node.Fitter{Nodes: nodes, Base: r.local.shapes(1)[0]}
+	fitter := node.Fitter{Nodes: nodes, Base: r.local.baseShape()}
+	domains := newDomainFitter(items)
 	for _, item := range submit.WithSteps(items...) {
-		for _, set := range jobs.PodSetsOf(item.Object) {
+		sets := jobs.PodSetsOf(item.Object)
+		fitter.Domain = nil
+		if jobs.QueueOf(item.Object) != "" {
+			var err error
+			fitter.Domain, err = domains.domainFor(ctx, sets, fitter.Nodes)
+			if err != nil {
+				return nil, err
+			}
+		}
+		for _, set := range sets {
 			fitting := fitter.Fit(set.Template.Spec, set.Count)
 			if len(fitting.Nodes) > 0 {
 				const added = "--fit: nodes added for %s: %d%s"
@@ -29,7 +42,19 @@ func (r *run) nodesFor(items []submit.Item) []node.Shape {
 	if len(fitter.Nodes) == len(nodes) {
 		r.display.Notice("--fit: the %d nodes need no change", len(nodes))
 	}
-	return fitter.Nodes
+	return fitter.Nodes, domains.store(ctx, client)
+}
+
+// adviseFit is for a local run that has stalled for want of nodes.
+func (r *run) adviseFit(followed []*follow.Job) {
+	lacksNodes := func(j *follow.Job) bool {
+		reason := j.State.Blocker.Reason
+		ofGang := reason == tracking.NoRoom || reason == tracking.Topology || reason == tracking.NoPool
+		return j.Stall != "" && (ofGang || strings.Contains(j.Stall, "nodes are available"))
+	}
+	if !r.remote() && !r.fit && slices.ContainsFunc(followed, lacksNodes) {
+		r.display.Notice("--fit adds the nodes and domains that the input needs to the local cluster.")
+	}
 }
 
 func describeFitting(fitting node.Fitting) string {

@@ -17,6 +17,7 @@ import (
 func (r *run) conclude(jobs []*follow.Job, ended error) error {
 	r.display.Summarise(jobs, time.Now())
 	r.adviseImages(jobs)
+	r.adviseFit(jobs)
 	report := func(w io.Writer) error { return junit.Write(w, r.display.Cases(jobs, time.Now())) }
 	if err := errors.Join(printFollowed(r.stdout, &r.output, jobs), save(r.junit, report)); err != nil {
 		return err

@@ -68,7 +68,7 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 		return blameContext(ctx, err)
 	}
 	display := follow.NewDisplay(io.Discard, stderr, podlog.Dir(local.Path("output")))
-	trial, err := o.local.startWorkers(ctx, local, o.local.shapes(o.local.nodes), display.Save)
+	trial, err := o.local.startWorkers(ctx, local, o.local.shapes(nil), display.Save)
 	if err != nil {
 		return blameContext(ctx, err)
 	}

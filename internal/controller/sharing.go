@@ -13,6 +13,7 @@ import (
 	"muster.dev/muster/internal/schedule/admission"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/queues"
+	"muster.dev/muster/internal/schedule/topology"
 )
 
 var (
@@ -25,8 +26,11 @@ var (
 	capacityGauge    = gauge("muster_cluster_capacity", "The nodes' allocatable, less the pods of no gang.", "resource")
 	freeGauge        = gauge("muster_cluster_free", "Room that no pod or seat takes.", "resource")
 
+	brokenHyperNodesGauge = gauge("muster_hypernodes_broken", "HyperNodes that are no domain, because of a fault.")
+
 	sharingGauges = []*prometheus.Desc{
 		usedGauge, entitlementGauge, borrowedGauge, limitGauge, demandGauge, problemsGauge, capacityGauge, freeGauge,
+		brokenHyperNodesGauge,
 	}
 )
 
@@ -62,6 +66,7 @@ func (r *sharingReport) Decide(s plan.Snapshot) plan.Plan {
 		r.set(capacityGauge, inBaseUnits(sharing.Total, name), string(name))
 		r.set(freeGauge, inBaseUnits(sharing.Free, name), string(name))
 	}
+	r.set(brokenHyperNodesGauge, float64(brokenHyperNodes(s.View)))
 	r.addQueue(sharing, sharing.Tree.Root, sharing.Tree.Root.Problems)
 	for _, obj := range plan.Queues.All(s.View) {
 		if q := sharing.Tree.Find(obj.Name); obj.Name != queues.Root {
@@ -69,6 +74,10 @@ func (r *sharingReport) Decide(s plan.Snapshot) plan.Plan {
 		}
 	}
 	return plan.Plan{}
+}
+
+func brokenHyperNodes(view plan.View) int {
+	return len(topology.NewMap(view, plan.Nodes.All(view)).Faults())
 }
 
 func (r *sharingReport) addQueue(sharing admission.Sharing, q *queues.Queue, problems []string) {

@@ -76,13 +76,13 @@ func TestInstallBesideOtherProjects(t *testing.T) {
 	c.createWithKubectl(`{apiVersion: batch/v1, kind: Job,
 		metadata: {name: astray, labels: {muster.dev/queue: default}}, spec: ` + plainJobSpec + `}`)
 	c.createWithKubectl(`{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: fussy},
-		spec: {networkTopology: {mode: hard},
-		tasks: [{name: a, replicas: 1, template: {spec: {containers: [{name: main, image: none}]}}}]}}`)
+		spec: {tasks: [{name: a, replicas: 1, topologyPolicy: restricted,
+		template: {spec: {containers: [{name: main, image: none, resources: {limits: {cpu: 1}}}]}}}]}}`)
 	c.until(
 		"",
 		"muster doctor",
 		"job/astray in default has the label muster.dev/queue but is not Muster's",
-		"vcjob/fussy in default: spec.networkTopology",
+		`vcjob/fussy in default: spec.tasks\[0\].topologyPolicy`,
 	)
 	c.run("", "muster uninstall --yes --purge")
 	if after := c.run("", versions); after != before {

@@ -79,7 +79,7 @@ func (c *installation) listsWhatWouldChange() {
 		`^controllers +warning +gRPC's controller \(lease/284e7070.e2etest.grpc.io in default\)`,
 		`^jobs +warning +vcjob/numa-0 in vision is under another controller`,
 		`numa-10 in vision: spec.tasks\[0\].topologyPolicy: .*\n.* and 9 more like that`,
-		`^jobs +warning +podgroup/near in default: spec.networkTopology: .* waits$`,
+		`^jobs +warning +podgroup/near in default: spec.subGroupPolicy: .* waits$`,
 		`^jobs +warning +podgroup/near in default names the queue "reserch".* Did you mean research\?`,
 		`^jobs +warning +loadtest/cxx in default: spec.servers\[0\].run\[0\]: names no image`,
 		`^queues +warning +the queue research has the field "spec.novelty"`,

@@ -131,7 +131,8 @@ func TestHelmLeavesOtherProjectsTheirCRDs(t *testing.T) {
 	c.run("", helmUpgrade, "The CRD loadtests.e2etest.grpc.io is another project's")
 	c.run("", helmUninstall)
 	const own = `--purge deletes .*\n  commands.bus.volcano.sh\n  cronjobs.batch.volcano.sh\n  gangs.muster.dev\n` +
-		`  jobflows.flow.volcano.sh\n  jobtemplates.flow.volcano.sh\n  podguards.muster.dev\n\S`
+		`  hypernodes.topology.volcano.sh\n  jobflows.flow.volcano.sh\n  jobtemplates.flow.volcano.sh\n` +
+		`  podguards.muster.dev\n\S`
 	c.run("", "muster uninstall --yes --purge", own)
 	c.run("", "kubectl get crd loadtests.e2etest.grpc.io -o jsonpath=[{..deletionTimestamp}{..labels}]", `^\[\]$`)
 	if after := c.run("", state); after != before {

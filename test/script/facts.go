@@ -100,6 +100,7 @@ func (s *Stage) Facts(name string) Facts {
 	facts.describeGangs(s, name)
 	facts.countPods(s.PodsOf(name))
 	facts.describeRoom(s.PodsOf(name))
+	facts.describeRacks(s, s.PodsOf(name))
 	facts.listEvents(s, name)
 	return facts
 }

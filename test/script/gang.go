@@ -18,12 +18,17 @@ import (
 	"muster.dev/muster/internal/core/plan"
 )
 
-// createNode is "node name CPUS [POOL]".
+// createNode is "node name CPUS [POOL [RACK]]".
 func (s *Stage) createNode(ctx context.Context, line Line) error {
-	const fields = "{metadata: {labels: {kubernetes.io/hostname: %s, pool: %q}}, " +
+	const fields = "{metadata: {labels: {kubernetes.io/hostname: %s, pool: %q%s}}, " +
 		"status: {allocatable: {cpu: %d, pods: 110}}}"
 	name := line.Word(0)
-	return s.createFrom(ctx, plan.Nodes.Resource, name, fmt.Sprintf(fields, name, line.Word(2), line.Number(1, 1)))
+	rack := line.Word(3)
+	if rack != "" {
+		rack = ", " + RackLabel + ": " + rack
+	}
+	body := fmt.Sprintf(fields, name, line.Word(2), rack, line.Number(1, 1))
+	return s.createFrom(ctx, plan.Nodes.Resource, name, body)
 }
 
 // createForeignPod is "foreign name NODE": a pod of one CPU that the scheduler has just bound.
@@ -145,9 +150,13 @@ func (f Facts) describeGangs(s *Stage, job string) {
 	f["gang"] = ""
 	f["claim"] = ""
 	f["sums"] = "0"
+	f["domains"] = ""
 	for _, g := range s.gangsOf(job) {
 		f.add("gang", string(g.Status.State))
 		f.describeClaim(g.Status.Claim)
+		for _, domain := range g.Status.Domains {
+			f.add("domains", domain.Name)
+		}
 		f["gang-reason"] = g.Status.Reason
 		if g.Status.HoldsSums && g.Spec.Group != nil {
 			f.set("sums", g.Spec.Group.Sums.Cpu())

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
@@ -56,9 +57,9 @@ func VolcanoPod(group string, cpus int) *corev1.Pod {
 	return pod
 }
 
-// createGuest is "guest name [group=NAME] [task=NAME] [part=VALUE] [cpu=N] [owner=T] [{fields}]".
+// createGuest is "guest name [group=NAME] [task=NAME] [part=VALUE] [rank=N] [near=HOW] [cpu=N] [owner=T] [{fields}]".
 func (s *Stage) createGuest(ctx context.Context, line Line) error {
-	values, err := line.settings(1, "group", "task", "part", "cpu", "owner")
+	values, err := line.settings(1, "group", "task", "part", "rank", "near", "cpu", "owner")
 	if err != nil {
 		return err
 	}
@@ -69,6 +70,12 @@ func (s *Stage) createGuest(ctx context.Context, line Line) error {
 	pod := VolcanoPod(values["group"], cpus)
 	if task := values["task"]; task != "" {
 		pod.Annotations[volcano.TaskSpecKey] = task
+	}
+	if rank := values["rank"]; rank != "" {
+		pod.Labels["training.kubeflow.org/replica-index"] = rank
+	}
+	if err := yaml.Unmarshal([]byte(Near(values["near"])), &pod.Annotations); err != nil {
+		return fmt.Errorf("%w: %w", ErrBadLine, err)
 	}
 	if part := values["part"]; part != "" {
 		pod.Labels["part"] = part

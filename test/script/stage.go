@@ -80,6 +80,8 @@ var commands = map[string]command{
 	"fail":             (*Stage).end,
 	"flip":             (*Stage).flip,
 	"node":             (*Stage).createNode,
+	"rack":             (*Stage).createRack,
+	"hypernode":        (*Stage).createHyperNode,
 	"foreign":          (*Stage).createForeignPod,
 	"vcjob":            (*Stage).createVolcanoJob,
 	"queued":           (*Stage).createQueuedJob,

@@ -46,6 +46,7 @@ var (
 		plan.Queues.Resource,
 		plan.Commands.Resource,
 		plan.Nodes.Resource,
+		plan.HyperNodes.Resource,
 		plan.PriorityClasses.Resource,
 		plan.Services.Resource,
 		plan.ConfigMaps.Resource,

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/core/plan"
 )
@@ -43,6 +44,8 @@ type WorkloadSpec struct {
 	// SubGroupSize puts each run of so many workers in a subgroup.
 	SubGroupSize int32 `json:"subGroupSize,omitempty"`
 	MinSubGroups int32 `json:"minSubGroups,omitempty"`
+	// NetworkTopology is that of the subgroups if there are any, and otherwise that of the group.
+	NetworkTopology *scheduling.NetworkTopologySpec `json:"networkTopology,omitempty"`
 	// Launcher has a batch/v1 Job make the leader.
 	Launcher bool `json:"launcher,omitempty"`
 }

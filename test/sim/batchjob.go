@@ -145,9 +145,16 @@ func (e *explorer) batchSpec(name string) string {
 	spec.maybe(0.15, "activeDeadlineSeconds: %d", pick(e, 5, 60, 600))
 	spec.maybe(0.05, "suspend: true")
 	// Such a Job adopts what its predecessor orphaned.
+	metadata := &draft{explorer: e}
 	if e.chance(0.25) {
 		spec.add("manualSelector: true, selector: {matchLabels: {app: %s}}", name)
-		template.add("metadata: {labels: {app: %s}}", name)
+		metadata.add("labels: {app: %s}", name)
+	}
+	if near := e.near(); near != "" {
+		metadata.add("annotations: %s", script.Near(near))
+	}
+	if len(metadata.fields) > 0 {
+		template.add("metadata: %s", metadata)
 	}
 	if e.sharing {
 		podSpec.add("priorityClassName: %q", e.class())

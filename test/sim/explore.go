@@ -26,6 +26,9 @@ type explorer struct {
 	sharing, plain bool
 	// memory is set if its nodes, queues and jobs have that second resource.
 	memory bool
+	// racks is set if its nodes have racks, and its jobs ask to be close.
+	racks bool
+	nodes []string
 	// filling is set while a job is drawn that is to fill the cluster.
 	filling bool
 	// cpus is the size that the cluster of such a seed starts with.
@@ -111,6 +114,7 @@ func (e *explorer) waitLine() string {
 func newExplorer(seed uint64) *explorer {
 	e := &explorer{
 		World: New(),
+		nodes: nodeNames[:3],
 		Rand:  rand.New(rand.NewPCG(seed, 0)),
 		mix:   faults.Mix{Rates: map[faults.Name]float64{}},
 	}
@@ -159,6 +163,11 @@ func newExplorer(seed uint64) *explorer {
 		e.jobs = jobNames[:max(len(e.jobs), 3+e.IntN(2))]
 		add(contestMoves, 4, 12)
 		add(sharingMoves, 0, 0, 4, 12)
+	}
+	e.racks = e.gangs && e.chance(0.35)
+	if e.racks {
+		e.nodes = nodeNames
+		add(rackMoves, 0, 0, 4)
 	}
 	if e.gangs {
 		e.loadTests = pick(e, 0, 0, 0, 0.5, 1)
@@ -289,7 +298,8 @@ func Replay(lines []script.Line, trace func(string, ...any)) Run {
 // Moves returns the names under which Run.Reached counts each sort of line.
 func Moves() (names []string) {
 	ofJobs := slices.Concat(kubeletMoves, userMoves, jobMoves, gangMoves, contestMoves, sharingMoves, lastingMoves)
-	for _, m := range slices.Concat(machinery, upsets, ofJobs, groupMoves, drainMoves, guardMoves, parentMoves) {
+	ofOthers := slices.Concat(groupMoves, rackMoves, drainMoves, guardMoves, parentMoves)
+	for _, m := range slices.Concat(machinery, upsets, ofJobs, ofOthers) {
 		names = append(names, "move "+m.name)
 	}
 	return names

@@ -25,6 +25,7 @@ const coveringSeeds = 2000
 var (
 	firstSeed = flag.Uint64("seed", 0, "the first seed")
 	seeds     = flag.Int("seeds", defaultSeeds, "how many seeds to run")
+	listOnly  = flag.Bool("list-failures", false, "go on after a seed has failed, and shrink none")
 )
 
 func TestMain(m *testing.M) {
@@ -46,7 +47,9 @@ func exploreAll(t testing.TB, first uint64, count int) (reached map[string]int) 
 		for name, n := range run.Reached {
 			reached[name] += n
 		}
-		if run.Failure != nil && ctx.Err() == nil {
+		if run.Failure != nil && *listOnly {
+			t.Errorf("seed %d: %s", first+uint64(i), run.Failure)
+		} else if run.Failure != nil && ctx.Err() == nil {
 			stop()
 			t.Error(explain(first+uint64(i), run))
 		}
@@ -125,6 +128,11 @@ func TestSeeds(t *testing.T) {
 		"claim rewritten",
 		"claim met",
 		"claim dropped",
+		"Gang Waiting Topology",
+		"claim in a domain",
+		"in a domain Running ",
+		"in a domain TakenBack SeatLost",
+		"in a domain TakenBack Evicted",
 		"PodGroup Pending",
 		"PodGroup Inqueue",
 		"PodGroup Running",

@@ -10,25 +10,25 @@ import (
 	"muster.dev/muster/test/script"
 )
 
-var nodeNames = []string{"n1", "n2", "n3"}
+var nodeNames = []string{"n1", "n2", "n3", "n4"}
 
 // gangMoves are for the seeds that have nodes.
 var gangMoves = []move{
-	{name: "add a node", weight: 4, line: func(e *explorer) string { return e.nodeLine(pick(e, nodeNames...)) }},
+	{name: "add a node", weight: 4, line: func(e *explorer) string { return e.nodeLine(pick(e, e.nodes...)) }},
 	{
 		name:   "delete a node",
 		weight: 1,
-		line:   func(e *explorer) string { return "delete Node/" + pick(e, nodeNames...) },
+		line:   func(e *explorer) string { return "delete Node/" + pick(e, e.nodes...) },
 	},
 	{name: "delete one of a gang's nodes", weight: 12, line: func(e *explorer) string {
 		node, _, hasOthers := strings.Cut(e.stage.Facts(pick(e, e.jobs...))["nodes"], ",")
 		return when(hasOthers, "delete Node/"+node)
 	}},
 	{name: "cordon or uncordon a node", weight: 3, line: func(e *explorer) string {
-		return fmt.Sprintf("edit Node/%s {unschedulable: %t}", pick(e, nodeNames...), e.chance(0.4))
+		return fmt.Sprintf("edit Node/%s {unschedulable: %t}", pick(e, e.nodes...), e.chance(0.4))
 	}},
 	{name: "bind a foreign pod", weight: 4, line: func(e *explorer) string {
-		node := pick(e, nodeNames...)
+		node := pick(e, e.nodes...)
 		return when(e.stage.Get(plan.Nodes.Resource, node) != nil, "foreign "+pick(e, "x", "y")+" "+node)
 	}},
 	{name: "remove a foreign pod", weight: 3, line: func(e *explorer) string {
@@ -60,16 +60,18 @@ var commandActions = []string{
 	"AbortJob", "ResumeJob", "ResumeJob", "ResumeJob", "RestartJob", "RestartJob", "TerminateJob", "CompleteJob",
 }
 
-func (e *explorer) nodeLine(name string) string {
-	return fmt.Sprint("node ", name, " ", 1+e.IntN(3), " p")
+func (e *explorer) nodeLine(name string) string { return e.sizedNodeLine(name, 1+e.IntN(3)) }
+
+func (e *explorer) sizedNodeLine(name string, cpus int) string {
+	return fmt.Sprint("node ", name, " ", cpus, " p ", when(e.racks, rackOf[name]))
 }
 
 func (e *explorer) clusterLines() []string {
 	lines := []string{fmt.Sprintf("create Queue/q {spec: {weight: 2, capability: {cpu: %d}}}", 2+e.IntN(6))}
-	for _, name := range nodeNames[:2+e.IntN(2)] {
+	for _, name := range e.nodes[:len(e.nodes)-e.IntN(2)] {
 		lines = append(lines, e.nodeLine(name))
 	}
-	return lines
+	return append(lines, e.networkLines()...)
 }
 
 func (e *explorer) volcanoJobLine(name string) string {
@@ -78,7 +80,10 @@ func (e *explorer) volcanoJobLine(name string) string {
 	tasks := []string{fmt.Sprintf("name: w, replicas: %d, policies: [%s]", workers, e.lifecyclePolicies(0.4))}
 	switch e.IntN(6) {
 	case 0:
-		tasks[0] = "name: w, replicas: 4, partitionPolicy: {totalPartitions: 2, partitionSize: 2, minPartitions: 1}"
+		policy := &draft{explorer: e}
+		policy.add("totalPartitions: 2, partitionSize: 2, minPartitions: 1")
+		policy.maybeNetworkTopology(0.8)
+		tasks[0] = "name: w, replicas: 4, partitionPolicy: " + policy.String()
 	case 1:
 		tasks[0] += ", minAvailable: 1"
 	case 2:
@@ -93,6 +98,7 @@ func (e *explorer) volcanoJobLine(name string) string {
 	}
 	spec.add("tasks: [{%s}]", strings.Join(tasks, "}, {"))
 	spec.add("policies: [%s]", e.lifecyclePolicies(0.8))
+	spec.maybeNetworkTopology(0.7)
 	spec.maybe(0.25, "minAvailable: 1")
 	spec.maybe(0.15, "minSuccess: %d", 1+e.IntN(2))
 	spec.maybe(0.5, "maxRetry: %d", 1+e.IntN(5))

@@ -39,6 +39,9 @@ func (o operator) groupSpec() scheduling.PodGroupSpec {
 	if !wanted.NoSums {
 		spec.MinResources = new(script.CPUs(int(o.leaderCPU() + spec.MinMember - 1)))
 	}
+	if wanted.SubGroupSize == 0 {
+		spec.NetworkTopology = wanted.NetworkTopology
+	}
 	if o.driver {
 		spec.MinMember = 1
 		return spec
@@ -53,6 +56,8 @@ func (o operator) groupSpec() scheduling.PodGroupSpec {
 			MatchLabelKeys: []string{"part"},
 			SubGroupSize:   &wanted.SubGroupSize,
 			MinSubGroups:   &wanted.MinSubGroups,
+
+			NetworkTopology: wanted.NetworkTopology,
 		}}
 	}
 	return spec

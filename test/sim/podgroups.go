@@ -64,6 +64,7 @@ func (e *explorer) workloadLine(name string) string {
 	if replicas > 2 {
 		spec.maybe(0.25, "subGroupSize: 2, minSubGroups: %d", e.IntN(2))
 	}
+	spec.maybeNetworkTopology(0.6)
 	if manner == "mpi" {
 		spec.maybe(0.4, "launcher: true")
 	}

@@ -34,7 +34,7 @@ var contestMoves = []move{
 		})
 	}},
 	{name: "make room beside a claim", weight: 6, line: func(e *explorer) string {
-		return when(e.onClaimant("%s") != "", e.nodeLine(pick(e, nodeNames...)))
+		return when(e.onClaimant("%s") != "", e.nodeLine(pick(e, e.nodes...)))
 	}},
 	createJob,
 }
@@ -70,7 +70,7 @@ var sharingMoves = []move{
 	{
 		name:   "move a node to a group",
 		weight: 1,
-		line:   func(e *explorer) string { return e.groupLine(pick(e, nodeNames...)) },
+		line:   func(e *explorer) string { return e.groupLine(pick(e, e.nodes...)) },
 	},
 	{name: "delete or create a priority", weight: 1, line: func(e *explorer) string {
 		return pick(
@@ -156,10 +156,11 @@ func (e *explorer) sharingOpening() (moves []move) {
 	for _, name := range queueNames {
 		lines = append(lines, e.queueLine(name))
 	}
-	for _, name := range nodeNames[:1+e.IntN(2)] {
+	lines = append(lines, e.networkLines()...)
+	for _, name := range e.nodes[:len(e.nodes)-1-e.IntN(2)] {
 		size := 1 + e.IntN(2) + e.IntN(len(e.jobs)/2)
 		e.cpus += size
-		lines = append(lines, fmt.Sprint("node ", name, " ", size, " p"), when(e.chance(0.3), e.groupLine(name)))
+		lines = append(lines, e.sizedNodeLine(name, size), when(e.chance(0.3), e.groupLine(name)))
 		if e.memory {
 			lines = append(
 				lines,
@@ -219,12 +220,13 @@ func (e *explorer) workLine(name string) string {
 	fields.maybe(0.06, "metadata: {annotations: {%s}}", shield)
 	fields.add("spec: {policies: [%s]%s}", e.lifecyclePolicies(0.3), when(e.chance(0.2), ", runningEstimate: 30s"))
 	requests := fmt.Sprint("cpu=", cpu, when(e.memory, pick(e, "", " memory=1", " memory=1", " memory=2")))
-	const format = "work %s %s %d min=%d %s class=%s %s"
-	return fmt.Sprintf(format, name, e.queue(), pods, minimum, requests, e.class(), fields)
+	const format = "work %s %s %d min=%d %s class=%s near=%s %s"
+	return fmt.Sprintf(format, name, e.queue(), pods, minimum, requests, e.class(), e.near(), fields)
 }
 
 // noteClaims counts claims and evictions.
 func (w *World) noteClaims(change *audit.Write, g *v1alpha1.Gang, before v1alpha1.GangStatus) {
+	w.noteDomains(g)
 	for _, e := range g.Status.Evictions {
 		isSame := func(old v1alpha1.Eviction) bool {
 			return old.ClaimID == e.ClaimID && reflect.DeepEqual(old.Members, e.Members)

@@ -75,6 +75,7 @@ func Examine(ctx context.Context, c install.Cluster, namespace string) []Finding
 	run("jobs", Problem, e.jobs)
 	run("podgroups", Problem, e.podGroups)
 	run("queues", Problem, e.queues)
+	run("topology", Warning, e.hyperNodes)
 	run("kinds", Warning, e.otherKinds)
 	run("workloads", Warning, e.workloads)
 	run("webhooks", Warning, e.webhooks)

@@ -27,6 +27,7 @@ var settings = []*plan.Resource{
 	plan.Queues.Resource,
 	plan.PriorityClasses.Resource,
 	plan.Nodes.Resource,
+	plan.HyperNodes.Resource,
 	plan.Namespaces.Resource,
 	plan.Quotas.Resource,
 	plan.LimitRanges.Resource,

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"muster.dev/muster/internal/schedule/topology"
 	"muster.dev/muster/internal/schedule/virtual"
 )
 
@@ -26,6 +27,9 @@ func (j *Job) Describe(now time.Time) string {
 		return j.Message
 	case j.Outcome == Starts:
 		clauses = []string{"starts now"}
+	}
+	if len(j.Domains) > 0 {
+		clauses = append(clauses, "in "+topology.Describe(j.Domains))
 	}
 	if len(j.Evicts) > 0 {
 		clauses = append(clauses, "evicts "+j.name(j.Evicts))

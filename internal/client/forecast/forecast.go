@@ -55,6 +55,8 @@ type Job struct {
 	// Start is when it first has room, and End when it is done. Each is zero if it is unknown.
 	Start time.Time `json:"start,omitzero"`
 	End   time.Time `json:"end,omitzero"`
+	// Domains are those in which a gang with a topology first has room.
+	Domains []v1alpha1.Domain `json:"domains,omitempty"`
 	// Overrun is set if it runs, and is past its estimate.
 	Overrun bool `json:"overrun,omitempty"`
 	// Expires is set if its End is that of its deadline.

@@ -41,6 +41,7 @@ func (p *play) outcomeOf(i int) *Job {
 	}
 	if len(fate.Stints) > 0 {
 		j.Start = fate.Stints[0].Start
+		j.Domains = fate.Stints[0].Domains
 	}
 	j.End = fate.End
 	hadRoom := !planned.PlacedAt.IsZero() || (planned.OnlySums && len(planned.HeldSums) > 0)

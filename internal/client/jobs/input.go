@@ -13,6 +13,7 @@ import (
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/schedule/admission"
 	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/topology"
 )
 
 // decode returns a nil kind for an object that is no job, or is malformed. The API server names that fault better.
@@ -54,7 +55,7 @@ func QueueOfJobOrGroup(obj *unstructured.Unstructured) string {
 // ProblemsOf returns the fields of a job, a group or a queue that Muster does not take as they are written.
 func ProblemsOf(obj *unstructured.Unstructured) (problems []workload.Problem) {
 	if kind, job := decodeJobOrGroup(obj); kind != nil {
-		return kind.Problems(job)
+		return append(kind.Problems(job), topologyProblems(kind, job)...)
 	}
 	queue := AsQueue(obj)
 	if queue == nil {
@@ -63,6 +64,17 @@ func ProblemsOf(obj *unstructured.Unstructured) (problems []workload.Problem) {
 	for _, field := range admission.IgnoredFields(queue) {
 		text := "Muster does not honour this: " + field.Because
 		problems = append(problems, workload.Problem{Field: field.Path, Text: text})
+	}
+	return problems
+}
+
+// topologyProblems are Kueue's annotations that make no sense. They hold up only a gang.
+func topologyProblems(kind *workload.Kind, job plan.Object) (problems []workload.Problem) {
+	for _, set := range kind.PodSets(job) {
+		if _, err := topology.FromAnnotations("", set.Template.Annotations); err != nil && kind.Queue(job) != "" {
+			field := set.Field + "metadata.annotations." + err.Key
+			problems = append(problems, workload.Problem{Field: field, Text: err.Problem, Effect: workload.Waits})
+		}
 	}
 	return problems
 }

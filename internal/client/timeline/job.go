@@ -12,6 +12,7 @@ import (
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/topology"
 	"muster.dev/muster/internal/terminal"
 	"muster.dev/muster/internal/verify/audit"
 )
@@ -129,15 +130,26 @@ func (t *timeline) observeGang(w *audit.Write) {
 		j.mark(at, restart, "Gang taken back: %s", g.Status.Message)
 	case g.Status.PlacedAt != nil && before.PlacedAt == nil:
 		text := fmt.Sprintf("Gang of %d admitted from the queue %s", g.Spec.Size, g.Spec.Queue)
+		text += inDomains(g.Status.Domains)
 		if before.Message != "" {
 			text += ". Until then: " + before.Message
 		}
 		j.mark(at, admission, "%s", text)
+	case len(g.Status.Domains) > 0 && inDomains(g.Status.Domains) != inDomains(before.Domains):
+		j.mark(at, admission, "Gang given more room%s", inDomains(g.Status.Domains))
 	}
 	j.gangs[g.Name] = g.Status
 	if g.Status.Claim != nil {
 		t.claimants[g.Status.Claim.ID] = j
 	}
+}
+
+// inDomains is a clause that is empty for a gang without a topology.
+func inDomains(domains []v1alpha1.Domain) string {
+	if len(domains) == 0 {
+		return ""
+	}
+	return ", in " + topology.Describe(domains)
 }
 
 // facts leaves out the empty ones.

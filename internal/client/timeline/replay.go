@@ -40,7 +40,7 @@ func (t *timeline) addReplayed(r *forecast.ReplayedJob) *job {
 	for i, stint := range r.Stints {
 		j.start(t.at(stint.Start))
 		if r.Queue != "" {
-			j.mark(t.at(stint.Start), admission, "Gang admitted from the queue %s", r.Queue)
+			j.mark(t.at(stint.Start), admission, "Gang admitted from the queue %s%s", r.Queue, inDomains(stint.Domains))
 		}
 		if i+1 < len(r.Stints) {
 			j.Pauses = append(j.Pauses, pause{From: t.at(stint.End), To: t.at(r.Stints[i+1].Start)})

@@ -83,6 +83,11 @@ var remedies = map[tracking.Reason]remedy{
 		needs:     toChangeNodes,
 		otherwise: "name a pool that exists, or have nodes labelled for that one",
 	},
+	tracking.Topology: {
+		text:      "name a level that the nodes have, or give them that label or HyperNodes",
+		needs:     toChangeNodes,
+		otherwise: "name a level that the nodes have, or have them given that label or HyperNodes",
+	},
 	tracking.Quota: {text: adviceForQuota},
 	tracking.NoPriorityClass: {
 		text:      "create the PriorityClass, or name one that exists",

@@ -6,9 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
+	"muster.dev/muster/internal/schedule/topology"
 )
 
 const (
@@ -131,6 +133,9 @@ func (e *explainer) knownToFit(reason tracking.Reason) bool {
 	// Admission reserves room only for a gang that could fit, and says no more of those behind it.
 	case g.Status.Reserved || g.Status.PlacedAt != nil:
 		return true
+	case slices.ContainsFunc(g.Spec.PodSets, keepsToDomain):
+		// The misfits are found without regard to domains.
+		return false
 	case reason == tracking.QueueLimit:
 		return e.Cluster != nil && e.Queues != nil
 	case reason == tracking.Quota:
@@ -139,6 +144,8 @@ func (e *explainer) knownToFit(reason tracking.Reason) bool {
 		return e.Cluster != nil
 	}
 }
+
+func keepsToDomain(set v1alpha1.PodSet) bool { return topology.AnyRequired(set.Topology) }
 
 // explainPlaceInLine counts the line now. A Gang does not store its place, which changes whenever another starts.
 func (e *explainer) explainPlaceInLine() {

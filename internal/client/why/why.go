@@ -10,8 +10,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/topology"
 	"muster.dev/muster/internal/terminal"
 )
 
@@ -28,6 +30,8 @@ type Answer struct {
 	// ExpectedStart is that of a gang that waits, if the estimates tell. InTheWay has up to 10 jobs that it waits for.
 	ExpectedStart time.Time  `json:"expectedStart,omitzero"`
 	InTheWay      []Obstacle `json:"inTheWay,omitempty"`
+	// Domains are those in which a gang with a topology has its room.
+	Domains []v1alpha1.Domain `json:"domains,omitempty"`
 	// Log belongs to the last cause.
 	Log []string `json:"log,omitempty"`
 	// Earlier has the restarts, evictions and failures that are over.
@@ -47,6 +51,9 @@ func (a Answer) String() string {
 	}
 	add("  ", a.Causes)
 	add("  | ", a.Log)
+	if len(a.Domains) > 0 {
+		add("Placed in: ", []string{topology.Describe(a.Domains)})
+	}
 	add("Earlier: ", a.Earlier)
 	add("Not known: ", a.Unread)
 	add("What would help: ", a.Advice)
@@ -88,6 +95,9 @@ func Explain(facts Facts) Answer {
 		if len(e.answer.Causes) == 0 {
 			e.explainLackOfCause()
 		}
+	}
+	if e.Gang != nil {
+		e.answer.Domains = e.Gang.Status.Domains
 	}
 	e.explainHistory()
 	return e.answer

@@ -10,6 +10,7 @@ import (
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+	topology "volcano.sh/apis/pkg/apis/topology/v1alpha1"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/api/v1alpha1"
@@ -74,6 +75,8 @@ var (
 			Custom(scheduling.AddToScheme).clusterScoped()
 	PodGroups = Declare[scheduling.PodGroup](scheduling.SchemeGroupVersion.WithKind("PodGroup"), "podgroups").
 			Custom(scheduling.AddToScheme)
+	HyperNodes = Declare[topology.HyperNode](topology.SchemeGroupVersion.WithKind("HyperNode"), "hypernodes").
+			Custom(topology.AddToScheme).clusterScoped()
 )
 
 func (t Typed[T]) clusterScoped() Typed[T] {

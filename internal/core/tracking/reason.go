@@ -67,6 +67,8 @@ const (
 	Refused Reason = "Refused"
 	// Volume means that a claim keeps the gang from every node.
 	Volume Reason = "Volume"
+	// Topology means that no node is in a domain of a level that the gang requires.
+	Topology Reason = "Topology"
 	// Unlisted means that the controller cannot list a resource that admission needs.
 	Unlisted Reason = "Unlisted"
 	// Provisioning means that the gang has room, and that its pods wait for their volumes.

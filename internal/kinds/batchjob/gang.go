@@ -16,7 +16,8 @@ import (
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-// setName is the name of a Job's one pod set. A member of that set is no index: one pod after another fills it.
+// setName is the name of a Job's one pod set. One pod after another fills a member of that set, which is no index
+// unless membersAreIndexes.
 const setName = "main"
 
 func (p *pass) queue() string { return p.request.queue(p.ledger.ticket.DefaultQueue) }
@@ -88,6 +89,10 @@ func (p *pass) requestRoom(want int) (vacant int) {
 		return 0
 	}
 	members := p.gangMembers(min(want, gang.MaxSize))
+	p.seatsByIndex = p.membersAreIndexes()
+	if p.seatsByIndex {
+		members = p.unfinishedIndexes()
+	}
 	p.RequestGang(owner, p.gangSpec(members))
 	for _, member := range members {
 		if p.Gang.Vacant(gang.Seat{Set: setName, Member: member}) {
@@ -135,7 +140,9 @@ func (p *pass) gangSpec(members []int) v1alpha1.GangSpec {
 	sample := newPod(p.job, 0, index, failures{})
 	set := gang.PodSet(setName, sample, intset.Of(members...), intset.Of(p.required(members)...))
 	set.Evictable = gang.Evictable(p.job, sample)
+	gang.AddRules(&set, p.request.topologyRules()...)
 	return v1alpha1.GangSpec{
+		Anchors:           p.anchors(set.Topology),
 		Queue:             p.queue(),
 		PriorityClassName: p.spec.Template.Spec.PriorityClassName,
 		ExpectedSeconds:   gang.Seconds(float64(ptr.Deref(p.spec.ActiveDeadlineSeconds, 0))),

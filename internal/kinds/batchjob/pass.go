@@ -38,6 +38,8 @@ type pass struct {
 	backlog int
 	// vacant are the members of the Job's gang for which a pod may be created.
 	vacant []int
+	// seatsByIndex is set if the members are the Job's indexes.
+	seatsByIndex bool
 	// needsCurrentJob is set when an action would be wrong if the Job had changed.
 	needsCurrentJob bool
 }

@@ -9,6 +9,7 @@ import (
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // invalid returns the annotations of a gang that make no sense. The API server checks none of them.
@@ -44,8 +45,8 @@ func (r request) unsupported(isGang bool) (problems []workload.Problem) {
 	if len(config.ResourceClaims) > 0 {
 		add("spec.scheduling.resourceClaims", "Muster does not share dynamic resource claims among pods", true)
 	}
-	if constraints := config.SchedulingConstraints; constraints != nil && len(constraints.Topology) > 0 {
-		add("spec.scheduling.schedulingConstraints.topology", "Muster does not place by topology", true)
+	if field := r.topologyField(); field != "" && !isGang && !r.joinsPodGroup() {
+		add(field, "only a gang is placed by topology, so give the Job the label "+gang.QueueLabel, false)
 	}
 	if mode := config.DisruptionMode; mode != nil && mode.All != nil {
 		const single = "pods above the minimum are evicted singly, and the scheduler may preempt any one pod"

@@ -76,7 +76,7 @@ func (p *pass) openAttempt(index int) serial {
 func (p *pass) create(room, budget int, taken map[int]bool) {
 	for _, n := range p.unseen {
 		index := p.ledger.open[n].index
-		if p.spec.indexed() && (!p.spec.wants(index) || p.settled(index) || taken[index]) {
+		if p.spec.indexed() && (!p.spec.wants(index) || p.settled(index) || taken[index] || p.lacksSeat(index)) {
 			continue
 		}
 		if room == 0 || budget == 0 {
@@ -105,7 +105,7 @@ func (p *pass) startIndexes(room, budget int, taken map[int]bool) {
 		if room <= 0 || budget <= 0 {
 			return
 		}
-		if taken[index] {
+		if taken[index] || p.lacksSeat(index) {
 			continue
 		}
 		room--
@@ -130,8 +130,7 @@ func (p *pass) createPod(n serial) {
 	index := p.ledger.open[n].index
 	pod := newPod(p.job, n, index, p.ledger.retries[index])
 	if p.queued() {
-		p.Gang.Enrol(pod, gang.Seat{Set: setName, Member: p.vacant[0]})
-		p.vacant = p.vacant[1:]
+		p.Gang.Enrol(pod, gang.Seat{Set: setName, Member: p.takeSeat(index)})
 	}
 	p.Act(plan.Pods.Create(pod).
 		Announcing(plan.Normal(p.job, "SuccessfulCreate", "Created pod: "+pod.Name)).

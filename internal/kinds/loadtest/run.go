@@ -94,6 +94,9 @@ func (p *pass) awaitEarlierPod(name string) {
 	}
 }
 
+// wholeTest is the scope of a test's topology. It has no pod template, so its own annotations are for all its pods.
+const wholeTest = "test"
+
 // gangSpec gives no expected duration, because a timeout says little about when a benchmark ends.
 func (p *pass) gangSpec() v1alpha1.GangSpec {
 	pools := &v1alpha1.NodePools{Label: grpcv1.PoolLabel, Subject: "the test"}
@@ -103,7 +106,9 @@ func (p *pass) gangSpec() v1alpha1.GangSpec {
 		if m.pod == nil || (gang.Enrolled(m.pod) && !tracking.Ended(m.pod)) {
 			wanted = intset.Of(m.seat.Member)
 		}
-		spec.PodSets = append(spec.PodSets, gang.PodSet(m.seat.Set, m.Pod(), wanted, wanted))
+		set := gang.PodSet(m.seat.Set, m.Pod(), wanted, wanted)
+		gang.Annotate(&set, wholeTest, p.test.Annotations)
+		spec.PodSets = append(spec.PodSets, set)
 	}
 	return spec
 }

@@ -15,6 +15,7 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
 	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/topology"
 )
 
 // testView is how the commands show a LoadTest. It finds no Problems: a fault in a test is a result, which the
@@ -62,6 +63,8 @@ func (testView) PodSets(obj plan.Object) (sets []workload.PodSet) {
 			ContainerFields: map[string]string{},
 			Made:            test.Name,
 		}
+		// Admission names an annotation that makes no sense.
+		set.Topology, _ = topology.FromAnnotations(wholeTest, test.Annotations)
 		// A node that --fit adds for a component without a pool must still be in some pool.
 		set.Template.Spec.NodeSelector = map[string]string{grpcv1.PoolLabel: component.Role + "s"}
 		maps.Copy(set.Template.Spec.NodeSelector, pod.Spec.NodeSelector)

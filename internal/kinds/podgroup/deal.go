@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
@@ -50,7 +48,7 @@ func (p *pass) deal(l *lineup) {
 		of := p.minimum.of[m.pod]
 		return withRoom[of] == 0 && !dealt.complete(of)
 	}
-	p.number(l, slices.DeleteFunc(newcomers, cutShort))
+	p.number(l, p.withoutEarlyReplacements(l, slices.DeleteFunc(newcomers, cutShort)))
 }
 
 func (p *pass) leavesOutForClaims(pod *guest) bool {
@@ -75,17 +73,17 @@ func (p *pass) setFor(pod *guest, tied bool) v1alpha1.PodSet {
 		set.Subgroup = p.minimum.of[pod].name()
 		set.GroupSize = gang.MaxSize
 		shape = digest(shape, set.Subgroup)
-	}
-	task := pod.task
-	if len(validation.IsValidLabelValue(task)) > 0 {
-		task = ""
+	} else if of := p.minimum.of[pod]; of.hasTopology() {
+		// All members of a set have the same rules.
+		shape = digest(shape, of.name(), "untied")
 	}
 	const digits = 10
-	set.Name = cmp.Or(task, "pods") + "-" + shape[:digits]
+	set.Name = cmp.Or(pod.taskName(), "pods") + "-" + shape[:digits]
 	if stored := p.Gang.Set(set.Name); stored != nil {
 		return *stored.PodSet
 	}
 	set.Template = fit.TemplateOf(pod.Pod)
+	p.keepClose(&set, pod)
 	return set
 }
 
@@ -118,9 +116,9 @@ func (p *pass) number(l *lineup, newcomers []*member) {
 	}
 	var unnumbered []*member
 	for _, m := range newcomers {
-		if vacant := vacancies[m.Set]; len(vacant) > 0 {
-			vacant[0].pod = m.pod
-			vacancies[m.Set] = vacant[1:]
+		if i := l.vacancyFor(m, vacancies[m.Set], taken); i >= 0 {
+			vacancies[m.Set][i].pod = m.pod
+			vacancies[m.Set] = slices.Delete(vacancies[m.Set], i, i+1)
 			continue
 		}
 		l.members = append(l.members, m)
@@ -133,13 +131,40 @@ func (p *pass) number(l *lineup, newcomers []*member) {
 		}
 	}
 	next := map[string]int{}
-	for _, m := range unnumbered {
+	for _, m := range l.numberByRank(unnumbered, taken) {
 		m.Member = next[m.Set]
 		for taken[m.Seat] || p.hasSeat(m.Seat) {
 			m.Member++
 		}
 		next[m.Set] = m.Member + 1
 	}
+}
+
+// vacancyFor returns the place of the one that a newcomer is to fill, or -1. A pod with a rank fills its own, since
+// another's may be in the domain of another slice.
+func (l *lineup) vacancyFor(m *member, vacancies []*member, taken map[gang.Seat]bool) int {
+	rank, wanted := l.wantedNumber(m)
+	own := slices.IndexFunc(vacancies, func(vacancy *member) bool { return vacancy.Member == rank })
+	if wanted && (own >= 0 || !taken[gang.Seat{Set: m.Set, Member: rank}]) {
+		return own
+	}
+	return min(0, len(vacancies)-1)
+}
+
+// numberByRank returns the members that cannot have their rank for a number, in the order of their ranks.
+func (l *lineup) numberByRank(members []*member, taken map[gang.Seat]bool) (others []*member) {
+	for _, m := range members {
+		rank, wanted := l.wantedNumber(m)
+		seat := gang.Seat{Set: m.Set, Member: rank}
+		if wanted && !taken[seat] {
+			m.Seat = seat
+			taken[seat] = true
+		} else {
+			others = append(others, m)
+		}
+	}
+	slices.SortStableFunc(others, l.byRank)
+	return others
 }
 
 // hasSeat is true for a member that was dropped, until its seat has been given up.

@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
@@ -53,7 +54,18 @@ func parseGuest(pod *corev1.Pod) *guest {
 	// A pod spec always encodes, and sorts its maps as it does.
 	data, _ := spec.Marshal()
 	g.shape = digest(g.task, volumes, data)
+	if annotated := g.annotatedTopology(); annotated != "" {
+		g.shape = digest(g.shape, annotated)
+	}
 	return g
+}
+
+// taskName is "" unless the task can be part of a set's name.
+func (g *guest) taskName() string {
+	if len(validation.IsValidLabelValue(g.task)) > 0 {
+		return ""
+	}
+	return g.task
 }
 
 func digest(parts ...any) string {

@@ -138,6 +138,10 @@ func (p *pass) withMembers(set v1alpha1.PodSet, members []*member) v1alpha1.PodS
 		set.Pods[m.Member] = m.pod.UID
 		set.Evictable = set.Evictable && gang.Evictable(p.group, m.pod.Pod)
 	}
+	if i := slices.IndexFunc(members, (*member).active); i >= 0 {
+		// The group's own rules may have been edited.
+		p.keepClose(&set, members[i].pod)
+	}
 	set.Members = intset.Of(numbers...).String()
 	set.Required = intset.Of(required...).String()
 	return set

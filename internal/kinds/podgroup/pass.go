@@ -79,7 +79,6 @@ func ownerIsReplaced(group *scheduling.PodGroup, pods []*guest) bool {
 
 func (p *pass) readSpec() {
 	var err error
-	p.obstacle = hardTopology(&p.group.Spec)
 	p.minimum, err = minimumOf(&p.group.Spec, p.pods)
 	if err != nil {
 		p.obstacle = tracking.Blocker{Reason: tracking.InvalidSpec, Message: tracking.Clip(err.Error())}

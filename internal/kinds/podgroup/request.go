@@ -115,6 +115,7 @@ func (p *pass) gangSpec(sets []v1alpha1.PodSet) v1alpha1.GangSpec {
 		PriorityClassName: p.group.Spec.PriorityClassName,
 		PodSets:           sets,
 		Group:             request,
+		Anchors:           p.anchors(),
 	}
 }
 

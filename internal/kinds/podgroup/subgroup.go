@@ -20,6 +20,8 @@ type subgroupPolicy struct {
 	keys     []string
 	// size is that of each subgroup, and least the number of subgroups in the minimum.
 	size, least int
+	// topology may be nil.
+	topology *scheduling.NetworkTopologySpec
 }
 
 // subgroup is pods that start together or not at all. The zero subgroup is that of pods which no policy selects.
@@ -77,6 +79,7 @@ func parsePolicy(spec scheduling.SubGroupPolicySpec) (*subgroupPolicy, error) {
 		name:     spec.Name,
 		selector: selector,
 		keys:     spec.MatchLabelKeys,
+		topology: spec.NetworkTopology,
 		size:     max(1, int(ptr.Deref(spec.SubGroupSize, 1))),
 		least:    max(0, int(ptr.Deref(spec.MinSubGroups, 0))),
 	}, err

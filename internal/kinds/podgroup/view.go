@@ -51,9 +51,8 @@ func (v groupView) Queue(group plan.Object) string {
 	return queueOf(group.(*scheduling.PodGroup), v.Ticket(group))
 }
 
-func (groupView) Problems(obj plan.Object) []workload.Problem {
+func (groupView) Problems(obj plan.Object) (problems []workload.Problem) {
 	spec := &obj.(*scheduling.PodGroup).Spec
-	problems := topologyProblems(spec)
 	if _, err := subgroupsOf(spec.SubGroupPolicy, nil); err != nil {
 		invalid := workload.Problem{Field: "spec.subGroupPolicy", Text: err.Error(), Effect: workload.Waits}
 		problems = append(problems, invalid)

@@ -12,6 +12,7 @@ import (
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/topology"
 )
 
 func (p *pass) gangSpec() v1alpha1.GangSpec {
@@ -34,9 +35,33 @@ func (p *pass) gangSpec() v1alpha1.GangSpec {
 		if t.PartitionPolicy != nil {
 			set.GroupSize = t.PartitionPolicy.PartitionSize
 		}
+		gang.AddRules(&set, topologyRules(&p.job.Spec, t)...)
+		for _, s := range p.byTask[t.Name] {
+			if s.pod != nil && !gang.Enrolled(s.pod) && tracking.Active(s.pod) {
+				spec.Anchors = topology.Anchored(spec.Anchors, set.Topology, s.index, s.pod.Spec.NodeName)
+			}
+		}
 		spec.PodSets = append(spec.PodSets, set)
 	}
 	return spec
+}
+
+// topologyRules returns those of the job and of a task's partitions.
+func topologyRules(spec *volcano.JobSpec, t *volcano.TaskSpec) (rules []v1alpha1.TopologyRule) {
+	add := func(scope string, sliceSize int32, field *volcano.NetworkTopologySpec) {
+		if field == nil {
+			return
+		}
+		soft := field.Mode == volcano.SoftNetworkTopologyMode
+		rule := topology.OfTiers(scope, soft, field.HighestTierAllowed, field.HighestTierName)
+		rule.SliceSize = sliceSize
+		rules = append(rules, rule)
+	}
+	add(topology.WholeJob, 0, spec.NetworkTopology)
+	if policy := t.PartitionPolicy; policy != nil {
+		add("partitions/"+t.Name, policy.PartitionSize, policy.NetworkTopology)
+	}
+	return rules
 }
 
 // required picks so many of the members. Once a task has started, it prefers those that have room, and a scale-up

@@ -30,10 +30,7 @@ var schedulerAnnotations = slices.Concat(
 
 // Gaps returns the fields that Muster does not honour, of a job that has its defaults.
 func Gaps(job *volcano.Job) []Gap {
-	gaps := slices.Concat(
-		topologyGaps("spec.networkTopology", job.Spec.NetworkTopology),
-		policyGaps("spec.policies", job.Spec.Policies, bus.JobUpdatedEvent),
-	)
+	gaps := policyGaps("spec.policies", job.Spec.Policies, bus.JobUpdatedEvent)
 	for i := range job.Spec.Tasks {
 		gaps = append(gaps, taskGaps(fmt.Sprintf("spec.tasks[%d].", i), &job.Spec.Tasks[i])...)
 	}
@@ -50,10 +47,7 @@ func Gaps(job *volcano.Job) []Gap {
 }
 
 func taskGaps(prefix string, t *volcano.TaskSpec) (gaps []Gap) {
-	if t.PartitionPolicy != nil {
-		gaps = topologyGaps(prefix+"partitionPolicy.networkTopology", t.PartitionPolicy.NetworkTopology)
-	}
-	gaps = append(gaps, policyGaps(prefix+"policies", t.Policies, bus.JobUpdatedEvent, bus.JobUnknownEvent)...)
+	gaps = policyGaps(prefix+"policies", t.Policies, bus.JobUpdatedEvent, bus.JobUnknownEvent)
 	if wantsNUMA(t) {
 		gaps = append(gaps, Gap{
 			Field:   prefix + "topologyPolicy",
@@ -79,14 +73,6 @@ func taskGaps(prefix string, t *volcano.TaskSpec) (gaps []Gap) {
 
 func wantsNUMA(t *volcano.TaskSpec) bool {
 	return t.TopologyPolicy != "" && t.TopologyPolicy != volcano.None
-}
-
-func topologyGaps(field string, topology *volcano.NetworkTopologySpec) []Gap {
-	if topology == nil {
-		return nil
-	}
-	hard := topology.Mode != volcano.SoftNetworkTopologyMode
-	return []Gap{{Field: field, Problem: "Muster does not place by network topology", Hard: hard}}
 }
 
 func policyGaps(field string, policies []volcano.LifecyclePolicy, neverFired ...bus.Event) (gaps []Gap) {

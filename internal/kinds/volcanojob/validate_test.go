@@ -95,8 +95,6 @@ func TestOnlyATaskOnACycleIsBlamedForIt(t *testing.T) {
 
 func TestNoFieldIsIgnoredInSilence(t *testing.T) {
 	for spec, hard := range map[string]bool{
-		`networkTopology: {}`:                                        true,
-		`networkTopology: {mode: soft}`:                              false,
 		`tasks: [{topologyPolicy: single-numa-node}]`:                true,
 		`tasks: [{topologyPolicy: best-effort}]`:                     false,
 		`tasks: [{template: {spec: {resourceClaims: [{name: a}]}}}]`: true,

@@ -48,6 +48,7 @@ func (jobView) PodSets(obj plan.Object) (sets []workload.PodSet) {
 		if valid {
 			set.Count = int(task.Replicas)
 			set.Sample = SamplePod(job, task)
+			set.Topology = topologyRules(&job.Spec, task)
 			// A plugin may supply the command.
 			for c := range spec.Containers {
 				spec.Containers[c].Command = set.Sample.Spec.Containers[c].Command

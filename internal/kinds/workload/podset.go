@@ -7,7 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // PodSet is the pods that an object makes from one template.
@@ -23,6 +25,16 @@ type PodSet struct {
 	ContainerFields map[string]string
 	// Made is the name of a ConfigMap that the controller makes, and that the input therefore need not have.
 	Made string
+	// Topology has the rules of the job's own fields.
+	Topology []v1alpha1.TopologyRule
+}
+
+// Rules adds those of the template's annotations to the Topology.
+func (s PodSet) Rules() []v1alpha1.TopologyRule {
+	var set v1alpha1.PodSet
+	gang.Annotate(&set, s.Field, s.Template.Annotations)
+	gang.AddRules(&set, s.Topology...)
+	return set.Topology
 }
 
 // Containers yields the init containers and then the others, each with its path in the manifest.

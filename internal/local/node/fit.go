@@ -1,15 +1,19 @@
 package node
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 )
 
@@ -27,11 +31,20 @@ type Fitting struct {
 	Labels    map[string]string
 }
 
+// Domain is nodes that are close.
+type Domain struct {
+	Labels map[string]string
+	// PodsPerNode is how many pods of a set must be able to share a node, or 0.
+	PodsPerNode int
+}
+
 // Fitter grows a cluster until all the pods that it is told of can run at once.
 type Fitter struct {
 	Nodes []Shape
 	// Base is the shape of the nodes to add.
 	Base Shape
+	// Domain is nil unless the pods that come next must keep to a new one.
+	Domain *Domain
 	// used has what earlier pods take of each node, and exclusive the nodes of pods that want one to themselves.
 	used      map[string]corev1.ResourceList
 	exclusive map[string]bool
@@ -39,32 +52,44 @@ type Fitter struct {
 
 // Fit makes room for count pods like this one.
 func (f *Fitter) Fit(spec corev1.PodSpec, count int) Fitting {
-	pod := &corev1.Pod{Spec: spec}
-	need := requests(pod)
+	domain := ptr.Deref(f.Domain, Domain{})
+	spec.NodeSelector = labels.Merge(domain.Labels, spec.NodeSelector)
+	pod := Defaulted(&corev1.Pod{Spec: spec})
+	need := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
 	need[corev1.ResourcePods] = resource.MustParse("1")
 	for _, shape := range f.Nodes {
-		if selects(pod, shape) {
+		if domain.PodsPerNode == 0 && selects(pod, shape) {
 			count -= f.take(shape, pod, need, count)
 		}
 	}
 	fitting := Fitting{Resources: corev1.ResourceList{}, Labels: requiredLabels(spec)}
 	for name, quantity := range need {
+		quantity = quantity.DeepCopy()
+		quantity.Mul(int64(max(1, min(count, domain.PodsPerNode))))
 		if quantity.Cmp(f.Base.Resources[name]) > 0 {
 			fitting.Resources[name] = quantity
 		}
 	}
 	resources := maps.Clone(f.Base.Resources)
-	labels := maps.Clone(f.Base.Labels)
 	maps.Copy(resources, fitting.Resources)
-	delete(labels, corev1.LabelHostname)
-	maps.Copy(labels, fitting.Labels)
+	inherited := maps.Clone(f.Base.Labels)
+	delete(inherited, corev1.LabelHostname)
 	for count > 0 && len(f.Nodes) < MaxNodes && len(fitting.Nodes) < maxFitted {
-		shape := Shapes(len(f.Nodes)+1, 1, resources, labels)[0]
+		shape := Shapes(f.freeNumber(), 1, resources, labels.Merge(inherited, fitting.Labels))[0]
 		f.Nodes = append(f.Nodes, shape)
 		fitting.Nodes = append(fitting.Nodes, shape)
-		count -= f.take(shape, pod, need, count)
+		count -= f.take(shape, pod, need, min(count, cmp.Or(domain.PodsPerNode, count)))
 	}
 	return fitting
+}
+
+// freeNumber passes over the names that the input has given its own nodes.
+func (f *Fitter) freeNumber() int {
+	number := len(f.Nodes) + 1
+	for slices.ContainsFunc(f.Nodes, func(shape Shape) bool { return shape.Name == nameOf(number) }) {
+		number++
+	}
+	return number
 }
 
 // take puts up to count pods on a node, and returns how many.
@@ -87,8 +112,8 @@ func (f *Fitter) take(shape Shape, pod *corev1.Pod, need corev1.ResourceList, co
 	return taken
 }
 
-// requests are those of a pod that the API server has defaulted, which takes a missing request from the limit.
-func requests(pod *corev1.Pod) corev1.ResourceList {
+// Defaulted takes each missing request of a pod from its limit, as the API server does.
+func Defaulted(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i := range containers {
@@ -98,15 +123,17 @@ func requests(pod *corev1.Pod) corev1.ResourceList {
 			containers[i].Resources.Requests = merged
 		}
 	}
-	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+	return pod
 }
 
 func selects(pod *corev1.Pod, shape Shape) bool {
-	node := &corev1.Node{}
-	node.Name = shape.Name
-	node.Labels = shape.Labels
+	node := shape.Object()
 	matches, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
-	return matches && err == nil
+	repels := func(taint corev1.Taint) bool {
+		tolerated := scheduling.TolerationsTolerateTaint(klog.Background(), pod.Spec.Tolerations, &taint, true)
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !tolerated
+	}
+	return matches && err == nil && !node.Spec.Unschedulable && !slices.ContainsFunc(node.Spec.Taints, repels)
 }
 
 func wantsNodeToItself(spec corev1.PodSpec) bool {
@@ -121,18 +148,18 @@ func wantsNodeToItself(spec corev1.PodSpec) bool {
 
 // requiredLabels satisfy the node selector and the first term of the required affinity.
 func requiredLabels(spec corev1.PodSpec) map[string]string {
-	labels := map[string]string{}
+	wanted := map[string]string{}
 	affinity := ptr.Deref(ptr.Deref(spec.Affinity, corev1.Affinity{}).NodeAffinity, corev1.NodeAffinity{})
 	required := ptr.Deref(affinity.RequiredDuringSchedulingIgnoredDuringExecution, corev1.NodeSelector{})
 	if len(required.NodeSelectorTerms) > 0 {
 		for _, requirement := range required.NodeSelectorTerms[0].MatchExpressions {
 			if value, needed := satisfying(requirement); needed {
-				labels[requirement.Key] = value
+				wanted[requirement.Key] = value
 			}
 		}
 	}
-	maps.Copy(labels, spec.NodeSelector)
-	return labels
+	maps.Copy(wanted, spec.NodeSelector)
+	return wanted
 }
 
 func satisfying(r corev1.NodeSelectorRequirement) (value string, needed bool) {

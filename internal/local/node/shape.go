@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 
@@ -26,6 +27,10 @@ type Shape struct {
 	Name      string
 	Resources corev1.ResourceList
 	Labels    map[string]string
+	// These are set for a node of the input.
+	Annotations   map[string]string
+	Taints        []corev1.Taint
+	Unschedulable bool
 	// Port is where the node serves logs and exec.
 	Port int32
 }
@@ -34,7 +39,7 @@ type Shape struct {
 func Shapes(first, count int, resources corev1.ResourceList, labels map[string]string) []Shape {
 	shapes := make([]Shape, count)
 	for i := range shapes {
-		name := fmt.Sprintf("node-%d", first+i)
+		name := nameOf(first + i)
 		shapes[i] = Shape{
 			Name: name,
 			Resources: corev1.ResourceList{
@@ -57,6 +62,30 @@ func Shapes(first, count int, resources corev1.ResourceList, labels map[string]s
 		maps.Copy(shapes[i].Labels, labels)
 	}
 	return shapes
+}
+
+func nameOf(number int) string { return fmt.Sprint("node-", number) }
+
+// Imitating returns a shape with all that a Node object says, over this one's resources and labels.
+func (s Shape) Imitating(obj *corev1.Node) Shape {
+	s.Name = obj.Name
+	s.Labels = labels.Merge(s.Labels, labels.Merge(labels.Set{corev1.LabelHostname: obj.Name}, obj.Labels))
+	s.Resources = maps.Clone(s.Resources)
+	maps.Copy(s.Resources, obj.Status.Capacity)
+	maps.Copy(s.Resources, obj.Status.Allocatable)
+	s.Annotations = obj.Annotations
+	s.Taints = obj.Spec.Taints
+	s.Unschedulable = obj.Spec.Unschedulable
+	return s
+}
+
+// Object returns the node as it is registered.
+func (s Shape) Object() *corev1.Node {
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: s.Name, Labels: s.Labels, Annotations: s.Annotations},
+		Spec:       corev1.NodeSpec{Taints: s.Taints, Unschedulable: s.Unschedulable},
+		Status:     s.status(),
+	}
 }
 
 // Register makes the cluster's local nodes be these, ready for pods.
@@ -83,8 +112,7 @@ func Register(ctx context.Context, client kubernetes.Interface, shapes []Shape) 
 
 func register(ctx context.Context, client kubernetes.Interface, shape Shape) error {
 	nodes := client.CoreV1().Nodes()
-	meta := metav1.ObjectMeta{Name: shape.Name, Labels: shape.Labels}
-	node, err := nodes.Create(ctx, &corev1.Node{ObjectMeta: meta, Status: shape.status()}, metav1.CreateOptions{})
+	node, err := nodes.Create(ctx, shape.Object(), metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		node, err = nodes.Get(ctx, shape.Name, metav1.GetOptions{})
 		if err == nil {

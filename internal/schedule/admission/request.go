@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -44,7 +45,7 @@ func parseGang(g *v1alpha1.Gang) *parsedGang {
 	p.dependsOnGuests = g.Spec.Group != nil &&
 		(g.Status.PlacedAt != nil || slices.ContainsFunc(roster.Sets, isParticular))
 	if g.Status.PlacedAt == nil {
-		p.obstacle = refusalOf(roster)
+		p.obstacle = cmp.Or(topologyErrorOf(roster), refusalOf(roster))
 		return p
 	}
 	p.seatIndex = map[gang.Seat]int{}
@@ -107,6 +108,7 @@ func requestOf(roster *gang.Roster) *policy.Request {
 		QueuedAt:      g.Spec.QueuedAt.Time,
 		Duration:      time.Duration(g.Spec.ExpectedSeconds) * time.Second,
 		Rank:          rankOf(g.Status),
+		Topology:      topologyOf(g),
 		Creating:      roster.Open() && roster.Creating(),
 		Short:         roster.Open() && !awaitsPods(g) && (g.Status.PlacedAt == nil || !roster.AllSeated()),
 	}

@@ -110,5 +110,8 @@ func statusWrite(g *v1alpha1.Gang, outcome policy.Outcome, claim *v1alpha1.Claim
 		storeSums(&r.Status, outcome, now)
 	}
 	addSeats(r, outcome.Seats)
+	if len(outcome.Seats) > 0 {
+		r.Status.Domains = outcome.Domains
+	}
 	return plan.Gangs.WriteStatus(r.Edited()).Reaching(plan.Placed, outcome.Placed).InIsolation()
 }

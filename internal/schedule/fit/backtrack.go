@@ -43,9 +43,9 @@ func (t *trial) backtrack() bool {
 }
 
 func (b *backtracking) candidatesFor(s *search) (nodes []*node) {
-	for n := range b.index.withRoom(s.needs, false) {
+	for n := range b.withRoom(s.needs, false) {
 		b.steps--
-		if !b.excluded[n] && s.eligibility.includes(n) {
+		if !b.excluded[n] && n.free.covers(s.needs) && s.eligibility.includes(n) {
 			nodes = append(nodes, n)
 		}
 	}

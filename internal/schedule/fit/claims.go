@@ -39,6 +39,7 @@ var (
 func Watches(wake func(plan.View, plan.Object) []plan.Key) []plan.Watch {
 	watches := []plan.Watch{
 		{Resource: plan.Namespaces.Resource, Concerns: wake},
+		{Resource: plan.HyperNodes.Resource, Concerns: wake},
 		plan.Volumes.Watch(nil, unboundVolumes),
 		plan.Attachments.Watch(nil, attachmentsByNode),
 	}

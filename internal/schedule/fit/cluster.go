@@ -7,11 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/schedule/topology"
 )
 
 // Cluster is some nodes and what is on them. Every change can be rolled back, at the cost of making it.
 type Cluster struct {
-	// catalog has the namespaces and storage objects that pods refer to.
+	// catalog has the HyperNodes, and the namespaces and storage objects that pods refer to.
 	catalog plan.View
 	nodes   []*node
 	byName  map[string]*node
@@ -36,6 +37,8 @@ type Cluster struct {
 	// These are built when a pod first needs them.
 	storage  *storage
 	affinity *affinityPlugin
+	levels   *topology.Map
+	ladders  map[levelKey]*topology.Ladder
 }
 
 // step is one change. It is either the arrival or departure of an occupant, or a function that undoes something.
@@ -73,7 +76,7 @@ func New(catalog plan.View, nodes []*Node) *Cluster {
 		}
 	}
 	c.free = slices.Clone(c.capacity)
-	c.index = index{nodes: c.nodes}
+	c.index = index{nodes: c.nodes, racks: c.racks}
 	for name, dimension := range c.dimensions {
 		if IsDevice(name) {
 			c.index.devices = append(c.index.devices, dimension)

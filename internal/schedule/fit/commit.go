@@ -21,6 +21,7 @@ func (c *Cluster) Commit() {
 		}
 	}
 	c.journal = c.journal[:0]
+	c.index.restart()
 	c.shortfalls.forget()
 	c.stepsLeft = stepsPerCluster
 	c.storage = nil

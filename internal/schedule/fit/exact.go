@@ -5,7 +5,7 @@ import "slices"
 // PlaceAt is Place for pods whose nodes are given: for each demand, one name for each pod.
 func (c *Cluster) PlaceAt(demands []Demand, nodeNames [][]string) (Placement, bool) {
 	t := c.newTrial(demands, Limits{})
-	if c.claimObstacle(demands) != "" || !t.totalsAllow() {
+	if c.claimObstacle(demands) != "" || !t.totalsAllow() || !c.keepsTopology(demands, nodeNames) {
 		return nil, false
 	}
 	start := c.Checkpoint()

@@ -19,6 +19,12 @@ func (c *Cluster) Explain(demands []Demand) string {
 		return strings.Join(clauses, "; ")
 	}
 	stuck := t.hardestFirst()[0]
+	isHard := slices.ContainsFunc(demands, Demand.KeepsToDomain)
+	if isHard {
+		if clause := t.explainDomains(); clause != "" {
+			return strings.Join(append([]string{clause}, c.objections(stuck.Shape)...), "; ")
+		}
+	}
 	// The totals often say it all, and spare a search that may be long.
 	clauses := t.shortages(t.searches)
 	if len(clauses) == 0 {
@@ -26,7 +32,7 @@ func (c *Cluster) Explain(demands []Demand) string {
 		stuck = t.greedy(false)
 		if stuck == nil {
 			c.Rollback(before)
-			return ""
+			return whyNotAnywhere(isHard)
 		}
 		clauses = t.shortages([]*search{stuck})
 	}
@@ -34,6 +40,14 @@ func (c *Cluster) Explain(demands []Demand) string {
 		clauses = []string{t.describeStuck(stuck)}
 	}
 	return strings.Join(append(clauses, c.objections(stuck.Shape)...), "; ")
+}
+
+// whyNotAnywhere is for pods that would fit if they could spread.
+func whyNotAnywhere(isHard bool) string {
+	if isHard {
+		return "finds no domains that have room for all its pods together"
+	}
+	return ""
 }
 
 func (t *trial) describeStuck(s *search) string {

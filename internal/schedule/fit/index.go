@@ -5,6 +5,8 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+
+	"muster.dev/muster/internal/schedule/topology"
 )
 
 const (
@@ -13,7 +15,8 @@ const (
 )
 
 // index orders the nodes from the fullest to the emptiest, for pods of every size. Filling the fullest
-// first keeps whole nodes free, and leaves nodes with idle devices to the pods that want those.
+// first keeps whole nodes free, and leaves nodes with idle devices to the pods that want those. Among equals
+// those of the fullest rack go first, which keeps whole racks free.
 //
 // It is a treap in which each node knows the most that is free in its subtree, so a search skips
 // all subtrees without room. It catches up with the nodes only in refresh, so pods can be added during a search.
@@ -21,8 +24,11 @@ type index struct {
 	nodes []*node
 	// devices are the dimensions of extended resources.
 	devices []int
-	root    *node
-	stale   []*node
+	// racks returns nil for a cluster that has none.
+	racks    func() *topology.Level
+	hasRacks bool
+	root     *node
+	stale    []*node
 }
 
 // ranked is a node's part of the index.
@@ -36,14 +42,23 @@ type ranked struct {
 // rank is what was free on a node when the index last saw it.
 type rank struct{ devices, cpu, memory int64 }
 
+func (r rank) compare(other rank) int {
+	switch {
+	case r.devices != other.devices:
+		return cmp.Compare(r.devices, other.devices)
+	case r.cpu != other.cpu:
+		return cmp.Compare(r.cpu, other.cpu)
+	default:
+		return cmp.Compare(r.memory, other.memory)
+	}
+}
+
 func fuller(a, b *node) int {
 	switch {
-	case a.rank.devices != b.rank.devices:
-		return cmp.Compare(a.rank.devices, b.rank.devices)
-	case a.rank.cpu != b.rank.cpu:
-		return cmp.Compare(a.rank.cpu, b.rank.cpu)
-	case a.rank.memory != b.rank.memory:
-		return cmp.Compare(a.rank.memory, b.rank.memory)
+	case a.rank != b.rank:
+		return a.rank.compare(b.rank)
+	case a.rackPlace != b.rackPlace:
+		return cmp.Compare(a.rackPlace, b.rackPlace)
 	default:
 		return cmp.Compare(a.position, b.position)
 	}
@@ -82,7 +97,19 @@ func (x *index) refresh() {
 	x.stale = x.stale[:0]
 }
 
+// restart makes the next search order the racks anew, as that of a new cluster would.
+func (x *index) restart() {
+	if x.hasRacks {
+		x.root = nil
+		x.stale = nil
+	}
+}
+
 func (x *index) build() {
+	if racks := x.racks(); racks != nil {
+		x.hasRacks = true
+		x.orderRacks(racks)
+	}
 	for _, n := range x.nodes {
 		n.ranked = ranked{rank: x.rankOf(n), mostFree: make(vector, len(n.free))}
 	}

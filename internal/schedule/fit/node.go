@@ -4,17 +4,21 @@ import (
 	"iter"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/schedule/topology"
 )
 
 // Node is a node, prepared for fitting. It never changes, so decisions can share it.
 type Node struct {
 	*corev1.Node
 	allocatable []amount
+	// rackLabel is "" if the node has none.
+	rackLabel string
 }
 
 // NewNode prepares a node.
 func NewNode(obj *corev1.Node) *Node {
-	return &Node{Node: obj, allocatable: AmountsOf(obj.Status.Allocatable).flat()}
+	return &Node{Node: obj, allocatable: AmountsOf(obj.Status.Allocatable).flat(), rackLabel: topology.RackLabelOf(obj)}
 }
 
 // node is a Node within one Cluster.
@@ -24,6 +28,8 @@ type node struct {
 	capacity, free vector
 	// occupants includes those that have been removed.
 	occupants []*Occupant
+	// rackPlace is that of its rack when the index was built, the fullest first.
+	rackPlace int
 	ranked
 }
 

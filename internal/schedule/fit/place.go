@@ -2,6 +2,7 @@ package fit
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/nodeports"
@@ -12,6 +13,10 @@ type Demand struct {
 	Name string
 	*Shape
 	Count int
+	// Members has the pods' numbers within the set of that name, in order. It is needed only with a Footing.
+	Members []int
+	// Footing is nil unless the gang has rules of topology.
+	Footing *Footing
 }
 
 // AtLeast reports whether pods fit only where some others do, as far as sizes and nodes show.
@@ -88,6 +93,8 @@ type trial struct {
 	reservations           []*Reservation
 	kept                   Amounts
 	excluded               map[*node]bool
+	// region has the only nodes to use, in the order in which to fill them. It is nil for all nodes.
+	region []*node
 }
 
 func (c *Cluster) newTrial(demands []Demand, limits Limits) *trial {
@@ -108,7 +115,11 @@ func (c *Cluster) Place(demands []Demand, limits Limits) (placement Placement, f
 	if !t.couldFit() || c.claimObstacle(demands) != "" {
 		return nil, false
 	}
-	if !t.placeWithin(limits) {
+	place := t.placeWithin
+	if slices.ContainsFunc(demands, hasTopology) {
+		place = t.placeClose
+	}
+	if !place(limits) {
 		return nil, false
 	}
 	t.finish()
@@ -126,7 +137,7 @@ func (c *Cluster) CouldFit(demands []Demand, limits Limits) bool {
 // NeedsSearch reports whether placing the demands can take a look at every node, although they could fit.
 func NeedsSearch(demands []Demand) bool {
 	return len(demands) > 1 || slices.ContainsFunc(demands, func(d Demand) bool {
-		return d.dependsOnOrder() || d.hasAntiAffinity() || d.hasHostPorts() || d.hasVolumes()
+		return d.dependsOnOrder() || d.hasAntiAffinity() || d.hasHostPorts() || d.hasVolumes() || d.KeepsToDomain()
 	})
 }
 
@@ -241,7 +252,7 @@ func (t *trial) dominantShare(s *search) (share float64) {
 // fill packs one node after the other, for as long as that gets more pods placed.
 func (t *trial) fill(s *search, emptiestFirst bool) {
 	rules := t.rulesFor(s)
-	candidates := t.index.withRoom(s.needs, emptiestFirst)
+	candidates := t.withRoom(s.needs, emptiestFirst)
 	for {
 		before := len(s.placed)
 		for n := range candidates {
@@ -256,6 +267,14 @@ func (t *trial) fill(s *search, emptiestFirst bool) {
 			return
 		}
 	}
+}
+
+// withRoom may also yield nodes of the region that have none.
+func (t *trial) withRoom(needs vector, emptiestFirst bool) iter.Seq[*node] {
+	if t.region != nil {
+		return slices.Values(t.region)
+	}
+	return t.index.withRoom(needs, emptiestFirst)
 }
 
 // rulesFor returns the rules that depend on other pods. They hold until a pod of another shape comes or goes.

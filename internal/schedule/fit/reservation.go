@@ -17,7 +17,14 @@ type Reservation struct {
 	// The pods to come may have host ports or an anti-affinity.
 	hasHostPorts, hasAntiAffinity bool
 	// barred is for pods whose nodes are not known yet. No node that could hold one of them may be used.
-	barred []*search
+	barred []bar
+}
+
+// bar keeps the nodes that could hold some pods.
+type bar struct {
+	*search
+	// only has the nodes that it concerns, or is nil for all.
+	only map[*node]bool
 }
 
 // Reserve keeps the room of a placement, which was just made in the state that the cluster is expected to reach.
@@ -53,14 +60,14 @@ func (c *Cluster) Bar(demands []Demand) *Reservation {
 				s.needs[i] = min(s.needs[i], 1)
 			}
 		}
-		r.barred = append(r.barred, s)
+		r.barred = append(r.barred, bar{search: s})
 	}
 	return r
 }
 
 func (r *Reservation) bars(n *node) bool {
-	for _, s := range r.barred {
-		if n.capacity.covers(s.needs) && s.eligibility.includes(n) {
+	for _, b := range r.barred {
+		if (b.only == nil || b.only[n]) && n.capacity.covers(b.needs) && b.eligibility.includes(n) {
 			return true
 		}
 	}

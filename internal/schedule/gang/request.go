@@ -18,12 +18,14 @@ import (
 // PodSet describes, for Request, members that are like a sample. It changes the sample.
 func PodSet(name string, sample *corev1.Pod, members, required intset.Set) v1alpha1.PodSet {
 	enrol(sample, "", Seat{})
-	return v1alpha1.PodSet{
+	set := v1alpha1.PodSet{
 		Name:     name,
 		Template: corev1.PodTemplateSpec{ObjectMeta: sample.ObjectMeta, Spec: sample.Spec},
 		Members:  members.String(),
 		Required: required.String(),
 	}
+	Annotate(&set, name, sample.Annotations)
+	return set
 }
 
 // Seconds converts an expected duration.
@@ -32,7 +34,7 @@ func Seconds(seconds float64) int32 { return int32(min(math.Ceil(seconds), math.
 // Request brings the job's Gang to what the job wants. A new Gang waits for the dry runs of its pods.
 func (m *Membership) Request(owner tracking.Owner, spec v1alpha1.GangSpec) []plan.Effect {
 	effects := m.DeleteEarlier()
-	mayCreate := m.Absent() && m.BackOffEnd().IsZero()
+	mayCreate := m.Absent() && m.BackOffEnd().IsZero() && !m.awaitsEarlierPods(spec)
 	if !mayCreate && m.roster == nil {
 		return effects
 	}

@@ -76,14 +76,18 @@ func (d *decision) obstacleTo(e *entry) Cause {
 	if cause := e.queue.everExceeded(e.Required.Demands, d.total); cause.isSet() {
 		return cause
 	}
-	return d.volumeObstacle(e.Required)
+	return d.obstacleToPods(e.Required)
 }
 
-func (d *decision) volumeObstacle(b Batch) Cause {
+// obstacleToPods returns what keeps a batch from every node, however much room there is.
+func (d *decision) obstacleToPods(b Batch) Cause {
 	for _, demand := range b.Demands {
 		if obstacle := fit.ClaimObstacle(d.Catalog, demand.Pod); obstacle != "" {
 			return Cause{Reason: tracking.Volume, Message: obstacle}
 		}
+	}
+	if obstacle := d.cluster.TopologyObstacle(b.Demands); obstacle != "" {
+		return Cause{Reason: tracking.Topology, Message: obstacle}
 	}
 	return Cause{}
 }
@@ -139,7 +143,7 @@ func (d *decision) reseat(e *entry) {
 		return
 	}
 	d.prepareFor(e, e.Required)
-	e.result.Cause = cmp.Or(d.excessOf(e, e.Required).cause(), d.volumeObstacle(e.Required))
+	e.result.Cause = cmp.Or(d.excessOf(e, e.Required).cause(), d.obstacleToPods(e.Required))
 	if e.result.Cause.isSet() {
 		return
 	}
@@ -156,7 +160,9 @@ func (d *decision) reseat(e *entry) {
 // seat records a placement that the cluster already has.
 func (d *decision) seat(e *entry, b Batch, placement fit.Placement) {
 	promise(d.chargesOfBatch(e, b), !e.placed())
-	e.result.Seats = append(e.result.Seats, seatsOf(b, placement)...)
+	seats := seatsOf(b, placement)
+	e.result.Seats = append(e.result.Seats, seats...)
+	addToFooting(e.footing, seats)
 	for i, demand := range b.Demands {
 		e.occupants = append(e.occupants, placement[i]...)
 		e.use(demand.Shape, demand.Count)
@@ -178,7 +184,7 @@ func seatsOf(b Batch, placement fit.Placement) (seats []Seat) {
 	for i, demand := range b.Demands {
 		for j, o := range placement[i] {
 			pod := Pod{Shape: demand.Shape, Node: o.NodeName()}
-			seats = append(seats, Seat{Set: demand.Name, Member: b.Members[i][j], Pod: pod})
+			seats = append(seats, Seat{Set: demand.Name, Member: demand.Members[j], Pod: pod})
 		}
 	}
 	return seats

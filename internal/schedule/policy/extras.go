@@ -44,8 +44,9 @@ func (d *decision) seatSomeExtras(e *entry) {
 	left := &e.wanted
 	extras := &left.sets[0]
 	size := left.nextBatchSize()
-	b := Batch{Demands: slices.Clip(extras.With.Demands), Members: slices.Clip(extras.With.Members)}
+	b := Batch{Demands: slices.Clip(extras.With.Demands)}
 	b.Add(extras.Set, extras.Shape, slices.Concat(extras.Groups[:size]...))
+	b = b.standingOn(e.footing)
 	d.prepareFor(e, b)
 	explain := d.seatExtras(e, b)
 	switch {
@@ -78,7 +79,7 @@ func (d *decision) seatExtras(e *entry, b Batch) (explain func() Cause) {
 	if e.Obstacle.Reason == tracking.QueueForbidden {
 		return func() Cause { return e.Obstacle }
 	}
-	for _, cause := range []Cause{Cause(q.Obstacle), d.volumeObstacle(b), q.everExceeded(b.Demands, d.total)} {
+	for _, cause := range []Cause{Cause(q.Obstacle), d.obstacleToPods(b), q.everExceeded(b.Demands, d.total)} {
 		if cause.isSet() {
 			return func() Cause { return cause }
 		}

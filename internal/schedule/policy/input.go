@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +20,7 @@ import (
 type Input struct {
 	Now   time.Time
 	Nodes []*fit.Node
-	// Catalog has the namespaces and storage objects that pods refer to.
+	// Catalog has the HyperNodes, and the namespaces and storage objects that pods refer to.
 	Catalog plan.View
 	// Foreign are the pods of no gang.
 	Foreign []Pod
@@ -135,6 +136,17 @@ type Request struct {
 	Avoid []Avoided
 	// Pools is nil unless each pod takes a whole node of a pool.
 	Pools *Pools
+	// Topology is nil unless some set has rules.
+	Topology *Topology
+}
+
+// Topology is how close a gang's members are to be.
+type Topology struct {
+	// Rules is by set.
+	Rules   map[string][]v1alpha1.TopologyRule
+	Anchors []v1alpha1.Anchor
+	// Domains are those that the gang has stored.
+	Domains []v1alpha1.Domain
 }
 
 // Surplus is members of a set that are above the minimum.
@@ -166,17 +178,12 @@ type Victim struct {
 type Pools struct{ Label, Subject string }
 
 // Batch is members that get seats together or not at all.
-type Batch struct {
-	Demands []fit.Demand
-	// Members has the numbers of each demand's members.
-	Members [][]int
-}
+type Batch struct{ Demands []fit.Demand }
 
 // Add adds members of a set, unless there are none.
 func (b *Batch) Add(set string, shape *fit.Shape, members []int) {
 	if len(members) > 0 {
-		b.Demands = append(b.Demands, fit.Demand{Name: set, Shape: shape, Count: len(members)})
-		b.Members = append(b.Members, members)
+		b.Demands = append(b.Demands, fit.Demand{Name: set, Shape: shape, Count: len(members), Members: members})
 	}
 }
 
@@ -188,6 +195,16 @@ type Extras struct {
 	Groups [][]int
 	// With are members of other sets that get seats together with the one group.
 	With Batch
+}
+
+// unseated returns all members that have no seat, as one batch.
+func (r *Request) unseated() Batch {
+	all := Batch{Demands: slices.Clone(r.Required.Demands)}
+	for _, extras := range r.Extras {
+		all.Add(extras.Set, extras.Shape, slices.Concat(extras.Groups...))
+		all.Demands = append(all.Demands, extras.With.Demands...)
+	}
+	return all
 }
 
 func (r *Request) placed() bool { return !r.PlacedAt.IsZero() }

@@ -65,8 +65,8 @@ func (m *Memory) Schedule(in Input, work func(seat func(Batch) []Seat)) {
 }
 
 func (d *decision) seatOneByOne(b Batch) (seats []Seat) {
-	for i, demand := range b.Demands {
-		for _, member := range b.Members[i] {
+	for _, demand := range b.Demands {
+		for _, member := range demand.Members {
 			var one Batch
 			one.Add(demand.Name, demand.Shape, []int{member})
 			placement, fits := d.cluster.Place(one.Demands, fit.Limits{})

@@ -44,7 +44,7 @@ func PodObstacles(in Input, demands []fit.Demand) []Cause {
 }
 
 func (d *decision) obstacleOfNodes(b Batch) Cause {
-	if cause := d.volumeObstacle(b); cause.isSet() || d.couldEverFit(b, nil) {
+	if cause := d.obstacleToPods(b); cause.isSet() || d.couldEverFit(b, nil) {
 		return cause
 	}
 	message := "does not fit even on empty nodes: " + d.clusterWithoutGangs().Explain(b.Demands)

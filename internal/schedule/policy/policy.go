@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/queues"
@@ -29,7 +30,9 @@ type Outcome struct {
 	Placed bool
 	// Seats are the new ones.
 	Seats []Seat
-	Sums  SumsChange
+	// Domains are all that the gang is in. They are set if it has a topology and new seats.
+	Domains []v1alpha1.Domain
+	Sums    SumsChange
 	// Cause is why some members are left without a seat.
 	Cause Cause
 	// NextRank is set for a reservation. The next decision serves such gangs first, in this order.
@@ -155,6 +158,8 @@ type entry struct {
 	start time.Time
 	// limits has the nodes that it stays off.
 	limits fit.Limits
+	// footing is nil unless the gang has a topology and wants seats.
+	footing *fit.Footing
 	// wanted is the extras that it still waits for.
 	wanted extrasLeft
 }
@@ -221,6 +226,7 @@ func (d *decision) takeIn(e *entry) {
 	d.lastRank = max(d.lastRank, e.Rank)
 	if e.Short {
 		e.keepToNodeGroups()
+		e.findFooting()
 		d.short = append(d.short, e)
 	}
 	if e.Claim != nil {
@@ -240,11 +246,7 @@ func (e *entry) use(shape *fit.Shape, pods int) {
 
 // keepRoomInDoubt takes, on every node that the unseen placement could name, as much as it could have put there.
 func (d *decision) keepRoomInDoubt(e *entry) {
-	all := Batch{Demands: slices.Clone(e.Required.Demands)}
-	for _, extras := range e.Extras {
-		all.Add(extras.Set, extras.Shape, slices.Concat(extras.Groups...))
-		all.Demands = append(all.Demands, extras.With.Demands...)
-	}
+	all := e.unseated()
 	total := fit.Total(all.Demands)
 	e.queue.charge(total, 1)
 	for q := e.queue; q != nil; q = q.parent {
@@ -258,6 +260,7 @@ func (d *decision) keepRoomInDoubt(e *entry) {
 }
 
 func (d *decision) result() Decision {
+	d.noteDomains()
 	result := Decision{Outcomes: d.outcomes, Recheck: d.timer.Recheck}
 	if len(d.reservations) == 0 {
 		return result

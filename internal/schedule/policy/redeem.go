@@ -29,6 +29,7 @@ func (d *decision) redeemClaims() {
 
 func (d *decision) redeem(c *claim) {
 	e := c.holder
+	d.keepToClaimedDomains(c)
 	d.prepareFor(e, e.Required)
 	charges := d.chargesOfBatch(e, e.Required)
 	_, overQuota := firstOver(charges)

@@ -201,8 +201,7 @@ func (d *decision) reserveNodes(e *entry, heldBackBy *reservation) {
 	}
 	ended := d.allEndedBy(r.Start, order, needed)
 	if r.Start.IsZero() || !d.planSeats(r, ended) {
-		// Any node that is of use to the holder may be the next to come free.
-		r.nodes = d.cluster.Bar(e.Required.Demands)
+		r.nodes = d.barFor(e)
 		r.BarsNodes = true
 	}
 	d.keep(r, ended)
@@ -222,7 +221,7 @@ func (d *decision) noteBacklog(e *entry) {
 		return
 	}
 	if d.couldEverFit(e.Required, e.limits.Exclude) {
-		r.backlog = d.cluster.Bar(r.holder.Required.Demands)
+		r.backlog = d.barAround(r)
 		r.BarsNodes = true
 	} else if fit.NeedsSearch(e.Required.Demands) {
 		d.failedSearches++

@@ -142,7 +142,7 @@ func (d *decision) placeOnSeats(c *claim) (fit.Placement, bool) {
 	b := c.holder.Required
 	nodes := make([][]string, len(b.Demands))
 	for i, demand := range b.Demands {
-		for _, number := range b.Members[i] {
+		for _, number := range demand.Members {
 			seat, claimed := seats[member{set: demand.Name, number: number}]
 			if !claimed || !maps.Equal(seat.Shape.Needs, demand.Needs) {
 				return nil, false

@@ -43,9 +43,21 @@ func (e *entry) admitOnSums(change SumsChange) Cause {
 
 // keepSums keeps, for a gang that is being taken in, the part of its sums that its pods and seats do not use.
 func (d *decision) keepSums(e *entry) {
-	if len(e.HeldSums) > 0 {
-		d.float(e, e.HeldSums.Beyond(e.staying()))
+	if len(e.HeldSums) == 0 {
+		return
 	}
+	unused := e.HeldSums.Beyond(e.staying())
+	// A seat on a node that is gone counts for the queue, and covers no part of the sums in the cluster's totals.
+	onNodes := fit.Max(e.staying(), nil)
+	for i, pod := range e.Pods {
+		if e.occupants[i] == nil && !pod.Leaving {
+			pod.Shape.AddTo(onNodes, -1)
+		}
+	}
+	if lost := e.HeldSums.Beyond(onNodes).Beyond(unused); len(lost) > 0 {
+		e.occupants = append(e.occupants, d.cluster.Add(fit.Floating(lost), fit.Nowhere))
+	}
+	d.float(e, unused)
 }
 
 func (d *decision) float(e *entry, rest fit.Amounts) {

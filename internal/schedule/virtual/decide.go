@@ -130,6 +130,7 @@ func (r *run) store(j *job, outcome *policy.Outcome) (changed progress) {
 	if outcome.Placed || len(seats) > 0 {
 		changed = room
 		r.seat(j, seats)
+		j.stint().Domains = outcome.Domains
 	}
 	return changed
 }

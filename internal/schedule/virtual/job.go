@@ -51,6 +51,9 @@ func (j *job) reset(request *policy.Request) {
 func (r *run) start(j *job, at time.Time) {
 	j.gang.PlacedAt = at
 	j.fate.Stints = append(j.fate.Stints, Stint{Start: at})
+	if topology := j.gang.Topology; topology != nil {
+		j.stint().Domains = topology.Domains
+	}
 	r.startClock(j, at)
 	if !j.Plain {
 		r.line.remove(j)
@@ -143,9 +146,9 @@ func (r *run) noteCompleteness(j *job, seats int) {
 }
 
 func unseatedOf(all policy.Batch, seated map[gang.Seat]bool) (unseated policy.Batch) {
-	for i, demand := range all.Demands {
+	for _, demand := range all.Demands {
 		if !demand.Floats() {
-			unseated.Add(demand.Name, demand.Shape, without(all.Members[i], demand.Name, seated))
+			unseated.Add(demand.Name, demand.Shape, without(demand.Members, demand.Name, seated))
 		}
 	}
 	return unseated

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/policy"
@@ -39,6 +40,8 @@ type class struct {
 	members []*job
 	demand  fit.Amounts
 	example []fit.Demand
+	// topology may be nil.
+	topology *policy.Topology
 	// A member is hidden behind so many others.
 	depth int
 	// shown is nil until it is worked out again. hiddenDemand is that of the other members.
@@ -55,7 +58,7 @@ type classKey struct {
 
 func (l *line) classOf(g *policy.Gang) *class {
 	demands := g.Required.Demands
-	c := &class{demand: fit.Amounts{}, example: demands, depth: leastDepth}
+	c := &class{demand: fit.Amounts{}, example: demands, topology: g.Topology, depth: leastDepth}
 	if len(g.Avoid) > 0 || g.OnlySums || len(g.HeldSums) > 0 || !alike(demands, demands) {
 		return c
 	}
@@ -73,7 +76,7 @@ func (l *line) classOf(g *policy.Gang) *class {
 		return c
 	}
 	for _, known := range l.classes[key] {
-		if alike(known.example, demands) {
+		if alike(known.example, demands) && equality.Semantic.DeepEqual(known.topology, g.Topology) {
 			return known
 		}
 	}

@@ -69,6 +69,8 @@ type Stint struct {
 	// End is zero if that is unknown.
 	Start, End time.Time
 	Tenures    []Tenure
+	// Domains are those of a gang with a topology, after its latest new seat.
+	Domains []v1alpha1.Domain
 }
 
 // Tenure is the time for which a pod has its seat. To is zero if that is unknown.

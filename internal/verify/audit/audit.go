@@ -22,6 +22,7 @@ const (
 	ItSettles             Rule = "promise 7, it settles"
 	ItSaysWhy             Rule = "promise 8, it says why"
 	EvictionsPayOff       Rule = "promise 9, evictions pay off"
+	NearStaysNear         Rule = "promise 10, near stays near"
 )
 
 // The inherent limits.
@@ -99,6 +100,7 @@ func New(lag time.Duration) *Auditor {
 			g,
 			groups,
 			newEvictions(g, groups),
+			newCloseness(g),
 			newGuards(f),
 			newOrphans(f),
 			newParents(f),

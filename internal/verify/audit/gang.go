@@ -42,6 +42,7 @@ type gangs struct {
 	// claim or a pod from a gang.
 	roomChange, useFell *Write
 	storage             storage
+	network             *network
 }
 
 type gangLife struct {
@@ -102,6 +103,7 @@ func newGangs(f *findings) *gangs {
 		arrivals:    map[string]*Write{},
 		nodeChanges: map[string]*Write{},
 		storage:     newStorage(),
+		network:     newNetwork(),
 	}
 }
 
@@ -150,6 +152,7 @@ func members(list string) []int { return slices.Sorted(maps.Keys(parseIndexes(li
 
 func (g *gangs) observe(w *Write) {
 	g.storage.observe(w)
+	g.network.observe(w)
 	switch obj := w.Object.(type) {
 	case *corev1.Node:
 		g.observeNode(w, obj)

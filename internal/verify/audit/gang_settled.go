@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/core/plan"
 )
 
 // The reasons of a Gang that the checks go by.
@@ -79,7 +80,8 @@ func (g *gangs) checkWaiting(gang *gangLife, all []*gangLife) {
 // plainlyFits is a naive admission, which knows only gangs of like pods without constraints.
 func (g *gangs) plainlyFits(gang *gangLife) bool {
 	needs := plainNeeds(gang.Gang)
-	if needs == nil && len(gang.Spec.PodSets) > 0 {
+	label, plain := g.plainTopology(gang)
+	if !plain || (needs == nil && len(gang.Spec.PodSets) > 0) {
 		return false
 	}
 	used, _ := g.promised(func(string) bool { return true })
@@ -95,7 +97,9 @@ func (g *gangs) plainlyFits(gang *gangLife) bool {
 			used[node] = used[node].plus(requestsOf(pod.Pod))
 		}
 	}
-	missing := gang.Spec.Minimum
+	// A gang without a topology has all nodes in the domain "".
+	holds := map[string]int32{}
+	most := int32(0)
 	free := quantities{}
 	for name, node := range g.nodes {
 		if node.Spec.Unschedulable || len(node.Spec.Taints) > 0 ||
@@ -104,11 +108,41 @@ func (g *gangs) plainlyFits(gang *gangLife) bool {
 		}
 		offered := quantitiesOf(node.Status.Allocatable)
 		free.add(offered.beyond(used[name]))
-		for sum := used[name].plus(needs); missing > 0 && sum.above(offered) == ""; sum = sum.plus(needs) {
-			missing--
+		domain, inAny := domainOf(node, label)
+		for sum := used[name].plus(needs); inAny && most < gang.Spec.Minimum && sum.above(offered) == ""; {
+			holds[domain]++
+			most = max(most, holds[domain])
+			sum = sum.plus(needs)
 		}
 	}
-	return missing == 0 && g.sumsFit(gang, needs, free)
+	return most >= gang.Spec.Minimum && g.sumsFit(gang, needs, free)
+}
+
+// plainTopology returns the label of which all pods of a gang need one value, or "". It reports false for any other
+// hard topology, and for a gang that has to join pods of its own.
+func (g *gangs) plainTopology(gang *gangLife) (label string, plain bool) {
+	var hard []v1alpha1.TopologyRule
+	for _, set := range gang.Spec.PodSets {
+		hard = append(hard, those(set.Topology, func(rule v1alpha1.TopologyRule) bool { return rule.Required })...)
+	}
+	if len(hard) == 0 {
+		return "", true
+	}
+	differs := func(rule v1alpha1.TopologyRule) bool { return rule.Label == "" || rule != hard[0] }
+	isLive := func(pod *gangPod) bool { return g.live[pod.UID] != nil }
+	joins := len(gang.Spec.Anchors) > 0 || slices.ContainsFunc(g.ungated[plan.KeyOf(gang)], isLive)
+	return hard[0].Label, !joins && !slices.ContainsFunc(hard, differs)
+}
+
+// domainOf errs on the side of too small a domain, since it tells nodes apart by all their well-known labels.
+func domainOf(node *corev1.Node, label string) (domain string, inAny bool) {
+	if label == "" {
+		return "", true
+	}
+	for _, key := range nestedLabels {
+		domain += node.Labels[key] + "/"
+	}
+	return domain + node.Labels[label], node.Labels[label] != ""
 }
 
 // sumsFit reports whether what is free on all nodes has room for a gang beside the sums of others. It takes the sums of

@@ -25,6 +25,7 @@ var Resources = []*plan.Resource{
 	plan.PodGroups.Resource,
 	cronJobs.Resource,
 	jobFlows.Resource,
+	plan.HyperNodes.Resource,
 }
 
 // History is what happened on an API server.

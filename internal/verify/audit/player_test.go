@@ -92,6 +92,17 @@ var shorthands = map[string]string{
 // preludes are lines that stand for several.
 var preludes = map[string]string{
 	"contest": contest,
+	"two-racks": `
+rack a 1
+rack b 1
+wait 1m
+gang g
+gang h
+gated p g
+gated q h
+open g a1
+open h b1
+pin p a1`,
 	"seated-guest": `
 node n1 1
 user group a 1

@@ -104,7 +104,7 @@ func (p *podGroups) checkQueued(r restingGroup) {
 		own := subgroupOf(&r.Spec, pod.Pod)
 		return sizes[own] >= own.size && len(pod.Spec.ResourceClaims) == 0
 	})
-	if lackOf(&r.Spec, useful) != "" || unsupported(&r.Spec) {
+	if lackOf(&r.Spec, useful) != "" || unreadable(&r.Spec) {
 		return
 	}
 	var seats map[types.UID]seat
@@ -127,16 +127,12 @@ func (p *podGroups) checkQueued(r restingGroup) {
 	}
 }
 
-// unsupported reports whether a spec has a hard network topology, or a selector that cannot be read.
-func unsupported(spec *scheduling.PodGroupSpec) bool {
-	hard := func(t *scheduling.NetworkTopologySpec) bool {
-		return t != nil && t.Mode != scheduling.SoftNetworkTopologyMode
-	}
-	return hard(spec.NetworkTopology) ||
-		slices.ContainsFunc(spec.SubGroupPolicy, func(policy scheduling.SubGroupPolicySpec) bool {
-			_, err := metav1.LabelSelectorAsSelector(policy.LabelSelector)
-			return err != nil || hard(policy.NetworkTopology)
-		})
+// unreadable reports whether a spec has a selector that cannot be read.
+func unreadable(spec *scheduling.PodGroupSpec) bool {
+	return slices.ContainsFunc(spec.SubGroupPolicy, func(policy scheduling.SubGroupPolicySpec) bool {
+		_, err := metav1.LabelSelectorAsSelector(policy.LabelSelector)
+		return err != nil
+	})
 }
 
 func (p *podGroups) checkStatusAtRest(r restingGroup) {
@@ -183,7 +179,7 @@ func (r restingGroup) phases() []scheduling.PodGroupPhase {
 		return []scheduling.PodGroupPhase{scheduling.PodGroupRunning}
 	case enough && r.count((*guest).active) == 0:
 		return []scheduling.PodGroupPhase{scheduling.PodGroupCompleted}
-	case r.gang == nil && unsupported(&r.Spec):
+	case r.gang == nil && unreadable(&r.Spec):
 		return []scheduling.PodGroupPhase{scheduling.PodGroupPending, scheduling.PodGroupUnknown}
 	case running > 0 || r.gang == nil:
 		return []scheduling.PodGroupPhase{scheduling.PodGroupUnknown}

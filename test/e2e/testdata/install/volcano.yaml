@@ -92,7 +92,9 @@ spec:
 apiVersion: scheduling.volcano.sh/v1beta1
 kind: PodGroup
 metadata: {name: near}
-spec: {queue: reserch, networkTopology: {mode: hard}}
+spec:
+  queue: reserch
+  subGroupPolicy: [{name: odd, labelSelector: {matchExpressions: [{key: part, operator: Near}]}}]
 ---
 apiVersion: e2etest.grpc.io/v1
 kind: LoadTest
