@@ -157,7 +157,7 @@ type PodSet struct {
 	// +optional
 	// +listType=atomic
 	Topology []TopologyRule `json:"topology,omitempty"`
-	// TopologyError is why the annotations of the pods give no rules. The gang is then not placed.
+	// TopologyError is why the annotations of the pods give no rules. The gang then gets no more seats.
 	// +optional
 	TopologyError string `json:"topologyError,omitempty"`
 }

@@ -244,7 +244,7 @@ spec:
                       x-kubernetes-list-type: atomic
                     topologyError:
                       description: TopologyError is why the annotations of the pods
-                        give no rules. The gang is then not placed.
+                        give no rules. The gang then gets no more seats.
                       type: string
                   required:
                   - name

@@ -44,8 +44,9 @@ func parseGang(g *v1alpha1.Gang) *parsedGang {
 	p.dependsOnPods = p.short || roster.HasGatedStage()
 	p.dependsOnGuests = g.Spec.Group != nil &&
 		(g.Status.PlacedAt != nil || slices.ContainsFunc(roster.Sets, isParticular))
+	p.obstacle = topologyErrorOf(roster)
 	if g.Status.PlacedAt == nil {
-		p.obstacle = cmp.Or(topologyErrorOf(roster), refusalOf(roster))
+		p.obstacle = cmp.Or(p.obstacle, refusalOf(roster))
 		return p
 	}
 	p.seatIndex = map[gang.Seat]int{}

@@ -11,7 +11,7 @@ import (
 // BarDomains is Bar for a gang with a hard topology. It keeps only the domains that are closest to having room, of
 // those in which the gang fits on an emptied cluster with the same nodes. Their room only grows from then on,
 // so no later decision prefers another unless that is closer still.
-func (c *Cluster) BarDomains(demands []Demand, emptied *Cluster) *Reservation {
+func (c *Cluster) BarDomains(demands []Demand, exclude []string, emptied *Cluster) *Reservation {
 	r := c.Bar(demands)
 	sameLadder := map[*topology.Ladder][]int{}
 	for i, d := range demands {
@@ -23,7 +23,7 @@ func (c *Cluster) BarDomains(demands []Demand, emptied *Cluster) *Reservation {
 		for _, i := range places {
 			some = append(some, demands[i])
 		}
-		nodes := c.nodesToDrain(some, ladder, emptied)
+		nodes := c.nodesToDrain(some, ladder, exclude, emptied)
 		for _, i := range places {
 			r.barred[i].only = nodes
 		}
@@ -52,18 +52,24 @@ func (c *Cluster) widestHardLadder(d Demand) *topology.Ladder {
 
 // nodesToDrain returns nil if any node may be needed. Pods that may spread keep the nodes where they fit now, or a
 // small launcher would drain the whole cluster.
-func (c *Cluster) nodesToDrain(demands []Demand, ladder *topology.Ladder, emptied *Cluster) map[*node]bool {
+func (c *Cluster) nodesToDrain(
+	demands []Demand,
+	ladder *topology.Ladder,
+	exclude []string,
+	emptied *Cluster,
+) map[*node]bool {
 	if ladder == nil {
-		return c.domainsAround(c.nodesFor(demands, nil), nil)
+		return c.domainsAround(c.nodesFor(demands, exclude), nil)
 	}
 	t := c.newTrial(demands, Limits{})
 	largest := slices.MaxFunc(t.searches, func(a, b *search) int {
 		return cmp.Compare(t.dominantShare(a)*float64(a.Count), t.dominantShare(b)*float64(b.Count))
 	})
-	domains := survey{holds: (&gauge{search: largest}).holds}.divide(c.nodes, ladder.Steps()).parts
+	usable := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return slices.Contains(exclude, n.Name) })
+	domains := survey{holds: (&gauge{search: largest}).holds}.divide(usable, ladder.Steps()).parts
 	slices.SortStableFunc(domains, func(a, b *area) int { return cmp.Compare(b.holds, a.holds) })
 	nodesWithin := func(count int) []string {
-		var others []string
+		others := slices.Clone(exclude)
 		for _, a := range domains[count:] {
 			for _, n := range a.nodes {
 				others = append(others, n.Name)

@@ -11,6 +11,10 @@ import (
 // mostRetries bounds how often a unit gives up a domain that holds it, so that those after it may fit.
 const mostRetries = 64
 
+// mostVisits bounds the looks at nodes in one try at a placement. Thousands of slices at a wide level would each look
+// at thousands of nodes.
+const mostVisits = 4 << 20
+
 // nesting is a trial for pods with rules of topology. It chooses each unit's domain first, from the widest unit to
 // the closest, and only then the nodes.
 type nesting struct {
@@ -18,8 +22,13 @@ type nesting struct {
 	root   *unit
 	gauges []*gauge
 	// taken has the nodes that each unit has been given so far.
-	taken   map[topology.Unit][]*node
-	retries int
+	taken map[topology.Unit][]*node
+	// retries and visits are what is left of their bounds.
+	retries, visits int
+	// modest leaves the members that may come later out of the choice of domains.
+	modest bool
+	// ownFirst places a unit's own pods before the units within it.
+	ownFirst bool
 }
 
 func (t *trial) newNesting() *nesting {
@@ -43,7 +52,7 @@ func (t *trial) placeClose(limits Limits) bool {
 	}
 	// To place soft units one by one can miss a tight fit, and a preference must not keep a gang waiting.
 	isHard := func(s *search) bool { return s.KeepsToDomain() }
-	return len(t.searches) > 1 && !slices.ContainsFunc(t.searches, isHard) && t.placeWithout(limits.Exclude)
+	return !slices.ContainsFunc(t.searches, isHard) && t.placeWithout(limits.Exclude)
 }
 
 // allBut returns the nodes that are not named, the fullest first.
@@ -71,8 +80,25 @@ type region struct {
 	levels []*topology.Level
 }
 
+// placeAll tries again in other ways where the first can miss a fit.
 func (t *nesting) placeAll(nodes []*node) bool {
+	t.modest = false
+	t.ownFirst = false
+	if t.tryAll(nodes) {
+		return true
+	}
+	t.modest = true
+	if t.root.awaitsMore() && t.tryAll(nodes) {
+		return true
+	}
+	t.ownFirst = true
+	wantsCompany := slices.ContainsFunc(t.searches, func(s *search) bool { return s.hasAffinity() })
+	return wantsCompany && t.tryAll(nodes)
+}
+
+func (t *nesting) tryAll(nodes []*node) bool {
 	t.retries = mostRetries
+	t.visits = mostVisits
 	for _, s := range t.searches {
 		s.placed = make([]*Occupant, s.Count)
 	}
@@ -81,8 +107,18 @@ func (t *nesting) placeAll(nodes []*node) bool {
 
 // fillRegion places all pods of a unit, or leaves the cluster as it was.
 func (t *nesting) fillRegion(u *unit, r region) bool {
-	return t.placeFamilies(u.families, r.nodes, func() bool { return t.placeParts(u, r) })
+	if !t.ownFirst {
+		return t.placeFamilies(u.families, r.nodes, func() bool { return t.placeParts(u, r) })
+	}
+	start := t.Checkpoint()
+	if t.placeParts(u, r) && t.placeFamilies(u.families, r.nodes, always) {
+		return true
+	}
+	t.Rollback(start)
+	return false
 }
+
+func always() bool { return true }
 
 // placeFamilies calls rest once they are placed, and looks for other domains while that fails.
 func (t *nesting) placeFamilies(families [][]*unit, nodes []*node, rest func() bool) bool {
@@ -103,6 +139,7 @@ func (t *nesting) placeFamilies(families [][]*unit, nodes []*node, rest func() b
 
 func (t *nesting) placeUnit(u *unit, nodes []*node, rest func() bool) bool {
 	start := t.Checkpoint()
+	t.visits -= len(nodes)
 	for r := range t.regionsFor(u, nodes) {
 		if !t.fillUnit(u, r) {
 			continue
@@ -120,7 +157,8 @@ func (t *nesting) placeUnit(u *unit, nodes []*node, rest func() bool) bool {
 }
 
 func (t *nesting) fillUnit(u *unit, r region) bool {
-	return t.couldHold(r.nodes, u.loads) && t.fillRegion(u, r)
+	t.visits -= len(r.nodes)
+	return t.visits > 0 && t.couldHold(r.nodes, u.loads) && t.fillRegion(u, r)
 }
 
 func (t *nesting) anchorsOfUnit(u *unit) []*node {
@@ -134,7 +172,7 @@ func (t *nesting) regionsFor(u *unit, nodes []*node) iter.Seq[region] {
 		var regions []region
 		anchors := t.anchorsOfUnit(u)
 		yieldAll := func() bool { return !slices.ContainsFunc(regions, func(r region) bool { return !yield(r) }) }
-		if len(anchors) == 0 && u.wanted != nil {
+		if len(anchors) == 0 && t.heedsWanted(u) {
 			for step := ladder.First; step < ladder.End; step++ {
 				regions = t.domainsFor(u.wanted, nodes, ladder, step)
 				regions = slices.DeleteFunc(regions, func(r region) bool { return !t.couldHold(r.nodes, u.wanted) })
@@ -147,7 +185,7 @@ func (t *nesting) regionsFor(u *unit, nodes []*node) iter.Seq[region] {
 			if len(anchors) > 0 {
 				regions = domainAround(anchors, nodes, ladder, step)
 			} else {
-				regions = t.domainsFor(u.mostWanted(), nodes, ladder, step)
+				regions = t.domainsFor(t.mostWanted(u), nodes, ladder, step)
 			}
 			if !yieldAll() {
 				return
@@ -159,8 +197,10 @@ func (t *nesting) regionsFor(u *unit, nodes []*node) iter.Seq[region] {
 	}
 }
 
-func (u *unit) mostWanted() loads {
-	if u.wanted != nil {
+func (t *nesting) heedsWanted(u *unit) bool { return u.wanted != nil && !t.modest }
+
+func (t *nesting) mostWanted(u *unit) loads {
+	if t.heedsWanted(u) {
 		return u.wanted
 	}
 	return u.loads
@@ -199,7 +239,7 @@ func (t *nesting) domainsFor(all loads, nodes []*node, ladder *topology.Ladder, 
 		slices.SortStableFunc(domains, func(a, b *area) int { return cmp.Compare(spread[a], spread[b]) })
 	}
 	for _, a := range domains {
-		if a.domain != topology.None && a.holds > 0 {
+		if a.domain != topology.None {
 			regions = append(regions, region{nodes: a.nodes, levels: ladder.Levels[:step]})
 		}
 	}
@@ -208,12 +248,11 @@ func (t *nesting) domainsFor(all loads, nodes []*node, ladder *topology.Ladder, 
 
 // placeSlices fills one domain after the other with the slices of a family, in their order. The caller rolls back.
 func (t *nesting) placeSlices(family []*unit, nodes []*node) bool {
-	done := func() bool { return true }
 	var left []*unit
 	for _, u := range family {
-		if len(t.anchorsOfUnit(u)) == 0 && u.wanted == nil {
+		if len(t.anchorsOfUnit(u)) == 0 && !t.heedsWanted(u) {
 			left = append(left, u)
-		} else if !t.placeUnit(u, nodes, done) {
+		} else if !t.placeUnit(u, nodes, always) {
 			return false
 		}
 	}
@@ -222,7 +261,7 @@ func (t *nesting) placeSlices(family []*unit, nodes []*node) bool {
 		left = t.sweep(left, nodes, step)
 	}
 	// The sweep stops at a slice that is larger than the next, and a soft slice may yet spread.
-	return !slices.ContainsFunc(left, func(u *unit) bool { return !t.placeUnit(u, nodes, done) })
+	return !slices.ContainsFunc(left, func(u *unit) bool { return !t.placeUnit(u, nodes, always) })
 }
 
 // sweep returns the slices that have found no domain at a step.
@@ -232,11 +271,36 @@ func (t *nesting) sweep(left []*unit, nodes []*node, step int) []*unit {
 	whole := survey{holds: largest.holds, granule: largest.pods}.divide(nodes, ladder.Levels[step:])
 	for _, a := range whole.packed(nil, largest.pods*len(left)) {
 		r := region{nodes: a.nodes, levels: ladder.Levels[:step]}
-		for len(left) > 0 && a.domain != topology.None && t.fillUnit(left[0], r) {
+		if a.domain == topology.None || len(left) == 0 {
+			continue
+		}
+		if merged, count := mergeLike(left, a.holds/largest.pods); count > 1 && t.fillUnit(merged, r) {
+			left = left[count:]
+		}
+		for len(left) > 0 && t.fillUnit(left[0], r) {
 			left = left[1:]
 		}
 	}
 	return left
+}
+
+// mergeLike makes one unit of up to so many slices of one demand, so that the nodes of their domain are ordered once.
+func mergeLike(family []*unit, most int) (merged *unit, count int) {
+	isLike := func(u *unit) bool {
+		return len(u.families) == 0 && len(u.parts) == 1 && u.parts[0].search == family[0].parts[0].search
+	}
+	var places []int
+	for count < min(most, len(family)) && isLike(family[count]) {
+		places = append(places, family[count].parts[0].places...)
+		count++
+	}
+	if count == 0 {
+		return nil, 0
+	}
+	merged = new(*family[0])
+	merged.parts = []*part{{search: merged.parts[0].search, places: places}}
+	merged.loads = loads{{gauge: merged.loads[0].gauge, pods: len(places)}}
+	return merged, count
 }
 
 // placeParts finds nodes for a unit's own pods, so that neighbouring members share a node and then a domain.
@@ -283,7 +347,7 @@ func (t *nesting) record(p *part, occupants []*Occupant) {
 		p.placed[place] = occupants[i]
 	}
 	for _, rule := range p.rules() {
-		// All pods of a part are in the same units.
+		// The pods of a part are in the same units, but for merged slices, whose nodes nothing asks for again.
 		key := topology.UnitOf(rule, p.Members[p.places[0]])
 		before := len(t.taken[key])
 		for _, o := range occupants {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/schedule/topology"
 )
 
@@ -108,7 +109,11 @@ func (t *nesting) unitTree() *unit {
 	for _, s := range t.searches {
 		g := t.gaugeOf(s)
 		footing = cmp.Or(footing, s.Footing)
-		rules := s.rules()
+		// Slices that prefer a level which the cluster lacks have nothing to keep to.
+		isIdle := func(rule v1alpha1.TopologyRule) bool {
+			return rule.SliceSize > 0 && !rule.Required && len(t.ladderOf(rule).Levels) == 0
+		}
+		rules := slices.DeleteFunc(slices.Clone(s.rules()), isIdle)
 		for place := range s.Count {
 			u := root
 			for _, rule := range rules {
@@ -170,6 +175,11 @@ func (t *nesting) addWanted(root *unit, wanted []Demand) {
 			}
 		}
 	}
+}
+
+// awaitsMore reports whether the unit, or any within it, has members that may come later.
+func (u *unit) awaitsMore() bool {
+	return u.wanted != nil || slices.ContainsFunc(slices.Concat(u.families...), (*unit).awaitsMore)
 }
 
 // complete puts the hardest first: what is required, and then what is large.

@@ -47,13 +47,13 @@ func (m *Membership) Request(owner tracking.Owner, spec v1alpha1.GangSpec) []pla
 	case !allJudged:
 		return effects
 	case mayCreate:
-		return append(effects, plan.Gangs.Create(m.newGang(owner, spec)))
+		return append(effects, plan.Gangs.Create(markHardRules(m.newGang(owner, spec))))
 	case equality.Semantic.DeepEqual(spec, m.roster.Gang.Spec):
 		return effects
 	default:
 		edited := *m.roster.Gang
 		edited.Spec = spec
-		return append(effects, plan.Gangs.Update(&edited))
+		return append(effects, plan.Gangs.Update(markHardRules(&edited)))
 	}
 }
 

@@ -1,9 +1,11 @@
 package gang
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
@@ -29,11 +31,32 @@ func AddRules(set *v1alpha1.PodSet, rules ...v1alpha1.TopologyRule) {
 	set.Topology = topology.WidestFirst(slices.Concat(rules, set.Topology))
 }
 
+func hasHardRules(spec v1alpha1.GangSpec) bool {
+	return slices.ContainsFunc(spec.PodSets, func(set v1alpha1.PodSet) bool { return topology.AnyRequired(set.Topology) })
+}
+
+// hardAnnotation is on a Gang that was sent with hard rules. An earlier release's CRD drops those, and not this.
+const hardAnnotation = "muster.dev/hard-topology"
+
+// markHardRules changes the Gang, and leaves its map of annotations as it is.
+func markHardRules(g *v1alpha1.Gang) *v1alpha1.Gang {
+	g.Annotations = maps.Clone(g.Annotations)
+	delete(g.Annotations, hardAnnotation)
+	if hasHardRules(g.Spec) {
+		metav1.SetMetaDataAnnotation(&g.ObjectMeta, hardAnnotation, "true")
+	}
+	return g
+}
+
+// LostItsRules reports whether the API server has dropped a Gang's hard rules.
+func LostItsRules(g *v1alpha1.Gang) bool {
+	return g.Annotations[hardAnnotation] != "" && !hasHardRules(g.Spec)
+}
+
 // awaitsEarlierPods keeps a gang with a hard topology from starting in one domain while its last round is still at
 // work in another.
 func (m *Membership) awaitsEarlierPods(spec v1alpha1.GangSpec) bool {
-	isHard := func(set v1alpha1.PodSet) bool { return topology.AnyRequired(set.Topology) }
-	if spec.Group != nil || !slices.ContainsFunc(spec.PodSets, isHard) {
+	if spec.Group != nil || !hasHardRules(spec) {
 		return false
 	}
 	stays := func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && len(pod.OwnerReferences) > 0 }

@@ -143,7 +143,7 @@ func (d *decision) reseat(e *entry) {
 		return
 	}
 	d.prepareFor(e, e.Required)
-	e.result.Cause = cmp.Or(d.excessOf(e, e.Required).cause(), d.obstacleToPods(e.Required))
+	e.result.Cause = cmp.Or(e.unreadableRules(), d.excessOf(e, e.Required).cause(), d.obstacleToPods(e.Required))
 	if e.result.Cause.isSet() {
 		return
 	}

@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/topology"
 )
@@ -54,6 +55,14 @@ func (b Batch) standingOn(footing *fit.Footing) Batch {
 
 func (b Batch) keepsToDomain() bool { return slices.ContainsFunc(b.Demands, fit.Demand.KeepsToDomain) }
 
+// unreadableRules is the cause of a gang for which nobody knows how close its next pods are to be.
+func (e *entry) unreadableRules() Cause {
+	if e.Obstacle.Reason == tracking.InvalidSpec {
+		return e.Obstacle
+	}
+	return Cause{}
+}
+
 // keepToClaimedDomains keeps a claimant where its victims were, or they would have stopped for nothing. It lets go of
 // one that waits for a pod which does not stop.
 func (d *decision) keepToClaimedDomains(c *claim) {
@@ -68,7 +77,7 @@ func (d *decision) barFor(e *entry) *fit.Reservation {
 	if !e.Required.keepsToDomain() {
 		return d.cluster.Bar(e.Required.Demands)
 	}
-	return d.cluster.BarDomains(e.Required.Demands, d.clusterWithoutGangs())
+	return d.cluster.BarDomains(e.Required.Demands, e.limits.Exclude, d.clusterWithoutGangs())
 }
 
 // barAround keeps the room beside the seats of a reservation.

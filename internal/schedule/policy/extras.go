@@ -76,7 +76,7 @@ func (d *decision) seatSomeExtras(e *entry) {
 // seatExtras returns nil if it has seated the batch. Otherwise it returns how to explain that, which can be costly.
 func (d *decision) seatExtras(e *entry, b Batch) (explain func() Cause) {
 	q := e.queue
-	if e.Obstacle.Reason == tracking.QueueForbidden {
+	if e.Obstacle.Reason == tracking.QueueForbidden || e.unreadableRules().isSet() {
 		return func() Cause { return e.Obstacle }
 	}
 	for _, cause := range []Cause{Cause(q.Obstacle), d.obstacleToPods(b), q.everExceeded(b.Demands, d.total)} {

@@ -77,13 +77,12 @@ func (m *Map) ladderOfLabel(key string, required bool) *Ladder {
 
 func (m *Map) ladderUpTo(limit int) *Ladder {
 	tiers := m.tiers()
-	l := &Ladder{Levels: levelsOf(tiers), OfHyperNodes: len(m.hyperNodes().tiers) > 0}
+	l := &Ladder{Levels: levelsOf(tiers), OfHyperNodes: len(tiers) > 0 && !m.tiersAreLabels()}
 	for l.End < len(tiers) && tiers[l.End].number <= limit {
 		l.End++
 	}
-	hasDomains := func(level *Level) bool { return len(level.Domains) > 0 }
 	// Above the highest tier is the whole cluster.
-	l.Open = len(tiers) > 0 && limit > tiers[len(tiers)-1].number
+	l.Open = slices.ContainsFunc(l.Levels, hasDomains) && limit > tiers[len(tiers)-1].number
 	switch {
 	case len(tiers) == 0:
 		const format = "needs one domain of tier %d, and the cluster has neither HyperNodes nor labels for its network"
@@ -98,11 +97,17 @@ func (m *Map) ladderUpTo(limit int) *Ladder {
 	return l
 }
 
-// tiers are those of the HyperNodes. A cluster without any has the labels of its fabric, counted from 1.
-func (m *Map) tiers() []tier {
-	tiers := m.hyperNodes().tiers
-	if len(tiers) > 0 || m.fabric() == nil {
-		return tiers
+func hasDomains(level *Level) bool { return len(level.Domains) > 0 }
+
+// tiersAreLabels stays true beside HyperNodes that are broken or empty, or one such would take all tiers away.
+func (m *Map) tiersAreLabels() bool {
+	return m.fabric() != nil && !slices.ContainsFunc(levelsOf(m.hyperNodes().tiers), hasDomains)
+}
+
+// tiers are those of the HyperNodes, or else the labels of the cluster's fabric, counted from 1.
+func (m *Map) tiers() (tiers []tier) {
+	if !m.tiersAreLabels() {
+		return m.hyperNodes().tiers
 	}
 	keys := slices.DeleteFunc(slices.Concat(m.fabric(), geography), func(key string) bool { return key == machineLabel })
 	for i, level := range m.levelsOf(keys) {

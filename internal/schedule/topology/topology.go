@@ -68,7 +68,7 @@ func ShortName(name string) string { return name[strings.LastIndex(name, "/")+1:
 
 // Racks returns the level whose domains other work should leave whole, or nil. It takes the RackLabelOf some node.
 func (m *Map) Racks(label string) *Level {
-	if tiers := m.hyperNodes().tiers; len(tiers) > 0 {
+	if tiers := m.hyperNodes().tiers; len(tiers) > 0 && hasDomains(tiers[0].Level) {
 		return tiers[0].Level
 	}
 	if label == "" {

@@ -117,28 +117,33 @@ func (c *closeness) observePod(pod *gangPod) {
 	c.known[pod.UID] = true
 	for _, b := range c.bondsOf(pod) {
 		others := slices.DeleteFunc(c.bonded[b], func(other *gangPod) bool { return !other.active() })
-		if pod.placement != nil && len(others) > 0 {
-			c.checkClose(pod, others[len(others)-1], b.level)
+		for _, other := range slices.Backward(others) {
+			if pod.placement == nil || c.checkClose(pod, other, b.level) {
+				break
+			}
 		}
 		c.bonded[b] = append(others, pod)
 	}
 }
 
-// checkClose compares a pod with the one before it, which was compared with the others.
-func (c *closeness) checkClose(pod, other *gangPod, l level) {
+// checkClose compares a pod with an earlier one, which was compared with the others. It reports false for an earlier
+// one that shows nothing.
+func (c *closeness) checkClose(pod, other *gangPod, l level) (compared bool) {
 	since := c.horizon(pod.placement)
-	if other.placement == nil && c.unseenBy(pod.placement, other.bound) {
-		// The scheduler has bound a pod that is in no gang, and the controller could not know where.
-		return
-	}
 	if other.placement != nil && c.horizon(other.placement).Before(since) {
 		since = c.horizon(other.placement)
+	}
+	// The controller cannot know where the scheduler has just bound a pod that is in no gang.
+	unseen := other.placement == nil && c.unseenBy(pod.placement, other.bound)
+	if unseen || c.network.wasAbsentSince(nodeOf(other), since) {
+		return false
 	}
 	if !c.network.wereClose(nodeOf(pod), nodeOf(other), l, since) {
 		report := c.about(other.placement, other.last, pod.placement, pod.last)
 		report(NearStaysNear, "pod %s was started on %s while pod %s was on %s, in another domain of %s",
 			pod.Name, nodeOf(pod), other.Name, nodeOf(other), l)
 	}
+	return true
 }
 
 func (l level) String() string { return cmp.Or(l.label, l.tierName, fmt.Sprint("tier ", l.tier)) }

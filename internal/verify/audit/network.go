@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -70,18 +71,25 @@ func (n *network) sitesSince(node string, t time.Time) (sites []site) {
 	return sites
 }
 
-// wereClose reports whether a node shared a domain with an earlier one at any moment since a time. Nothing runs on an
-// earlier node that has been deleted, so that is close to all.
-func (n *network) wereClose(node, earlier string, l level, since time.Time) bool {
-	others := n.sitesSince(earlier, since)
-	// Every node starts out absent, and that does not count.
-	wasDeleted := func(s site) bool { return s.labels == nil }
-	if slices.ContainsFunc(others[:max(1, len(others)-1)], wasDeleted) || n.cameBackSince(earlier, since) {
+// wasAbsentSince reports whether a node has been deleted, and may have been missing at any moment since a time.
+// Nothing runs on such a node.
+func (n *network) wasAbsentSince(node string, t time.Time) bool {
+	history := n.labels[node]
+	if history == nil {
 		return true
 	}
+	// Every node starts out absent, and that does not count.
+	recent := history.since(t)
+	recent = recent[max(0, len(recent)+1-len(history.values)):]
+	return slices.ContainsFunc(recent, func(set labels.Set) bool { return set == nil })
+}
+
+// wereClose reports whether two nodes shared a domain at any moment since a time.
+func (n *network) wereClose(node, other string, l level, since time.Time) bool {
 	for _, all := range slices.Backward(n.hyper.since(since)) {
+		seen := cluster{network: n, hyperNodes: all, since: since}
 		for _, a := range n.sitesSince(node, since) {
-			if slices.ContainsFunc(others, func(b site) bool { return all.join(a, b, l) }) {
+			if slices.ContainsFunc(n.sitesSince(other, since), func(b site) bool { return seen.join(a, b, l) }) {
 				return true
 			}
 		}
@@ -89,38 +97,65 @@ func (n *network) wereClose(node, earlier string, l level, since time.Time) bool
 	return false
 }
 
-// cameBackSince reports whether a node that had been deleted was still absent at a time.
-func (n *network) cameBackSince(node string, t time.Time) bool {
-	history := n.labels[node]
-	recent := history.since(t)
-	return recent[0] == nil && len(recent) < len(history.values)
+// cluster is some HyperNodes, over the nodes as they have been since a time.
+type cluster struct {
+	*network
+	hyperNodes
+	since time.Time
 }
 
 // join reports whether two nodes are in one domain.
-func (all hyperNodes) join(a, b site, l level) bool {
+func (c cluster) join(a, b site, l level) bool {
 	if l.label != "" {
 		return shareLabel(a, b, l.label)
 	}
 	limit := l.tier
 	highest := -1
 	named := false
-	for _, h := range all {
+	for _, h := range c.hyperNodes {
 		highest = max(highest, h.Spec.Tier)
 		if l.tierName != "" && h.Spec.TierName == l.tierName {
 			named = true
 			limit = max(limit, h.Spec.Tier)
 		}
 	}
-	switch {
-	case l.tierName != "" && !named:
+	if l.tierName != "" && !named {
 		return shareLabel(a, b, l.tierName)
-	case len(all) == 0:
-		return shareTierOfLabels(a, b, limit)
-	case limit > highest:
-		return true
 	}
+	for _, h := range c.hyperNodes {
+		if h.Spec.Tier <= limit && c.has(h, a) && c.has(h, b) {
+			return true
+		}
+	}
+	// The controller may have seen the nodes as they were at first, or as they are now.
+	for _, sites := range c.firstAndLastSites() {
+		usable := c.anyUsable(sites)
+		if (usable && limit > highest) || (!usable && shareTierOfLabels(a, b, limit, sites)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c cluster) firstAndLastSites() (both [2][]site) {
+	for name := range c.labels {
+		sites := c.sitesSince(name, c.since)
+		both[0] = append(both[0], sites[0])
+		both[1] = append(both[1], sites[len(sites)-1])
+	}
+	return both
+}
+
+// anyUsable reports whether some HyperNode has nodes, and shares none with another of its tier.
+func (all hyperNodes) anyUsable(sites []site) bool {
 	for _, h := range all {
-		if h.Spec.Tier <= limit && all.has(h, a) && all.has(h, b) {
+		own := those(sites, func(s site) bool { return s.labels != nil && all.has(h, s) })
+		shared := false
+		for _, other := range all {
+			isPeer := other != h && other.Spec.Tier == h.Spec.Tier
+			shared = shared || (isPeer && slices.ContainsFunc(own, func(s site) bool { return all.has(other, s) }))
+		}
+		if len(own) > 0 && !shared {
 			return true
 		}
 	}
@@ -166,18 +201,27 @@ var nestedLabels = []string{
 	"muster.dev/rack",
 }
 
-// shareLabel knows that one value in two zones names two domains.
+// shareLabel knows that one value in two zones, or in two wider domains of its own fabric, names two domains.
 func shareLabel(a, b site, key string) bool {
 	differs := func(key string) bool { return a.labels[key] != b.labels[key] }
-	if slices.Index(nestedLabels, key) > 1 && differs(corev1.LabelTopologyZone) {
-		return false
+	vendor, _, _ := strings.Cut(key, "/")
+	for i, wider := range nestedLabels[:max(0, slices.Index(nestedLabels, key))] {
+		if (i < regionAndZone || strings.HasPrefix(wider, vendor)) && differs(wider) {
+			return false
+		}
 	}
 	return a.labels[key] != "" && !differs(key)
 }
 
-// shareTierOfLabels counts a node's well-known labels as the tiers from 1 up. Above them is the whole cluster.
-func shareTierOfLabels(a, b site, limit int) bool {
-	carried := those(nestedLabels, func(key string) bool { return a.labels[key] != "" })
+// regionAndZone is how many of the nested labels belong to no fabric.
+const regionAndZone = 2
+
+// shareTierOfLabels counts the well-known labels of a cluster's nodes as the tiers from 1 up. Above them is the whole
+// cluster.
+func shareTierOfLabels(a, b site, limit int, sites []site) bool {
+	carried := those(nestedLabels, func(key string) bool {
+		return slices.ContainsFunc(sites, func(s site) bool { return s.labels[key] != "" })
+	})
 	if limit > len(carried) {
 		return len(carried) > 0
 	}
