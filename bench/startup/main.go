@@ -1,4 +1,4 @@
-// Command startup times a whole one-pod "muster run" against the bare API server's start.
+// Command startup times a whole one-pod "muster run" against the bare API server's start, or against another build.
 package main
 
 import (
@@ -16,11 +16,18 @@ const onePod = `{apiVersion: batch/v1, kind: Job, metadata: {name: one}, spec: {
 
 func main() {
 	runs := flag.Int("runs", 7, "runs of each side")
+	against := flag.String("against", "", "a folder with another build of muster, to time in place of the API server")
 	flag.Parse()
 	rig.Main(func(ctx context.Context, binaries rig.Binaries) error {
+		baseline := "etcd and API server ready"
+		timeBaseline := func() (time.Duration, error) { return timeAPIServer(ctx, binaries) }
+		if *against != "" {
+			baseline = "one-pod run of the other build"
+			timeBaseline = func() (time.Duration, error) { return rig.Binaries(*against).TimeRun(ctx, onePod) }
+		}
 		var bare, whole []time.Duration
 		for range *runs {
-			ready, err := timeAPIServer(ctx, binaries)
+			ready, err := timeBaseline()
 			if err != nil {
 				return err
 			}
@@ -33,7 +40,7 @@ func main() {
 		}
 		ready := rig.Median(bare).Seconds()
 		done := rig.Median(whole).Seconds()
-		rig.PrintHeader("etcd and API server ready", "one-pod run, start to exit", "difference")
+		rig.PrintHeader(baseline, "one-pod run, start to exit", "difference")
 		fmt.Printf("| %.2f s | %.2f s | %.2f s |\n", ready, done, done-ready)
 		return nil
 	})

@@ -47,6 +47,9 @@ func coded(run func(cmd *cobra.Command, args []string) error) func(*cobra.Comman
 		if _, has := errors.AsType[exitError](err); has || err == nil {
 			return err
 		}
+		if lostReader(err) {
+			return exitError{code: exitNoReader}
+		}
 		_, badFolder := errors.AsType[cluster.FolderError](err)
 		_, badRequest := errors.AsType[jobs.UsageError](err)
 		if badFolder || badRequest {

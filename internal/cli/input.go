@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"muster.dev/muster/internal/client/kustomize"
 	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/client/preflight"
 	"muster.dev/muster/internal/client/submit"
@@ -20,9 +21,12 @@ const shownObstacles = 100
 
 // input is the manifests that run and submit take, and what is wrong with them.
 type input struct {
-	files     []string
-	recursive bool
-	namespace string
+	files          []string
+	kustomizations []string
+	recursive      bool
+	namespace      string
+	// skipped are kinds, each with or without its group.
+	skipped []string
 
 	notice    func(format string, args ...any)
 	objects   []manifest.Object
@@ -31,16 +35,23 @@ type input struct {
 
 func (in *input) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVarP(&in.files, "filename", "f", nil, "a file or folder, or - for standard input")
+	cmd.Flags().StringArrayVarP(&in.kustomizations, "kustomize", "k", nil,
+		"a folder with a kustomization.yaml, to build as kubectl does; may be repeated")
+	cmd.Flags().StringSliceVar(&in.skipped, "skip-kind", nil,
+		"leave out the objects of this kind, as KIND or KIND.GROUP; may be repeated")
 	cmd.Flags().BoolVarP(&in.recursive, "recursive", "R", false, "read folders within folders too")
 	cmd.Flags().StringVarP(&in.namespace, "namespace", "n", "", "namespace of the objects that name none")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		in.files = append(in.files, args...)
-		if len(in.files) == 0 {
+		if len(in.paths()) == 0 {
 			return usageError("name at least one file, as in: %s job.yaml", cmd.CommandPath())
 		}
 		return nil
 	}
 }
+
+// paths are the files and folders that the user has named.
+func (in *input) paths() []string { return slices.Concat(in.kustomizations, in.files) }
 
 // read refuses input that has no object.
 func (in *input) read(ctx context.Context, stdin io.Reader) error {
@@ -53,11 +64,7 @@ func (in *input) read(ctx context.Context, stdin io.Reader) error {
 // load can be interrupted, since standard input may be a terminal on which nothing is typed.
 func (in *input) load(ctx context.Context, stdin io.Reader) error {
 	done := make(chan error, 1)
-	go func() {
-		var err error
-		in.objects, in.obstacles, err = manifest.Read(in.files, in.recursive, stdin)
-		done <- err
-	}()
+	go func() { done <- in.collect(stdin) }()
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -66,7 +73,25 @@ func (in *input) load(ctx context.Context, stdin io.Reader) error {
 			return exitError{code: exitUsage, cause: err}
 		}
 	}
+	in.skipKinds()
 	return nil
+}
+
+func (in *input) collect(stdin io.Reader) error {
+	add := func(objects []manifest.Object, obstacles []manifest.Obstacle, err error) error {
+		in.objects = append(in.objects, objects...)
+		in.obstacles = append(in.obstacles, obstacles...)
+		return err
+	}
+	for _, dir := range in.kustomizations {
+		if dir == "" {
+			return errors.New("--kustomize is empty")
+		}
+		if err := add(kustomize.Build(dir)); err != nil {
+			return err
+		}
+	}
+	return add(manifest.Read(in.files, in.recursive, stdin))
 }
 
 func (in *input) preflight(ctx context.Context, target preflight.Target, items []submit.Item) error {

@@ -21,7 +21,7 @@ import (
 var simulatedServers = []string{fmt.Sprintf("%s in (%s,%s)", grpcv1.RoleLabel, grpcv1.ServerRole, grpcv1.ClientRole)}
 
 // startControlPlane starts etcd and the API server. It fills in the options that are the same for every command.
-func startControlPlane(ctx context.Context, options cluster.Options) (*cluster.Cluster, error) {
+func (f *localFlags) startControlPlane(ctx context.Context, options cluster.Options) (*cluster.Cluster, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -31,6 +31,7 @@ func startControlPlane(ctx context.Context, options cluster.Options) (*cluster.C
 		return nil, err
 	}
 	options.Executable = executable
+	options.MaxBackOff = f.maxBackOff
 	options.ControllerFiles = map[string][]byte{"defaults-file": defaults}
 	return cluster.Start(ctx, options)
 }
@@ -66,6 +67,7 @@ func (f *localFlags) startWorkers(
 		return nil, err
 	}
 	config := node.Config{Options: f.options(), KeepLogs: f.lasting, Pull: f.pull}
+	config.KeepResults = !f.lasting
 	return t, local.StartNodes(ctx, nodes, config, func(line podlog.Line) {
 		output(line)
 		if t != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -17,6 +18,7 @@ type localFlags struct {
 	// lasting is set for a cluster that users talk to.
 	lasting    bool
 	controller string
+	maxBackOff time.Duration
 	trial      trialFlags
 }
 
@@ -24,6 +26,8 @@ func newLocalFlags() *localFlags {
 	f := &localFlags{set: pflag.NewFlagSet("local", pflag.ContinueOnError)}
 	f.addTo(f.set)
 	f.set.StringVar(&f.controller, "controller", string(cluster.Muster), "who runs the Jobs: muster, builtin or none")
+	f.set.DurationVar(&f.maxBackOff, "max-backoff", 0,
+		"retry a failed pod or container after at most this long, such as 1s (default: as Kubernetes does)")
 	f.addNodeFlagsTo(f.set)
 	f.trial.addTo(f.set)
 	return f
@@ -42,6 +46,12 @@ func (f *localFlags) changed() (name string) {
 func (f *localFlags) validate() error {
 	if !slices.Contains([]cluster.JobController{cluster.Muster, cluster.Builtin, cluster.None}, f.jobController()) {
 		return usageError("--controller is %q; it must be muster, builtin or none", f.controller)
+	}
+	if f.set.Changed("max-backoff") && f.maxBackOff < time.Second {
+		return usageError("--max-backoff is %s; it must be at least 1s", f.maxBackOff)
+	}
+	if f.maxBackOff > 0 && f.jobController() == cluster.Builtin {
+		return usageError("--max-backoff cannot go with --controller=builtin, whose back-off is fixed")
 	}
 	if err := f.parseNodes(); err != nil {
 		return err

@@ -23,7 +23,7 @@ func newLogsCommand() *cobra.Command {
 		Short: "Print the output of all of a job's pods",
 		Example: `  muster logs train --tail 20
   muster logs -f vcjob/train`,
-		RunE: coded(func(cmd *cobra.Command, args []string) error {
+		RunE: whileRead(nil, coded(func(cmd *cobra.Command, args []string) error {
 			client, found, err := f.findSome(cmd, args)
 			if err != nil {
 				return err
@@ -37,7 +37,7 @@ func newLogsCommand() *cobra.Command {
 				return printLogs(cmd.Context(), client, found, options.Tail, display)
 			}
 			return followLogs(cmd.Context(), follow.New(client, display, options), found)
-		}),
+		})),
 	}
 	f.addForAction(cmd)
 	cmd.Flags().BoolVarP(&following, "follow", "f", false, "go on, with new pods too, until the jobs have finished")

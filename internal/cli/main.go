@@ -19,6 +19,7 @@ import (
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/local/image"
 	"muster.dev/muster/internal/local/node"
+	"muster.dev/muster/internal/local/results"
 	"muster.dev/muster/internal/terminal"
 )
 
@@ -30,6 +31,7 @@ func Main(controlPlane func() cluster.Programs) int {
 		programs[cluster.Node] = node.Main
 		programs[cluster.Sandbox] = node.TryMain
 		programs[cluster.Unpacker] = image.UnpackMain
+		programs[cluster.Saver] = results.SaveMain
 		programs[cluster.MusterController] = func(ctx context.Context, args []string) error {
 			dropGlobalFlags()
 			return cluster.RunCommand(ctx, controller.NewCommand(), args)

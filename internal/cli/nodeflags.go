@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
+	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/local/node"
 	"muster.dev/muster/internal/schedule/topology"
 )
@@ -64,7 +65,7 @@ func (f *nodeFlags) parseNodes() (err error) {
 		return usageError("--rack-label needs --rack-size")
 	}
 	if errs := metavalidation.ValidateLabels(f.nodeLabels, field.NewPath("--node-labels")); len(errs) > 0 {
-		return exitError{code: exitUsage, cause: errs.ToAggregate()}
+		return usageError("%s", manifest.InWords(errs.ToAggregate().Error()))
 	}
 	f.resources, err = parseResources("--node-resources", f.nodeResources)
 	if err != nil {

@@ -83,7 +83,7 @@ func (f *planFlags) validate(cmd *cobra.Command) error {
 		added += count
 	}
 	switch {
-	case f.replay && len(f.in.files) == 0:
+	case f.replay && len(f.in.paths()) == 0:
 		return usageError("--replay needs a file, such as the output of: %s", exportCommand)
 	case f.replay && cmp.Or(f.target.kubeconfig, f.target.context) != "":
 		return usageError("--replay uses no cluster, so it takes neither --kubeconfig nor --context")
@@ -105,8 +105,8 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 		return f.refuse(f.in.obstacles)
 	}
 	// An empty file would pass for a change that does no harm. A replay says itself what it lacks.
-	if len(f.in.files) > 0 && len(f.in.objects) == 0 && !f.replay {
-		return usageError("there is no object in %s", strings.Join(f.in.files, ", "))
+	if len(f.in.paths()) > 0 && len(f.in.objects) == 0 && !f.replay {
+		return usageError("there is no object in %s", strings.Join(f.in.paths(), ", "))
 	}
 	before, namespace, err := f.cluster(cmd)
 	if err != nil {
@@ -122,7 +122,7 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 		return err
 	case f.replay:
 		return f.printReplay(cmd, after)
-	case len(f.in.files)+len(f.addNodes)+len(f.drain) == 0:
+	case len(f.in.paths())+len(f.addNodes)+len(f.drain) == 0:
 		return printPlan(cmd, &f.output, nil, after)
 	default:
 		return printPlan(cmd, &f.output, before, after)

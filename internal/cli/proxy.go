@@ -15,6 +15,7 @@ import (
 
 	"muster.dev/muster/internal/access"
 	"muster.dev/muster/internal/client/follow"
+	"muster.dev/muster/internal/local/scratch"
 	"muster.dev/muster/internal/verify/audit"
 	"muster.dev/muster/internal/verify/faults"
 )
@@ -86,11 +87,11 @@ func (o *proxyOptions) run(ctx context.Context, stdout io.Writer, display *follo
 
 // offer keeps a kubeconfig for the proxy until ctx ends.
 func offer(ctx context.Context, proxy *faults.Proxy, stdout io.Writer) error {
-	dir, err := os.MkdirTemp("", "muster-proxy-")
+	dir, err := scratch.New()
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(dir, "kubeconfig")
+	path := filepath.Join(dir.Path, "kubeconfig")
 	err = access.WriteKubeconfig(proxy.Config, path)
 	if err == nil {
 		_, err = fmt.Fprintf(stdout, "export KUBECONFIG=%s\n", shellQuote(path))
@@ -98,5 +99,5 @@ func offer(ctx context.Context, proxy *faults.Proxy, stdout io.Writer) error {
 	if err == nil {
 		<-ctx.Done()
 	}
-	return errors.Join(err, os.RemoveAll(dir))
+	return errors.Join(err, dir.Remove())
 }

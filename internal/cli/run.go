@@ -75,10 +75,12 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 		}
 	}
 	r.obstacles = append(r.obstacles, follow.CheckOrder(items)...)
+	classes := submit.MissingClasses(items)
+	items = append(classes, items...)
 	// Isolation is tried while the control plane starts, so that it adds no time.
 	isolation := make(chan []manifest.Obstacle, 1)
 	go func() { isolation <- r.local.tryIsolation(ctx) }()
-	local, err := startControlPlane(ctx, cluster.Options{Logs: logsIf(r.verbose, r.display)})
+	local, err := r.local.startControlPlane(ctx, cluster.Options{Logs: logsIf(r.verbose, r.display)})
 	r.obstacles = append(r.obstacles, <-isolation...)
 	if err != nil {
 		return err
@@ -103,7 +105,11 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	if err := r.preflight(ctx, target, items); err != nil {
 		return err
 	}
-	return r.runOn(ctx, local, client, withoutNodes(items))
+	for _, class := range classes {
+		r.display.Notice("Made the %s, which was missing", class.Source.Title())
+	}
+	err = blameContext(ctx, r.runOn(ctx, local, client, withoutNodes(items)))
+	return cmp.Or(err, r.handOverClaims(local))
 }
 
 func (r *run) runOn(ctx context.Context, local *cluster.Cluster, client *submit.Client, items []submit.Item) error {

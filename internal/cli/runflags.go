@@ -18,6 +18,8 @@ type runOptions struct {
 	input
 	local *localFlags
 	fit   bool
+	// outputDir gets the data of claims.
+	outputDir string
 
 	keep              bool
 	output            format
@@ -41,17 +43,19 @@ Exit codes: 0 all jobs succeeded, 1 a job failed, 2 bad input or usage,
 3 timed out or cannot progress, 4 a promise was broken, 5 Muster's own error.`,
 		Example: `  muster run job.yaml
   muster run --images job.yaml
+  muster run -k overlays/ci --output-dir results --max-backoff 1s
   muster run --simulate --fit -o yaml manifests/
   muster run --simulate --faults all job.yaml
   muster run --context staging job.yaml`,
-		RunE: coded(func(cmd *cobra.Command, _ []string) error {
+		RunE: whileRead(errNoReader, coded(func(cmd *cobra.Command, _ []string) error {
 			if err := o.validate(cmd); err != nil {
 				return err
 			}
 			return newRun(o, cmd).execute(cmd.Context())
-		}),
+		})),
 	}
 	o.local.set.BoolVar(&o.fit, "fit", false, "add the nodes that the input needs to run all its pods at once")
+	o.local.set.StringVar(&o.outputDir, "output-dir", "", "save the data of claims here, as NAMESPACE/CLAIM")
 	flags := cmd.Flags()
 	flags.AddFlagSet(o.local.set)
 	o.input.addTo(cmd)
@@ -63,9 +67,9 @@ Exit codes: 0 all jobs succeeded, 1 a job failed, 2 bad input or usage,
 	flags.StringVar(&o.logDir, "log-dir", "", "also save pods' output here, as NAMESPACE/POD/CONTAINER.log")
 	flags.StringVar(&o.junit, "junit", "", "write a JUnit report with a case for each job to this file")
 	flags.StringSliceVarP(&o.limits, "concurrency", "c", nil,
-		"submit at most so many jobs of a queue at once, as [QUEUE:]N; may be repeated")
+		"submit at most so many jobs of a group at once, as [GROUP:]N; may be repeated")
 	flags.StringVar(&o.concurrency.Annotation, "annotation-key", "pool",
-		"the annotation that names a job's queue for --concurrency and --junit")
+		"the annotation whose value groups jobs for --concurrency and --junit")
 	flags.DurationVar(&o.timeout, "timeout", 0, "give up this long after the jobs are submitted")
 	flags.BoolVar(&o.failFast, "fail-fast", false, "end the run at the first job that fails")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "show the logs of the local cluster's components")
@@ -75,7 +79,7 @@ Exit codes: 0 all jobs succeeded, 1 a job failed, 2 bad input or usage,
 func (o *runOptions) remote() bool { return cmp.Or(o.kubeconfig, o.context) != "" }
 
 func (o *runOptions) validate(cmd *cobra.Command) error {
-	if err := o.clusterFlags.validate(cmd); err != nil {
+	if err := cmp.Or(o.clusterFlags.validate(cmd), notEmpty(cmd, "output-dir")); err != nil {
 		return err
 	}
 	switch {
@@ -100,6 +104,10 @@ func (o *runOptions) validate(cmd *cobra.Command) error {
 
 // prepareOutputs finds a path that cannot be written before the run, and not after it.
 func (o *runOptions) prepareOutputs() error {
+	// This folder comes first, since the reports may go into it.
+	if err := o.prepareOutputDir(); err != nil {
+		return err
+	}
 	if err := checkWritable("junit", o.junit, o.files...); err != nil {
 		return err
 	}
@@ -121,7 +129,7 @@ func (o *runOptions) parseLimits() error {
 		colon := strings.LastIndex(text, ":")
 		limit, err := strconv.Atoi(text[colon+1:])
 		if err != nil || limit < 1 {
-			return usageError("--concurrency is %q; it must be N or QUEUE:N, with N at least 1", text)
+			return usageError("--concurrency is %q; it must be N or GROUP:N, with N at least 1", text)
 		}
 		o.concurrency.Limits[text[:max(colon, 0)]] = limit
 	}

@@ -57,7 +57,7 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 		return err
 	}
 	options := cluster.Options{Dir: o.dir, Logs: logsIf(o.verbose, stderr), MetricsAddress: o.metrics.String()}
-	local, err := startControlPlane(ctx, options)
+	local, err := o.local.startControlPlane(ctx, options)
 	if err != nil {
 		return err
 	}

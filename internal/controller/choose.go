@@ -29,7 +29,7 @@ func runKinds(ctx context.Context, config *rest.Config, options Options, log log
 		if ctx.Err() != nil {
 			return nil
 		}
-		choice := kinds.Choice{Asked: options.Kinds, Presence: survey.Presence}
+		choice := kinds.Choice{Asked: options.Kinds, Presence: survey.Presence, MaxBackOff: options.MaxBackOff}
 		for _, definition := range kinds.All {
 			if why := choice.WhyNot(definition); why != "" {
 				log.Info("Skipping a kind", "kind", definition.Name, "cause", why)

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -52,10 +53,15 @@ func (f *commandFlags) addTo(set *pflag.FlagSet) {
 	set.StringVar(&f.ProfileAddress, "pprof-bind-address", "0", "address of /debug/pprof, or 0 for none")
 	set.Var(&f.Kinds, "kinds", kinds.All.Usage())
 	set.StringVar(&f.defaultsFile, "defaults-file", "", kinds.All.DefaultsUsage())
+	set.DurationVar(&f.MaxBackOff, "max-backoff", 0,
+		"the longest that a Job waits after a failure which counts against its limit (default: 10m)")
 	set.IntVarP(&f.verbosity, "verbosity", "v", 0, "log detail; 1 shows conflicts")
 }
 
 func (f *commandFlags) run(cmd *cobra.Command, _ []string) (err error) {
+	if f.MaxBackOff < 0 {
+		return errors.New("--max-backoff is negative")
+	}
 	f.Defaults, _, err = ReadDefaults(f.defaultsFile)
 	if err != nil {
 		return err

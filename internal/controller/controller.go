@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
@@ -25,6 +26,8 @@ type Options struct {
 	// Kinds is empty for all that no other controller may be running.
 	Kinds    kinds.Names
 	Defaults kinds.Defaults
+	// MaxBackOff is zero for the back-off of Kubernetes' own Job controller.
+	MaxBackOff time.Duration
 }
 
 // Run runs the controller until ctx ends.

@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"slices"
+	"time"
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
@@ -15,6 +16,8 @@ type Choice struct {
 	// Asked is the value of --kinds. If it is empty, every kind runs that no other controller may be running.
 	Asked    Names
 	Presence func(*plan.Resource) plan.Presence
+	// MaxBackOff is the value of --max-backoff.
+	MaxBackOff time.Duration
 }
 
 // Runs reports whether a kind runs.
@@ -69,7 +72,7 @@ func (c Choice) hasGangs() bool {
 func (c Choice) Reconcilers(defaults Defaults) []plan.Reconciler { return c.reconcilers(All, defaults) }
 
 func (c Choice) reconcilers(set Set, defaults Defaults) []plan.Reconciler {
-	cluster := kind.Cluster{Gangs: c.hasGangs(), BesideVolcano: c.BesideVolcano()}
+	cluster := kind.Cluster{Gangs: c.hasGangs(), BesideVolcano: c.BesideVolcano(), MaxBackOff: c.MaxBackOff}
 	orphans := &tracking.Orphans{}
 	reconcilers := []plan.Reconciler{orphans}
 	// While another project's controller may be writing the status of queues, Muster only reads them.

@@ -51,8 +51,10 @@ func TestImagesOfOtherTools(t *testing.T) {
 			if who.hasRange() {
 				workers := []string{`\] mpi-worker-0\n`, `\] mpi-worker-1\n`}
 				requireRun(t, muster(inRegistry(mpi), "run", "--images", "--timeout=2m", "-"), 0, workers...)
-				requireRun(t, muster(inRegistry(users), "run", "--images", "-"), 0,
+				requireRun(t, muster(inRegistry(users), "run", "--images", "--output-dir=out", "-"), 0,
 					`/apt\] installed by apt\n`, `/image\] nobody 65534:2000\n`, `/host\] 1234 1234:2000\n`)
+				saved := shell(t, dir, "find", who.name+"/out", "-type", "f", "-uid", fmt.Sprint(who.uid))
+				check(t, matchAll(saved, []string{`out/default/data/a/file`, `out/default/data/b`}))
 			} else {
 				requireRun(t, muster(inRegistry(mpi), "run", "--images", "--timeout=2m", "-"), 1,
 					`Warning: .*only one user here, so sshd will fail.*\n.*usermod --add-subuids \S+ \S+ \S+ alone\n`)

@@ -32,6 +32,7 @@ func (f *Follower) Add(ctx context.Context, item submit.Item, create func() (*un
 	}
 	job := newJob(item.Kind, item.Object)
 	job.Lane = item.Object.GetAnnotations()[f.options.Concurrency.Annotation]
+	job.generated = item.Object.GetName() == ""
 	job.create = create
 	f.mu.Lock()
 	job.predecessors = predecessorsOf(job, f.jobs)

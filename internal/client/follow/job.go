@@ -28,6 +28,8 @@ type Job struct {
 	Lane string
 
 	kind *workload.Kind
+	// generated is set if the API server chooses the job's name.
+	generated bool
 	// typed is Object in the Go type of its kind.
 	typed            plan.Object
 	create           func() (*unstructured.Unstructured, error)

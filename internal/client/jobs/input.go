@@ -52,6 +52,14 @@ func QueueOfJobOrGroup(obj *unstructured.Unstructured) string {
 	return ""
 }
 
+// PriorityClassOf returns the class that orders a job or a group in its queue, or "".
+func PriorityClassOf(obj *unstructured.Unstructured) string {
+	if kind, job := decodeJobOrGroup(obj); kind != nil {
+		return kind.State(job).PriorityClass
+	}
+	return ""
+}
+
 // ProblemsOf returns the fields of a job, a group or a queue that Muster does not take as they are written.
 func ProblemsOf(obj *unstructured.Unstructured) (problems []workload.Problem) {
 	if kind, job := decodeJobOrGroup(obj); kind != nil {

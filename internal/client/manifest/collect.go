@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -22,6 +23,9 @@ func (r *reader) collect(place Place, value any) {
 	case fields == nil:
 		const remedy = "Give an object with apiVersion, kind and metadata."
 		r.refuse(Obstacle{Place: place, Problem: "this is not a Kubernetes object", Remedy: remedy})
+	case IsKustomization(place.File) && obj.GetName() == "":
+		remedy := "To build its folder, pass -k " + filepath.Dir(place.File) + "."
+		r.refuse(Obstacle{Place: place, Problem: "this is a kustomization, and no Kubernetes object", Remedy: remedy})
 	case len(obj.GetKind())+len(obj.GetAPIVersion()) > maxTypeLength:
 		r.refuse(Obstacle{Place: place, Problem: "the kind or apiVersion is too long", Remedy: "Correct it."})
 	case obj.GetKind() == "":

@@ -51,7 +51,7 @@ type Obstacle struct {
 
 // Obstacle returns an obstacle at a field of the object.
 func (o Object) Obstacle(field, problem, remedy string) Obstacle {
-	return Obstacle{Place: o.Place, Subject: o.Title(), Field: field, Problem: problem, Remedy: remedy}
+	return Obstacle{Place: o.Place, Subject: o.Title(), Field: field, Problem: InWords(problem), Remedy: remedy}
 }
 
 func (o Obstacle) String() string {

@@ -80,7 +80,7 @@ func (r *reader) filesIn(path string, recursive bool) []string {
 			return err
 		case entry.IsDir() && !recursive:
 			return fs.SkipDir
-		case !entry.IsDir() && isManifest(name):
+		case !entry.IsDir() && IsManifest(name):
 			names = append(names, filepath.Join(path, name))
 		}
 		return nil
@@ -94,7 +94,8 @@ func (r *reader) filesIn(path string, recursive bool) []string {
 	return names
 }
 
-func isManifest(name string) bool {
+// IsManifest reports whether a file's name marks it as YAML or JSON.
+func IsManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 

@@ -155,15 +155,21 @@ func (c *check) explainUnknownKind(item submit.Item) {
 		return
 	}
 	if served := c.servedVersion(gvk.Group, gvk.Kind); served != "" {
-		c.refuse(item.Source.Obstacle("apiVersion", problem, fmt.Sprintf("Use %s.", served)))
+		remedy := fmt.Sprintf("Use %s.", served)
+		// Kubernetes has moved kinds only out of groups without a dot, so this may be another project's kind.
+		if strings.Contains(gvk.Group, ".") && !strings.HasPrefix(served, gvk.Group+"/") {
+			remedy += fmt.Sprintf(" If only other software reads this kind, pass --skip-kind %s.", gvk.GroupKind())
+		}
+		c.refuse(item.Source.Obstacle("apiVersion", problem, remedy))
 		return
 	}
 	if operatorOf(item) != "" {
 		c.explainMissingOperator(item)
 		return
 	}
-	const remedy = "Check the spelling, add the kind's CustomResourceDefinition, or leave the object out."
-	c.refuse(item.Source.Obstacle("kind", problem, remedy))
+	const remedy = "If only other software reads it, pass --skip-kind %s. " +
+		"Otherwise check the spelling, or add the kind's CustomResourceDefinition."
+	c.refuse(item.Source.Obstacle("kind", problem, fmt.Sprintf(remedy, gvk.Kind)))
 }
 
 // inputDefines reports whether the input has the CustomResourceDefinition of a kind.

@@ -13,7 +13,7 @@ import (
 )
 
 // CrashesInALoop is how many failures in a row, with nothing to end them, make a crash loop.
-const CrashesInALoop = 4
+const CrashesInALoop = profile.CrashesInALoop
 
 func unschedulable(pod *corev1.Pod) bool {
 	return tracking.Active(pod) && tracking.Condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable

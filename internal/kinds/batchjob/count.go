@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -156,12 +157,21 @@ func (p *pass) recordFailure(m *member) (failJob *verdict) {
 		p.chargeIndex(m.index, match.action, when)
 	} else {
 		// Ignored failures lengthen the wait too, or a pod that fails at once would spin.
-		p.ledger.streak = failures{counted: p.ledger.streak.counted + 1, last: when}
+		streak := failures{counted: p.ledger.streak.counted + 1, last: when}
+		p.ledger.streak = streak.shortenedTo(p.maxBackOffAfter(match.action))
 	}
 	if match.action == batchv1.PodFailurePolicyActionFailJob {
 		return failure(batchv1.JobReasonPodFailurePolicy, match.message(m.pod))
 	}
 	return nil
+}
+
+// maxBackOffAfter leaves an ignored failure its whole back-off, since no limit would end a loop of those.
+func (p *pass) maxBackOffAfter(action batchv1.PodFailurePolicyAction) time.Duration {
+	if action == batchv1.PodFailurePolicyActionIgnore {
+		return 0
+	}
+	return p.maxBackOff
 }
 
 func (p *pass) chargeIndex(index int, action batchv1.PodFailurePolicyAction, when int64) {
@@ -172,7 +182,7 @@ func (p *pass) chargeIndex(index int, action batchv1.PodFailurePolicyAction, whe
 	} else {
 		tally.counted++
 	}
-	p.ledger.retries[index] = tally
+	p.ledger.retries[index] = tally.shortenedTo(p.maxBackOffAfter(action))
 	exhausted := tally.counted > int(*p.spec.BackoffLimitPerIndex)
 	if (exhausted || action == batchv1.PodFailurePolicyActionFailIndex) && !p.settled(index) {
 		p.failed = p.failed.With(index)

@@ -14,7 +14,8 @@ var Definition = &kind.Definition{
 	Title:    "Jobs",
 	Resource: plan.Jobs.Resource,
 	Reconcilers: func(cluster kind.Cluster) []plan.Reconciler {
-		return []plan.Reconciler{Kind{Gangs: cluster.Gangs, BesideVolcano: cluster.BesideVolcano}, Leftovers}
+		jobs := Kind{Gangs: cluster.Gangs, BesideVolcano: cluster.BesideVolcano, MaxBackOff: cluster.MaxBackOff}
+		return []plan.Reconciler{jobs, Leftovers}
 	},
 	Rights: []rbacv1.PolicyRule{
 		kind.AllowSubresource(plan.Jobs.Resource, "status", "update"),

@@ -7,6 +7,8 @@
 package batchjob
 
 import (
+	"time"
+
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -31,6 +33,8 @@ type Kind struct {
 	Gangs bool
 	// BesideVolcano is set if the pods that ask for Volcano's scheduler are to be left to it.
 	BesideVolcano bool
+	// MaxBackOff, if set, limits the wait after a failure that counts.
+	MaxBackOff time.Duration
 }
 
 // Name implements plan.Reconciler.

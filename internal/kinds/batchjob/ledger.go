@@ -3,6 +3,7 @@ package batchjob
 import (
 	"encoding/json"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -62,7 +63,8 @@ const (
 
 type failures struct {
 	counted, ignored int
-	// last is the time of the last failure in Unix seconds, and 0 once the back-off is over.
+	// last is the time from which the back-off counts in Unix seconds, and 0 once it is over. That is the time of the
+	// last failure, unless shortenedTo has moved it.
 	last int64
 }
 
@@ -78,6 +80,16 @@ func (f failures) retryTime() time.Time {
 	}
 	doublings := min(max(f.counted+f.ignored-1, 0), doublingsToLongest)
 	return time.Unix(f.last, 0).Add(min(first<<doublings, longest))
+}
+
+// shortenedTo moves the start of the back-off into the past, so that all who read the ledger find its true end without
+// knowing the controller's flags. Zero is no limit.
+func (f failures) shortenedTo(limit time.Duration) failures {
+	excess := f.retryTime().Sub(time.Unix(f.last, 0)) - limit
+	if limit > 0 && f.last > 0 && excess > 0 {
+		f.last = max(f.last-int64(math.Ceil(excess.Seconds())), 0)
+	}
+	return f
 }
 
 // RetryAt returns the next end of one of a Job's back-offs, or zero.

@@ -89,3 +89,17 @@ func TestBackOffDoublesFromTenSecondsToTenMinutes(t *testing.T) {
 		}
 	}
 }
+
+func TestALimitOnlyShortensTheBackOff(t *testing.T) {
+	for limit, want := range map[time.Duration]time.Duration{
+		0:                       40 * time.Second,
+		time.Second:             time.Second,
+		2500 * time.Millisecond: 2 * time.Second,
+		time.Hour:               40 * time.Second,
+	} {
+		tally := failures{counted: 3, last: 1000}.shortenedTo(limit)
+		if got := tally.retryTime().Sub(time.Unix(1000, 0)); got != want {
+			t.Errorf("under a limit of %s the wait is %s, want %s", limit, got, want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package batchjob
 
 import (
 	"maps"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,8 @@ type pass struct {
 	job     *batchv1.Job
 	spec    spec
 	request request
+	// maxBackOff is zero for no limit.
+	maxBackOff time.Duration
 
 	// The Job will store these.
 	status            *batchv1.JobStatus
@@ -52,6 +55,8 @@ func (k Kind) advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod) pla
 		spec:    spec{JobSpec: &job.Spec},
 		request: requestOf(job, k.BesideVolcano),
 		status:  job.Status.DeepCopy(),
+
+		maxBackOff: k.MaxBackOff,
 	}
 	if failure, unreported := p.Unreported(plan.Jobs.Ref(job), p.shownBlocker()); unreported {
 		return p.onlyReport(failure)

@@ -2,6 +2,8 @@
 package kind
 
 import (
+	"time"
+
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"muster.dev/muster/internal/core/plan"
@@ -57,6 +59,8 @@ type Cluster struct {
 	Gangs bool
 	// BesideVolcano is set if Volcano may be running.
 	BesideVolcano bool
+	// MaxBackOff, if set, limits the wait after a pod has failed.
+	MaxBackOff time.Duration
 }
 
 // DefaultsFile is how a kind reads the file of --defaults-file.

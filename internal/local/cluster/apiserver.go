@@ -41,7 +41,8 @@ func (w *firstWrite) Write(data []byte) (int, error) {
 
 func (c *Cluster) startEtcd(ctx context.Context) error {
 	ready := &firstWrite{done: make(chan struct{})}
-	args := []string{"--data-dir=etcd", "--socket=" + etcdSocket, fmt.Sprint("--unsafe-no-fsync=", c.folder.temporary)}
+	temporary := c.folder.temporary != nil
+	args := []string{"--data-dir=etcd", "--socket=" + etcdSocket, fmt.Sprint("--unsafe-no-fsync=", temporary)}
 	if _, err := c.start(launch{name: string(Etcd), program: Etcd, args: args, stdout: ready}); err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ const (
 	Node              Program = "node"
 	Sandbox           Program = "sandbox"
 	Unpacker          Program = "unpacker"
+	Saver             Program = "saver"
 )
 
 // Programs maps each program to its main function.

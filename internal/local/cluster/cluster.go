@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,6 +35,8 @@ type Options struct {
 	ControllerFiles map[string][]byte
 	// MetricsAddress, if set, is where Muster's controller serves its metrics.
 	MetricsAddress string
+	// MaxBackOff, if set, limits how long Muster's controller and the nodes wait before they retry what has failed.
+	MaxBackOff time.Duration
 }
 
 // Cluster is a running API server, and whatever has been started on it.

@@ -74,6 +74,7 @@ func (c *Cluster) StartJobController(which JobController, kubeconfig string) (*P
 		"--leader-elect=false",
 		"--metrics-bind-address=" + cmp.Or(c.options.MetricsAddress, "0"),
 		"--health-probe-bind-address=0",
+		"--max-backoff=" + c.options.MaxBackOff.String(),
 	}
 	for flag, content := range c.options.ControllerFiles {
 		file := "controller-" + flag

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,7 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"muster.dev/muster/internal/local/sandbox"
+	"muster.dev/muster/internal/local/scratch"
 )
 
 const (
@@ -22,36 +23,46 @@ type FolderError struct{ error }
 
 // folder holds a cluster's state. Only its owner can enter it, which is what protects etcd's socket.
 type folder struct {
-	root      string
-	temporary bool
+	root string
+	// temporary is nil for a folder that lasts.
+	temporary *scratch.Folder
 	// marker is locked for as long as the cluster runs.
 	marker *os.File
 }
 
 // openFolder claims dir, or a temporary folder if dir is empty.
 func openFolder(dir string) (*folder, error) {
-	f := &folder{temporary: dir == ""}
-	var err error
-	if f.temporary {
-		dir, err = os.MkdirTemp("", "muster-")
-	}
-	if err == nil {
-		f.root, err = filepath.Abs(dir)
-	}
-	if err == nil {
-		err = f.claim()
-	}
-	if err != nil {
-		return nil, FolderError{error: fmt.Errorf("cannot keep a cluster in %s: %w", dir, err)}
+	f := &folder{}
+	if err := f.open(dir); err != nil {
+		return nil, FolderError{error: fmt.Errorf("cannot keep a cluster in %s: %w", cmp.Or(dir, os.TempDir()), err)}
 	}
 	return f, nil
+}
+
+func (f *folder) open(dir string) (err error) {
+	if dir == "" {
+		f.temporary, err = scratch.New()
+		if err != nil {
+			return err
+		}
+		dir = f.temporary.Path
+	}
+	f.root, err = filepath.Abs(dir)
+	if err == nil && f.temporary == nil {
+		err = f.adopt()
+	}
+	if err != nil {
+		return err
+	}
+	return f.claim()
 }
 
 func (f *folder) path(parts ...string) string {
 	return filepath.Join(append([]string{f.root}, parts...)...)
 }
 
-func (f *folder) claim() error {
+// adopt checks a folder that the user has named.
+func (f *folder) adopt() error {
 	if err := os.MkdirAll(f.root, 0o700); err != nil {
 		return err
 	}
@@ -62,6 +73,10 @@ func (f *folder) claim() error {
 	if _, err := os.Stat(f.path(markerFile)); err != nil && len(entries) > 0 {
 		return errors.New("it holds other files; name a new or empty folder")
 	}
+	return scratch.Adopt(f.root)
+}
+
+func (f *folder) claim() (err error) {
 	f.marker, err = os.OpenFile(f.path(markerFile), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return err
@@ -88,10 +103,18 @@ func (f *folder) prepare() error {
 	return errors.Join(err, os.Chmod(f.root, 0o700), os.RemoveAll(f.path("logs")), os.Mkdir(f.path("logs"), 0o700))
 }
 
+// keep spares a temporary folder.
+func (f *folder) keep() {
+	if f.temporary != nil {
+		_ = f.temporary.Keep()
+		f.temporary = nil
+	}
+}
+
 func (f *folder) close() error {
 	err := f.marker.Close()
-	if f.temporary {
-		err = errors.Join(err, sandbox.RemoveFromOutside(f.root))
+	if f.temporary != nil {
+		err = errors.Join(err, f.temporary.Remove())
 	}
 	return err
 }

@@ -4,21 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 
 	"muster.dev/muster/internal/local/sandbox"
+	"muster.dev/muster/internal/local/scratch"
 )
 
 // TryIsolation returns why this machine cannot isolate pods, or nil. Only trying tells.
 func TryIsolation(ctx context.Context, executable string) error {
-	dir, err := os.MkdirTemp("", "muster-")
+	dir, err := scratch.New()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	cmd := exec.CommandContext(ctx, executable, ChildCommand, string(Sandbox), dir)
+	defer func() { _ = dir.Remove() }()
+	cmd := exec.CommandContext(ctx, executable, ChildCommand, string(Sandbox), dir.Path)
 	var output strings.Builder
 	cmd.Stderr = &output
 	if _, err := sandbox.Start(cmd); err != nil {

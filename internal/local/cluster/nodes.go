@@ -91,6 +91,7 @@ func (c *Cluster) saveNodeConfig(config node.Config) error {
 	config.Dir = c.folder.root
 	config.CertFile = certFile
 	config.KeyFile = keyFile
+	config.MaxBackOff = c.options.MaxBackOff
 	return config.Save(c.folder.path(nodeConfigFile))
 }
 

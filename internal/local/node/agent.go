@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/miekg/dns"
 	corev1 "k8s.io/api/core/v1"
@@ -50,6 +51,10 @@ type Config struct {
 	CertFile, KeyFile string
 	// KeepLogs keeps pods' output for kubectl.
 	KeepLogs bool
+	// KeepResults keeps the data of claims where package results finds it, even once they are deleted.
+	KeepResults bool
+	// MaxBackOff, if set, limits the wait before a container is restarted.
+	MaxBackOff time.Duration
 	// Pull gets images for the node, in its parent process. It must be set if Images is.
 	Pull profile.PullFunc `json:"-"`
 }
@@ -89,6 +94,9 @@ func Main(ctx context.Context, args []string) error {
 		return err
 	}
 	defer a.runtime.close()
+	if err := a.logs.restore(serving, a.client); err != nil {
+		klog.ErrorS(err, "Reading the output of earlier pods failed")
+	}
 	if err := a.watch(serving); err != nil {
 		return err
 	}
@@ -131,7 +139,7 @@ func newAgent(configPath string) (*agent, error) {
 		return a, nil
 	}
 	if a.config.KeepLogs {
-		a.logs = &logStore{dir: a.config.path("pods", "logs"), runs: map[types.UID]map[string][]*logRun{}}
+		a.logs = &logStore{dir: a.config.path("pods", logsDir), runs: map[types.UID]map[string][]*logRun{}}
 	}
 	a.runtime, err = newHostRuntime(a.config, a.client, a.logs)
 	return a, err
@@ -211,6 +219,7 @@ func (a *agent) observe(ctx context.Context, pod *corev1.Pod) {
 		return
 	}
 	worker := newPodWorker(pod, a.events, a.admissionError(pod.Spec.NodeName))
+	worker.maxBackOff = a.config.MaxBackOff
 	a.workers[pod.UID] = worker
 	a.running.Go(func() { worker.run(a.runtime) })
 	go worker.report(ctx, a.client)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 
+	"muster.dev/muster/internal/local/results"
 	"muster.dev/muster/internal/local/sandbox"
 )
 
@@ -92,9 +93,19 @@ func (a *agent) reclaim(ctx context.Context, claim *corev1.PersistentVolumeClaim
 		}
 		return err
 	})
-	if err := sandbox.RemoveAll(a.config.path(claimsDir, string(claim.UID))); err != nil {
+	if a.config.KeepResults {
+		return
+	}
+	if err := sandbox.RemoveAll(a.config.claimDir(claim)); err != nil {
 		klog.ErrorS(err, "Removing a claim's folder failed")
 	}
+}
+
+func (c Config) claimDir(claim *corev1.PersistentVolumeClaim) string {
+	if c.KeepResults {
+		return c.path(results.Folder(claim))
+	}
+	return c.path(claimsDir, string(claim.UID))
 }
 
 func volumeName(claim *corev1.PersistentVolumeClaim) string { return "pvc-" + string(claim.UID) }

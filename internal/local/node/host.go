@@ -51,8 +51,19 @@ func newHostRuntime(config Config, client kubernetes.Interface, logs *logStore) 
 	if config.Isolated() && !config.HostNetwork {
 		h.network, err = sandbox.NewNetwork()
 	}
-	// A node that was killed has left its pods' files.
-	return h, errors.Join(err, sandbox.RemoveAll(h.path("pods")))
+	return h, errors.Join(err, h.removeEarlierPods())
+}
+
+// removeEarlierPods removes the files that a killed node has left of its pods, and keeps their output.
+func (h *hostRuntime) removeEarlierPods() (err error) {
+	// A new cluster has no such folder.
+	entries, _ := os.ReadDir(h.path("pods"))
+	for _, entry := range entries {
+		if entry.Name() != logsDir {
+			err = errors.Join(err, sandbox.RemoveAll(h.path("pods", entry.Name())))
+		}
+	}
+	return err
 }
 
 func (h *hostRuntime) open(pod *corev1.Pod) (podRuntime, error) {
@@ -61,11 +72,11 @@ func (h *hostRuntime) open(pod *corev1.Pod) (podRuntime, error) {
 	}
 	p := &hostPod{hostRuntime: h, dir: h.path("pods", string(pod.UID))}
 	p.volumes = &volumes{
-		client:    h.client,
-		dir:       filepath.Join(p.dir, "volumes"),
-		claimsDir: h.path(claimsDir),
-		gids:      h.Users.GIDs,
-		prepared:  map[string]bool{},
+		client:   h.client,
+		dir:      filepath.Join(p.dir, "volumes"),
+		claimDir: h.claimDir,
+		gids:     h.Users.GIDs,
+		prepared: map[string]bool{},
 	}
 	err := os.MkdirAll(p.dir, 0o700)
 	if err == nil && h.Isolated() {

@@ -19,6 +19,9 @@ import (
 	"muster.dev/muster/internal/podlog"
 )
 
+// logsDir lies among the folders of the pods.
+const logsDir = "logs"
+
 // logStore keeps the output of each container's last two runs until its pod is deleted. A nil one keeps none.
 type logStore struct {
 	dir  string

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"muster.dev/muster/internal/local/profile"
@@ -24,6 +26,7 @@ const (
 // supervise runs a container under its restart policy until it is done or ctx ends.
 func (w *podWorker) supervise(ctx context.Context, container *corev1.Container, started func()) (succeeded bool) {
 	var delay, pullDelay time.Duration
+	exits := 0
 	for ctx.Err() == nil {
 		exit, err := w.runOnce(ctx, container, started)
 		if failure, is := errors.AsType[profile.ImageError](err); is {
@@ -41,19 +44,34 @@ func (w *podWorker) supervise(ctx context.Context, container *corev1.Container, 
 		if exit.FinishedAt.Sub(exit.StartedAt.Time) > 2*maxBackOff {
 			delay = 0
 		}
+		exits++
+		pause := w.shorten(delay, exits)
 		w.edit(func(s *podState) {
 			s.exit(container.Name, exit)
 			if restart && delay > 0 {
-				s.wait(container.Name, profile.ReasonCrashLoop, fmt.Sprintf("restarting in %s", delay))
+				s.wait(container.Name, profile.ReasonCrashLoop, fmt.Sprintf("restarting in %s", pause))
 			}
 		})
 		if !restart {
 			return exit.ExitCode == 0
 		}
-		sleep(ctx, delay)
+		sleep(ctx, pause)
 		delay = nextBackOff(delay)
 	}
 	return false
+}
+
+// shorten applies --max-backoff. A crash loop that no Job's limit will end soon gets its usual delays back, since a
+// run notices such a loop only while the container waits.
+func (w *podWorker) shorten(delay time.Duration, exits int) time.Duration {
+	pod := w.current()
+	owner := metav1.GetControllerOfNoCopy(pod)
+	ofJob := owner != nil && owner.APIVersion == batchv1.SchemeGroupVersion.String()
+	counted := ofJob && pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
+	if w.maxBackOff == 0 || (!counted && exits >= profile.CrashesInALoop) {
+		return delay
+	}
+	return min(delay, w.maxBackOff)
 }
 
 // reportLack says what a container waits for. A kubelet gives the cause of a failed mount only in the event. Here it is

@@ -25,9 +25,10 @@ import (
 
 // volumes are the folders of one pod's volumes.
 type volumes struct {
-	client         kubernetes.Interface
-	dir, claimsDir string
-	gids           profile.IDs
+	client   kubernetes.Interface
+	dir      string
+	claimDir func(*corev1.PersistentVolumeClaim) string
+	gids     profile.IDs
 
 	mu sync.Mutex
 	// prepared names the volumes that are in use.
@@ -77,7 +78,7 @@ func (v *volumes) prepare(ctx context.Context, pod *corev1.Pod, volume corev1.Vo
 		if err != nil {
 			return "", err
 		}
-		dir = filepath.Join(v.claimsDir, string(claim.UID))
+		dir = v.claimDir(claim)
 	}
 	if profile.Projection(volume) != nil {
 		v.prepared[volume.Name] = true

@@ -26,6 +26,8 @@ const (
 // podWorker takes one pod from its arrival on a node to its end.
 type podWorker struct {
 	events record.EventRecorder
+	// maxBackOff is zero for a kubelet's own delays.
+	maxBackOff time.Duration
 	// stopping ends when containers should be asked to stop, and killing when their time is up.
 	stopping, killing context.Context
 	stop, kill        context.CancelFunc

@@ -14,3 +14,6 @@ const (
 	ReasonImageNeverPull   = "ErrImageNeverPull"
 	ReasonInvalidImageName = "InvalidImageName"
 )
+
+// CrashesInALoop is how many failures in a row make a crash loop.
+const CrashesInALoop = 4
