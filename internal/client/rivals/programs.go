@@ -7,15 +7,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds"
 )
 
 // Program is another project's controller or scheduler.
 type Program struct {
 	Title string
-	// resources are those of the kinds that it and Muster cannot both run.
-	resources []*plan.Resource
+	// kinds are those that it and Muster cannot both run.
+	kinds kinds.Names
 	// lease is the name of the Lease that it holds, if it elects a leader.
 	lease string
 	// isIn recognises the program in the pod template of a workload in some namespace.
@@ -27,26 +26,26 @@ type Program struct {
 var (
 	// volcanoController also makes implicit PodGroups, and writes the status of queues.
 	volcanoController = &Program{
-		Title:     "Volcano's controller",
-		resources: []*plan.Resource{plan.VolcanoJobs.Resource, plan.PodGroups.Resource},
-		lease:     "vc-controller-manager",
-		isIn:      byLabelOrImage("volcano-controller", "vc-controller-manager"),
+		Title: "Volcano's controller",
+		kinds: kinds.Names{"volcano-jobs", "podgroups", "volcano-cronjobs", "jobflows"},
+		lease: "vc-controller-manager",
+		isIn:  byLabelOrImage("volcano-controller", "vc-controller-manager"),
 	}
 	// VolcanoScheduler writes the status of every PodGroup and queue. With either kind, Muster writes that of queues.
 	VolcanoScheduler = &Program{
-		Title:     "Volcano's scheduler",
-		resources: []*plan.Resource{plan.VolcanoJobs.Resource, plan.PodGroups.Resource},
-		lease:     "volcano",
-		isIn:      byLabelOrImage("volcano-scheduler", "vc-scheduler"),
+		Title: "Volcano's scheduler",
+		kinds: kinds.Names{"volcano-jobs", "podgroups"},
+		lease: "volcano",
+		isIn:  byLabelOrImage("volcano-scheduler", "vc-scheduler"),
 	}
 )
 
 // grpcController has the label of every Kubebuilder project, and an image that each user builds. Only its namespace
 // and its Lease are its own.
 var grpcController = &Program{
-	Title:     "gRPC's controller",
-	resources: []*plan.Resource{plan.LoadTests.Resource},
-	lease:     "284e7070.e2etest.grpc.io",
+	Title: "gRPC's controller",
+	kinds: kinds.Names{"loadtests"},
+	lease: "284e7070.e2etest.grpc.io",
 	isIn: func(namespace string, pod *corev1.PodTemplateSpec) bool {
 		return namespace == "test-infra-system" && pod.Labels["control-plane"] == "controller-manager"
 	},
@@ -56,8 +55,10 @@ var programs = []*Program{volcanoController, VolcanoScheduler, grpcController}
 
 // Kinds returns those that the program and Muster cannot both run.
 func (p *Program) Kinds() (contested kinds.Set) {
-	for _, resource := range p.resources {
-		contested = append(contested, kinds.All.Of(resource.GroupVersionKind))
+	for _, definition := range kinds.All {
+		if slices.Contains(p.kinds, definition.Name) {
+			contested = append(contested, definition)
+		}
 	}
 	return contested
 }
