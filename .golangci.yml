@@ -163,6 +163,8 @@ linters:
             - muster.dev/muster/
             - path$
             - regexp$
+            - sigs.k8s.io/jobset/api/
+            - sigs.k8s.io/jobset/pkg/constants$
             - sigs.k8s.io/yaml$
             - slices$
             - sort$
@@ -205,6 +207,10 @@ linters:
           files: ["$all", "!**/cmd/muster/**", "!**/test/e2e/**"]
           deny:
             - {pkg: muster.dev/muster/internal/local/controlplane, desc: each binary that links it takes long to build}
+        jobset-controller:
+          files: ["$all", "!**/internal/local/controlplane/**"]
+          deny:
+            - {pkg: sigs.k8s.io/jobset/pkg/controllers, desc: only the local cluster runs JobSet's controller}
         everywhere:
           deny:
             - {pkg: k8s.io/kubernetes/pkg/controller/job, desc: the built-in controller is only a peer}

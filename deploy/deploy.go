@@ -1,4 +1,4 @@
-// Package deploy has what Muster needs on a cluster. Its folders are kustomizations too.
+// Package deploy has what Muster needs on a cluster. Its folders are kustomizations too, except local.
 package deploy
 
 import (
@@ -12,7 +12,7 @@ import (
 //go:generate go run ./generate
 //go:generate go run ./generate/rights -o controller/roles.yaml
 
-//go:embed crds controller handover podgroups servicemonitor
+//go:embed crds controller handover local podgroups servicemonitor
 var files embed.FS
 
 // CRDs returns each CustomResourceDefinition as a YAML document.
@@ -29,6 +29,13 @@ func PodGroups() [][]byte { return documents("podgroups") }
 
 // ServiceMonitor returns what has the Prometheus Operator scrape the controller.
 func ServiceMonitor() [][]byte { return documents("servicemonitor") }
+
+// JobSetCRD returns the CRD of JobSet's own controller, which only a local cluster gets from Muster.
+func JobSetCRD() []byte {
+	// Reading what is embedded cannot fail.
+	data, _ := files.ReadFile("local/jobsets.jobset.x-k8s.io.yaml")
+	return data
+}
 
 // documents follows the folder's kustomization. Reading what is embedded cannot fail.
 func documents(dir string) (all [][]byte) {

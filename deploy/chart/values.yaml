@@ -10,7 +10,7 @@ image:
 # As in [{name: registry-login}].
 imagePullSecrets: []
 
-# Which of jobs, volcano-jobs, podgroups, loadtests, podguards, volcano-cronjobs and jobflows to run.
+# Which of jobs, volcano-jobs, podgroups, loadtests, podguards, volcano-cronjobs, jobflows and jobsets to run.
 # The default is all but those whose CRD is another project's.
 kinds: []
 # The images and pools of LoadTests, with the keys of the file that "muster install --defaults-file" takes.

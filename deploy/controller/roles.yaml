@@ -38,6 +38,8 @@ rules:
   - {apiGroups: ["flow.volcano.sh"], resources: [jobflows/status], verbs: [update]}
   - {apiGroups: ["flow.volcano.sh"], resources: [jobtemplates], verbs: [get, list, watch]}
   - {apiGroups: ["flow.volcano.sh"], resources: [jobtemplates/status], verbs: [update]}
+  - {apiGroups: ["jobset.x-k8s.io"], resources: [jobsets], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["jobset.x-k8s.io"], resources: [jobsets/finalizers], verbs: [update]}
   - {apiGroups: ["muster.dev"], resources: [gangs], verbs: [get, list, watch, create, update, patch, delete]}
   - {apiGroups: ["muster.dev"], resources: [gangs/status], verbs: [update, patch]}
   - {apiGroups: ["muster.dev"], resources: [podguards], verbs: [get, list, watch]}
@@ -56,7 +58,7 @@ rules:
   - {apiGroups: ["storage.k8s.io"], resources: [storageclasses], verbs: [get, list, watch]}
   - {apiGroups: ["storage.k8s.io"], resources: [volumeattachments], verbs: [get, list, watch]}
   - {apiGroups: ["topology.volcano.sh"], resources: [hypernodes], verbs: [get, list, watch]}
-  - {apiGroups: ["apiextensions.k8s.io"], resources: [customresourcedefinitions], resourceNames: [commands.bus.volcano.sh, cronjobs.batch.volcano.sh, gangs.muster.dev, hypernodes.topology.volcano.sh, jobflows.flow.volcano.sh, jobs.batch.volcano.sh, jobtemplates.flow.volcano.sh, loadtests.e2etest.grpc.io, podgroups.scheduling.volcano.sh, podguards.muster.dev, queues.scheduling.volcano.sh], verbs: [get]}
+  - {apiGroups: ["apiextensions.k8s.io"], resources: [customresourcedefinitions], resourceNames: [commands.bus.volcano.sh, cronjobs.batch.volcano.sh, gangs.muster.dev, hypernodes.topology.volcano.sh, jobflows.flow.volcano.sh, jobs.batch.volcano.sh, jobsets.jobset.x-k8s.io, jobtemplates.flow.volcano.sh, loadtests.e2etest.grpc.io, podgroups.scheduling.volcano.sh, podguards.muster.dev, queues.scheduling.volcano.sh], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -70,6 +72,7 @@ rules:
   - {apiGroups: ["e2etest.grpc.io"], resources: [loadtests], verbs: [get, list, watch]}
   - {apiGroups: ["flow.volcano.sh"], resources: [jobflows], verbs: [get, list, watch]}
   - {apiGroups: ["flow.volcano.sh"], resources: [jobtemplates], verbs: [get, list, watch]}
+  - {apiGroups: ["jobset.x-k8s.io"], resources: [jobsets], verbs: [get, list, watch]}
   - {apiGroups: ["muster.dev"], resources: [gangs], verbs: [get, list, watch]}
   - {apiGroups: ["muster.dev"], resources: [podguards], verbs: [get, list, watch]}
   - {apiGroups: ["scheduling.k8s.io"], resources: [priorityclasses], verbs: [list]}

@@ -99,6 +99,9 @@ func (f *jobFlags) findSome(cmd *cobra.Command, args []string) (*submit.Client, 
 	if err == nil && len(found) == 0 {
 		err = usageError("%s", f.nothingFound())
 	}
+	if len(args) == 0 {
+		found = jobs.WithoutParts(found)
+	}
 	return client, found, err
 }
 

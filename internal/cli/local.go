@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/kinds/jobset"
 	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/internal/local/cluster"
 	"muster.dev/muster/internal/local/node"
@@ -36,18 +38,26 @@ func (f *localFlags) startControlPlane(ctx context.Context, options cluster.Opti
 	return cluster.Start(ctx, options)
 }
 
-// equip installs the CRDs and the policy of PodGroups if the items need them. Each takes a moment, for which a plain
-// Job need not wait.
+// equip installs the CRDs, the policy of PodGroups and JobSet if the items need them. Each takes a moment, for which a
+// plain Job need not wait.
 func equip(ctx context.Context, local *cluster.Cluster, items []submit.Item, controller cluster.JobController) error {
 	podGroups := controller == cluster.Muster && submit.NeedPodGroups(items)
-	var both errgroup.Group
+	var all errgroup.Group
 	if podGroups || submit.NeedCRDs(items) {
-		both.Go(func() error { return local.InstallCRDs(ctx, submit.UnusedCRDs(items)...) })
+		all.Go(func() error { return local.InstallCRDs(ctx, submit.UnusedCRDs(items)...) })
 	}
 	if podGroups {
-		both.Go(func() error { return local.GateVolcanoPods(ctx, true) })
+		all.Go(func() error { return local.GateVolcanoPods(ctx, true) })
 	}
-	return both.Wait()
+	if slices.ContainsFunc(items, isJobSet) {
+		all.Go(func() error { return local.StartJobSet(ctx) })
+	}
+	return all.Wait()
+}
+
+// isJobSet takes any version, so that the preflight can name the one that is served.
+func isJobSet(item submit.Item) bool {
+	return item.Object.GroupVersionKind().GroupKind() == jobset.JobSets.GroupKind()
 }
 
 // startWorkers starts all that makes a control plane run jobs. It returns a trial if the flags ask for one.

@@ -22,6 +22,7 @@ type upOptions struct {
 	local   *localFlags
 	dir     string
 	verbose bool
+	jobSets bool
 	metrics listenAddress
 }
 
@@ -41,6 +42,7 @@ func newUpCommand() *cobra.Command {
 	}
 	cmd.Flags().AddFlagSet(o.local.set)
 	cmd.Flags().StringVar(&o.dir, "dir", "", "keep the cluster's state in this folder between starts")
+	cmd.Flags().BoolVar(&o.jobSets, "jobsets", false, "also run JobSet's controller; a cluster in --dir keeps it")
 	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "show the logs of the cluster's components")
 	cmd.Flags().Var(&o.metrics, "metrics", "serve the controller's metrics on this port, of 127.0.0.1 by default")
 	return cmd
@@ -64,7 +66,7 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 	defer func() { err = errors.Join(err, local.Stop()) }()
 	ctx, cancel := local.WhileRunning(ctx)
 	defer cancel()
-	if err := local.InstallCRDs(ctx); err != nil {
+	if err := o.equip(ctx, local); err != nil {
 		return blameContext(ctx, err)
 	}
 	display := follow.NewDisplay(io.Discard, stderr, podlog.Dir(local.Path("output")))
@@ -99,6 +101,20 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 		return err
 	}
 	return trial.judge(history, display.Notice)
+}
+
+// equip installs what the controller looks for as it starts.
+func (o *upOptions) equip(ctx context.Context, local *cluster.Cluster) error {
+	hadJobSet, err := local.HadJobSet(ctx)
+	if err != nil {
+		return err
+	}
+	var both errgroup.Group
+	both.Go(func() error { return local.InstallCRDs(ctx) })
+	if o.jobSets || hadJobSet {
+		both.Go(func() error { return local.StartJobSet(ctx) })
+	}
+	return both.Wait()
 }
 
 // checkMetrics tries the address, since the controller would fail on it only after the cluster was called ready.

@@ -32,6 +32,7 @@ type Options struct {
 
 // Run runs the controller until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options, log logr.Logger) error {
+	addRuntimeMetrics()
 	// With a small heap, collections come so often that they are a fifth of the work. These pages are
 	// never touched, so they cost only the garbage that they let gather. A higher GOGC would scale with the cluster.
 	ballast := make([]byte, 16<<20)

@@ -46,10 +46,11 @@ var (
 	})
 )
 
-// controller-runtime adds these only to programs that use its own controllers.
-func init() {
-	process := collectors.NewProcessCollector(collectors.ProcessCollectorOpts{})
-	metrics.Registry.MustRegister(process, collectors.NewGoCollector())
+// addRuntimeMetrics fails only where they are there already: controller-runtime adds them to any program that links
+// its own controllers, as muster does for JobSet.
+func addRuntimeMetrics() {
+	_ = metrics.Registry.Register(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	_ = metrics.Registry.Register(collectors.NewGoCollector())
 }
 
 // The extents of an eviction.

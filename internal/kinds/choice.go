@@ -73,6 +73,11 @@ func (c Choice) Reconcilers(defaults Defaults) []plan.Reconciler { return c.reco
 
 func (c Choice) reconcilers(set Set, defaults Defaults) []plan.Reconciler {
 	cluster := kind.Cluster{Gangs: c.hasGangs(), BesideVolcano: c.BesideVolcano(), MaxBackOff: c.MaxBackOff}
+	for _, definition := range set {
+		if definition.Host != nil && c.Runs(definition) {
+			cluster.Host = definition.Host
+		}
+	}
 	orphans := &tracking.Orphans{}
 	reconcilers := []plan.Reconciler{orphans}
 	// While another project's controller may be writing the status of queues, Muster only reads them.

@@ -13,6 +13,7 @@ import (
 	"muster.dev/muster/internal/kinds/batchjob"
 	"muster.dev/muster/internal/kinds/cronjob"
 	"muster.dev/muster/internal/kinds/jobflow"
+	"muster.dev/muster/internal/kinds/jobset"
 	"muster.dev/muster/internal/kinds/kind"
 	"muster.dev/muster/internal/kinds/loadtest"
 	"muster.dev/muster/internal/kinds/podgroup"
@@ -30,6 +31,7 @@ var All = Set{
 	podgroup.Definition,
 	cronjob.Definition,
 	jobflow.Definition,
+	jobset.Definition,
 }
 
 // Set is a list of kinds, in the order in which users see them.
@@ -75,6 +77,17 @@ func (s Set) Watched() (resources []*plan.Resource) {
 // Custom returns the resources that need a CRD, ordered by the name of the CRD.
 func (s Set) Custom() []*plan.Resource {
 	return slices.DeleteFunc(s.Watched(), func(r *plan.Resource) bool { return !r.IsCustom() })
+}
+
+// Installed returns those of the custom resources whose CRDs come with Muster.
+func (s Set) Installed() []*plan.Resource {
+	return slices.DeleteFunc(s.Custom(), func(r *plan.Resource) bool { return s.IsExternal(r.GroupVersionKind) })
+}
+
+// IsExternal reports whether a type is that of a kind which keeps its own project's CRD and controller.
+func (s Set) IsExternal(gvk schema.GroupVersionKind) bool {
+	definition := s.Of(gvk)
+	return definition != nil && definition.External
 }
 
 // Scheme returns a scheme with the type of every resource that the controller may watch.

@@ -52,7 +52,7 @@ func (s Set) ViewRights() []rbacv1.PolicyRule {
 func (s Set) EditRights() (rules []rbacv1.PolicyRule) {
 	write := []string{"create", "update", "patch", "delete", "deletecollection"}
 	for _, definition := range s {
-		if definition.Resource.IsCustom() {
+		if definition.Resource.IsCustom() && !definition.External {
 			rules = append(rules, kind.Allow(definition.Resource, write...))
 		}
 		rules = append(rules, definition.UserRights...)

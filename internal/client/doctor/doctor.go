@@ -168,8 +168,9 @@ func (e *examination) apis(ctx context.Context) (err error) {
 // withMustersCRDs is the presence once install has added the CRDs that are absent.
 func withMustersCRDs(survey restapi.Survey) func(*plan.Resource) plan.Presence {
 	return func(resource *plan.Resource) plan.Presence {
-		if survey.Presence(resource) == plan.Foreign {
-			return plan.Foreign
+		presence := survey.Presence(resource)
+		if presence == plan.Foreign || kinds.All.IsExternal(resource.GroupVersionKind) {
+			return presence
 		}
 		return plan.Present
 	}
@@ -178,6 +179,10 @@ func withMustersCRDs(survey restapi.Survey) func(*plan.Resource) plan.Presence {
 func (e *examination) reportChoice(choice kinds.Choice, offFormat, onFormat string) {
 	var on kinds.Names
 	for _, definition := range kinds.All {
+		if definition.External && choice.Presence(definition.Resource) == plan.Absent {
+			// Nothing is amiss on a cluster that does not use that project.
+			continue
+		}
 		if why := choice.WhyNot(definition); why != "" {
 			e.foundFor(string(definition.Name), Warning, offFormat, definition.Name, why)
 		} else {

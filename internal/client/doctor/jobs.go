@@ -73,6 +73,8 @@ func (e *examination) examineController(job jobs.Job) {
 	case job.Kind.Recurs() && !ours && e.leaves(definition):
 		const stranded = "%s makes no job once its own controller has stopped, unless --kinds names %s"
 		e.foundFor(definition.Title, Warning, stranded, title, definition.Name)
+	case definition.External && job.Managed() && off != "":
+		e.found(Problem, "%s goes around its queue, since %s are off: %s", title, definition.Name, off)
 	case ours && off != "":
 		e.found(Problem, "no controller serves %s: its kind is off", title)
 	case ours && e.leadership == absent:

@@ -71,7 +71,7 @@ func (c *Cluster) Apply(objects []manifest.Object, namespace string) (_ *Cluster
 func (o *overlay) add(obj *unstructured.Unstructured) error {
 	obj = cmp.Or(jobs.FromCronJob(obj), obj)
 	gvk := obj.GroupVersionKind()
-	if kind := kinds.All.JobOf(gvk); kind != nil && !kind.HasSteps() {
+	if kind := kinds.All.JobOf(gvk); kind != nil && (kind.Parent == nil || jobs.QueueOf(obj) != "") {
 		return o.addJob(kind, obj)
 	}
 	for _, resource := range settings {

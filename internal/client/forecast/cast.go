@@ -82,13 +82,14 @@ func (s *stage) castStored(now time.Time) (parts []*part, err error) {
 			pods[controllerOf(pod)] = append(pods[controllerOf(pod)], pod)
 		}
 	}
+	hosts := s.hosts()
 	for _, definition := range kinds.All.Jobs() {
 		kind := definition.Job
-		if kind.HasSteps() {
-			// Its jobs ask for room in their own right.
-			continue
-		}
 		for _, job := range s.objects[kind.Resource] {
+			// Either a parent asks for the room of its jobs, or each of those does in its own right.
+			if hosts[controllerOf(job)] || (kind.Parent != nil && !hosts[job.GetUID()]) {
+				continue
+			}
 			state := kind.State(job)
 			if p := gangs[job.GetUID()]; p != nil {
 				p.state = state
@@ -102,6 +103,19 @@ func (s *stage) castStored(now time.Time) (parts []*part, err error) {
 		}
 	}
 	return parts, nil
+}
+
+// hosts returns the parents that have one gang for all their jobs.
+func (s *stage) hosts() map[types.UID]bool {
+	hosts := map[types.UID]bool{}
+	for _, definition := range kinds.All.Jobs() {
+		for _, job := range s.objects[definition.Resource] {
+			if definition.Host != nil && definition.Job.Queue(job) != "" {
+				hosts[job.GetUID()] = true
+			}
+		}
+	}
+	return hosts
 }
 
 // castWithoutGang is for a plain job, and for one that is between two Gangs or cannot ask for one.

@@ -76,7 +76,7 @@ func (j *newJob) replaceBy(later *newJob) {
 func (o *overlay) replaceStoredJobs() {
 	started := map[types.UID]bool{}
 	for _, pod := range all(o.Cluster, plan.Pods) {
-		started[controllerOf(pod)] = started[controllerOf(pod)] || gang.Live(pod)
+		started[gang.JobOf(pod)] = started[gang.JobOf(pod)] || gang.Live(pod)
 	}
 	replaced := map[types.UID]bool{}
 	o.added = slices.DeleteFunc(slices.Clone(o.added), func(j *newJob) bool {

@@ -3,7 +3,6 @@ package install
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -123,7 +122,8 @@ func (c Cluster) installCRDs(ctx context.Context) (survey restapi.Survey, err er
 	}
 	err = await(ctx, "the CRDs to be served", func(ctx context.Context) (_ bool, err error) {
 		survey, err = c.API.Survey(ctx, kinds.All.Custom())
-		return !slices.Contains(slices.Collect(maps.Values(survey)), plan.Absent), err
+		absent := func(resource *plan.Resource) bool { return survey.Presence(resource) == plan.Absent }
+		return !slices.ContainsFunc(kinds.All.Installed(), absent), err
 	})
 	return survey, err
 }

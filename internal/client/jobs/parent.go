@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"muster.dev/muster/internal/core/plan"
@@ -38,5 +39,26 @@ func StepsOf(obj *unstructured.Unstructured, template func(name string) *unstruc
 			return nil
 		}
 		return typed
+	})
+}
+
+// SamplesOf returns the Jobs that another controller would make for an object, one for each template.
+func SamplesOf(obj *unstructured.Unstructured) []workload.Sample {
+	kind, parent := decode(obj)
+	if kind == nil || kind.Parent == nil || kind.Parent.Samples == nil {
+		return nil
+	}
+	return kind.Parent.Samples(parent)
+}
+
+// WithoutParts leaves out the Jobs of the JobSets among some jobs. A set deletes, suspends and makes those as it likes.
+func WithoutParts(found []Job) []Job {
+	sets := map[types.UID]bool{}
+	for _, job := range found {
+		sets[job.GetUID()] = kinds.All.IsExternal(job.Kind.Resource.GroupVersionKind)
+	}
+	return slices.DeleteFunc(found, func(job Job) bool {
+		parent := metav1.GetControllerOf(job)
+		return parent != nil && sets[parent.UID]
 	})
 }

@@ -63,8 +63,8 @@ func addPodShields(queues []*Queue, pods []plan.Object) {
 		if !is || !gang.Live(pod) || !gang.Shielded(pod) {
 			continue
 		}
-		if job := metav1.GetControllerOfNoCopy(pod); job != nil {
-			shielded[job.UID] = true
+		if job := gang.JobOf(pod); job != "" {
+			shielded[job] = true
 		}
 		if tracking.InPodGroup(pod) {
 			shieldedGroups[gang.GroupOf(pod)] = true

@@ -43,12 +43,12 @@ var (
 var settings = map[string]setting{
 	"queue": {
 		section: labels,
-		holders: []string{"Job", "LoadTest"},
+		holders: []string{"Job", "JobSet", "LoadTest"},
 		home:    "the labels of a Job or LoadTest itself; a Volcano Job has spec.queue",
 	},
 	"submit-after": {
 		section: annotations,
-		holders: []string{"Job", "Volcano Job", "LoadTest", "JobFlow"},
+		holders: []string{"Job", "Volcano Job", "LoadTest", "JobFlow", "JobSet"},
 		home:    "the annotations of the job itself",
 	},
 	"default-queue":            onNamespace,
@@ -65,7 +65,7 @@ var settings = map[string]setting{
 var records = strings.Fields(`
 	attempt command defaults-hash evicted-for fence fenced-for group-owner guard implicit leader ledger local-node
 	made-for-job node-info nodes pinned-at pinned-to problems recalled scheduler-name seat spec-hash stopped unreadable
-	worker-addresses cause expiry-withheld made-for start-withheld`)
+	worker-addresses cause expiry-withheld gang-owner made-for start-withheld`)
 
 // key is a label or annotation of the input.
 type key struct {

@@ -3,6 +3,7 @@ package preflight
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,12 +47,15 @@ func holderOf(obj manifest.Object) string {
 	}
 }
 
+// replicatedJob is the field of a JobSet's template of a Job.
+var replicatedJob = regexp.MustCompile(`^spec\.replicatedJobs\[\d+\]\.template\.$`)
+
 // holderAt returns the kind of the object that a field describes, within an object whose holder is own.
 func holderAt(field, own string) string {
 	switch {
 	case field == "" || own == "":
 		return own
-	case field == "spec.jobTemplate.":
+	case field == "spec.jobTemplate." || replicatedJob.MatchString(field):
 		return "Job"
 	default:
 		return podHolder

@@ -26,7 +26,6 @@ var operators = map[schema.GroupKind]string{
 	{Group: "sparkoperator.k8s.io", Kind: "SparkApplication"}:          "the Spark Operator",
 	{Group: "sparkoperator.k8s.io", Kind: "ScheduledSparkApplication"}: "the Spark Operator",
 	{Group: "leaderworkerset.x-k8s.io", Kind: "LeaderWorkerSet"}:       "the LeaderWorkerSet controller",
-	{Group: "jobset.x-k8s.io", Kind: "JobSet"}:                         "the JobSet controller",
 }
 
 // operatorOf returns "" unless the item is known to need one.

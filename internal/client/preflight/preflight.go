@@ -64,6 +64,7 @@ func (c *check) checkItem(ctx context.Context, item submit.Item) error {
 		return err
 	}
 	c.checkRules(item)
+	c.checkSampleJobs(ctx, item)
 	c.Warnings = append(c.Warnings, keyWarnings(item.Source)...)
 	if err := errors.Join(c.checkPods(ctx, item), c.checkSteps(ctx, item)); err != nil {
 		return err

@@ -150,6 +150,11 @@ func (c *check) explainUnknownKind(item submit.Item) {
 		return
 	}
 	problem := fmt.Sprintf("the cluster serves no %s in %s", gvk.Kind, item.Source.GetAPIVersion())
+	if kinds.All.IsExternal(gvk) {
+		const remedy = "Install %s, which has its own controller. A local cluster needs 'muster up --%s'."
+		c.refuse(item.Source.Obstacle("kind", problem, fmt.Sprintf(remedy, gvk.Kind, kinds.All.Of(gvk).Name)))
+		return
+	}
 	if slices.ContainsFunc(kinds.All.Custom(), func(r *plan.Resource) bool { return r.GroupVersionKind == gvk }) {
 		c.refuse(item.Source.Obstacle("kind", problem, "Run 'muster install', which adds it."))
 		return

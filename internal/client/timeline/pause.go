@@ -10,8 +10,11 @@ type pause struct {
 func (t *timeline) addPauses() {
 	pods := map[int][]*pod{}
 	for _, p := range t.Pods {
-		if p.started {
-			pods[p.Job] = append(pods[p.Job], p)
+		if !p.started || p.Job == noJob {
+			continue
+		}
+		for j := t.Jobs[p.Job]; j != nil; j = j.parent {
+			pods[j.index] = append(pods[j.index], p)
 		}
 	}
 	for _, j := range t.Jobs {

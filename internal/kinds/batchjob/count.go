@@ -13,7 +13,6 @@ import (
 
 	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/schedule/gang"
 )
 
 // maxUncounted bounds the pod UIDs that are listed in the status at one time.
@@ -81,7 +80,7 @@ func (p *pass) outcomeOf(m *member) outcome {
 		return discarded
 	case a.stop == stopUncounted && !tracking.EndedOnItsOwn(pod):
 		return discarded
-	case a.stop != stopAsFailed && gang.Marked(pod) && !tracking.SucceededOnItsOwn(pod):
+	case a.stop != stopAsFailed && p.blameless(pod) && !tracking.SucceededOnItsOwn(pod):
 		return discarded
 	case a.stop == stopAsFailed && !tracking.EndedOnItsOwn(pod):
 		return failedByVerdict

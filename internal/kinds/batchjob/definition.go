@@ -14,7 +14,12 @@ var Definition = &kind.Definition{
 	Title:    "Jobs",
 	Resource: plan.Jobs.Resource,
 	Reconcilers: func(cluster kind.Cluster) []plan.Reconciler {
-		jobs := Kind{Gangs: cluster.Gangs, BesideVolcano: cluster.BesideVolcano, MaxBackOff: cluster.MaxBackOff}
+		jobs := Kind{
+			Gangs:         cluster.Gangs,
+			BesideVolcano: cluster.BesideVolcano,
+			MaxBackOff:    cluster.MaxBackOff,
+			Host:          cluster.Host,
+		}
 		return []plan.Reconciler{jobs, Leftovers}
 	},
 	Rights: []rbacv1.PolicyRule{

@@ -22,11 +22,15 @@ const setName = "main"
 
 func (p *pass) queue() string { return p.request.queue(p.ledger.ticket.DefaultQueue) }
 
-func (p *pass) queued() bool { return p.queue() != "" }
+func (p *pass) queued() bool { return p.share != nil || p.queue() != "" }
 
 // joinGang also gives a new Job the queue of its namespace. A Job's first pods can precede its first write.
 func (p *pass) joinGang(pods []*corev1.Pod) {
 	p.Join(p.job, &p.ledger.ticket)
+	if p.share != nil {
+		p.joinHost()
+		return
+	}
 	hasQueue := p.request.namedQueue() != "" || p.ledger.ticket.DefaultQueue != ""
 	if !hasQueue && !p.request.joinsPodGroup() && p.untouched() && len(pods) == 0 {
 		p.TakeDefaultQueue()
@@ -63,7 +67,7 @@ func (p *pass) recalled(pod *corev1.Pod) bool {
 
 // onTakenSeat reports whether a gated pod shares its seat with one that has the better right to it.
 func (p *pass) onTakenSeat(pod *corev1.Pod) bool {
-	set := p.Gang.Set(setName)
+	set := p.Gang.Set(p.podSet())
 	if set == nil || !tracking.Gated(pod) {
 		return false
 	}
@@ -75,6 +79,9 @@ func (p *pass) onTakenSeat(pod *corev1.Pod) bool {
 
 // requestRoom asks for seats for so many pods, and returns how many pods may be created now.
 func (p *pass) requestRoom(want int) (vacant int) {
+	if p.share != nil {
+		return p.takeShare(want)
+	}
 	if !p.queued() || want == 0 {
 		p.WithdrawGang()
 		return want
@@ -133,11 +140,7 @@ func (p *pass) backOffEnd() time.Time {
 }
 
 func (p *pass) gangSpec(members []int) v1alpha1.GangSpec {
-	index := noIndex
-	if p.spec.indexed() {
-		index = 0
-	}
-	sample := newPod(p.job, 0, index, failures{})
+	sample := SamplePod(p.job)
 	set := gang.PodSet(setName, sample, intset.Of(members...), intset.Of(p.required(members)...))
 	set.Evictable = gang.Evictable(p.job, sample)
 	gang.AddRules(&set, p.request.topologyRules()...)

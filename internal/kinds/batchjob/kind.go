@@ -16,6 +16,7 @@ import (
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/decision"
+	"muster.dev/muster/internal/kinds/kind"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
@@ -35,6 +36,8 @@ type Kind struct {
 	BesideVolcano bool
 	// MaxBackOff, if set, limits the wait after a failure that counts.
 	MaxBackOff time.Duration
+	// Host is nil unless another kind makes one gang of several Jobs.
+	Host kind.Host
 }
 
 // Name implements plan.Reconciler.
@@ -50,6 +53,9 @@ func (k Kind) Watches() []plan.Watch {
 	}
 	if k.Gangs {
 		watches = append(watches, gang.Watches(owner)...)
+	}
+	if k.Host != nil {
+		watches = append(watches, k.Host.WatchesOfJobs()...)
 	}
 	return watches
 }

@@ -43,6 +43,8 @@ type ledger struct {
 	// retries holds the failures of each unsettled index, with per-index limits.
 	retries map[int]failures
 	ticket  gang.Ticket
+	// hostRound is the latest round of its host's gang that the Job has seen.
+	hostRound int
 }
 
 type attempt struct {
@@ -127,16 +129,18 @@ type storedLedger struct {
 	// Streak holds the number of failures and the time of the last.
 	Streak [2]int64 `json:"streak,omitzero"`
 	// Retries rows are index, counted failures, ignored failures and the time of the last.
-	Retries [][4]int64  `json:"retries,omitempty"`
-	Ticket  gang.Ticket `json:"gang,omitzero"`
+	Retries   [][4]int64  `json:"retries,omitempty"`
+	Ticket    gang.Ticket `json:"gang,omitzero"`
+	HostRound int         `json:"hostRound,omitempty"`
 }
 
 func (l ledger) MarshalJSON() ([]byte, error) {
 	stored := storedLedger{
-		Next:   l.next,
-		Ticket: l.ticket,
-		Guests: map[serial]types.UID{},
-		Streak: [2]int64{int64(l.streak.counted), l.streak.last},
+		Next:      l.next,
+		Ticket:    l.ticket,
+		HostRound: l.hostRound,
+		Guests:    map[serial]types.UID{},
+		Streak:    [2]int64{int64(l.streak.counted), l.streak.last},
 	}
 	var lastSerial serial
 	var lastIndex int
@@ -168,6 +172,7 @@ func (l *ledger) UnmarshalJSON(data []byte) error {
 	}
 	*l = newLedger()
 	l.ticket = stored.Ticket
+	l.hostRound = stored.HostRound
 	l.next = stored.Next
 	l.streak = failures{counted: int(stored.Streak[0]), last: stored.Streak[1]}
 	var n serial

@@ -13,6 +13,7 @@ import (
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/decision"
+	"muster.dev/muster/internal/kinds/kind"
 )
 
 // pass is the working state of one decision about an unfinished Job.
@@ -23,6 +24,8 @@ type pass struct {
 	request request
 	// maxBackOff is zero for no limit.
 	maxBackOff time.Duration
+	// share is nil unless the Job is part of another job's gang.
+	share *kind.Share
 
 	// The Job will store these.
 	status            *batchv1.JobStatus
@@ -64,6 +67,9 @@ func (k Kind) advance(s plan.Snapshot, job *batchv1.Job, pods []*corev1.Pod) pla
 	p.readIndexes()
 	if err := p.loadLedger(); err != nil {
 		return p.onlyReport(tracking.Blocker{Reason: tracking.UnknownLedgerVersion, Message: err.Error()})
+	}
+	if k.Host != nil {
+		p.share = k.Host.ShareOf(s, job)
 	}
 	if k.Gangs {
 		p.joinGang(pods)

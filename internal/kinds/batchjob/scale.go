@@ -2,9 +2,7 @@ package batchjob
 
 import (
 	"muster.dev/muster/internal/core/plan"
-	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/decision"
-	"muster.dev/muster/internal/schedule/gang"
 )
 
 // scale brings the number of running pods to what the Job wants.
@@ -17,6 +15,7 @@ func (p *pass) scale() {
 		p.stop(m, stopUncounted)
 	}
 	budget := min(p.requestRoom(want), decision.MaxCreates)
+	p.noteWaitForHost(want)
 	places, indexes := p.occupied()
 	room := want - places
 	if room <= 0 {
@@ -49,7 +48,7 @@ func (p *pass) occupied() (places int, indexes map[int]bool) {
 	indexes = map[int]bool{}
 	for _, m := range p.members {
 		_, open := p.attemptOf(m)
-		if open || tracking.Active(m.pod) || (tracking.Terminating(m.pod) && !p.spec.replacesTerminating()) {
+		if open || p.spec.keepsPlace(m.pod) {
 			places++
 			indexes[m.index] = true
 		}
@@ -130,7 +129,7 @@ func (p *pass) createPod(n serial) {
 	index := p.ledger.open[n].index
 	pod := newPod(p.job, n, index, p.ledger.retries[index])
 	if p.queued() {
-		p.Gang.Enrol(pod, gang.Seat{Set: setName, Member: p.takeSeat(index)})
+		p.enrol(pod, p.takeSeat(index))
 	}
 	p.Act(plan.Pods.Create(pod).
 		Announcing(plan.Normal(p.job, "SuccessfulCreate", "Created pod: "+pod.Name)).

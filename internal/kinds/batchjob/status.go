@@ -93,7 +93,7 @@ func (p *pass) summarise() {
 	p.status.Ready = &ready
 	p.status.Terminating = &terminating
 	p.summariseIndexes()
-	p.showBlocker(p.Blocker())
+	p.showBlocker(p.blocker())
 }
 
 func (p *pass) summariseIndexes() {

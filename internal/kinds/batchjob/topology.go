@@ -35,11 +35,15 @@ func (r request) topologyField() string {
 	return ""
 }
 
-// membersAreIndexes is true where each index has a place on the network, to which its next pod must return.
+// placesIndexes is true where each index has a place on the network, to which its next pod must return.
 // That takes a Job whose indexes all run at once.
-func (p *pass) membersAreIndexes() bool {
+func (p *pass) placesIndexes() bool {
 	allAtOnce := p.spec.indexed() && p.spec.completions() <= min(p.spec.parallelism(), gang.MaxSize)
-	if !allAtOnce || !p.queued() || p.request.topologyField() == "" {
+	return allAtOnce && p.request.topologyField() != ""
+}
+
+func (p *pass) membersAreIndexes() bool {
+	if !p.placesIndexes() || !p.queued() {
 		return false
 	}
 	// Pods that were seated before the Job was like that keep their seats.

@@ -12,7 +12,6 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
-	"muster.dev/muster/internal/schedule/gang"
 )
 
 // verdict is a Job's outcome, as its interim condition stores it.
@@ -75,7 +74,7 @@ func (p *pass) restarts() (sum int) {
 		return 0
 	}
 	for _, m := range p.members {
-		if !tracking.Ended(m.pod) && !gang.Marked(m.pod) {
+		if !tracking.Ended(m.pod) && !p.blameless(m.pod) {
 			sum += tracking.Restarts(m.pod)
 		}
 	}
@@ -136,7 +135,7 @@ func (p *pass) conclude(v verdict) {
 	}
 	p.ledger.streak = failures{}
 	p.ledger.retries = nil
-	p.WithdrawGang()
+	p.leaveGang()
 	intent := stopUncounted
 	if v.interim == batchv1.JobFailureTarget {
 		intent = stopAsFailed
@@ -153,7 +152,7 @@ func (p *pass) conclude(v verdict) {
 // windDown stops a pod because the Job has its verdict. A pod that is already terminating counts as it would
 // have anyway, unless that count would have to wait for the pod's end.
 func (p *pass) windDown(m *member, intent stopIntent) {
-	if tracking.Active(m.pod) || (tracking.Terminating(m.pod) && !p.spec.replacesTerminating()) {
+	if p.spec.keepsPlace(m.pod) {
 		p.stop(m, intent)
 	}
 }

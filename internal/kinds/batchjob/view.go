@@ -46,9 +46,8 @@ func (jobView) RetryAt(job plan.Object, now time.Time) time.Time {
 
 func (jobView) PodSets(job plan.Object) []workload.PodSet {
 	spec := job.(*batchv1.Job).Spec
-	count := min(ptr.Deref(spec.Parallelism, 1), ptr.Deref(spec.Completions, math.MaxInt32))
 	rules := request{job: job.(*batchv1.Job)}.topologyRules()
-	return []workload.PodSet{{Field: "spec.template.", Template: spec.Template, Count: int(count), Topology: rules}}
+	return []workload.PodSet{{Field: "spec.template.", Template: spec.Template, Count: Width(&spec), Topology: rules}}
 }
 
 func (jobView) Suspend(_ plan.Object, suspend bool) (workload.Request, error) {

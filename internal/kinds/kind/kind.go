@@ -23,6 +23,8 @@ type Definition struct {
 
 	// Reconcilers builds what runs the kind.
 	Reconcilers Reconcilers
+	// Host is nil unless the kind makes one gang of the batch/v1 Jobs that an object controls. Only one kind may.
+	Host Host
 	// Defaults is nil unless the kind reads the file of --defaults-file.
 	Defaults *DefaultsFile
 
@@ -33,6 +35,8 @@ type Definition struct {
 	// Exclusive is set if another project has a controller for the kind, and its objects cannot name the one that
 	// is to run them. Under that project's CRD, the kind is off until --kinds names it.
 	Exclusive bool
+	// External is set if the kind keeps its own project's CRD and controller. Muster installs neither.
+	External bool
 	// ReplacesQueueController is set if the controller that the kind replaces also wrote the status of queues.
 	ReplacesQueueController bool
 
@@ -61,6 +65,8 @@ type Cluster struct {
 	BesideVolcano bool
 	// MaxBackOff, if set, limits the wait after a pod has failed.
 	MaxBackOff time.Duration
+	// Host is nil unless a kind that has one runs.
+	Host Host
 }
 
 // DefaultsFile is how a kind reads the file of --defaults-file.

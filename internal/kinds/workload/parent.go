@@ -3,6 +3,7 @@ package workload
 import (
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -27,6 +28,15 @@ type Parent struct {
 	// given returns the template of a name, or nil.
 	Templates *plan.Resource
 	Steps     func(parent plan.Object, template func(name string) plan.Object) []Step
+	// Samples is set for a kind whose Jobs another controller makes. It returns one Job for each template.
+	Samples func(parent plan.Object) []Sample
+}
+
+// Sample is a Job like those that will be made from one of a parent's templates.
+type Sample struct {
+	// Field is the path of the template in its parent, and ends in a dot.
+	Field string
+	Job   *batchv1.Job
 }
 
 // Step is a job that a parent will make from a template.

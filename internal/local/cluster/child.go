@@ -20,6 +20,7 @@ const (
 	Scheduler         Program = "kube-scheduler"
 	ControllerManager Program = "kube-controller-manager"
 	MusterController  Program = "muster-controller"
+	JobSet            Program = "jobset-controller"
 	Node              Program = "node"
 	Sandbox           Program = "sandbox"
 	Unpacker          Program = "unpacker"
@@ -32,7 +33,7 @@ type Programs map[Program]func(ctx context.Context, args []string) error
 const (
 	// ChildCommand is the first argument of a child process, before the name of its program.
 	ChildCommand = "__component"
-	// InheritedFD is where the API server finds its listener.
+	// InheritedFD is where a program that serves finds its listener.
 	InheritedFD = 3
 )
 

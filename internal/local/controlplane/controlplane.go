@@ -26,6 +26,7 @@ func Programs() cluster.Programs {
 	return cluster.Programs{
 		cluster.Etcd:      runEtcd,
 		cluster.APIServer: runAPIServer,
+		cluster.JobSet:    runJobSet,
 		cluster.Scheduler: func(ctx context.Context, args []string) error {
 			return cluster.RunCommand(ctx, scheduler.NewSchedulerCommand(), args)
 		},

@@ -140,12 +140,12 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 // withoutGang knows that a job stops the pods that it holds of a Gang which it has deleted.
 func (p *parsedPod) withoutGang(view plan.View) policy.Pod {
 	pod := p.Pod
-	job := metav1.GetControllerOfNoCopy(pod.Shape.Pod)
-	if job == nil || !tracking.Held(pod.Shape.Pod) || tracking.InPodGroup(pod.Shape.Pod) {
+	job := gang.JobOf(pod.Shape.Pod)
+	if job == "" || !tracking.Held(pod.Shape.Pod) || tracking.InPodGroup(pod.Shape.Pod) {
 		return pod
 	}
 	pod.Leaving = true
-	if successors := gangsByJob.Find(view, string(job.UID)); pod.Due.IsZero() && len(successors) > 0 {
+	if successors := gangsByJob.Find(view, string(job)); pod.Due.IsZero() && len(successors) > 0 {
 		pod.Due = successors[0].CreationTimestamp.Time
 	}
 	return pod

@@ -111,6 +111,7 @@ func enrol(pod *corev1.Pod, gang string, seat Seat) {
 	for _, copied := range []string{nodeAnnotation, pinnedAtAnnotation, recalledAnnotation, evictedForAnnotation} {
 		delete(pod.Annotations, copied)
 	}
+	delete(pod.Annotations, hostAnnotation)
 	delete(pod.Annotations, tracking.SchedulerAnnotation)
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, seatAnnotation, seat.in(gang))
 	// The API server allows no gate on a pod that names its node.

@@ -25,7 +25,11 @@ var turnedAway = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
 })
 
 // holderOf returns the UID of the job that has made a pod for its own gang and still holds it, if there is one.
+// A host holds no pod, so it has each for as long as that exists.
 func holderOf(pod *corev1.Pod) []string {
+	if host := HostOf(pod); host != "" {
+		return []string{string(host)}
+	}
 	job := metav1.GetControllerOfNoCopy(pod)
 	if job == nil || !tracking.Held(pod) || tracking.InPodGroup(pod) {
 		return nil

@@ -81,9 +81,9 @@ func Belongs(pod *corev1.Pod, g *v1alpha1.Gang) bool {
 	if g.Spec.Group != nil {
 		return names(g, pod)
 	}
-	own := metav1.GetControllerOfNoCopy(pod)
+	own := JobOf(pod)
 	job := metav1.GetControllerOfNoCopy(g)
-	return job == nil || (own == nil && tracking.Gated(pod)) || (own != nil && own.UID == job.UID)
+	return job == nil || (own == "" && tracking.Gated(pod)) || own == job.UID
 }
 
 // Set returns the pod set of a name, or nil.
