@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	bus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 	flow "volcano.sh/apis/pkg/apis/flow/v1alpha1"
@@ -56,6 +57,8 @@ func makeSchedulable(obj plan.Object) {
 		specs = taskSpecs(&job.Spec)
 	case *volcano.CronJob:
 		specs = taskSpecs(&job.Spec.JobTemplate.Spec)
+	case *jobset.JobSet:
+		specs = replicatedSpecs(job)
 	case *flow.JobTemplate:
 		specs = taskSpecs(&job.Spec)
 	case *batchv1.Job:

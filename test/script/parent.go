@@ -15,10 +15,11 @@ import (
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/cronjob"
 	"muster.dev/muster/internal/kinds/jobflow"
+	"muster.dev/muster/internal/kinds/jobset"
 )
 
 // parentResources are those whose objects have their pods through other jobs.
-var parentResources = []*plan.Resource{cronjob.CronJobs.Resource, jobflow.Flows.Resource}
+var parentResources = []*plan.Resource{cronjob.CronJobs.Resource, jobflow.Flows.Resource, jobset.JobSets.Resource}
 
 const oneTask = `{"tasks": [{"name": "w", "replicas": 1}]}`
 

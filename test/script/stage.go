@@ -99,6 +99,7 @@ var commands = map[string]command{
 	"drain":            (*Stage).drain,
 	"uncordon":         (*Stage).uncordon,
 	"vccron":           withSpec(cronjob.CronJobs.Resource),
+	"jobset":           (*Stage).createJobSet,
 	"jobflow":          withSpec(jobflow.Flows.Resource),
 	"jobtemplate":      withSpec(jobflow.Templates.Resource),
 	"want":             (*Stage).want,

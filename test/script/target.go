@@ -16,6 +16,7 @@ import (
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds/cronjob"
 	"muster.dev/muster/internal/kinds/jobflow"
+	"muster.dev/muster/internal/kinds/jobset"
 )
 
 // Resources that only scripts need.
@@ -34,6 +35,7 @@ var (
 		Workloads.Resource,
 		cronjob.CronJobs.Resource,
 		jobflow.Flows.Resource,
+		jobset.JobSets.Resource,
 	}
 	// named lacks Namespaces, which no stock controller is to collect.
 	named = []*plan.Resource{
@@ -64,6 +66,7 @@ var (
 		Workloads.Resource,
 		cronjob.CronJobs.Resource,
 		jobflow.Flows.Resource,
+		jobset.JobSets.Resource,
 		jobflow.Templates.Resource,
 	}
 )

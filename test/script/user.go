@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	"sigs.k8s.io/yaml"
 
 	"muster.dev/muster/internal/core/engine"
@@ -99,6 +100,8 @@ func (s *Stage) put(ctx context.Context, resource *plan.Resource, obj plan.Objec
 		s.handOver(&typed.Spec)
 	case *batchv1.CronJob:
 		s.handOver(&typed.Spec.JobTemplate.Spec)
+	case *jobset.JobSet:
+		s.completeJobSet(typed)
 	}
 	reply, err := s.API.Create(ctx, resource.Ref(obj), obj)
 	return s.absorb(resource, reply, err)

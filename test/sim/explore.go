@@ -39,8 +39,8 @@ type explorer struct {
 	loadTests float64
 	// workloads is the share of its jobs that operators run, through PodGroups.
 	workloads float64
-	// parents is set if its jobs are those that make other jobs.
-	parents bool
+	// parents is set if its jobs are those that make other jobs, and jobSets if they are JobSets.
+	parents, jobSets bool
 }
 
 // machinery is what every seed has. The weights of the other moves vary: a seed with few
@@ -205,7 +205,7 @@ func (e *explorer) opening() (moves []move) {
 	case e.sharing:
 		return e.sharingOpening()
 	case e.parents:
-		lines = append(e.clusterLines(), e.templateLines()...)
+		lines = append(e.clusterLines(), e.linesForParents()...)
 	case e.gangs:
 		lines = e.clusterLines()
 	case !e.lasting:
@@ -298,7 +298,7 @@ func Replay(lines []script.Line, trace func(string, ...any)) Run {
 // Moves returns the names under which Run.Reached counts each sort of line.
 func Moves() (names []string) {
 	ofJobs := slices.Concat(kubeletMoves, userMoves, jobMoves, gangMoves, contestMoves, sharingMoves, lastingMoves)
-	ofOthers := slices.Concat(groupMoves, rackMoves, drainMoves, guardMoves, parentMoves)
+	ofOthers := slices.Concat(groupMoves, rackMoves, drainMoves, guardMoves, parentMoves, jobSetMoves)
 	for _, m := range slices.Concat(machinery, upsets, ofJobs, ofOthers) {
 		names = append(names, "move "+m.name)
 	}

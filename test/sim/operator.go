@@ -112,15 +112,18 @@ func (o operator) noting(status script.WorkloadStatus) []chore {
 	return []chore{o.world.editing(target, engine.Status, note)}
 }
 
-// creating returns nothing while the name is taken, or a quota or the namespace refuses the object.
 func (o operator) creating(resource *plan.Resource, name string, build func() plan.Object) []chore {
-	w := o.world
-	if w.stage.Get(resource, name) != nil {
+	return o.world.creating(resource, plan.Key{Namespace: o.workload.Namespace, Name: name}, build)
+}
+
+// creating returns nothing while the name is taken, or a quota or the namespace refuses the object.
+func (w *World) creating(resource *plan.Resource, key plan.Key, build func() plan.Object) []chore {
+	if w.stage.Get(resource, key.Name) != nil {
 		return nil
 	}
 	obj := build()
-	obj.SetNamespace(o.workload.Namespace)
-	obj.SetName(name)
+	obj.SetNamespace(key.Namespace)
+	obj.SetName(key.Name)
 	if _, err := w.server.As("operator").DryRun(w.ctx, resource.Ref(obj), obj); err != nil {
 		return nil
 	}

@@ -52,23 +52,29 @@ var (
 		}},
 	}
 	concurrencyPolicies = []string{"Allow", "Forbid", "Replace"}
-	refusalsOfParents   = []string{"create vcjobs", "delete vcjobs", "update cronjobs/*", "update jobflows/*"}
+	refusalsOfParents   = []string{
+		"create vcjobs", "delete vcjobs", "update cronjobs/*", "update jobflows/*", "update jobsets",
+	}
 )
 
 // withParents makes a seed one whose jobs make other jobs.
 func (e *explorer) withParents(add func(moves []move, factors ...int)) *explorer {
 	e.parents = true
 	e.gangs = true
-	e.jobs = jobNames[:2]
-	e.slowWatch = pick(e, "", "pods", "vcjobs", "vcjobs", "cronjobs", "jobflows")
 	e.lasting = e.chance(0.15)
 	add(progress, 8, 16)
-	add(slices.Concat(kubeletMoves, []move{minuteMove}), 4, 8, 12)
 	add(slices.Concat(upsets, userMoves, jobMoves, gangMoves), 0, 0, 0, 4, 12)
-	add(parentMoves, 0, 4, 12)
 	if e.lasting {
 		add(lastingMoves, 0, 8, 24)
 	}
+	if e.chance(0.5) {
+		e.withJobSets(add)
+		return e
+	}
+	e.jobs = jobNames[:2]
+	e.slowWatch = pick(e, "", "pods", "vcjobs", "vcjobs", "cronjobs", "jobflows")
+	add(slices.Concat(kubeletMoves, []move{minuteMove}), 4, 8, 12)
+	add(parentMoves, 0, 4, 12)
 	return e
 }
 
@@ -93,6 +99,9 @@ func onChild(format string) func(*explorer) string {
 }
 
 func (e *explorer) parentLine(name string) string {
+	if e.jobSets {
+		return e.jobSetLine(name)
+	}
 	if e.chance(0.5) {
 		return e.cronJobLine(name)
 	}
@@ -146,7 +155,11 @@ func (e *explorer) templateLine(flow string, step int) string {
 	return e.placed(flow, "jobtemplate "+stepName(flow, step)+" "+e.childSpec())
 }
 
-func (e *explorer) templateLines() (lines []string) {
+// linesForParents make what the seed's parents refer to.
+func (e *explorer) linesForParents() (lines []string) {
+	if e.jobSets {
+		return preemptionLines
+	}
 	for _, name := range e.jobs {
 		for step := range mostSteps {
 			lines = append(lines, when(e.chance(0.95), e.templateLine(name, step)))
@@ -157,6 +170,7 @@ func (e *explorer) templateLines() (lines []string) {
 
 // noteParent counts the states and the causes that parents reach.
 func (w *World) noteParent(change *audit.Write) {
+	w.noteJobSet(change)
 	if reason, _, found := strings.Cut(change.Object.GetAnnotations()["muster.dev/cause"], ":"); found {
 		w.Reached[change.Resource.Kind+" waits "+reason]++
 	}

@@ -29,6 +29,7 @@ func (w *World) doChore(choice int) bool {
 		w.deadlineChores(pods),
 		w.disruptionChores(pods),
 		w.operatorChores(pods),
+		w.jobSetChores(),
 	)
 	if len(chores) == 0 {
 		return false

@@ -91,10 +91,11 @@ func New(lag time.Duration) *Auditor {
 	f := &findings{lag: lag}
 	g := newGangs(f)
 	groups := newPodGroups(g)
+	sets := newJobSets(g)
 	return &Auditor{
 		findings: f,
 		checkers: []checker{
-			newBatchJobs(f, g),
+			newBatchJobs(f, g, sets),
 			newVolcanoJobs(f, g),
 			newLoadTests(f),
 			g,
@@ -104,6 +105,7 @@ func New(lag time.Duration) *Auditor {
 			newGuards(f),
 			newOrphans(f),
 			newParents(f),
+			sets,
 		},
 	}
 }

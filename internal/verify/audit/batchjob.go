@@ -20,14 +20,21 @@ import (
 type batchJobs struct {
 	*findings
 	gangs   *gangs
+	sets    *jobSets
 	jobs    map[types.UID]*jobLife
 	inOrder []*jobLife
 	// members has each pod under the Job that controls it now.
 	members map[types.UID]*member
 }
 
-func newBatchJobs(f *findings, g *gangs) *batchJobs {
-	return &batchJobs{findings: f, gangs: g, jobs: map[types.UID]*jobLife{}, members: map[types.UID]*member{}}
+func newBatchJobs(f *findings, g *gangs, sets *jobSets) *batchJobs {
+	return &batchJobs{
+		findings: f,
+		gangs:    g,
+		sets:     sets,
+		jobs:     map[types.UID]*jobLife{},
+		members:  map[types.UID]*member{},
+	}
 }
 
 // jobLife is what the history has shown of a Job so far.
@@ -49,6 +56,8 @@ type jobLife struct {
 	costsNothing func(types.UID) bool
 	// recalledGuest tells the pods that their PodGroup's gang has given up.
 	recalledGuest func(*corev1.Pod) bool
+	// roundEnded tells the pods that their JobSet's gang has given up.
+	roundEnded func(*member) bool
 	// listed has the pods that were ever in uncountedTerminatedPods, with the write that put them there.
 	listed                   map[types.UID]*Write
 	completed, failedIndexes map[int]bool
@@ -96,6 +105,7 @@ func (b *batchJobs) observeJob(w *Write, job *batchv1.Job) {
 			takeBacks:     takeBacks{},
 			costsNothing:  b.gangs.costsNothing,
 			recalledGuest: b.gangs.recalledGuest,
+			roundEnded:    b.sets.roundEnded,
 			listed:        map[types.UID]*Write{},
 		}
 		b.inOrder = append(b.inOrder, b.jobs[job.UID])

@@ -164,7 +164,7 @@ func (j *jobLife) checkRelease(m *member) {
 
 // mustList reports whether the pod's end belongs in uncountedTerminatedPods.
 func (j *jobLife) mustList(m *member) bool {
-	forgiven := j.costsNothing(m.UID) && !m.won()
+	forgiven := (j.costsNothing(m.UID) || j.roundEnded(m)) && !m.won()
 	if m.afterVerdict || m.guest || forgiven || j.mayMatch(batchv1.PodFailurePolicyActionIgnore, m) {
 		return false
 	}

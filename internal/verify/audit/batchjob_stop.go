@@ -27,7 +27,8 @@ func demandOf(job *batchv1.Job) demand {
 
 // mayStop reports whether anything but a verdict justifies stopping a pod without counting it.
 func (j *jobLife) mayStop(m *member) bool {
-	if m.crowded || gated(m.Pod) || j.takeBacks.recalls(m.Pod) || j.recalledGuest(m.Pod) || awaitsVolcano(m.Pod) {
+	recalled := j.takeBacks.recalls(m.Pod) || j.recalledGuest(m.Pod) || j.roundEnded(m)
+	if m.crowded || gated(m.Pod) || recalled || awaitsVolcano(m.Pod) {
 		return true
 	}
 	demands := j.demands.since(m.first.requested())

@@ -7,6 +7,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
@@ -68,6 +69,8 @@ func (e *evictions) changesDemand(w *Write) bool {
 			w,
 			jobDemand{retries: obj.Status.RetryCount, ended: verdictAfter[obj.Status.State.Phase] != ""},
 		)
+	case *jobset.JobSet:
+		return e.steady.differs(w, jobDemand{retries: obj.Status.Restarts, ended: obj.Status.TerminalState != ""})
 	case *grpcv1.LoadTest:
 		return e.steady.differs(w, jobDemand{ended: obj.Status.StopTime != nil})
 	default:

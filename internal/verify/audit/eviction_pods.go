@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -130,7 +131,8 @@ func (e *evictions) observeFailedMark(w *Write) {
 }
 
 func (e *evictions) couldNotMark(pod *gangPod) bool {
-	said := e.failedMarks[controllerUID(pod.eviction.Object)]
+	// A JobSet leaves its pods to its Jobs.
+	said := cmp.Or(e.failedMarks[controllerUID(pod.eviction.Object)], e.failedMarks[controllerUID(pod)])
 	return said != nil && compareWrites(pod.eviction, said) < 0
 }
 

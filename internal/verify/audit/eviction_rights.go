@@ -11,6 +11,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
@@ -61,6 +62,8 @@ func (e *evictions) observeJob(w *Write) {
 		for _, task := range those(job.Spec.Tasks, func(t volcano.TaskSpec) bool { return t.Replicas > 0 }) {
 			templates = append(templates, task.Template)
 		}
+	case *jobset.JobSet:
+		// Nothing in its templates overrides the set's own shield.
 	case *scheduling.PodGroup:
 		// Any of its pods may have an annotation that goes before its label.
 		terms.shielded = terms.shielded && job.Annotations[preemptableKey] != ""

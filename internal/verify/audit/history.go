@@ -25,6 +25,7 @@ var Resources = []*plan.Resource{
 	plan.PodGroups.Resource,
 	cronJobs.Resource,
 	jobFlows.Resource,
+	jobSetResource.Resource,
 	plan.HyperNodes.Resource,
 }
 

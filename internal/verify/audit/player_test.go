@@ -85,6 +85,10 @@ var shorthands = map[string]string{
 		annotations: {muster.dev/start-withheld: "true"}}}`,
 	"scheduled": `create VolcanoJob/$1 {metadata: {ownerReferences: [$parent],
 		annotations: {volcano.sh/cronjob-scheduled-timestamp: "2030-01-01T$3:00Z"}}}`,
+	// job-of NAME SET is one of a JobSet's Jobs, and gang-for NAME SET its Gang of one pod.
+	"job-of":   `create Job/$1 {metadata: {ownerReferences: [$parent]}, spec: {managedBy: muster.dev/job-controller}}`,
+	"gang-for": `create Gang/$1 {metadata: {ownerReferences: [$parent]}, spec: {queue: q, size: 1, minimum: 1}}`,
+
 	"adopt":   `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
 	"release": `patch Pod/$1 {metadata: {finalizers: null}}`,
 }
