@@ -21,6 +21,11 @@ func TestExamplesWithRealTraffic(t *testing.T) {
 			command: []string{"muster", "run", "examples/distributed-pi.yaml"},
 			prints:  `3 workers found pi = 3\.14159\n`,
 		},
+		"jobset": {
+			needs:   "python3",
+			command: []string{"muster", "run", "examples/jobset.yaml"},
+			prints:  `(?s)2 workers found 3\*3 \+ 4\*4 = 25\n.*JobSet squares: Completed`,
+		},
 		"grpc": {
 			needs:   "go",
 			command: []string{"examples/grpc/run.sh"},
