@@ -46,7 +46,7 @@ func newChangeCommand(done string, change jobChange, cmd *cobra.Command) *cobra.
 	var f jobFlags
 	f.addForAction(cmd)
 	cmd.RunE = coded(func(cmd *cobra.Command, args []string) error {
-		client, found, err := f.find(cmd, args)
+		client, found, err := f.findWhole(cmd, args)
 		if err == nil && len(found) == 0 {
 			sayTo(cmd.ErrOrStderr())("%s", f.nothingFound())
 		}

@@ -93,14 +93,20 @@ func (f *jobFlags) findOne(ctx context.Context, client *submit.Client, reference
 	return jobs.Find(ctx, client.Dynamic, f.namespace, reference)
 }
 
-// findSome is find for a command that has no meaning without a job.
-func (f *jobFlags) findSome(cmd *cobra.Command, args []string) (*submit.Client, []jobs.Job, error) {
+// findWhole is find for a command that acts on jobs. A JobSet that a selector has chosen stands for its Jobs.
+func (f *jobFlags) findWhole(cmd *cobra.Command, args []string) (*submit.Client, []jobs.Job, error) {
 	client, found, err := f.find(cmd, args)
-	if err == nil && len(found) == 0 {
-		err = usageError("%s", f.nothingFound())
-	}
 	if len(args) == 0 {
 		found = jobs.WithoutParts(found)
+	}
+	return client, found, err
+}
+
+// findSome is findWhole for a command that has no meaning without a job.
+func (f *jobFlags) findSome(cmd *cobra.Command, args []string) (*submit.Client, []jobs.Job, error) {
+	client, found, err := f.findWhole(cmd, args)
+	if err == nil && len(found) == 0 {
+		err = usageError("%s", f.nothingFound())
 	}
 	return client, found, err
 }
