@@ -101,7 +101,7 @@ func New(lag time.Duration) *Auditor {
 			g,
 			groups,
 			newEvictions(g, groups),
-			newCloseness(g),
+			newCloseness(g, sets),
 			newGuards(f),
 			newOrphans(f),
 			newParents(f),

@@ -12,6 +12,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	jobset "sigs.k8s.io/jobset/api/jobset/v1alpha2"
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
@@ -22,6 +23,7 @@ import (
 // closeness checks promise 10. It reads what is asked for from the jobs and the pods, and not from the Gangs.
 type closeness struct {
 	*gangs
+	sets *jobSets
 	// jobs has the latest of each, and groups the PodGroups by their keys too.
 	jobs   map[types.UID]plan.Object
 	groups map[plan.Key]*scheduling.PodGroup
@@ -40,11 +42,14 @@ type bond struct {
 	job   types.UID
 	part  string
 	level level
+	// spansJobs is set if the job is a JobSet. A pod that its Job has let go is no longer the set's.
+	spansJobs bool
 }
 
-func newCloseness(g *gangs) *closeness {
+func newCloseness(g *gangs, sets *jobSets) *closeness {
 	return &closeness{
 		gangs:  g,
+		sets:   sets,
 		jobs:   map[types.UID]plan.Object{},
 		groups: map[plan.Key]*scheduling.PodGroup{},
 		asked:  map[types.UID]string{},
@@ -70,6 +75,12 @@ func (c *closeness) observe(w *Write) {
 		asked := []any{obj.Spec.NetworkTopology}
 		for _, task := range obj.Spec.Tasks {
 			asked = append(asked, task.PartitionPolicy, kueuesAnnotations(task.Template.Annotations))
+		}
+		c.observeJob(obj, asked...)
+	case *jobset.JobSet:
+		var asked []any
+		for _, replicated := range obj.Spec.ReplicatedJobs {
+			asked = append(asked, kueuesAnnotations(replicated.Template.Spec.Template.Annotations))
 		}
 		c.observeJob(obj, asked...)
 	}
@@ -115,8 +126,9 @@ func (c *closeness) observePod(pod *gangPod) {
 		return
 	}
 	c.known[pod.UID] = true
-	for _, b := range c.bondsOf(pod) {
-		others := slices.DeleteFunc(c.bonded[b], func(other *gangPod) bool { return !other.active() })
+	for _, b := range append(c.bondsOf(pod), c.bondsInSet(pod)...) {
+		left := func(other *gangPod) bool { return !other.active() || (b.spansJobs && controllerUID(other) == "") }
+		others := slices.DeleteFunc(c.bonded[b], left)
 		for _, other := range slices.Backward(others) {
 			if pod.placement == nil || c.checkClose(pod, other, b.level) {
 				break
@@ -174,6 +186,19 @@ func (c *closeness) bondsOf(pod *gangPod) (bonds []bond) {
 		addOfPodGroup(add, job, pod.Pod)
 	}
 	addAnnotated(add, kueuesAnnotations(annotations), task, pod.Pod)
+	return bonds
+}
+
+// bondsInSet are those that tie a pod to the pods of its JobSet's other Jobs.
+func (c *closeness) bondsInSet(pod *gangPod) (bonds []bond) {
+	set := c.sets.hostOf(pod.Pod)
+	if set == nil || c.asked[set.UID] == edited {
+		return nil
+	}
+	add := func(part string, l level) {
+		bonds = append(bonds, bond{job: set.UID, part: part, level: l, spansJobs: true})
+	}
+	addAnnotated(add, kueuesAnnotations(pod.Annotations), pod.Labels[jobset.ReplicatedJobNameKey], pod.Pod)
 	return bonds
 }
 

@@ -169,6 +169,19 @@ func (s *jobSets) observePod(w *Write, set *setLife, pod *corev1.Pod) {
 	}
 }
 
+// hostOf returns nil unless a pod was made for a Gang of its Job's set.
+func (s *jobSets) hostOf(pod *corev1.Pod) *setLife {
+	set := s.ofJob[controllerUID(pod)]
+	if set == nil {
+		return nil
+	}
+	key, _ := seatOf(pod)
+	if _, own := set.attempts[key.Name]; !own {
+		return nil
+	}
+	return set
+}
+
 // roundEnded reports whether a pod's set may have given up the round that the pod is in.
 func (s *jobSets) roundEnded(m *member) bool {
 	set := s.ofJob[m.job.UID]

@@ -88,6 +88,10 @@ var shorthands = map[string]string{
 	// job-of NAME SET is one of a JobSet's Jobs, and gang-for NAME SET its Gang of one pod.
 	"job-of":   `create Job/$1 {metadata: {ownerReferences: [$parent]}, spec: {managedBy: muster.dev/job-controller}}`,
 	"gang-for": `create Gang/$1 {metadata: {ownerReferences: [$parent]}, spec: {queue: q, size: 1, minimum: 1}}`,
+	// near-in POD JOB GANG is member 0, and asks for a rack.
+	"near-in": `create Pod/$1 {metadata: {ownerReferences: [$parent], annotations: {muster.dev/seat: $3/w/0,
+		kueue.x-k8s.io/podset-required-topology: muster.dev/rack}},
+		spec: {nodeName: null, schedulingGates: [{name: muster.dev/gang}]}}`,
 
 	"adopt":   `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
 	"release": `patch Pod/$1 {metadata: {finalizers: null}}`,
