@@ -64,6 +64,10 @@ func parseTimes(text string) (cron.Schedule, error) {
 	if every, is := times.(cron.ConstantDelaySchedule); is && every.Delay < time.Minute {
 		return nil, errors.New("cannot run more than once a minute, since each job is named after its minute")
 	}
+	// The library takes a lone comma for a field, and then searches each minute of five years.
+	if s, is := times.(*cron.SpecSchedule); is && min(s.Minute, s.Hour, s.Dom, s.Month, s.Dow) == 0 {
+		return nil, fmt.Errorf("%.64q has a field without a value", text)
+	}
 	return times, nil
 }
 

@@ -45,15 +45,16 @@ func TestABadScheduleNamesItsField(t *testing.T) {
 	longName := cronJob("@daily", "UTC")
 	longName.ObjectMeta = metav1.ObjectMeta{Name: strings.Repeat("a", MaxNameLength+1)}
 	for want, c := range map[string]*volcano.CronJob{
-		`spec.schedule: "61 * * * *" is not a schedule`: cronJob("61 * * * *", "UTC"),
-		`spec.schedule: "" is not a schedule`:           cronJob("", "UTC"),
-		"spec.schedule: cannot name a time zone":        cronJob("TZ=UTC", "UTC"),
-		"spec.schedule: cannot run more than once":      cronJob("@every 5s", "UTC"),
-		"spec.schedule: may have at most 1000":          cronJob(strings.Repeat("1,", 500)+"1 * * * *", "UTC"),
-		`spec.timeZone: "Local" is not the name`:        cronJob("@daily", "Local"),
-		`spec.timeZone: "" is not the name`:             cronJob("@daily", ""),
-		`spec.timeZone: "Mars/Olympus" is not the name`: cronJob("@daily", "Mars/Olympus"),
-		"metadata.name: may have at most 52":            longName,
+		`spec.schedule: "61 * * * *" is not a schedule`:  cronJob("61 * * * *", "UTC"),
+		`spec.schedule: "" is not a schedule`:            cronJob("", "UTC"),
+		`spec.schedule: ", * * * *" has a field without`: cronJob(", * * * *", "UTC"),
+		"spec.schedule: cannot name a time zone":         cronJob("TZ=UTC", "UTC"),
+		"spec.schedule: cannot run more than once":       cronJob("@every 5s", "UTC"),
+		"spec.schedule: may have at most 1000":           cronJob(strings.Repeat("1,", 500)+"1 * * * *", "UTC"),
+		`spec.timeZone: "Local" is not the name`:         cronJob("@daily", "Local"),
+		`spec.timeZone: "" is not the name`:              cronJob("@daily", ""),
+		`spec.timeZone: "Mars/Olympus" is not the name`:  cronJob("@daily", "Mars/Olympus"),
+		"metadata.name: may have at most 52":             longName,
 	} {
 		if _, problems := scheduleOf(c); len(problems) != 1 || !strings.HasPrefix(problems[0].String(), want) {
 			t.Errorf("got %v, want %s", problems, want)
