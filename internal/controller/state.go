@@ -5,9 +5,12 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"muster.dev/muster/internal/core/engine"
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/workload"
 )
@@ -60,7 +63,7 @@ func (c *stateCollector) Collect(out chan<- prometheus.Metric) {
 	for _, resource := range running.Resources() {
 		set(lagGauge, running.Lag(resource).Seconds(), resource.GroupResource().String())
 	}
-	counts, longestWaits := countJobs(running)
+	counts, longestWaits := countJobs(jobsIn(running), time.Now())
 	for group, count := range counts {
 		set(jobsGauge, float64(count), group.kind, group.queue, string(group.category))
 	}
@@ -77,25 +80,49 @@ type jobGroup struct {
 }
 
 // countJobs also returns, for each queue, the age of its oldest waiting job.
-func countJobs(running *engine.Engine) (map[jobGroup]int, map[string]time.Duration) {
+func countJobs(objects map[*plan.Resource][]plan.Object, now time.Time) (map[jobGroup]int, map[string]time.Duration) {
 	counts := map[jobGroup]int{}
 	longestWaits := map[string]time.Duration{}
-	for _, resource := range running.Resources() {
+	hosts := hostsAmong(objects)
+	for resource, jobs := range objects {
 		kind := kinds.All.ViewOf(resource.GroupVersionKind)
-		if kind == nil {
-			continue
-		}
-		for _, job := range running.All(resource) {
-			if !kind.Managed(job) {
+		for _, job := range jobs {
+			parent := metav1.GetControllerOfNoCopy(job)
+			if !kind.Managed(job) || (parent != nil && hosts[parent.UID]) {
 				continue
 			}
-			group := jobGroup{kind: kind.Names[0], queue: kind.Queue(job), category: kind.State(job).Category()}
+			state := kind.State(job)
+			group := jobGroup{kind: kind.Names[0], queue: kind.Queue(job), category: state.Category()}
 			counts[group]++
-			if group.category == workload.Waiting {
-				age := time.Since(job.GetCreationTimestamp().Time)
-				longestWaits[group.queue] = max(longestWaits[group.queue], age)
+			// The age of a flow includes its earlier steps, and the job that waits has its own.
+			waitsThroughJob := kind.HasSteps() && state.Active > 0
+			if group.category == workload.Waiting && !waitsThroughJob {
+				longestWaits[group.queue] = max(longestWaits[group.queue], now.Sub(job.GetCreationTimestamp().Time))
 			}
 		}
 	}
 	return counts, longestWaits
+}
+
+func hostsAmong(objects map[*plan.Resource][]plan.Object) map[types.UID]bool {
+	hosts := map[types.UID]bool{}
+	for _, definition := range kinds.All {
+		for _, obj := range objects[definition.Resource] {
+			if definition.Hosts(obj) {
+				hosts[obj.GetUID()] = true
+			}
+		}
+	}
+	return hosts
+}
+
+// jobsIn returns the jobs and groups of the view.
+func jobsIn(running *engine.Engine) map[*plan.Resource][]plan.Object {
+	objects := map[*plan.Resource][]plan.Object{}
+	for _, resource := range running.Resources() {
+		if kinds.All.ViewOf(resource.GroupVersionKind) != nil {
+			objects[resource] = running.All(resource)
+		}
+	}
+	return objects
 }

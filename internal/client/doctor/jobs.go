@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
@@ -34,6 +35,7 @@ func (e *examination) jobs(ctx context.Context) error {
 		}
 		e.examineFields(job)
 	}
+	e.bypassedSets()
 	e.missingQueues()
 	if e.allWell() {
 		e.found(OK, "all %d unfinished jobs are served as written", len(e.unfinished))
@@ -89,6 +91,23 @@ func (e *examination) examineController(job jobs.Job) {
 		const bypasses = "%s has the label %s but is not Muster's, so it goes around the queue; " +
 			"create it again with spec.managedBy"
 		e.found(Warning, bypasses, title, gang.QueueLabel)
+	}
+}
+
+// bypassedSets finds the JobSets in a queue whose Jobs another controller runs. A set does not show that itself.
+func (e *examination) bypassedSets() {
+	foreign := map[types.UID]string{}
+	for _, job := range e.unfinished {
+		if parent := metav1.GetControllerOf(job); parent != nil && !job.Managed() {
+			foreign[parent.UID] = job.Title()
+		}
+	}
+	for _, job := range e.unfinished {
+		if child := foreign[job.GetUID()]; child != "" && definitionOf(job).Hosts(job.Typed) {
+			const bypasses = "%s goes around its queue, since %s is not Muster's; " +
+				"create it again with spec.managedBy in each template of a Job"
+			e.found(Warning, bypasses, titleOf(job), child)
+		}
 	}
 }
 

@@ -110,7 +110,7 @@ func (s *stage) hosts() map[types.UID]bool {
 	hosts := map[types.UID]bool{}
 	for _, definition := range kinds.All.Jobs() {
 		for _, job := range s.objects[definition.Resource] {
-			if definition.Host != nil && definition.Job.Queue(job) != "" {
+			if definition.Hosts(job) {
 				hosts[job.GetUID()] = true
 			}
 		}

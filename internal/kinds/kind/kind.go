@@ -54,6 +54,9 @@ type Definition struct {
 // IsJob reports whether objects of the kind run to an end.
 func (d *Definition) IsJob() bool { return d.Job != nil && !d.Job.Recurs() }
 
+// Hosts reports whether an object of the kind has one gang for all its Jobs, and so stands for them.
+func (d *Definition) Hosts(obj plan.Object) bool { return d.Host != nil && d.Job.Queue(obj) != "" }
+
 // Reconcilers builds the reconcilers of a kind for one cluster.
 type Reconcilers func(Cluster) []plan.Reconciler
 
