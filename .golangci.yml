@@ -211,6 +211,7 @@ linters:
           files: ["$all", "!**/internal/local/controlplane/**"]
           deny:
             - {pkg: sigs.k8s.io/jobset/pkg/controllers, desc: only the local cluster runs JobSet's controller}
+            - {pkg: sigs.k8s.io/jobset/pkg/webhooks, desc: they link JobSet's controller}
         everywhere:
           deny:
             - {pkg: k8s.io/kubernetes/pkg/controller/job, desc: the built-in controller is only a peer}

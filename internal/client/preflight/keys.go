@@ -44,7 +44,7 @@ var settings = map[string]setting{
 	"queue": {
 		section: labels,
 		holders: []string{"Job", "JobSet", "LoadTest"},
-		home:    "the labels of a Job or LoadTest itself; a Volcano Job has spec.queue",
+		home:    "the labels of a Job, JobSet or LoadTest itself; a Volcano Job has spec.queue",
 	},
 	"submit-after": {
 		section: annotations,

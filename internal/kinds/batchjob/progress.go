@@ -27,6 +27,15 @@ type Progress struct {
 	Busy bool
 	// Stopping is set while a pod of an earlier round would keep the Job from filling new seats.
 	Stopping bool
+	// Outside has the active pods that are in no gang, since they were made before the host had a queue.
+	Outside []Outsider
+}
+
+// Outsider is a pod that runs outside its host's gang.
+type Outsider struct {
+	// Index is 0 in a Job that has none.
+	Index int
+	Node  string
 }
 
 // Width is the most pods that a Job runs at once.
@@ -60,7 +69,9 @@ func ProgressOf(view plan.View, job *batchv1.Job, host *gang.Membership) Progres
 			ready++
 		}
 		if !gang.Enrolled(pod) {
-			outside = append(outside, indexOf(job, pod))
+			index := indexOf(job, pod)
+			outside = append(outside, index)
+			progress.Outside = append(progress.Outside, Outsider{Index: max(0, index), Node: pod.Spec.NodeName})
 		}
 	}
 	decided := storedVerdict(p.status)

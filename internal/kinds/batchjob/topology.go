@@ -3,6 +3,8 @@ package batchjob
 import (
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
+
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/gang"
@@ -22,7 +24,9 @@ func (r request) topologyRules() (rules []v1alpha1.TopologyRule) {
 	return rules
 }
 
-// topologyField returns the first field or annotation that asks for a topology, or "".
+// TopologyField returns the first field or annotation of a Job that asks for a topology, or "".
+func TopologyField(job *batchv1.Job) string { return request{job: job}.topologyField() }
+
 func (r request) topologyField() string {
 	if len(r.topologyRules()) > 0 {
 		return "spec.scheduling.schedulingConstraints.topology"

@@ -15,6 +15,7 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/batchjob"
 	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/topology"
 )
 
 // gangSpec has one pod set for each replicated job, in which each Job has a run of members. So a slice of the size of
@@ -40,8 +41,19 @@ func (p *pass) gangSpec(wave []entry) v1alpha1.GangSpec {
 			p.Waiting = cmp.Or(p.Waiting, tracking.Blocker{Reason: tracking.DependsOn, Message: why})
 		}
 		spec.PodSets = append(spec.PodSets, set)
+		spec.Anchors = p.anchored(spec.Anchors, e, set.Topology)
 	}
 	return spec
+}
+
+// anchored adds the nodes of an entry's pods that run outside the gang, so that its other pods keep to their domain.
+func (p *pass) anchored(anchors []v1alpha1.Anchor, e entry, rules []v1alpha1.TopologyRule) []v1alpha1.Anchor {
+	for index, c := range p.childrenOf(e) {
+		for _, pod := range c.Outside {
+			anchors = topology.Anchored(anchors, rules, index*e.width+pod.Index%e.width, pod.Node)
+		}
+	}
+	return anchors
 }
 
 // rulesOf returns the topology of a Job's own fields, which gives each Job of the entry a domain for itself.

@@ -39,6 +39,8 @@ func sampleJob(set *jobset.JobSet, e entry, claimsExist bool) *batchv1.Job {
 		jobset.ReplicatedJobNameKey: e.Name,
 		jobset.GroupNameKey:         e.GroupName,
 		constants.RestartsKey:       attemptOf(set),
+		// Each Job has a value of its own. Pods with exclusive topology keep out all that have another than theirs.
+		jobset.JobKey: "sample",
 	} {
 		metav1.SetMetaDataLabel(&template.ObjectMeta, key, value)
 	}
