@@ -23,9 +23,9 @@ type Credentials struct {
 	Token           string
 }
 
-// New makes fresh credentials, whose certificate is valid for the aliases too.
+// New makes fresh credentials, whose certificate is valid for the names and aliases too.
 // The key is ECDSA, because an RSA key takes a noticeable time to make.
-func New(aliases ...net.IP) (Credentials, error) {
+func New(names []string, aliases []net.IP) (Credentials, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return Credentials{}, err
@@ -35,7 +35,7 @@ func New(aliases ...net.IP) (Credentials, error) {
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().AddDate(1, 0, 0),
 		IPAddresses:           append([]net.IP{net.IPv4(127, 0, 0, 1)}, aliases...),
-		DNSNames:              []string{"localhost"},
+		DNSNames:              append([]string{"localhost"}, names...),
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
 		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 		BasicConstraintsValid: true,

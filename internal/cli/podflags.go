@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -32,7 +33,7 @@ func (f *podFlags) addTo(set *pflag.FlagSet) {
 		loadImage = "with --images, use the images in an archive from docker save, podman or skopeo; may be repeated"
 		mount     = "show a file or folder in every container, as SRC:DST or SRC:DST:ro; may be repeated"
 		env       = "set a variable in every container, as NAME=VALUE, or NAME for your own; may be repeated"
-		network   = "the pods' network: isolated, or host for that of this machine"
+		network   = "the pods' network: isolated, outbound to add a way out, or host for that of this machine"
 		trust     = "run the pods' commands on this machine, with your rights and no isolation"
 		simulate  = "execute nothing: containers end as the two flags below, or pod annotations, say"
 		duration  = "how long a simulated container runs, such as 5s or forever (default 1s)"
@@ -57,6 +58,7 @@ func (f *podFlags) parse() error {
 		return exitError{code: exitUsage, cause: err}
 	}
 	f.pods.HostNetwork = f.network == "host"
+	f.pods.Outbound = f.network == "outbound"
 	if f.simulate {
 		f.simulation.Servers = simulatedServers
 		f.pods.Simulation = &f.simulation
@@ -84,8 +86,10 @@ func (f *podFlags) parse() error {
 
 func (f *podFlags) checkCombination() error {
 	switch {
-	case f.network != "isolated" && f.network != "host":
-		return usageError("--network is %q; it must be isolated or host", f.network)
+	case !slices.Contains([]string{"isolated", "outbound", "host"}, f.network):
+		return usageError("--network is %q; it must be isolated, outbound or host", f.network)
+	case f.pods.Trusted && f.network == "outbound":
+		return usageError("--network=outbound needs isolation; with --trust, pods are on this machine's network")
 	case !f.simulate && f.simulation.Duration+f.simulation.ExitCodes != "":
 		return usageError("--simulate-duration and --simulate-exit-codes need --simulate")
 	case f.pods.Trusted && len(f.mounts) > 0:

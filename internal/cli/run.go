@@ -80,7 +80,8 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	// Isolation is tried while the control plane starts, so that it adds no time.
 	isolation := make(chan []manifest.Obstacle, 1)
 	go func() { isolation <- r.local.tryIsolation(ctx) }()
-	local, err := r.local.startControlPlane(ctx, cluster.Options{Logs: logsIf(r.verbose, r.display)})
+	options := cluster.Options{Logs: logsIf(r.verbose, r.display), Replicas: needReplicas(items)}
+	local, err := r.local.startControlPlane(ctx, options)
 	r.obstacles = append(r.obstacles, <-isolation...)
 	if err != nil {
 		return err
@@ -88,6 +89,9 @@ func (r *run) executeLocally(ctx context.Context) (err error) {
 	ctx, cancel := local.WhileRunning(ctx)
 	defer cancel()
 	defer func() { err = cmp.Or(blameContext(ctx, err), local.Stop()) }()
+	if err := equipForLaunchers(ctx, local, items, controller); err != nil {
+		return err
+	}
 	if err := equip(ctx, local, items, controller); err != nil {
 		return err
 	}
@@ -132,7 +136,7 @@ func (r *run) runOn(ctx context.Context, local *cluster.Cluster, client *submit.
 		PrepareNamespace: local.PrepareNamespace,
 		MakeQueues:       true,
 	}
-	followed, ended := r.follow(ctx, submission, items, options)
+	followed, ended := r.followLocally(ctx, submission, items, options)
 	if trial == nil {
 		local.StopNodes()
 		return r.conclude(followed, ended)

@@ -59,6 +59,7 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 		return err
 	}
 	options := cluster.Options{Dir: o.dir, Logs: logsIf(o.verbose, stderr), MetricsAddress: o.metrics.String()}
+	options.Replicas = true
 	local, err := o.local.startControlPlane(ctx, options)
 	if err != nil {
 		return err
@@ -83,6 +84,9 @@ func (o *upOptions) run(ctx context.Context, stdout, stderr io.Writer) (err erro
 	o.local.trial.announce(display.Notice)
 	if trial != nil && o.local.jobController() == cluster.None {
 		display.Notice("Run the controller under test with the kubeconfig %s.", trial.kubeconfig())
+	}
+	if o.local.pods.SharesNetwork() {
+		display.Notice("Pods share this machine's network, where Services have no names, addresses or variables.")
 	}
 	if o.metrics != "" {
 		display.Notice("The controller's metrics are at http://%s/metrics.", o.metrics)

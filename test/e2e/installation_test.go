@@ -224,7 +224,7 @@ func (c *installation) wantNoNoise() {
 	}
 }
 
-// startDeployments starts the stock controllers that make the pods of Deployments, which a local cluster lacks.
+// startDeployments starts the stock controllers that make the pods of Deployments, which this cluster starts without.
 func (c *installation) startDeployments() {
 	args := cluster.ControllerManagerArgs(c.Kubeconfig(), "deployment-controller", "replicaset-controller")
 	must(c.StartProgram("deployments", cluster.ControllerManager, args...))(c.t)

@@ -24,6 +24,22 @@ func socketMain() {
 		exitOn(err)
 	case "serve":
 		serve(addresses[0], addresses[1])
+	case "echo":
+		echo(addresses[0])
+	case "bounce":
+		exitOn(bounce(addresses[0], addresses[1]))
+	case "sample":
+		for _, address := range addresses {
+			exitOn(sample(address))
+		}
+	case "knock":
+		for _, address := range addresses {
+			knock(address)
+		}
+	case "text":
+		records, err := net.LookupTXT(addresses[0])
+		exitOn(err)
+		fmt.Println(records)
 	case "ask":
 		for _, address := range addresses {
 			exitOn(eventually(context.Background(), func() error { return ask(address) }))

@@ -112,6 +112,9 @@ func PodSetsOf(obj *unstructured.Unstructured) []workload.PodSet {
 	if kind, job := decode(obj); kind != nil {
 		return kind.PodSets(job)
 	}
+	if IsReplicated(obj) {
+		return replicatedPods(obj)
+	}
 	switch obj.GroupVersionKind().GroupKind() {
 	case schema.GroupKind{Kind: "Pod"}:
 		return onePodOf("", obj.Object)

@@ -51,6 +51,7 @@ func (c *check) checkImages(ctx context.Context) error {
 	}
 	pulls.Wait()
 	for _, use := range uses {
+		earlier := len(c.Obstacles)
 		failure, explained := errors.AsType[profile.ImageError](use.err)
 		switch {
 		case explained:
@@ -63,6 +64,7 @@ func (c *check) checkImages(ctx context.Context) error {
 		default:
 			c.checkAgainstImage(use)
 		}
+		c.excuseReplicas(use.item, earlier)
 	}
 	return nil
 }
@@ -70,9 +72,6 @@ func (c *check) checkImages(ctx context.Context) error {
 func (c *check) imageUses() []*imageUse {
 	var uses []*imageUse
 	for _, item := range submit.WithSteps(c.items...) {
-		if storedOnly(item) {
-			continue
-		}
 		for _, set := range jobs.PodSetsOf(item.Object) {
 			if set.Sample != nil {
 				// The controller may add containers of its own.
@@ -86,11 +85,6 @@ func (c *check) imageUses() []*imageUse {
 		}
 	}
 	return uses
-}
-
-// storedOnly reports whether the local cluster lacks the controller that would make an item's pods.
-func storedOnly(item submit.Item) bool {
-	return slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet"}, item.Object.GetKind())
 }
 
 func (c *check) checkAgainstImage(use *imageUse) {

@@ -66,18 +66,12 @@ func (c *check) checkItem(ctx context.Context, item submit.Item) error {
 	c.checkRules(item)
 	c.checkSampleJobs(ctx, item)
 	c.Warnings = append(c.Warnings, keyWarnings(item.Source)...)
-	if err := errors.Join(c.checkPods(ctx, item), c.checkSteps(ctx, item)); err != nil {
-		return err
-	}
-	kind := item.Object.GetKind()
-	if c.Local && storedOnly(item) {
-		problem := "the local cluster stores a " + kind + " but starts no pods for it"
-		c.warn(item.Source.Obstacle("", problem, "Use a Pod or a DaemonSet."))
-	}
-	return nil
+	c.checkService(item)
+	return errors.Join(c.checkPods(ctx, item), c.checkSteps(ctx, item))
 }
 
 func (c *check) checkPods(ctx context.Context, item submit.Item) error {
+	defer c.excuseReplicas(item, len(c.Obstacles))
 	for _, set := range jobs.PodSetsOf(item.Object) {
 		if err := c.checkReferences(ctx, item, set); err != nil {
 			return err

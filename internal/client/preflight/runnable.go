@@ -29,6 +29,7 @@ func (c *check) checkRunnable(item submit.Item, set workload.PodSet) {
 		c.checkDenials(item, set)
 	}
 	c.warnOfSharedNetwork(item, set)
+	c.warnOfNoToken(item, set)
 	for field, container := range set.Containers() {
 		c.warnOfProbes(item, field, container)
 		if c.UsesImage(container) {
@@ -161,7 +162,7 @@ func (c *check) warnOfTrust(item submit.Item, field string, container *corev1.Co
 func (c *check) warnOfSharedNetwork(item submit.Item, set workload.PodSet) {
 	spec := cmp.Or(set.Sample, &corev1.Pod{Spec: set.Template.Spec}).Spec
 	listens := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return len(c.Ports) > 0 })
-	if (c.Trusted || c.HostNetwork) && (listens || spec.Subdomain != "") {
+	if c.SharesNetwork() && (listens || spec.Subdomain != "") {
 		const consequence = "They cannot find each other by name, and only one can listen on each port."
 		c.warn(item.Obstacle(set.Field+"spec", "pods share this machine's network", consequence))
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"slices"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"muster.dev/muster/internal/access"
+	"muster.dev/muster/internal/local/profile"
 )
 
 // Paths are relative to the cluster's folder, where every component runs. That also
@@ -75,7 +77,9 @@ func (c *Cluster) listen() error {
 	if err != nil {
 		return err
 	}
-	credentials, err := access.New(c.options.Aliases...)
+	c.address = netip.AddrPortFrom(address.AddrPort().Addr().Unmap(), address.AddrPort().Port())
+	aliases := append([]net.IP{profile.APIService.Addr().AsSlice()}, c.options.Aliases...)
+	credentials, err := access.New(profile.APINames, aliases)
 	if err != nil {
 		return err
 	}
@@ -103,7 +107,7 @@ var apiServerArgs = []string{
 	"--service-account-issuer=https://kubernetes.default.svc",
 	"--service-account-key-file=" + serviceAccountKey,
 	"--service-account-signing-key-file=" + serviceAccountKey,
-	"--service-cluster-ip-range=10.96.0.0/16",
+	"--service-cluster-ip-range=" + profile.ServiceRange.String(),
 	"--bind-address=127.0.0.1",
 	"--advertise-address=127.0.0.1",
 	// A loopback address is no valid endpoint.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"slices"
 	"sync"
@@ -27,6 +28,8 @@ type Options struct {
 	Dir string
 	// Logs, if set, gets a copy of the components' logs.
 	Logs io.Writer
+	// Replicas adds the stock controllers that give Deployments, ReplicaSets and StatefulSets their pods.
+	Replicas bool
 	// APIServerArgs are added to its own.
 	APIServerArgs []string
 	// Aliases are addresses that are forwarded to loopback, and that the cluster's certificate must therefore name.
@@ -47,6 +50,7 @@ type Cluster struct {
 	options   Options
 	folder    *folder
 	socket    *os.File
+	address   netip.AddrPort
 	client    kubernetes.Interface
 	apiServer *Process
 	// alive ends, with the cause, when a component dies.

@@ -26,6 +26,8 @@ var stockControllers = []string{
 	"persistentvolume-protection-controller", "ephemeral-volume-controller",
 }
 
+var replicaControllers = []string{"deployment-controller", "replicaset-controller", "statefulset-controller"}
+
 // ControllerManagerArgs are the flags of a kube-controller-manager that runs the named
 // controllers and serves nothing.
 func ControllerManagerArgs(kubeconfig string, controllers ...string) []string {
@@ -42,6 +44,9 @@ var Unthrottled = []string{"--kube-api-qps=-1", "--concurrent-job-syncs=32"}
 
 func (c *Cluster) startStockControllers() error {
 	args := append(ControllerManagerArgs(kubeconfigFile, stockControllers...), Unthrottled...)
+	if c.options.Replicas {
+		args = append(args, "--controllers="+strings.Join(replicaControllers, ","))
+	}
 	args = append(args, "--root-ca-file="+certFile)
 	_, err := c.StartProgram(string(ControllerManager), ControllerManager, args...)
 	return err

@@ -88,6 +88,7 @@ func (c *Cluster) startNodeProcess(nodes []node.Shape, config node.Config, outpu
 
 func (c *Cluster) saveNodeConfig(config node.Config) error {
 	config.Kubeconfig = kubeconfigFile
+	config.APIServer = c.address
 	config.Dir = c.folder.root
 	config.CertFile = certFile
 	config.KeyFile = keyFile

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"net/netip"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -15,7 +16,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/miekg/dns"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -43,6 +43,8 @@ const (
 type Config struct {
 	profile.Options
 	Kubeconfig string
+	// APIServer is where that listens on this machine.
+	APIServer netip.AddrPort
 	// Dir is the cluster's folder.
 	Dir string
 	// Names are those of the nodes.
@@ -71,7 +73,7 @@ type agent struct {
 	config   Config
 	client   kubernetes.Interface
 	nodes    corelisters.NodeLister
-	services corelisters.ServiceLister
+	services *serviceList
 	events   record.EventRecorder
 	logs     *logStore
 	runtime  containerRuntime
@@ -104,6 +106,7 @@ func Main(ctx context.Context, args []string) error {
 		return err
 	}
 	go a.heartbeat(serving)
+	go a.renewTokens(serving)
 	if err := a.servePods(serving); err != nil {
 		return err
 	}
@@ -112,7 +115,7 @@ func Main(ctx context.Context, args []string) error {
 }
 
 func newAgent(configPath string) (*agent, error) {
-	a := &agent{workers: map[types.UID]*podWorker{}}
+	a := &agent{services: &serviceList{}, workers: map[types.UID]*podWorker{}}
 	data, err := os.ReadFile(configPath)
 	if err != nil {
 		return nil, err
@@ -141,7 +144,7 @@ func newAgent(configPath string) (*agent, error) {
 	if a.config.KeepLogs {
 		a.logs = &logStore{dir: a.config.path("pods", logsDir), runs: map[types.UID]map[string][]*logRun{}}
 	}
-	a.runtime, err = newHostRuntime(a.config, a.client, a.logs)
+	a.runtime, err = newHostRuntime(a.config, a.client, a.services, a.logs)
 	return a, err
 }
 
@@ -150,7 +153,7 @@ func (a *agent) watch(ctx context.Context) error {
 	factory := informers.NewSharedInformerFactory(a.client, 0)
 	core := factory.Core().V1()
 	a.nodes = core.Nodes().Lister()
-	a.services = core.Services().Lister()
+	a.services.stored = core.Services().Lister()
 	refresh := func(obj any) {
 		for _, worker := range a.allWorkers() {
 			if worker.current().Namespace == lastState(obj).(metav1.Object).GetNamespace() {
@@ -168,10 +171,10 @@ func (a *agent) watch(ctx context.Context) error {
 	_, configMapsErr := core.ConfigMaps().Informer().AddEventHandler(onData)
 	_, secretsErr := core.Secrets().Informer().AddEventHandler(onData)
 	factory.Start(ctx.Done())
-	// A pod's node decides whether to admit it, so the nodes must be known first.
-	cache.WaitFor(ctx, "", core.Nodes().Informer().HasSyncedChecker())
+	// A pod is admitted by its node, and gets variables from Services, so both must be known first.
+	cache.WaitFor(ctx, "", core.Nodes().Informer().HasSyncedChecker(), core.Services().Informer().HasSyncedChecker())
 	if host, is := a.runtime.(*hostRuntime); is && host.network != nil {
-		go func() { klog.ErrorS(dns.ActivateAndServe(nil, host.network.DNS, a), "Serving names has stopped") }()
+		a.serveNetwork(host.network)
 	}
 	return errors.Join(claimsErr, configMapsErr, secretsErr)
 }

@@ -141,7 +141,7 @@ func (c *hostContainer) exited() <-chan exit { return c.exit }
 
 func (c *hostContainer) dial(ctx context.Context, address string) (net.Conn, error) {
 	if c.pod.network != nil {
-		return c.pod.network.Dial(ctx, address)
+		return c.pod.network.Dial(ctx, "tcp", address)
 	}
 	return (&net.Dialer{}).DialContext(ctx, "tcp", address)
 }

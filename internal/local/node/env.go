@@ -39,8 +39,8 @@ type envResolver struct {
 	address   string
 }
 
-func (r envResolver) resolve(ctx context.Context, overrides variables) (variables, error) {
-	env := variables{}
+func (r envResolver) resolve(ctx context.Context, defaults, overrides variables) (variables, error) {
+	env := maps.Clone(defaults)
 	for _, source := range r.container.EnvFrom {
 		var data map[string]string
 		var err error

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
@@ -21,6 +22,8 @@ import (
 type hostRuntime struct {
 	Config
 	client    kubernetes.Interface
+	services  *serviceList
+	api       apiAccess
 	output    func(podlog.Line)
 	logs      *logStore
 	images    *rpc.Client
@@ -30,7 +33,16 @@ type hostRuntime struct {
 	network *sandbox.Network
 }
 
-func newHostRuntime(config Config, client kubernetes.Interface, logs *logStore) (*hostRuntime, error) {
+func newHostRuntime(
+	config Config,
+	client kubernetes.Interface,
+	services *serviceList,
+	logs *logStore,
+) (*hostRuntime, error) {
+	api, err := newAPIAccess(client, config.CertFile)
+	if err != nil {
+		return nil, err
+	}
 	processes, err := newProcesses(config.Isolated())
 	if err != nil {
 		return nil, err
@@ -38,6 +50,8 @@ func newHostRuntime(config Config, client kubernetes.Interface, logs *logStore) 
 	h := &hostRuntime{
 		Config:    config,
 		client:    client,
+		services:  services,
+		api:       api,
 		output:    podlog.Encoder(os.Stdout),
 		logs:      logs,
 		images:    connectToImages(),
@@ -49,7 +63,7 @@ func newHostRuntime(config Config, client kubernetes.Interface, logs *logStore) 
 		syscall.Umask(0o022)
 	}
 	if config.Isolated() && !config.HostNetwork {
-		h.network, err = sandbox.NewNetwork()
+		h.network, err = sandbox.NewNetwork(config.routedRange())
 	}
 	return h, errors.Join(err, h.removeEarlierPods())
 }
@@ -70,9 +84,10 @@ func (h *hostRuntime) open(pod *corev1.Pod) (podRuntime, error) {
 	if denials := h.Denials(&pod.Spec); h.Isolated() && len(denials) > 0 {
 		return nil, denials[0]
 	}
-	p := &hostPod{hostRuntime: h, dir: h.path("pods", string(pod.UID))}
+	p := &hostPod{hostRuntime: h, uid: pod.UID, dir: h.path("pods", string(pod.UID))}
 	p.volumes = &volumes{
 		client:   h.client,
+		api:      h.api,
 		dir:      filepath.Join(p.dir, "volumes"),
 		claimDir: h.claimDir,
 		gids:     h.Users.GIDs,
@@ -89,6 +104,7 @@ func (h *hostRuntime) close() { h.processes.killAll() }
 
 type hostPod struct {
 	*hostRuntime
+	uid     types.UID
 	dir     string
 	volumes *volumes
 	// sandbox is nil for a trusted pod.
@@ -109,7 +125,7 @@ func (p *hostPod) start(ctx context.Context, current currentPod, spec *corev1.Co
 	}
 	pod := current()
 	resolver := envResolver{client: p.client, pod: pod, container: spec, address: p.address()}
-	declared, err := resolver.resolve(ctx, p.Env)
+	declared, err := resolver.resolve(ctx, p.serviceVariables(pod), p.Env)
 	if err != nil {
 		return nil, configError{error: err}
 	}
@@ -169,6 +185,7 @@ func (p *hostPod) cleanUp() {
 		p.sandbox.Close()
 	}
 	p.volumes.close()
+	p.api.tokens.DeleteServiceAccountToken(p.uid)
 	if err := sandbox.RemoveAll(p.dir); err != nil {
 		klog.ErrorS(err, "Removing a pod's folder failed")
 	}

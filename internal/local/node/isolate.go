@@ -129,7 +129,7 @@ func (p *hostPod) nameFiles(pod *corev1.Pod) map[string]string {
 		"nameserver %s\nsearch %s.svc.%s svc.%[3]s %[3]s\noptions ndots:5\n",
 		sandbox.Gateway.Addr(),
 		pod.Namespace,
-		clusterDomain,
+		profile.ClusterDomain,
 	)
 	if p.network == nil {
 		// The host's file is often a link into /run, and some hosts have none.
@@ -141,7 +141,7 @@ func (p *hostPod) nameFiles(pod *corev1.Pod) map[string]string {
 
 // TryMain is a program that fails, with the cause, unless pods can be isolated. args[0] is an empty folder.
 func TryMain(_ context.Context, args []string) error {
-	network, err := sandbox.NewNetwork()
+	network, err := sandbox.NewNetwork(profile.ServiceRange)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
@@ -26,6 +25,7 @@ import (
 // volumes are the folders of one pod's volumes.
 type volumes struct {
 	client   kubernetes.Interface
+	api      apiAccess
 	dir      string
 	claimDir func(*corev1.PersistentVolumeClaim) string
 	gids     profile.IDs
@@ -130,10 +130,6 @@ func (v *volumes) write(ctx context.Context, pod *corev1.Pod, volume corev1.Volu
 	projection := profile.Projection(volume)
 	mode := ptr.Deref(projection.DefaultMode, corev1.ProjectedVolumeSourceDefaultMode)
 	for _, source := range projection.Sources {
-		// Pods cannot reach the API server, so its certificate is left out as its tokens are.
-		if source.ConfigMap != nil && strings.HasPrefix(volume.Name, "kube-api-access-") {
-			continue
-		}
 		some, err := v.filesOf(ctx, pod, source, &mode)
 		if err != nil {
 			return err
@@ -155,6 +151,11 @@ func (v *volumes) filesOf(
 	mode *int32,
 ) (files, error) {
 	switch {
+	case source.ServiceAccountToken != nil:
+		return v.api.tokenFiles(pod, source.ServiceAccountToken, *mode)
+	case source.ConfigMap != nil && source.ConfigMap.Name == rootCAName:
+		c := source.ConfigMap
+		return configmap.MakePayload(c.Items, v.api.rootCA, mode, nil, ptr.Deref(c.Optional, false))
 	case source.ConfigMap != nil:
 		c := source.ConfigMap
 		obj, err := v.client.CoreV1().ConfigMaps(pod.Namespace).Get(ctx, c.Name, metav1.GetOptions{})

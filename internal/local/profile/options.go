@@ -17,7 +17,9 @@ type Options struct {
 	// Images runs containers in their images, and not on this machine's files.
 	Images      bool
 	HostNetwork bool
-	Mounts      []Mount
+	// Outbound gives pods on their own network a way out.
+	Outbound bool
+	Mounts   []Mount
 	// Env overrides the containers' own variables.
 	Env map[string]string
 	// Users are what this machine allows, and no choice.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"os"
@@ -17,7 +18,10 @@ import (
 type Network struct {
 	// DNS gets the pods' queries.
 	DNS net.PacketConn
+	// Uplink has the IPv4 packets that pods send to the routed addresses, one to a read, and takes the replies.
+	Uplink io.ReadWriter
 
+	routed    netip.Prefix
 	namespace *os.File
 	links     *netlink.Handle
 	bridge    netlink.Link
@@ -27,9 +31,9 @@ type Network struct {
 	taken map[netip.Addr]bool
 }
 
-// NewNetwork returns a network that lasts as long as this process.
-func NewNetwork() (*Network, error) {
-	n := &Network{last: Gateway.Addr(), taken: map[netip.Addr]bool{Gateway.Addr(): true}}
+// NewNetwork returns a network that lasts as long as this process. Its pods have a route to the routed addresses.
+func NewNetwork(routed netip.Prefix) (*Network, error) {
+	n := &Network{routed: routed, last: Gateway.Addr(), taken: map[netip.Addr]bool{Gateway.Addr(): true}}
 	// Without an address of its own, a bridge takes that of its lowest port, and changes it under the pods.
 	n.bridge = &netlink.Bridge{
 		LinkAttrs: netlink.LinkAttrs{Name: "pods", HardwareAddr: hardwareAddress(Gateway.Addr())},
@@ -44,6 +48,10 @@ func NewNetwork() (*Network, error) {
 			return err
 		}
 		if err := errors.Join(netlink.LinkAdd(n.bridge), bringUp("pods", Gateway.Addr())); err != nil {
+			return err
+		}
+		n.Uplink, err = openUplink(n.bridge.Attrs().Index)
+		if err != nil {
 			return err
 		}
 		n.DNS, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(Gateway.Addr(), 53)))
@@ -83,15 +91,15 @@ func bringUp(name string, address netip.Addr) error {
 	if err != nil {
 		return err
 	}
-	network := &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(Gateway.Bits(), 32)}
+	network := ipNet(netip.PrefixFrom(address, Gateway.Bits()))
 	if err := netlink.AddrAdd(link, &netlink.Addr{IPNet: network}); err != nil {
 		return err
 	}
 	return netlink.LinkSetUp(link)
 }
 
-// Dial connects to a pod over TCP. A name would be looked up on the host, so it takes only addresses.
-func (n *Network) Dial(ctx context.Context, address string) (conn net.Conn, err error) {
+// Dial connects to a pod. A name would be looked up on the host, so it takes only addresses.
+func (n *Network) Dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
 	if _, err := netip.ParseAddrPort(address); err != nil {
 		return nil, err
 	}
@@ -99,7 +107,7 @@ func (n *Network) Dial(ctx context.Context, address string) (conn net.Conn, err 
 		if err := unix.Setns(int(n.namespace.Fd()), unix.CLONE_NEWNET); err != nil {
 			return err
 		}
-		conn, err = (&net.Dialer{}).DialContext(ctx, "tcp", address)
+		conn, err = (&net.Dialer{}).DialContext(ctx, network, address)
 		return err
 	})
 	return conn, err
@@ -167,7 +175,10 @@ func (p *Pod) connect() error {
 	if err := p.network.links.LinkAdd(pair); err != nil {
 		return err
 	}
-	return bringUp("eth0", p.Address)
+	if err := bringUp("eth0", p.Address); err != nil {
+		return err
+	}
+	return netlink.RouteAdd(&netlink.Route{Dst: ipNet(p.network.routed), Gw: Gateway.Addr().AsSlice()})
 }
 
 // Close lets the kernel remove the namespaces, and the pod's link with them, once its containers have gone.

@@ -25,13 +25,16 @@ func Users() profile.Users { return profile.Users{} }
 func Explain(error) string { return "Run Muster in a Linux virtual machine." }
 
 // Network cannot exist on this system.
-type Network struct{ DNS net.PacketConn }
+type Network struct {
+	DNS    net.PacketConn
+	Uplink io.ReadWriter
+}
 
 // NewNetwork fails.
-func NewNetwork() (*Network, error) { return nil, errNotLinux }
+func NewNetwork(netip.Prefix) (*Network, error) { return nil, errNotLinux }
 
 // Dial fails.
-func (*Network) Dial(context.Context, string) (net.Conn, error) { return nil, errNotLinux }
+func (*Network) Dial(context.Context, string, string) (net.Conn, error) { return nil, errNotLinux }
 
 // Pod cannot exist on this system.
 type Pod struct{ Address netip.Addr }

@@ -80,7 +80,7 @@ func Start(upstream *rest.Config, options Options) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	credentials, err := access.New()
+	credentials, err := access.New(nil, nil)
 	if err != nil {
 		return nil, err
 	}
