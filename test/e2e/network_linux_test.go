@@ -70,6 +70,7 @@ var byNetwork = map[string][]string{
 		`\] bounced: tcp store.example.test:7$`,
 		`\] bounced: udp store.example.test:7$`,
 		`\] \[a note\]$`,
+		`\] the download ended with: .*connection reset by peer$`,
 	},
 }
 
@@ -147,6 +148,7 @@ func furnishOwnHost(t *testing.T) {
 	go func() { _ = dns.ActivateAndServe(nil, names, dns.HandlerFunc(answerOutsideNames)) }()
 	web := must(net.Listen("tcp", ":8080"))(t)
 	go func() { _ = http.Serve(web, http.NotFoundHandler()) }()
+	go breakOff(must(net.Listen("tcp", storeAddress+":8"))(t))
 	go echo(storeAddress + ":7")
 	// What is closed to pods must be open to the host, or the test would show nothing.
 	for _, address := range []string{storeAddress + ":7", "127.0.0.1:8080", linkLocal + ":8080"} {
@@ -157,6 +159,17 @@ func furnishOwnHost(t *testing.T) {
 			}
 			return conn.Close()
 		}))
+	}
+}
+
+// breakOff resets each connection once its client has spoken.
+func breakOff(listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		exitOn(err)
+		_, _ = conn.Read(make([]byte, 1))
+		_ = conn.(*net.TCPConn).SetLinger(0)
+		_ = conn.Close()
 	}
 }
 

@@ -36,6 +36,8 @@ func socketMain() {
 		for _, address := range addresses {
 			knock(address)
 		}
+	case "download":
+		fmt.Println("the download ended with:", download(addresses[0]))
 	case "text":
 		records, err := net.LookupTXT(addresses[0])
 		exitOn(err)

@@ -70,6 +70,17 @@ func bounce(network, address string) (err error) {
 	return err
 }
 
+// download sends a byte, and reads until the connection ends.
+func download(address string) error {
+	conn, err := net.Dial("tcp", address)
+	if err != nil {
+		return err
+	}
+	_, _ = conn.Write([]byte{0})
+	_, err = io.Copy(io.Discard, conn)
+	return err
+}
+
 // sample prints who answers at an address, over so many connections that none of a few servers is left out.
 func sample(address string) error {
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}

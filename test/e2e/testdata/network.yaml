@@ -85,6 +85,7 @@ spec:
               socket knock api:8080 api:81 empty:80 \
                 127.0.0.1:8080 10.244.0.1:8080 10.96.0.1:8080 loopback.example.test:8080 169.254.7.7:8080 \
                 198.51.100.7:8080 198.51.100.7:9 store.example.test:8080 missing.example.test:8080 listed:8080 bucket:8080
+              socket download 198.51.100.7:8
               socket text store.example.test
 
               account=/var/run/secrets/kubernetes.io/serviceaccount
