@@ -226,6 +226,13 @@ type GangStatus struct {
 	// +optional
 	// +listType=atomic
 	Evictions []Eviction `json:"evictions,omitempty"`
+	// NodeRequest is set while the gang asks an autoscaler for nodes, or has done so in vain.
+	// +optional
+	NodeRequest *NodeRequest `json:"nodeRequest,omitempty"`
+	// KeepsNodes is set if the gang was placed in a queue that autoscales. A seat whose pod has to wait then has a
+	// placeholder, since an autoscaler would take the node for empty.
+	// +optional
+	KeepsNodes bool `json:"keepsNodes,omitempty"`
 	// Stamp is "LEADER/VERSION". A leader writes it if it may not write the Gang's annotations.
 	// +optional
 	Stamp string `json:"stamp,omitempty"`

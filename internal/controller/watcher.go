@@ -35,9 +35,12 @@ type watcher struct {
 }
 
 func (w *watcher) run(ctx context.Context) {
-	selectLabels := func(options *metav1.ListOptions) { options.LabelSelector = w.resource.LabelSelector }
+	narrow := func(options *metav1.ListOptions) {
+		options.LabelSelector = w.resource.LabelSelector
+		options.FieldSelector = w.resource.FieldSelector
+	}
 	client := w.api.Client(w.resource)
-	source := cache.NewFilteredListWatchFromClient(client, w.resource.Plural, metav1.NamespaceAll, selectLabels)
+	source := cache.NewFilteredListWatchFromClient(client, w.resource.Plural, metav1.NamespaceAll, narrow)
 	consistent := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			list, err := source.ListWithContext(ctx, engine.ConsistentRead(options))

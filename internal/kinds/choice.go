@@ -9,6 +9,7 @@ import (
 	"muster.dev/muster/internal/kinds/kind"
 	"muster.dev/muster/internal/kinds/podgroup"
 	"muster.dev/muster/internal/schedule/admission"
+	"muster.dev/muster/internal/schedule/placeholder"
 )
 
 // Choice decides which kinds run on a cluster.
@@ -100,5 +101,5 @@ func (c Choice) reconcilers(set Set, defaults Defaults) []plan.Reconciler {
 	if writesQueues {
 		reconcilers = append(reconcilers, admission.Queues{})
 	}
-	return append(reconcilers, admission.Admission{}, admission.GangController{})
+	return append(reconcilers, admission.Admission{}, admission.GangController{}, placeholder.Reconciler{})
 }

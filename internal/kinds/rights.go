@@ -10,10 +10,11 @@ import (
 	"muster.dev/muster/internal/kinds/kind"
 )
 
-// sharedRights are what the controller writes whichever kinds it runs: events, orphaned pods, gangs and queues.
+// sharedRights are what the controller writes whichever kinds it runs: events, pods, gangs and queues.
 var sharedRights = []rbacv1.PolicyRule{
 	{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"create", "patch"}},
 	kind.Allow(plan.Pods.Resource, "create", "patch", "delete"),
+	kind.AllowSubresource(plan.Pods.Resource, "status", "patch"),
 	kind.Allow(plan.Gangs.Resource, "create", "update", "patch", "delete"),
 	kind.AllowSubresource(plan.Gangs.Resource, "status", "update", "patch"),
 	kind.Allow(plan.Queues.Resource, "create", "patch"),

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -154,6 +156,7 @@ func (f Facts) describeGangs(s *Stage, job string) {
 	f["claim"] = ""
 	f["sums"] = "0"
 	f["domains"] = ""
+	f.describePlaceholders(s, job)
 	for _, g := range s.gangsOf(job) {
 		f.add("gang", string(g.Status.State))
 		f.describeClaim(g.Status.Claim)
@@ -165,4 +168,24 @@ func (f Facts) describeGangs(s *Stage, job string) {
 			f.set("sums", g.Spec.Group.Sums.Cpu())
 		}
 	}
+}
+
+// describePlaceholders goes by their names, since they may outlast the job's Gang.
+func (f Facts) describePlaceholders(s *Stage, job string) {
+	if group := s.groupOf(job); group != nil {
+		job = group.Name
+	}
+	count := 0
+	keys := map[string]bool{}
+	for _, pod := range All(s, plan.Pods) {
+		if !strings.HasPrefix(pod.Annotations["muster.dev/placeholder-for"], job+"-") {
+			continue
+		}
+		count++
+		for key := range pod.Labels {
+			keys[path.Base(key)] = true
+		}
+	}
+	f.set("placeholders", count)
+	f["placeholder-labels"] = sortedKeys(keys)
 }

@@ -28,9 +28,9 @@ func (l Line) settings(from int, known ...string) (map[string]string, error) {
 	return values, nil
 }
 
-// createQueue is "queue name [evict=…] [min-runtime=…] [namespaces=…] [{spec}]".
+// createQueue is "queue name [NAME=VALUE…] [{spec}]", for the annotations muster.dev/NAME.
 func (s *Stage) createQueue(ctx context.Context, line Line) error {
-	values, err := line.settings(1, "evict", "min-runtime", "namespaces")
+	values, err := line.settings(1, "evict", "min-runtime", "namespaces", "autoscale", "autoscale-deadline")
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,8 @@ var commands = map[string]func(*World, script.Line) error{
 	"boot":     (*World).bootLine,
 	"defaults": (*World).setDefaults,
 
+	"autoscaler": (*World).startAutoscaler,
+
 	"hold":                     (*World).hold,
 	"flow":                     (*World).hold,
 	"deliver":                  (*World).onWatch,
@@ -224,6 +226,7 @@ func (w *World) noteOutcome(change *audit.Write) {
 		if before := w.gangsBefore[obj.UID]; before != nil {
 			w.noteClaims(change, obj, before.Status)
 			w.noteFence(obj, before)
+			w.noteRequest(obj, before.Status)
 		}
 		w.gangsBefore[obj.UID] = obj
 		if obj.Spec.Group != nil {

@@ -28,6 +28,8 @@ type explorer struct {
 	memory bool
 	// racks is set if its nodes have racks, and its jobs ask to be close.
 	racks bool
+	// autoscales is set if it has an autoscaler, and queues that use it.
+	autoscales bool
 	nodes []string
 	// filling is set while a job is drawn that is to fill the cluster.
 	filling bool
@@ -181,6 +183,11 @@ func newExplorer(seed uint64) *explorer {
 		add(groupMoves, 0, 4, 12)
 		add([]move{stockMove}, 8, 16)
 	}
+	e.autoscales = e.gangs && e.chance(0.25)
+	if e.autoscales {
+		add(autoscaleMoves, 0, 4, 12)
+		add([]move{stockMove}, 8, 16)
+	}
 	return e
 }
 
@@ -207,7 +214,7 @@ func (e *explorer) opening() (moves []move) {
 	case e.parents:
 		lines = append(e.clusterLines(), e.linesForParents()...)
 	case e.gangs:
-		lines = e.clusterLines()
+		lines = append(e.clusterLines(), e.autoscaleLines()...)
 	case !e.lasting:
 		// Jobs without gangs hardly meet, so one name is left for a later job or a copy.
 		jobs--
@@ -298,7 +305,7 @@ func Replay(lines []script.Line, trace func(string, ...any)) Run {
 // Moves returns the names under which Run.Reached counts each sort of line.
 func Moves() (names []string) {
 	ofJobs := slices.Concat(kubeletMoves, userMoves, jobMoves, gangMoves, contestMoves, sharingMoves, lastingMoves)
-	ofOthers := slices.Concat(groupMoves, rackMoves, drainMoves, guardMoves, parentMoves, jobSetMoves)
+	ofOthers := slices.Concat(groupMoves, rackMoves, autoscaleMoves, drainMoves, guardMoves, parentMoves, jobSetMoves)
 	for _, m := range slices.Concat(machinery, upsets, ofJobs, ofOthers) {
 		names = append(names, "move "+m.name)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/schedule/placeholder"
 	"muster.dev/muster/test/script"
 )
 
@@ -18,6 +19,9 @@ func found(pod *corev1.Pod) script.Found { return script.Found{Ref: plan.Pods.Re
 func (w *World) schedulerChores(pods []*corev1.Pod) (chores []chore) {
 	for _, pod := range pods {
 		if pod.Spec.NodeName != "" || len(pod.Spec.SchedulingGates) > 0 || !script.Active(pod) || w.held["scheduler"] {
+			continue
+		}
+		if pod.Spec.SchedulerName == placeholder.SchedulerName {
 			continue
 		}
 		nodes := script.All(w.stage, plan.Nodes)

@@ -34,7 +34,7 @@ func (w *World) runFor(d time.Duration) {
 		if moved := w.move(); moved {
 			continue
 		}
-		next, set := w.leader.nextTimer()
+		next, set := w.nextTimer()
 		if !set || next.After(end.Add(aMoment)) {
 			break
 		}
@@ -43,6 +43,15 @@ func (w *World) runFor(d time.Duration) {
 	if end.After(w.now) {
 		w.now = end
 	}
+}
+
+// nextTimer is the earlier of the controller's and the autoscaler's.
+func (w *World) nextTimer() (time.Time, bool) {
+	next, set := w.leader.nextTimer()
+	if removal := w.autoscaler.nextRemoval(w.now); !removal.IsZero() && (!set || removal.Before(next)) {
+		return removal, true
+	}
+	return next, set
 }
 
 // move lets the watches, or else the controller, or else a stock controller do something.
@@ -152,6 +161,7 @@ func (w *World) finish() error {
 	w.settle()
 	w.succeedAll(anyPod)
 	w.settle()
+	w.checkNoPlaceholderIsLeft()
 	w.checkSnapshotsUnchanged()
 	if w.failure != nil {
 		return w.failure

@@ -168,7 +168,7 @@ func (e *explorer) sharingOpening() (moves []move) {
 			)
 		}
 	}
-	for _, text := range lines {
+	for _, text := range append(lines, e.autoscaleLines()...) {
 		moves = append(moves, move{name: "set up", line: always(text)})
 	}
 	fill := move{name: createJob.name, line: func(e *explorer) string {

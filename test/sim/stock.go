@@ -30,6 +30,7 @@ func (w *World) doChore(choice int) bool {
 		w.disruptionChores(pods),
 		w.operatorChores(pods),
 		w.jobSetChores(),
+		w.autoscalerChores(),
 	)
 	if len(chores) == 0 {
 		return false

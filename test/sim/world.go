@@ -69,6 +69,8 @@ type World struct {
 	held map[string]bool
 	// warnings has the latest event of a failed write about each object.
 	warnings why.Warnings
+	// autoscaler is nil until a line starts it.
+	autoscaler *autoscaler
 	// paused keeps everything still between lines.
 	paused bool
 	// defaults are those of the next controller to start.
@@ -154,6 +156,7 @@ func (w *World) takeInChanges(by *request) {
 		w.trace("      %s", change)
 		w.noteOutcome(change)
 		w.heed(w.auditor.Observe(change))
+		w.surveyDemand()
 	}
 }
 

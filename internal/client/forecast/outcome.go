@@ -116,6 +116,10 @@ func (p *play) findHopeless(jobs []*Job) {
 			j.Reason = cause.Reason
 			j.Message = cause.Message
 		}
+		if causes[i].Reason == tracking.AwaitsNodes {
+			// Nobody knows when an autoscaler's nodes will come.
+			j.Outcome = Waits
+		}
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"muster.dev/muster/internal/core/engine"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // quietPeriod is how long no new object must turn up, since the controller's last creates may still be on their way.
@@ -34,6 +35,9 @@ func (c cleanUp) Decide(s plan.Snapshot) (p plan.Plan) {
 		switch {
 		case plan.PodGuards.Owns(metav1.GetControllerOfNoCopy(obj)) && obj.GetDeletionTimestamp() == nil:
 			// With nobody to replace a guard, its budget would block drains for good.
+			effects = append(effects, c.resource.Delete(obj))
+		case isPod && gang.IsPlaceholder(pod) && pod.DeletionTimestamp == nil:
+			// It would have an autoscaler keep nodes for ever.
 			effects = append(effects, c.resource.Delete(obj))
 		case isPod && tracking.AwaitsPodGroup(pod):
 			// Its operator may never make it again. If it is held too, the next round releases it.

@@ -10,6 +10,7 @@ import (
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds/workload"
+	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/schedule/topology"
 )
 
@@ -18,6 +19,8 @@ const (
 	shownWrites = 3
 	// The controller repeats an event at least every 5 minutes while its cause lasts.
 	eventLifetime = 10 * time.Minute
+	// Cluster Autoscaler lets a pod with GPUs wait for 30 seconds, and then looks every 10.
+	autoscalerPatience = time.Minute
 )
 
 // explainFailedWrites leaves out what the job's status says already, and what a running job has got over.
@@ -93,7 +96,7 @@ func (e *explainer) explainSilence() {
 
 func (e *explainer) explainGang() {
 	status := e.Gang.Status
-	blocker := tracking.Blocker{Reason: tracking.Reason(status.Reason), Message: status.Message}
+	blocker := tracking.Blocker{Reason: tracking.Reason(status.Reason), Message: gang.CauseOf(status)}
 	e.explainPlaceInLine()
 	size := max(e.Gang.Spec.Size, jobs.MinimumOf(e.Gang))
 	e.because("its gang of %s: %s", podCount(int(size)), blocker.Message)
@@ -103,6 +106,10 @@ func (e *explainer) explainGang() {
 	}
 	e.adviseShortcuts()
 	switch oversized := e.gangMisfits(); {
+	case blocker.Reason == tracking.AwaitsNodes || blocker.Reason == tracking.NodesOverdue:
+		// Today's nodes say nothing about those that are to come.
+		e.explainNodeRequest()
+		e.adviseOn(blocker)
 	case len(oversized) > 0:
 		e.explainMisfits(oversized)
 	case e.Outlook.hopeless():
@@ -111,6 +118,18 @@ func (e *explainer) explainGang() {
 		e.explainHindrances(blocker)
 		e.explainOutlook()
 		e.adviseOnWait(blocker)
+	}
+}
+
+func (e *explainer) explainNodeRequest() {
+	request := e.Gang.Status.NodeRequest
+	if request == nil || len(request.Members) == 0 {
+		return
+	}
+	left := max(0, request.Until.Sub(e.Now)).Round(time.Second)
+	e.because("it asked for them %s ago, and withdraws the request in %s", e.since(request.Since.Time), left)
+	if request.Report == "" && e.Now.Sub(request.Since.Time) > autoscalerPatience {
+		e.because("no autoscaler has reported on its placeholder pods")
 	}
 }
 

@@ -29,8 +29,8 @@ type Resource struct {
 	ClusterScoped bool
 	// AddToScheme registers the types of a resource that a CRD defines. It is nil for a built-in resource.
 	AddToScheme func(*runtime.Scheme) error
-	// LabelSelector limits what is watched.
-	LabelSelector string
+	// LabelSelector and FieldSelector limit what is watched.
+	LabelSelector, FieldSelector string
 	// Trim, if set, drops the fields that no kind reads, before an object goes into the view.
 	Trim func(Object)
 	// Dormant, if set, tells the objects that are seldom read again. The view may keep them as protobuf.

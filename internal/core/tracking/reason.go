@@ -83,6 +83,10 @@ const (
 	BadQueue Reason = "BadQueue"
 	// QueueForbidden means that the queue is not for the gang's namespace.
 	QueueForbidden Reason = "QueueForbidden"
+	// AwaitsNodes means that the gang has asked an autoscaler for nodes.
+	AwaitsNodes Reason = "AwaitsNodes"
+	// NodesOverdue means that they did not come, and that the gang waits before it asks again.
+	NodesOverdue Reason = "NodesOverdue"
 	// Evicting means that the gang has a claim, and waits for its victims to stop.
 	Evicting Reason = "Evicting"
 	// Evicted means that another gang has taken the gang's room, or some of it.

@@ -42,14 +42,15 @@ func (*Kind) Name() string { return "loadtest" }
 // Watches implements plan.Reconciler.
 func (*Kind) Watches() []plan.Watch {
 	wakeOwner := func(_ plan.View, made *corev1.ConfigMap) []plan.Key { return owner.KeysFor(made) }
-	wakeWaiting := func(view plan.View, _ *corev1.Node) []plan.Key { return initializingTests.Keys(view, initializing) }
+	wakeWaiting := func(view plan.View, _ plan.Object) []plan.Key { return initializingTests.Keys(view, initializing) }
 	return append(
 		gang.Watches(owner),
 		owner.WatchPods(),
 		plan.Pods.Watch(nil, ownedPods),
 		plan.LoadTests.Watch(decision.Itself[*grpcv1.LoadTest], initializingTests),
 		plan.ConfigMaps.Watch(wakeOwner),
-		plan.Nodes.Watch(wakeWaiting),
+		plan.Watch{Resource: plan.Nodes.Resource, Concerns: wakeWaiting},
+		plan.Watch{Resource: plan.Queues.Resource, Concerns: wakeWaiting},
 	)
 }
 

@@ -12,6 +12,7 @@ import (
 	grpcv1 "muster.dev/muster/api/loadtest/v1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/queues"
 )
 
 // poolPatience keeps a test from failing because the view has yet to show new nodes.
@@ -96,9 +97,12 @@ func (p *pass) judgePools() *verdict {
 }
 
 // missingPool describes a pool that has no node, or returns "". It looks only until the test has a gang, because a
-// pool that empties later may be filled again.
+// pool that empties later may be filled again. So may any pool of a queue that autoscales.
 func (p *pass) missingPool() string {
 	if !p.Gang.Absent() || p.ledger.Round > 0 || len(p.pods) > 0 {
+		return ""
+	}
+	if q := queues.NewTree(plan.Queues.All(p.View)).Find(queueOf(p.test, p.ledger.Ticket)); q != nil && q.Autoscales {
 		return ""
 	}
 	nodes := plan.Nodes.All(p.View)

@@ -72,6 +72,9 @@ func gangsOf(view plan.View, pod *corev1.Pod) []plan.Key {
 	if gang.GatedGuest(pod) {
 		return placedByGroup.Keys(view, gang.GroupOf(pod).String())
 	}
+	if key := gang.PlaceholderOf(pod); key.Name != "" {
+		return []plan.Key{key}
+	}
 	if key := gang.KeyOf(pod); key.Name != "" {
 		return []plan.Key{key}
 	}
@@ -171,6 +174,9 @@ func (p *gangPass) summarise() {
 	if p.hold.Reason != "" || gang.OnHold(p.Status) || p.AllSeated() {
 		p.Status.Reason = string(p.hold.Reason)
 		p.Status.Message = p.hold.Message
+	}
+	if p.AllSeated() {
+		p.Status.NodeRequest = nil
 	}
 	p.Status.Unseated = p.useWithoutSeats().List()
 }

@@ -43,7 +43,13 @@ func UnknownAnnotations(q *scheduling.Queue) (clauses []string) {
 	if plan.Unreadable(q) != "" {
 		return nil
 	}
-	settings := []string{queues.EvictAnnotation, queues.MinRuntimeAnnotation, queues.NamespacesAnnotation}
+	settings := []string{
+		queues.EvictAnnotation,
+		queues.MinRuntimeAnnotation,
+		queues.NamespacesAnnotation,
+		queues.AutoscaleAnnotation,
+		queues.NodeDeadlineAnnotation,
+	}
 	known := append([]string{problemsAnnotation, commandAnnotation}, settings...)
 	for _, key := range slices.Sorted(maps.Keys(q.Annotations)) {
 		if strings.HasPrefix(key, "muster.dev/") && !slices.Contains(known, key) {

@@ -105,6 +105,8 @@ func requestOf(roster *gang.Roster) *policy.Request {
 		EvictionChain: g.Spec.EvictionChain,
 		Ending:        !roster.Open(),
 		Claim:         claimOf(roster),
+		Ask:           askOf(g.Status.NodeRequest),
+		Runs:          g.Status.State == v1alpha1.GangRunning,
 		Queue:         g.Spec.Queue,
 		QueuedAt:      g.Spec.QueuedAt.Time,
 		Duration:      time.Duration(g.Spec.ExpectedSeconds) * time.Second,

@@ -61,9 +61,9 @@ func store(s plan.Snapshot, gangs []*parsedGang, f fencing, decision policy.Deci
 	return p
 }
 
-// givesRoom covers any change to the sums of a group, since others may get room by it.
+// givesRoom covers any change to the sums of a group or to a request for nodes, since others may get room by it.
 func givesRoom(outcome *policy.Outcome) bool {
-	return outcome.Placed || len(outcome.Seats) > 0 || outcome.Sums != policy.SumsUnchanged
+	return outcome.Placed || len(outcome.Seats) > 0 || outcome.Sums != policy.SumsUnchanged || outcome.AskChanged
 }
 
 func differs(status v1alpha1.GangStatus, outcome *policy.Outcome) bool {
@@ -102,12 +102,16 @@ func statusWrite(g *v1alpha1.Gang, outcome policy.Outcome, claim *v1alpha1.Claim
 		r.Status.State = v1alpha1.GangStarting
 		r.Status.PlacedAt = &placedAt
 		r.Status.IncompleteSince = &placedAt
+		r.Status.KeepsNodes = outcome.KeepsNodes
 		r.Status.HeededRefusal = gang.LatestRefusal(g.Spec.Refusals)
 	} else if r.Status.PlacedAt == nil {
 		r.Status.State = v1alpha1.GangWaiting
 	}
 	if g.Spec.Group != nil {
 		storeSums(&r.Status, outcome, now)
+	}
+	if outcome.AskChanged {
+		r.Status.NodeRequest = nodeRequestOf(outcome.Ask, g.Status.NodeRequest)
 	}
 	addSeats(r, outcome.Seats)
 	if len(outcome.Seats) > 0 {

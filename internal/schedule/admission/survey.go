@@ -21,24 +21,33 @@ import (
 var (
 	allGangs = plan.Deriving(plan.Gangs.IndexBy(func(*v1alpha1.Gang) []string { return []string{all} }), parseGang)
 	allNodes = plan.Deriving(plan.Nodes.IndexBy(func(*corev1.Node) []string { return []string{all} }), fit.NewNode)
-	// podsWithRoom files each pod under its node too. It keeps the foreign pods that have none apart.
+	// podsWithRoom files each pod under its node too. It keeps the pods that have none apart.
 	podsWithRoom = plan.Deriving(plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
-		if node := roomOf(pod); node != "" && gang.Live(pod) {
+		switch node := roomOf(pod); {
+		case !gang.Live(pod):
+			return nil
+		case node != "":
 			return []string{all, node}
-		}
-		if !gang.Enrolled(pod) && gang.Live(pod) {
+		case gang.Enrolled(pod):
+			return []string{unpinned}
+		case gang.IsPlaceholder(pod):
+			return []string{placeholders}
+		default:
 			return []string{unscheduled}
 		}
-		return nil
 	}), parsePod)
 )
 
-// unscheduled is no valid name of a node.
-const unscheduled = "(none)"
+// These are no valid names of nodes.
+const (
+	unscheduled  = "(none)"
+	unpinned     = "(gated)"
+	placeholders = "(placeholders)"
+)
 
 // roomOf returns the node on which a pod has room, or "". The scheduler keeps room for a pod that it has nominated.
 func roomOf(pod *corev1.Pod) string {
-	if node := gang.NodeOf(pod); node != "" || gang.Enrolled(pod) {
+	if node := gang.NodeOf(pod); node != "" || gang.Enrolled(pod) || gang.IsPlaceholder(pod) {
 		return node
 	}
 	return pod.Status.NominatedNodeName
@@ -93,6 +102,7 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 	}
 	if len(in.Quotas) > 0 {
 		in.Unscheduled = podsWithRoom.Find(s.View, unscheduled)
+		leaveOutPlaceholders(s.View, in.Quotas, gangs)
 	}
 	pods := podsWithRoom.Derived(s.View, all)
 	podsByGang := map[plan.Key][]*parsedPod{}

@@ -24,6 +24,16 @@ type starter struct {
 
 func (s starter) node() string { return s.set.Seats[s.member] }
 
+func (s starter) hasPlaceholder() bool { return s.set.HasPlaceholder(s.member) }
+
+// withoutPlaceholders has all wait for any one, since some may have to start together.
+func withoutPlaceholders(starters []starter) []starter {
+	if slices.ContainsFunc(starters, starter.hasPlaceholder) {
+		return nil
+	}
+	return starters
+}
+
 // ungate returns the pins of the pods that may start, and marks their stage once it is complete.
 // It pins none if any of them turns out not to fit.
 func (p *gangPass) ungate() (pins []plan.Effect) {
@@ -35,12 +45,12 @@ func (p *gangPass) ungate() (pins []plan.Effect) {
 		stage = slices.DeleteFunc(slices.Clone(p.Sets), func(s *gang.Set) bool { return !s.AwaitsUngating() })
 	}
 	starters := p.withoutHeld(stage)
-	if p.stageHeld {
+	if p.stageHeld || slices.ContainsFunc(starters, starter.hasPlaceholder) {
 		stage = nil
 		starters = nil
 	}
 	ungated := slices.DeleteFunc(slices.Clone(p.Sets), func(s *gang.Set) bool { return !s.Ungated })
-	starters = append(starters, p.withoutHeld(ungated)...)
+	starters = append(starters, withoutPlaceholders(p.withoutHeld(ungated))...)
 	if !p.seatsAreLargeEnough(starters) || !p.nodesTake(starters) {
 		return nil
 	}

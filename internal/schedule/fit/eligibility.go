@@ -50,6 +50,7 @@ func (c *Cluster) eligibilityOf(shape *Shape) *eligibility {
 func nodeRules(shape *Shape) rules {
 	all := rules{
 		{says: "ruled out by its node selector or affinity", passes: startCycle(selectorPlugin, shape.Pod, nil).passes},
+		{says: "being removed", passes: func(n *node) bool { return !isBeingRemoved(n.Node.Node) }},
 		{says: "cordoned", passes: startCycle(cordonPlugin, shape.Pod, nil).passes},
 		{says: "tainted", passes: startCycle(taintPlugin, shape.Pod, nil).passes},
 	}

@@ -30,7 +30,7 @@ func isOutOfService(n *corev1.Node) bool {
 	notReady := func(taint corev1.Taint) bool {
 		return taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable
 	}
-	return n.Spec.Unschedulable || slices.ContainsFunc(n.Spec.Taints, notReady)
+	return n.Spec.Unschedulable || isBeingRemoved(n) || slices.ContainsFunc(n.Spec.Taints, notReady)
 }
 
 // spare is what the nodes have left beyond what floats. It is negative where that is more. While nothing floats or is

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -18,6 +19,8 @@ type Reservation struct {
 	hasHostPorts, hasAntiAffinity bool
 	// barred is for pods whose nodes are not known yet. No node that could hold one of them may be used.
 	barred []bar
+	// sparesFrom is zero unless the nodes that have come since then are exempt.
+	sparesFrom time.Time
 }
 
 // bar keeps the nodes that could hold some pods.
@@ -66,6 +69,9 @@ func (c *Cluster) Bar(demands []Demand) *Reservation {
 }
 
 func (r *Reservation) bars(n *node) bool {
+	if r.spares(n) {
+		return false
+	}
 	for _, b := range r.barred {
 		if (b.only == nil || b.only[n]) && n.capacity.covers(b.needs) && b.eligibility.includes(n) {
 			return true
@@ -79,7 +85,7 @@ func (r *Reservation) holds(n *node, needs vector) int64 {
 	if r.bars(n) {
 		return 0
 	}
-	if ceiling, reserved := r.ceilings[n]; reserved {
+	if ceiling, reserved := r.ceilings[n]; reserved && !r.spares(n) {
 		return ceiling.holds(needs)
 	}
 	return largest

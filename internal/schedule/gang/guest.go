@@ -30,7 +30,7 @@ var gatedGuests = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
 })
 
 // RosterIndexes are those that RosterOf reads.
-var RosterIndexes = []plan.TypedIndex[*corev1.Pod]{LivePods, gatedGuests}
+var RosterIndexes = []plan.TypedIndex[*corev1.Pod]{LivePods, gatedGuests, Placeholders}
 
 // GatedGuest reports whether a pod waits for a seat in the gang of a PodGroup.
 func GatedGuest(pod *corev1.Pod) bool { return tracking.Gated(pod) && tracking.InPodGroup(pod) }
@@ -114,7 +114,7 @@ func names(g *v1alpha1.Gang, pod *corev1.Pod) bool {
 
 // PinGuest is Pin for a guest, which it also enrols. The pod's maker may rely on its managedFields.
 func PinGuest(pod *corev1.Pod, g *v1alpha1.Gang, seat Seat, node string, now time.Time) plan.Effect {
-	annotations := pinAnnotations(node, now)
+	annotations := pinAnnotations(pod, node, now)
 	annotations[seatAnnotation] = seat.in(g.Name)
 	annotations[scheduling.KubeGroupNameAnnotationKey] = GroupFor(g).Name
 	// A nil removes what a copy of another pod has brought along.

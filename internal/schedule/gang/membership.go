@@ -178,7 +178,7 @@ func (m *Membership) Vacant(seat Seat) bool {
 		return false
 	}
 	node := set.Seats[seat.Member]
-	if node == "" || Unheeded(m.ticket.Refusals, m.roster.Status, node) {
+	if node == "" || set.HasPlaceholder(seat.Member) || Unheeded(m.ticket.Refusals, m.roster.Status, node) {
 		return false
 	}
 	return set.Ungated || set.Needed.Has(seat.Member)
@@ -203,7 +203,7 @@ func (m *Membership) Blocker() (blocker tracking.Blocker, blocked bool) {
 	case r == nil:
 		return tracking.Blocker{}, false
 	case r.Status.Message != "" && (OnHold(r.Status) || !r.AllSeated() || OnlySums(r.Gang)):
-		blocker = tracking.Blocker{Reason: tracking.Reason(r.Status.Reason), Message: r.Status.Message}
+		blocker = tracking.Blocker{Reason: tracking.Reason(r.Status.Reason), Message: CauseOf(r.Status)}
 		if m.ticket.Rejection != "" {
 			blocker.Message += "; " + m.ticket.Rejection
 		}

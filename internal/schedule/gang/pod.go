@@ -38,7 +38,11 @@ func SeatOf(pod *corev1.Pod) (gang string, seat Seat) {
 	if !Enrolled(pod) {
 		return "", Seat{}
 	}
-	gang, rest, _ := strings.Cut(pod.Annotations[seatAnnotation], "/")
+	return parseSeat(pod.Annotations[seatAnnotation])
+}
+
+func parseSeat(text string) (gang string, seat Seat) {
+	gang, rest, _ := strings.Cut(text, "/")
 	set, number, _ := strings.Cut(rest, "/")
 	member, err := strconv.Atoi(number)
 	if err != nil {
@@ -89,12 +93,24 @@ func Pin(pod *corev1.Pod, node string, now time.Time) plan.Effect {
 	return pin(
 		pod,
 		node,
-		plan.Fields{"annotations": pinAnnotations(node, now), "managedFields": tracking.NoManagedFields},
+		plan.Fields{"annotations": pinAnnotations(pod, node, now), "managedFields": tracking.NoManagedFields},
 	)
 }
 
-func pinAnnotations(node string, now time.Time) plan.Fields {
-	return plan.Fields{nodeAnnotation: node, pinnedAtAnnotation: now.UTC().Format(time.RFC3339)}
+// autoscalerShields keep Karpenter and Cluster Autoscaler from evicting a pod to save a node.
+var autoscalerShields = map[string]string{
+	"karpenter.sh/do-not-disrupt":                    "true",
+	"cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+}
+
+func pinAnnotations(pod *corev1.Pod, node string, now time.Time) plan.Fields {
+	annotations := plan.Fields{nodeAnnotation: node, pinnedAtAnnotation: now.UTC().Format(time.RFC3339)}
+	for key, value := range autoscalerShields {
+		if _, isSet := pod.Annotations[key]; !isSet {
+			annotations[key] = value
+		}
+	}
+	return annotations
 }
 
 func pin(pod *corev1.Pod, node string, metadata plan.Fields) plan.Effect {

@@ -72,6 +72,7 @@ func RosterOf(view plan.View, g *v1alpha1.Gang) *Roster {
 	if g.Spec.Group != nil {
 		r.findGatedGuests(view)
 	}
+	r.findPlaceholders(view)
 	return r
 }
 

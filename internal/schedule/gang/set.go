@@ -27,6 +27,8 @@ type Set struct {
 	Seats map[int]string
 	// Pods has each member's live pods. Only a late create makes that more than one.
 	Pods map[int][]*corev1.Pod
+	// standIns are the members that have a placeholder.
+	standIns map[int]bool
 	// gated is any gated pod.
 	gated *corev1.Pod
 	// needs is what a pod like Shape takes. It is costly, and worked out when first needed.

@@ -64,7 +64,18 @@ func Watches(owner tracking.Owner) []plan.Watch {
 		}
 		return nil
 	}
+	// So is a placeholder, once its member has a seat.
+	seatedJob := func(view plan.View, pod *corev1.Pod) []plan.Key {
+		if !IsPlaceholder(pod) {
+			return nil
+		}
+		if g := plan.Gangs.Get(view, PlaceholderOf(pod)); g != nil && g.Status.PlacedAt != nil {
+			return owner.KeysFor(g)
+		}
+		return nil
+	}
 	return []plan.Watch{
+		plan.Pods.Watch(seatedJob, Placeholders),
 		plan.Gangs.Watch(ownJob, byController, byNamespace, refused, byClass),
 		plan.Pods.Watch(formerJob, LivePods, gatedGuests, turnedAway, preemptedPods),
 		plan.Namespaces.Watch(nil),

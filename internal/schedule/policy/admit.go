@@ -55,6 +55,7 @@ func (d *decision) start(e *entry, placement fit.Placement, charges []charge) Ca
 		return e.admitOnSums(SumsGranted)
 	}
 	e.result.Placed = true
+	e.result.KeepsNodes = e.queue.Autoscales
 	return Cause{}
 }
 
@@ -139,9 +140,6 @@ func (d *decision) onlyHeldBackBy(e *entry) *reservation {
 
 // reseat serves a placed gang that has lost a seat which it cannot do without.
 func (d *decision) reseat(e *entry) {
-	if len(e.Required.Demands) == 0 {
-		return
-	}
 	d.prepareFor(e, e.Required)
 	e.result.Cause = cmp.Or(e.unreadableRules(), d.excessOf(e, e.Required).cause(), d.obstacleToPods(e.Required))
 	if e.result.Cause.isSet() {

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"muster.dev/muster/internal/core/tracking"
@@ -63,6 +64,9 @@ func (d *decision) shortage(e *entry, b Batch) string {
 	}
 	if len(e.limits.Exclude) > 0 {
 		message += "; it stays off " + strings.Join(e.limits.Exclude, ", ")
+	}
+	if i := slices.IndexFunc(d.askers, func(other *entry) bool { return other.nodesCame > 0 }); i >= 0 {
+		message += fmt.Sprintf("; new nodes are kept for %s/%s", d.askers[i].Key.Namespace, d.askers[i].Job)
 	}
 	if g := d.doubted; g != nil {
 		message += fmt.Sprintf("; room is kept for %s/%s, whose Gang cannot be written", g.Key.Namespace, g.Job)

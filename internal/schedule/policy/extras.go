@@ -10,6 +10,8 @@ import (
 // extrasLeft is the members above a gang's minimum that have yet to have their turn.
 type extrasLeft struct {
 	sets []Extras
+	// passedOver have had their turn, and got no seats.
+	passedOver []Extras
 	// seated counts the groups that have been given seats. tooMany is a number that did not fit at once, or 0.
 	seated, tooMany int
 }
@@ -69,6 +71,7 @@ func (d *decision) seatSomeExtras(e *entry) {
 				e.result.Cause.Message,
 			)
 		}
+		left.passedOver = append(left.passedOver, *extras)
 		left.nextSet()
 	}
 }

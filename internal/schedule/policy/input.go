@@ -123,6 +123,10 @@ type Request struct {
 	TakeBacks int32
 	// Claim is nil unless the gang has stored one.
 	Claim *Claim
+	// Ask is nil unless the gang has stored one.
+	Ask *Ask
+	// Runs is set once all pods of its minimum have been ungated.
+	Runs bool
 
 	// Short is set if the gang is to be given seats. One that is being deleted only keeps those that it has.
 	Short bool

@@ -21,6 +21,8 @@ type excess struct {
 	queue        *queue
 	name         corev1.ResourceName
 	needed, used int64
+	// asked is what is kept for gangs that wait for nodes.
+	asked int64
 	// idle is what is guaranteed to others and not in use. It is 0 if the capability alone is in the way.
 	idle int64
 }
@@ -41,6 +43,9 @@ func (x excess) cause() Cause {
 	message += fmt.Sprintf("the queue %s allows %s", x.queue.Name, x.queue.Capability.Text(x.name))
 	if x.used > 0 {
 		message += " and uses " + text(x.used)
+	}
+	if x.asked > 0 {
+		message += ", and keeps " + text(x.asked) + " for gangs that wait for nodes"
 	}
 	return Cause{Reason: tracking.QueueLimit, Message: message}
 }
@@ -71,7 +76,8 @@ func (q *queue) exceededBy(leaf *queue, demands []fit.Demand, use usage) excess 
 		if over.needed == 0 {
 			continue
 		}
-		if capability, listed := q.Capability[name]; listed && over.used+over.needed > capability {
+		if capability, listed := q.Capability[name]; listed && over.used+q.asked[name]+over.needed > capability {
+			over.asked = q.asked[name]
 			return over
 		}
 		over.idle = q.idleGuarantees(name, use, leaf, over.needed)

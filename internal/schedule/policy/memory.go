@@ -10,8 +10,8 @@ import (
 )
 
 // Memory makes a series of decisions cheap, by keeping the nodes and their pods from each to the next. It decides as
-// Decide does, except that its causes quote no numbers, and a reservation that nobody could pass has no start.
-// The zero Memory is ready for use.
+// Decide does, except that its causes quote no numbers, a reservation that nobody could pass has no start, and no
+// gang asks for nodes. The zero Memory is ready for use.
 //
 // All its inputs must have the same Nodes and Catalog. It knows a list of pods by its address, so a list that
 // changes must be a new one.

@@ -24,11 +24,17 @@ func Obstacles(in Input) []Cause {
 
 func (d *decision) lastingObstacleTo(e *entry) Cause {
 	cause := d.obstacleTo(e)
+	if e.queue.Autoscales && cause.Reason == tracking.Topology && len(d.cluster.ZonesFor(e.Required.Demands)) == 0 {
+		cause = Cause{}
+	}
 	for _, c := range d.chargesOfBatch(e, e.Required) {
 		cause = cmp.Or(cause, c.over(nil))
 	}
 	if cause.isSet() {
 		return cause
+	}
+	if e.queue.Autoscales && !d.couldEverFit(e.Required, nil) {
+		return Cause{Reason: tracking.AwaitsNodes, Message: "needs nodes that an autoscaler has yet to add"}
 	}
 	return d.obstacleOfNodes(e.Required)
 }

@@ -41,6 +41,11 @@ type Outcome struct {
 	Claim *Claim
 	// Evicts is set if the gang's stored claim has been checked, so that its victims may be evicted now.
 	Evicts bool
+	// Ask replaces the stored one if AskChanged is set. It may be nil.
+	Ask        *Ask
+	AskChanged bool
+	// KeepsNodes is set if the gang is placed in a queue that autoscales.
+	KeepsNodes bool
 }
 
 // Seat is room on one node for one member of a set.
@@ -81,6 +86,7 @@ func (d *decision) serveAll() {
 			d.keepRoomInDoubt(e)
 		}
 	}
+	d.keepRoomOfAsks()
 	d.reviewUntouchedClaims()
 	d.claimed = d.roomOfClaims(nil)
 	d.enqueueAll(Stored)
@@ -125,6 +131,8 @@ type decision struct {
 	placed, short []*entry
 	// doubted is a gang for which room is kept because its placement is in doubt.
 	doubted *entry
+	// askers are the gangs for which room is kept because they ask for nodes.
+	askers []*entry
 
 	reservations []*reservation
 	// first is the reservation of the first gang that waits for nodes.
@@ -162,6 +170,11 @@ type entry struct {
 	footing *fit.Footing
 	// wanted is the extras that it still waits for.
 	wanted extrasLeft
+	// asks is set if it came into the decision with a request for nodes that is in time.
+	asks bool
+	// asked is nil unless room is kept for such a request. nodesCame counts the nodes that were last held for it.
+	asked     *askedRoom
+	nodesCame int
 }
 
 func newDecision(in Input) *decision { return newDecisionWith(in, nil) }

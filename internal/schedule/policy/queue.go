@@ -22,6 +22,8 @@ type queue struct {
 	used fit.Amounts
 	// inDoubt is the part of that which is only kept for placements in doubt. No gang is evicted for it.
 	inDoubt fit.Amounts
+	// asked is what the gangs in and below it will use once their nodes have come. Only a capability counts it.
+	asked fit.Amounts
 	// limited are the resources in its capability, and those that are guaranteed to some of its members.
 	limited []corev1.ResourceName
 	// guaranteed are the members that keep a guarantee.

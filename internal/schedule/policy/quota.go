@@ -17,6 +17,8 @@ import (
 // podEvaluator is the API server's own. It needs a lister only to count a namespace, and a clock only for deleted pods.
 var podEvaluator = evaluators.NewPodEvaluator(nil, nil)
 
+const objectCount = "count/pods"
+
 // quotaState is one ResourceQuota within a decision.
 type quotaState struct {
 	*corev1.ResourceQuota
@@ -24,6 +26,8 @@ type quotaState struct {
 	enforced []corev1.ResourceName
 	// promised is the use of seats whose pods do not exist yet.
 	promised corev1.ResourceList
+	// asked is the use of the gangs that wait for nodes. It stands for their placeholders too.
+	asked corev1.ResourceList
 	// lasting is the use that no gang's end gives back. It is worked out when first needed.
 	lasting corev1.ResourceList
 	// holder is the first gang that waits for the quota.
@@ -53,13 +57,16 @@ func (q *quotaState) usageOf(pod *corev1.Pod) corev1.ResourceList {
 	if matches, _ := podEvaluator.Matches(q.ResourceQuota, pod); !matches {
 		return nil
 	}
+	if pod.DeletionTimestamp != nil {
+		// The evaluator would ask a clock whether the pod is so late that it no longer counts.
+		pod = &corev1.Pod{Spec: pod.Spec, Status: pod.Status}
+	}
 	usage, _ := podEvaluator.Usage(pod)
 	return quotas.Mask(usage, q.enforced)
 }
 
 // lastingUse is that of foreign pods. A count of objects goes on after their pods have ended.
 func (d *decision) lastingUse(q *quotaState) corev1.ResourceList {
-	const objectCount = "count/pods"
 	if q.lasting != nil {
 		return q.lasting
 	}
@@ -155,7 +162,9 @@ func (c charge) over(used corev1.ResourceList) Cause {
 	return Cause{}
 }
 
-func (q *quotaState) used() corev1.ResourceList { return quotas.Add(q.Status.Used, q.promised) }
+func (q *quotaState) used() corev1.ResourceList {
+	return quotas.Add(quotas.Add(q.Status.Used, q.promised), q.asked)
+}
 
 // firstOver returns the first charge that its quota has no room for now, as a list that is empty if all fit.
 func firstOver(charges []charge) ([]charge, Cause) {
@@ -176,7 +185,7 @@ func (d *decision) takeTurnAtQuotas(e *entry, charges []charge) Cause {
 		}
 	}
 	for _, c := range charges {
-		if c.quota.holder != nil {
+		if c.quota.holder != nil && !e.asks {
 			return d.behind(e, c.quota.holder)
 		}
 	}

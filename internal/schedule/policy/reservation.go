@@ -83,6 +83,10 @@ func (d *decision) reservationsAgainst(e *entry) (applying []*reservation) {
 
 // delayedAtLimit returns a reservation that needs a part of a limit which a batch would take, or nil.
 func (d *decision) delayedAtLimit(e *entry, b Batch) *reservation {
+	if e.asks {
+		// The gangs that wait for the limit may be waiting for this one to end.
+		return nil
+	}
 	for q := e.queue; q != nil; q = q.parent {
 		for _, r := range q.reservations {
 			if r.constrains(e, d.Now) && q.exceededBy(e.queue, b.Demands, r.use).isSet() {
@@ -115,10 +119,7 @@ func (d *decision) placeBesideReservations(e *entry, b Batch) (fit.Placement, bo
 	limits := e.limits
 	limits.Reservations = slices.Clip(limits.Reservations)
 	for _, r := range applying {
-		limits.Reservations = append(limits.Reservations, r.nodes)
-		if r.backlog != nil {
-			limits.Reservations = append(limits.Reservations, r.backlog)
-		}
+		limits.Reservations = append(limits.Reservations, r.nodesAgainst(e)...)
 	}
 	if placement, fits := d.cluster.Place(b.Demands, limits); fits {
 		return placement, true

@@ -87,7 +87,7 @@ func (d *decision) reviewUntouchedClaims() {
 	for _, c := range d.claims {
 		if c.stands && !c.hasEvicted {
 			d.prepareFor(c.holder, c.holder.Required)
-			c.stands = d.needsAllVictims(c) && !d.hasWayAround(c)
+			d.aheadOfLesserAsks(c.holder, func() { c.stands = d.needsAllVictims(c) && !d.hasWayAround(c) })
 		}
 	}
 }

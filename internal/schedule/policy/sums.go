@@ -107,7 +107,11 @@ func (d *decision) spendingSums(e *entry, serve func()) {
 // serveWaiting gives a waiting gang its turn. One that holds sums has only this turn to use them, or a gang whose
 // pods fit nowhere would keep them for ever.
 func (d *decision) serveWaiting(e *entry) {
-	d.spendingSums(e, func() { e.result.Cause = d.admit(e) })
+	d.release(e)
+	d.aheadOfLesserAsks(e, func() {
+		d.spendingSums(e, func() { e.result.Cause = d.admit(e) })
+		d.settleAsk(e)
+	})
 	if e.HoldsSums && !e.result.Placed {
 		e.result.Sums = SumsLost
 	}

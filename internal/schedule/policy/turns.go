@@ -11,8 +11,14 @@ import (
 // enqueue puts a gang in its queue's line. A placed gang that has lost a required seat is served at once.
 func (d *decision) enqueue(e *entry) {
 	if e.placed() {
-		d.spendingSums(e, func() { d.reseat(e) })
+		if len(e.Required.Demands) > 0 {
+			d.release(e)
+			d.spendingSums(e, func() { d.reseat(e) })
+		}
 		e.grow()
+		if len(e.wanted.sets) == 0 {
+			d.settleAsk(e)
+		}
 		return
 	}
 	q := e.queue
@@ -88,9 +94,11 @@ func (q *queue) next() *entry {
 func (d *decision) serveNext(q *queue) {
 	e := q.next()
 	if len(q.waiting) == 0 {
+		d.release(e)
 		d.spendingSums(e, func() { d.seatSomeExtras(e) })
 		if len(e.wanted.sets) == 0 {
 			q.growing = q.growing[1:]
+			d.settleAsk(e)
 		}
 		return
 	}

@@ -20,6 +20,9 @@ const (
 	EvictAnnotation      = "muster.dev/evict"
 	MinRuntimeAnnotation = "muster.dev/min-runtime"
 	NamespacesAnnotation = "muster.dev/namespaces"
+
+	AutoscaleAnnotation    = "muster.dev/autoscale"
+	NodeDeadlineAnnotation = "muster.dev/autoscale-deadline"
 )
 
 // Rules are what a queue's object says, with what it inherits.
@@ -44,7 +47,11 @@ type Inherited struct {
 	// Namespaces is nil if all may use the queue.
 	Namespaces                      labels.Selector
 	RequiredGroups, PreferredGroups fit.NodeGroups
+	// Autoscales is set if gangs ask for the nodes that they lack.
+	Autoscales bool
 
+	// nodeDeadline is 0 for the default.
+	nodeDeadline time.Duration
 	// closedBy and unreadBy name the nearest queue that is closed, and that whose selector cannot be read.
 	closedBy, unreadBy string
 }
@@ -71,6 +78,8 @@ func newQueue(obj *scheduling.Queue, parent *Queue) *Queue {
 	q.readEvict(obj.Annotations)
 	q.readMinRuntime(obj.Annotations)
 	q.readNamespaces(obj.Annotations)
+	q.readAutoscale(obj.Annotations)
+	q.readNodeDeadline(obj.Annotations)
 	if !IsOpen(obj) {
 		q.closedBy = q.Name
 	}

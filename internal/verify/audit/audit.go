@@ -102,6 +102,7 @@ func New(lag time.Duration) *Auditor {
 			groups,
 			newEvictions(g, groups),
 			newCloseness(g, sets),
+			newAutoscaling(g),
 			newGuards(f),
 			newOrphans(f),
 			newParents(f),

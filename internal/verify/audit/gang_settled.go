@@ -21,6 +21,9 @@ const (
 	reasonNodeRefused = "NodeRefused"
 	reasonEvicting    = "Evicting"
 	reasonEvicted     = "Evicted"
+
+	reasonAwaitsNodes  = "AwaitsNodes"
+	reasonNodesOverdue = "NodesOverdue"
 )
 
 func (g *gangs) settled(time.Time) {
@@ -60,7 +63,31 @@ func (g *gangs) checkStranded(pod *gangPod) {
 // mayHoldUpOthers reports whether the gang waits for something that others could take from it.
 func (l *gangLife) mayHoldUpOthers() bool {
 	reasons := []string{reasonNoRoom, reasonNodeRefused, reasonQueueLimit, reasonQuota}
-	return slices.Contains(reasons, l.Status.Reason) || l.Status.Claim != nil
+	return slices.Contains(reasons, l.Status.Reason) || l.Status.Claim != nil || l.awaitsNodes()
+}
+
+func (l *gangLife) awaitsNodes() bool {
+	return l.Status.Reason == reasonAwaitsNodes || l.Status.Reason == reasonNodesOverdue
+}
+
+// waitsAlone reports whether neither another gang nor a guarantee could keep free room from a gang.
+func (g *gangs) waitsAlone(gang *gangLife, all []*gangLife) bool {
+	for _, queue := range g.trees.current() {
+		if len(queue.Spec.Guarantee.Resource) > 0 {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(all, func(other *gangLife) bool { return other != gang && other.mayHoldUpOthers() })
+}
+
+// keptForRequest reports whether a node may be kept for another gang, since it came while that one asked.
+func (g *gangs) keptForRequest(node *corev1.Node, from *gangLife) bool {
+	for _, gang := range g.current {
+		if gang != from && asks(gang.Status) && !node.CreationTimestamp.Before(&gang.Status.NodeRequest.Since) {
+			return true
+		}
+	}
+	return false
 }
 
 func (g *gangs) checkWaiting(gang *gangLife, all []*gangLife) {
@@ -74,6 +101,8 @@ func (g *gangs) checkWaiting(gang *gangLife, all []*gangLife) {
 		report(ItSettles, "gang %s waits behind nobody", gang.Name)
 	case status.Reason == reasonNoRoom && g.plainlyFits(gang):
 		report(ItSettles, "gang %s waits for room that is free", gang.Name)
+	case gang.awaitsNodes() && g.waitsAlone(gang, all) && g.plainlyFits(gang):
+		report(ItSettles, "gang %s waits for nodes, and those that exist have room", gang.Name)
 	}
 }
 
@@ -102,7 +131,7 @@ func (g *gangs) plainlyFits(gang *gangLife) bool {
 	most := int32(0)
 	free := quantities{}
 	for name, node := range g.nodes {
-		if node.Spec.Unschedulable || len(node.Spec.Taints) > 0 ||
+		if node.Spec.Unschedulable || len(node.Spec.Taints) > 0 || g.keptForRequest(node, gang) ||
 			!g.trees.current().mayUse(gang.Spec.Queue, node.Labels) {
 			continue
 		}

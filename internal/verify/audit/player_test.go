@@ -93,6 +93,11 @@ var shorthands = map[string]string{
 		kueue.x-k8s.io/podset-required-topology: muster.dev/rack}},
 		spec: {nodeName: null, schedulingGates: [{name: muster.dev/gang}]}}`,
 
+	// ask GANG MEMBERS asks for nodes, and placeholder NAME GANG stands for member 0.
+	"ask": `patch-status Gang/$1 {state: Waiting, reason: AwaitsNodes, message: it waits,
+		nodeRequest: {until: "2030-01-01T00:15:00Z", members: {w: "$2"}}}`,
+	"placeholder": `create Pod/$1 {metadata: {annotations: {muster.dev/placeholder-for: $2/w/0}},
+		spec: {nodeName: null, schedulerName: none}}`,
 	"adopt":   `patch Pod/$1 {metadata: {ownerReferences: [$owner]}}`,
 	"release": `patch Pod/$1 {metadata: {finalizers: null}}`,
 }
