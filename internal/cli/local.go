@@ -67,6 +67,11 @@ func (f *localFlags) startWorkers(
 	nodes []node.Shape,
 	output func(podlog.Line),
 ) (t *trial, err error) {
+	if f.autoscale > 0 {
+		if err := local.LetQueuesAutoscale(ctx); err != nil {
+			return nil, err
+		}
+	}
 	switch which := f.jobController(); {
 	case f.trial.wanted():
 		t, err = startTrial(&f.trial, local, which)
@@ -76,7 +81,7 @@ func (f *localFlags) startWorkers(
 	if err != nil {
 		return nil, err
 	}
-	config := node.Config{Options: f.options(), KeepLogs: f.lasting, Pull: f.pull}
+	config := node.Config{Options: f.options(), KeepLogs: f.lasting, Pull: f.pull, Spares: f.spares()}
 	config.KeepResults = !f.lasting
 	return t, local.StartNodes(ctx, nodes, config, func(line podlog.Line) {
 		output(line)

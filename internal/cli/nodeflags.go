@@ -20,6 +20,9 @@ import (
 	"muster.dev/muster/internal/schedule/topology"
 )
 
+// maxAutoscaled keeps a round of the local autoscaler short.
+const maxAutoscaled = 256
+
 // nodeFlags describe the nodes of a local cluster.
 type nodeFlags struct {
 	nodes         int
@@ -28,6 +31,7 @@ type nodeFlags struct {
 	poolTexts     []string
 	rackSize      int
 	rackLabel     string
+	autoscale     int
 
 	countFlag *pflag.Flag
 	resources corev1.ResourceList
@@ -42,7 +46,7 @@ type pool struct {
 }
 
 func (f *nodeFlags) addNodeFlagsTo(set *pflag.FlagSet) {
-	set.IntVar(&f.nodes, "nodes", 4, "number of nodes outside the pools; none by default if there is a pool or a Node")
+	set.IntVar(&f.nodes, "nodes", 4, "number of nodes outside the pools; by default none beside pools, Nodes or --autoscale")
 	f.countFlag = set.Lookup("nodes")
 	const resources = "resources of each node, over cpu=8,memory=32Gi,pods=110"
 	set.StringToStringVar(&f.nodeResources, "node-resources", nil, resources)
@@ -51,12 +55,15 @@ func (f *nodeFlags) addNodeFlagsTo(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.poolTexts, "pool", nil, pools)
 	set.IntVar(&f.rackSize, "rack-size", 0, "put each run of so many nodes of a pool in a rack")
 	set.StringVar(&f.rackLabel, "rack-label", topology.RackLabel, "the node label that names those racks")
+	set.IntVar(&f.autoscale, "autoscale", 0, "imitate a node autoscaler that may add so many nodes, and let queues use it")
 }
 
 func (f *nodeFlags) parseNodes() (err error) {
 	switch {
 	case f.nodes < 0 || f.nodes > node.MaxNodes:
 		return usageError("--nodes is %d; it must be from 0 to %d", f.nodes, node.MaxNodes)
+	case f.autoscale < 0 || f.autoscale > maxAutoscaled:
+		return usageError("--autoscale is %d; it must be from 0 to %d", f.autoscale, maxAutoscaled)
 	case f.rackSize < 0:
 		return usageError("--rack-size is %d; it must be a number of nodes", f.rackSize)
 	case len(content.IsLabelKey(f.rackLabel)) > 0:
@@ -125,7 +132,7 @@ func parseResources(flag string, texts map[string]string) (corev1.ResourceList, 
 
 // plainNodes is how many are in no pool.
 func (f *nodeFlags) plainNodes(inputHasNodes bool) int {
-	if !f.countFlag.Changed && (inputHasNodes || len(f.poolTexts) > 0) {
+	if !f.countFlag.Changed && (inputHasNodes || len(f.poolTexts) > 0 || f.autoscale > 0) {
 		return 0
 	}
 	return f.nodes
@@ -152,6 +159,18 @@ func (f *nodeFlags) shapes(input []*corev1.Node) (all []node.Shape) {
 	for _, obj := range input {
 		all = slices.DeleteFunc(all, func(shape node.Shape) bool { return shape.Name == obj.Name })
 		all = append(all, f.baseShape().Imitating(obj))
+	}
+	return all
+}
+
+// spares returns the nodes that the autoscaler may add.
+func (f *nodeFlags) spares() (all []node.Shape) {
+	for i := range f.autoscale {
+		shape := f.baseShape().Named(fmt.Sprint("auto-", i+1))
+		if f.rackSize > 0 {
+			shape.Labels[f.rackLabel] = fmt.Sprint("auto-rack-", 1+i/f.rackSize)
+		}
+		all = append(all, shape)
 	}
 	return all
 }

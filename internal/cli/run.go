@@ -24,6 +24,8 @@ import (
 const (
 	// stallPatience outlasts the moments in which the scheduler or a quota has yet to notice free room.
 	stallPatience = 3 * time.Second
+	// A pod of no gang looks stalled until its node has come.
+	stallPatienceWithAutoscaler = 10 * time.Second
 	// Under faults, a job can look stalled for as long as its controller is backing off.
 	stallPatienceUnderFaults = 45 * time.Second
 	withdrawTimeout          = 30 * time.Second
@@ -126,6 +128,10 @@ func (r *run) runOn(ctx context.Context, local *cluster.Cluster, client *submit.
 		return err
 	}
 	options := follow.Options{StallPatience: stallPatience}
+	if r.local.autoscale > 0 {
+		options.NodesCome = true
+		options.StallPatience = stallPatienceWithAutoscaler
+	}
 	if r.local.trial.injecting() {
 		options.StallPatience = stallPatienceUnderFaults
 	}

@@ -55,6 +55,10 @@ func (r *run) adviseFit(followed []*follow.Job) {
 	if !r.remote() && !r.fit && slices.ContainsFunc(followed, lacksNodes) {
 		r.display.Notice("--fit adds the nodes and domains that the input needs to the local cluster.")
 	}
+	asks := func(j *follow.Job) bool { return j.Stall != "" && j.State.Blocker.Reason == tracking.AwaitsNodes }
+	if !r.remote() && slices.ContainsFunc(followed, asks) {
+		r.display.Notice("--autoscale N lets the local cluster add nodes, and --fit adds them beforehand.")
+	}
 }
 
 func describeFitting(fitting node.Fitting) string {

@@ -36,6 +36,10 @@ var (
 		Name: "muster_evictions_total",
 		Help: "Evictions of a queue's gangs, by cause (Reclaim or Preempt) and extent (whole or part).",
 	}, []string{"queue", "cause", "extent"})
+	withdrawals = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "muster_node_requests_withdrawn_total",
+		Help: "Requests for nodes that no autoscaler met in time.",
+	}, []string{"queue"})
 	watchFailing = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "muster_watch_failing",
 		Help: "1 while the leader cannot list or watch a resource.",
@@ -62,6 +66,7 @@ const (
 // startCounters makes a queue's counters of rare events appear at 0. Prometheus sees no increase in a series that
 // begins at 1.
 func startCounters(queue string) {
+	withdrawals.WithLabelValues(queue)
 	for _, reason := range []string{gang.NotCreated, gang.NotBound, gang.SeatLost} {
 		takeBacks.WithLabelValues(queue, reason)
 	}
@@ -91,6 +96,8 @@ func countEffect(effect plan.Effect, outcome plan.Outcome) {
 		gangWaitSeconds.WithLabelValues(g.Spec.Queue).Observe(time.Since(g.CreationTimestamp.Time).Seconds())
 	case plan.TakenBack:
 		takeBacks.WithLabelValues(g.Spec.Queue, g.Status.Reason).Inc()
+	case plan.Withdrawn:
+		withdrawals.WithLabelValues(g.Spec.Queue).Inc()
 	case plan.Evicted:
 		countEviction(g)
 	}

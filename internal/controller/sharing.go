@@ -12,6 +12,7 @@ import (
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/schedule/admission"
 	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/schedule/queues"
 	"muster.dev/muster/internal/schedule/topology"
 )
@@ -27,10 +28,11 @@ var (
 	freeGauge        = gauge("muster_cluster_free", "Room that no pod or seat takes.", "resource")
 
 	brokenHyperNodesGauge = gauge("muster_hypernodes_broken", "HyperNodes that are no domain, because of a fault.")
+	placeholdersGauge = gauge("muster_queue_placeholders", "Pods by which a queue's gangs ask for nodes.", "queue")
 
 	sharingGauges = []*prometheus.Desc{
 		usedGauge, entitlementGauge, borrowedGauge, limitGauge, demandGauge, problemsGauge, capacityGauge, freeGauge,
-		brokenHyperNodesGauge,
+		brokenHyperNodesGauge, placeholdersGauge,
 	}
 )
 
@@ -73,7 +75,21 @@ func (r *sharingReport) Decide(s plan.Snapshot) plan.Plan {
 			r.addQueue(sharing, q, admission.ProblemsOf(obj, q))
 		}
 	}
+	for queue, pods := range placeholdersByQueue(s.View) {
+		r.set(placeholdersGauge, float64(pods), queue)
+	}
 	return plan.Plan{}
+}
+
+func placeholdersByQueue(view plan.View) map[string]int {
+	counts := map[string]int{}
+	for _, q := range plan.Queues.All(view) {
+		counts[q.Name] = 0
+	}
+	for _, g := range plan.Gangs.All(view) {
+		counts[g.Spec.Queue] += len(gang.Placeholders.Find(view, plan.KeyOf(g).String()))
+	}
+	return counts
 }
 
 func brokenHyperNodes(view plan.View) int {

@@ -79,7 +79,7 @@ func (w *World) surveyDemand() {
 			continue
 		}
 		at := slices.IndexFunc(nodes, func(node *corev1.Node) bool {
-			return takes(booted(node), pod, pods) && keepsZone(node, pod, nodes, pods)
+			return takes(booted(node), pod, pods) && keepsZone(node, pod, nodes, pods) && keepsApart(node, pod, pods)
 		})
 		if at < 0 {
 			a.unserved = append(a.unserved, pod)
@@ -100,6 +100,14 @@ func (w *World) surveyDemand() {
 		}
 	}
 	a.idleSince = idleSince
+}
+
+// keepsApart takes any anti-affinity for one to all other pods that have one.
+func keepsApart(node *corev1.Node, pod *corev1.Pod, pods []*corev1.Pod) bool {
+	repels := func(p *corev1.Pod) bool { return p.Spec.Affinity != nil && p.Spec.Affinity.PodAntiAffinity != nil }
+	return !repels(pod) || !slices.ContainsFunc(pods, func(other *corev1.Pod) bool {
+		return other.Spec.NodeName == node.Name && repels(other) && !script.Ended(other)
+	})
 }
 
 // keepsZone takes any pod affinity for one to the zone of the gang's other placeholders.

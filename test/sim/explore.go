@@ -30,7 +30,7 @@ type explorer struct {
 	racks bool
 	// autoscales is set if it has an autoscaler, and queues that use it.
 	autoscales bool
-	nodes []string
+	nodes      []string
 	// filling is set while a job is drawn that is to fill the cluster.
 	filling bool
 	// cpus is the size that the cluster of such a seed starts with.

@@ -76,6 +76,7 @@ func Examine(ctx context.Context, c install.Cluster, namespace string) []Finding
 	run("podgroups", Problem, e.podGroups)
 	run("queues", Problem, e.queues)
 	run("topology", Warning, e.hyperNodes)
+	run("autoscaling", Warning, e.autoscaling)
 	run("kinds", Warning, e.otherKinds)
 	run("workloads", Warning, e.workloads)
 	run("webhooks", Warning, e.webhooks)

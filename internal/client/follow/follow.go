@@ -25,6 +25,8 @@ type Options struct {
 	// StallPatience is the least time for which no job may be able to progress before the run ends.
 	// Zero means for ever, which suits a cluster where others can make room.
 	StallPatience time.Duration
+	// NodesCome is set if an autoscaler runs, so that a gang which has asked for nodes is not stalled.
+	NodesCome bool
 	// StreamLogs fetches the pods' output from the API server.
 	StreamLogs bool
 	// Tail, if set, limits the earlier output of containers that have started before the follower.
@@ -173,7 +175,7 @@ func (f *Follower) review(now time.Time) (done bool) {
 	if f.options.StallPatience == 0 {
 		return false
 	}
-	stall := findStall(f.jobs, now)
+	stall := findStall(f.jobs, now, f.options)
 	if stall == nil {
 		f.lastProgress = now
 		return false

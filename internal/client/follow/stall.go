@@ -94,7 +94,7 @@ type stall struct {
 }
 
 // findStall returns nil if any job can progress, since that one may yet free what the others wait for.
-func findStall(jobs []*Job, now time.Time) *stall {
+func findStall(jobs []*Job, now time.Time, options Options) *stall {
 	found := &stall{causes: map[*Job]string{}}
 	onlyQueued := true
 	for _, job := range jobs {
@@ -102,7 +102,8 @@ func findStall(jobs []*Job, now time.Time) *stall {
 			continue
 		}
 		cause, idle := job.cause(now)
-		if !idle || job.waitPasses() || job.timerEndsSoon(now) {
+		getsNodes := options.NodesCome && job.State.Blocker.Reason == tracking.AwaitsNodes
+		if !idle || getsNodes || job.waitPasses() || job.timerEndsSoon(now) {
 			return nil
 		}
 		found.causes[job] = cause

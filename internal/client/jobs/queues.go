@@ -150,7 +150,7 @@ func (q *Queue) add(g *v1alpha1.Gang, priority int32, l *lists) {
 		Pods:      MinimumOf(g),
 		Since:     g.Spec.QueuedAt,
 		Reason:    g.Status.Reason,
-		Message:   g.Status.Message,
+		Message:   gang.CauseOf(g.Status),
 		Reserved:  g.Status.Reserved,
 
 		NeverEvicts: neverEvicts(g, l.classes),

@@ -36,7 +36,7 @@ type pod struct {
 
 func (t *timeline) observePod(w *audit.Write) {
 	obj, is := w.Object.(*corev1.Pod)
-	if !is {
+	if !is || gang.IsPlaceholder(obj) {
 		return
 	}
 	at := t.at(w.At)

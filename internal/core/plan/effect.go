@@ -61,6 +61,8 @@ type Milestone string
 const (
 	Placed    Milestone = "placed"
 	TakenBack Milestone = "taken back"
+	// Withdrawn is for a write that ends a request for nodes which was not met.
+	Withdrawn Milestone = "withdrawn"
 	// Evicted is for a write that adds one eviction to the end of a Gang's list.
 	Evicted Milestone = "evicted"
 )

@@ -53,6 +53,10 @@ func (c *Cluster) startNodeProcess(nodes []node.Shape, config node.Config, outpu
 		config.Names = append(config.Names, shape.Name)
 		nodes[i].Port = int32(address.Port)
 	}
+	for i, spare := range config.Spares {
+		config.Names = append(config.Names, spare.Name)
+		config.Spares[i].Port = int32(address.Port)
+	}
 	if err := c.saveNodeConfig(config); err != nil {
 		return err
 	}

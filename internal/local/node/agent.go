@@ -49,6 +49,8 @@ type Config struct {
 	Dir string
 	// Names are those of the nodes.
 	Names []string
+	// Spares are the nodes that an autoscaler may add. Without any, there is no autoscaler.
+	Spares []Shape
 	// The node serves with this certificate, and only to clients that have it too.
 	CertFile, KeyFile string
 	// KeepLogs keeps pods' output for kubectl.
@@ -75,8 +77,10 @@ type agent struct {
 	nodes    corelisters.NodeLister
 	services *serviceList
 	events   record.EventRecorder
-	logs     *logStore
-	runtime  containerRuntime
+	// scaling sends the events of the autoscaler.
+	scaling record.EventRecorder
+	logs    *logStore
+	runtime containerRuntime
 
 	mu      sync.Mutex
 	workers map[types.UID]*podWorker
@@ -107,6 +111,9 @@ func Main(ctx context.Context, args []string) error {
 	}
 	go a.heartbeat(serving)
 	go a.renewTokens(serving)
+	if len(a.config.Spares) > 0 {
+		go a.autoscale(serving)
+	}
 	if err := a.servePods(serving); err != nil {
 		return err
 	}
@@ -137,6 +144,7 @@ func newAgent(configPath string) (*agent, error) {
 	broadcaster := record.NewBroadcaster()
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: a.client.CoreV1().Events("")})
 	a.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: fieldManager})
+	a.scaling = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: autoscalerName})
 	if a.config.Simulation != nil {
 		a.runtime = newSimulator(*a.config.Simulation)
 		return a, nil

@@ -55,8 +55,7 @@ func (f *Fitter) Fit(spec corev1.PodSpec, count int) Fitting {
 	domain := ptr.Deref(f.Domain, Domain{})
 	spec.NodeSelector = labels.Merge(domain.Labels, spec.NodeSelector)
 	pod := Defaulted(&corev1.Pod{Spec: spec})
-	need := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
-	need[corev1.ResourcePods] = resource.MustParse("1")
+	need := needOf(pod)
 	for _, shape := range f.Nodes {
 		if domain.PodsPerNode == 0 && selects(pod, shape) {
 			count -= f.take(shape, pod, need, count)
@@ -90,6 +89,26 @@ func (f *Fitter) freeNumber() int {
 		number++
 	}
 	return number
+}
+
+func needOf(pod *corev1.Pod) corev1.ResourceList {
+	need := corev1.ResourceList{corev1.ResourcePods: resource.MustParse("1")}
+	maps.Copy(need, resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
+	return need
+}
+
+// takeFirst puts a pod on the first of the nodes that has room for it.
+func (f *Fitter) takeFirst(shapes []Shape, pod *corev1.Pod) (Shape, bool) {
+	need := needOf(pod)
+	for _, shape := range shapes {
+		if !selects(pod, shape) {
+			continue
+		}
+		if taken := f.take(shape, pod, need, 1); taken == 1 {
+			return shape, true
+		}
+	}
+	return Shape{}, false
 }
 
 // take puts up to count pods on a node, and returns how many.

@@ -66,6 +66,13 @@ func Shapes(first, count int, resources corev1.ResourceList, labels map[string]s
 
 func nameOf(number int) string { return fmt.Sprint("node-", number) }
 
+// Named returns a like shape of another name.
+func (s Shape) Named(name string) Shape {
+	s.Name = name
+	s.Labels = labels.Merge(s.Labels, labels.Set{corev1.LabelHostname: name})
+	return s
+}
+
 // Imitating returns a shape with all that a Node object says, over this one's resources and labels.
 func (s Shape) Imitating(obj *corev1.Node) Shape {
 	s.Name = obj.Name

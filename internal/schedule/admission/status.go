@@ -117,5 +117,7 @@ func statusWrite(g *v1alpha1.Gang, outcome policy.Outcome, claim *v1alpha1.Claim
 	if len(outcome.Seats) > 0 {
 		r.Status.Domains = outcome.Domains
 	}
-	return plan.Gangs.WriteStatus(r.Edited()).Reaching(plan.Placed, outcome.Placed).InIsolation()
+	withdrawn := outcome.AskChanged && outcome.Ask != nil && len(outcome.Ask.Members) == 0
+	write := plan.Gangs.WriteStatus(r.Edited()).InIsolation()
+	return write.Reaching(plan.Withdrawn, withdrawn).Reaching(plan.Placed, outcome.Placed)
 }

@@ -55,7 +55,9 @@ func (r *Reservation) SparingNewNodes(since time.Time) *Reservation {
 	return &spared
 }
 
-func (r *Reservation) spares(n *node) bool { return !r.sparesFrom.IsZero() && n.cameSince(r.sparesFrom) }
+func (r *Reservation) spares(n *node) bool {
+	return !r.sparesFrom.IsZero() && n.cameSince(r.sparesFrom)
+}
 
 // ZonesFor returns the zones of the nodes that could hold a pod of the largest demand if they were empty, the one with
 // the most room first. Nodes without a zone count as the zone "".

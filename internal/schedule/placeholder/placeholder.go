@@ -22,7 +22,9 @@ type Reconciler struct{}
 // Name implements plan.Reconciler.
 func (Reconciler) Name() string { return "placeholders" }
 
-func mayHavePlaceholders(g *v1alpha1.Gang) bool { return g.Status.NodeRequest != nil || g.Status.KeepsNodes }
+func mayHavePlaceholders(g *v1alpha1.Gang) bool {
+	return g.Status.NodeRequest != nil || g.Status.KeepsNodes
+}
 
 // Watches implements plan.Reconciler.
 func (Reconciler) Watches() []plan.Watch {

@@ -61,7 +61,7 @@ func (d *decision) start(e *entry, placement fit.Placement, charges []charge) Ca
 
 // blockFIFO makes a gang the head of a queue that none may pass, unless it could never start.
 func (d *decision) blockFIFO(e *entry) {
-	if e.queue.FIFO && e.Storage == Stored && d.couldEverFit(e.Required, e.limits.Exclude) {
+	if e.queue.FIFO && e.Storage == Stored && d.couldEverStart(e, e.limits.Exclude) {
 		e.queue.head = e
 	}
 }
@@ -105,7 +105,7 @@ func (d *decision) wait(e *entry) Cause {
 	if r := e.queue.firstInLineFor(over.queue); r != nil {
 		return d.behind(e, r.holder)
 	}
-	if !d.couldEverFit(e.Required, e.limits.Exclude) {
+	if !d.couldEverStart(e, e.limits.Exclude) {
 		return d.noRoom(e, e.Required, neverFits)
 	}
 	d.reserveAtLimit(e, over.queue)

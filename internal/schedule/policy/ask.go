@@ -92,9 +92,12 @@ func (d *decision) settleAsk(e *entry) {
 		d.standInLine(e)
 		d.timer.RecheckBy(next.Until)
 		e.result.Cause = awaitsNodes(e)
-	case next.backsOff(d.Now) && len(b.Demands) > 0:
+	case next.backsOff(d.Now):
 		d.timer.RecheckBy(next.RetryAt)
-		e.result.Cause = nodesOverdue(e, next)
+		// Only a cause that new nodes would not have removed matters more.
+		if len(b.Demands) > 0 || (!e.placed() && e.result.Cause.Reason == tracking.NoRoom) {
+			e.result.Cause = nodesOverdue(e, next)
+		}
 	}
 }
 

@@ -108,3 +108,11 @@ func (d *decision) nodesCouldHelp(e *entry, b Batch) bool {
 		return !d.cluster.CouldFit(b.Demands, fit.Limits{})
 	}
 }
+
+// couldEverStart is couldEverFit for a cluster that may grow. Otherwise a stream of small gangs would keep a large one
+// from the limit that it needs before it may ask. One whose nodes have just failed to come holds up no one.
+func (d *decision) couldEverStart(e *entry, exclude []string) bool {
+	overdue := e.Ask.backsOff(d.Now) || (e.Ask.stands() && !e.asks)
+	mayAsk := d.memory == nil && e.queue.Autoscales && !overdue
+	return mayAsk || d.couldEverFit(e.Required, exclude)
+}

@@ -218,7 +218,7 @@ func (d *decision) quotasMayFree(e *entry, awaited []charge) bool {
 		// The template lacks what admission plugins add, so it tells neither the real size nor where the pods fit.
 		return usedByGangs || e.ObstacleOutdated
 	}
-	return d.couldEverFit(e.Required, nil)
+	return d.couldEverStart(e, nil)
 }
 
 func holdQuotas(e *entry, charges []charge) {
