@@ -5,7 +5,7 @@ metadata:
   name: muster-controller
 rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
-  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [""], resources: [events], verbs: [get, list, watch, create, patch]}
   - {apiGroups: [""], resources: [limitranges], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}

@@ -512,8 +512,70 @@ spec:
                   room or pods for a required member.
                 format: date-time
                 type: string
+              keepsNodes:
+                description: |-
+                  KeepsNodes is set if the gang was placed in a queue that autoscales. A seat whose pod has to wait then has a
+                  placeholder, since an autoscaler would take the node for empty.
+                type: boolean
               message:
                 type: string
+              nodeRequest:
+                description: NodeRequest is set while the gang asks an autoscaler
+                  for nodes, or has done so in vain.
+                properties:
+                  excludedNodeGroups:
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  failures:
+                    description: Failures counts the requests in a row that were withdrawn.
+                    format: int32
+                    type: integer
+                  members:
+                    additionalProperties:
+                      type: string
+                    description: Members is by pod set. It is empty once the request
+                      is withdrawn.
+                    type: object
+                  nodeGroups:
+                    description: NodeGroups and ExcludedNodeGroups are those that
+                      the gang's queue requires.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  oneZone:
+                    description: OneZone is set for a gang with a hard topology. Zone
+                      is empty if the autoscaler may choose which.
+                    type: boolean
+                  report:
+                    description: Report is the latest word of an autoscaler on a placeholder,
+                      or why one could not be created.
+                    type: string
+                  reportedAt:
+                    format: date-time
+                    type: string
+                  retryAt:
+                    description: RetryAt is the end of the back-off that follows a
+                      withdrawal.
+                    format: date-time
+                    type: string
+                  since:
+                    description: Since is when the gang began to ask. Nodes that are
+                      no older are kept for it.
+                    format: date-time
+                    type: string
+                  until:
+                    description: Until is the deadline.
+                    format: date-time
+                    type: string
+                  zone:
+                    type: string
+                required:
+                - since
+                - until
+                type: object
               placedAt:
                 description: PlacedAt is when the required members got their room.
                 format: date-time

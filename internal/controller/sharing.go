@@ -28,7 +28,7 @@ var (
 	freeGauge        = gauge("muster_cluster_free", "Room that no pod or seat takes.", "resource")
 
 	brokenHyperNodesGauge = gauge("muster_hypernodes_broken", "HyperNodes that are no domain, because of a fault.")
-	placeholdersGauge = gauge("muster_queue_placeholders", "Pods by which a queue's gangs ask for nodes.", "queue")
+	placeholdersGauge     = gauge("muster_queue_placeholders", "Pods by which a queue's gangs ask for nodes.", "queue")
 
 	sharingGauges = []*prometheus.Desc{
 		usedGauge, entitlementGauge, borrowedGauge, limitGauge, demandGauge, problemsGauge, capacityGauge, freeGauge,

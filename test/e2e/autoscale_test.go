@@ -49,14 +49,15 @@ func TestPlaceholdersOnARealServer(t *testing.T) {
 		`the gang default/late-\S+ did not get the nodes that it asked for`)
 
 	// The quota has room for the placeholders or for the pods, and not for both.
-	const larger = `kubectl patch node node-1 node-2 --subresource status -p {"status":{"allocatable":{"cpu":"20"}}}`
-	c.run("", larger)
+	for _, node := range []string{"node-1", "node-2"} {
+		c.run("", "kubectl patch node "+node+` --subresource status -p {"status":{"allocatable":{"cpu":"20"}}}`)
+	}
 	c.until("", "kubectl get pods -n strict -o jsonpath={..phase}", "^Running Running$")
 	c.wantNoMissingRight()
 
 	c.run(job("left", "burst", "100"), "muster submit -")
 	c.until("", placeholders+"-o jsonpath={..conditions[*].reason}", "^Unschedulable Unschedulable$")
-	controller.stop()
+	controller.Terminate()
 	c.run("", "muster uninstall --yes")
 	c.run("", placeholders, "No resources found")
 }

@@ -19,6 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+
+	"muster.dev/muster/test/rig"
 )
 
 const namespace = metav1.NamespaceDefault
@@ -37,15 +39,15 @@ func (b *bed) submit(t *testing.T, name, patch string) *job {
 	example := must(yaml.YAMLToJSON(must(os.ReadFile(filepath.Join(examples, b.operator.example)))(t)))(t)
 	changes := must(yaml.YAMLToJSON([]byte(cmp.Or(patch, "{}"))))(t)
 	j := &job{bed: b, t: t, object: &unstructured.Unstructured{}, group: fmt.Sprintf(b.operator.group, name)}
-	check(t, j.object.UnmarshalJSON(must(jsonpatch.MergePatch(example, changes))(t)))
+	rig.Check(t, j.object.UnmarshalJSON(must(jsonpatch.MergePatch(example, changes))(t)))
 	j.object.SetNamespace(namespace)
 	j.object.SetName(name)
-	check(t, b.custom.Create(t.Context(), j.object, client.FieldValidation(metav1.FieldValidationStrict)))
+	rig.Check(t, b.Custom.Create(t.Context(), j.object, client.FieldValidation(metav1.FieldValidationStrict)))
 	return j
 }
 
 func (j *job) pods(selector string) []corev1.Pod {
-	list := must(j.stock.CoreV1().Pods(namespace).List(j.t.Context(), metav1.ListOptions{LabelSelector: selector}))(j.t)
+	list := must(j.Stock.CoreV1().Pods(namespace).List(j.t.Context(), metav1.ListOptions{LabelSelector: selector}))(j.t)
 	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return groupOf(&pod) != j.group })
 }
 
@@ -59,13 +61,13 @@ func groupOf(pod *corev1.Pod) string { return pod.Annotations[scheduling.KubeGro
 
 func (j *job) groupStatus() (scheduling.PodGroupStatus, error) {
 	var group scheduling.PodGroup
-	err := j.custom.Get(j.t.Context(), client.ObjectKey{Namespace: namespace, Name: j.group}, &group)
+	err := j.Custom.Get(j.t.Context(), client.ObjectKey{Namespace: namespace, Name: j.group}, &group)
 	return group.Status, err
 }
 
 // has returns an error unless the operator has given the job this condition.
 func (j *job) has(wanted string) error {
-	check(j.t, j.custom.Get(j.t.Context(), client.ObjectKeyFromObject(j.object), j.object))
+	rig.Check(j.t, j.Custom.Get(j.t.Context(), client.ObjectKeyFromObject(j.object), j.object))
 	conditions, _, _ := unstructured.NestedSlice(j.object.Object, "status", "conditions")
 	for _, item := range conditions {
 		if condition := item.(map[string]any); condition["type"] == wanted && condition["status"] == "True" {
@@ -105,7 +107,7 @@ func (j *job) waits() error {
 
 // isExplained returns an error unless muster why, given the job's own name, says that it waits.
 func (j *job) isExplained() error {
-	answer, err := j.muster(j.t.Context(), "why", j.object.GetName())
+	answer, err := j.Muster(j.t.Context(), "why", j.object.GetName())
 	title := strings.ToLower(j.object.GetKind()) + "/" + j.object.GetName()
 	if err == nil && !strings.HasPrefix(answer, title+" is waiting") {
 		return fmt.Errorf("muster why does not say that %s is waiting:\n%s", title, answer)
@@ -126,7 +128,7 @@ func (j *job) says(words string) error {
 // edit takes a merge patch.
 func (j *job) edit(patch string) {
 	changes := must(yaml.YAMLToJSON([]byte(patch)))(j.t)
-	check(j.t, j.custom.Patch(j.t.Context(), j.object, client.RawPatch(types.MergePatchType, changes)))
+	rig.Check(j.t, j.Custom.Patch(j.t.Context(), j.object, client.RawPatch(types.MergePatchType, changes)))
 }
 
 func (j *job) suspend(suspended bool) { j.edit(fmt.Sprintf(j.operator.suspend, suspended)) }
@@ -135,16 +137,16 @@ func (j *job) suspend(suspended bool) { j.edit(fmt.Sprintf(j.operator.suspend, s
 func (j *job) finish() {
 	j.t.Helper()
 	if j.operator.finishers == "" {
-		check(j.t, j.custom.Delete(j.t.Context(), j.object))
+		rig.Check(j.t, j.Custom.Delete(j.t.Context(), j.object))
 		return
 	}
 	for _, pod := range j.pods(j.operator.finishers) {
 		j.endPod(pod, corev1.PodSucceeded)
 	}
-	eventually(j.t, func() error { return j.has("Succeeded") })
+	rig.Eventually(j.t, func() error { return j.has("Succeeded") })
 }
 
 func (j *job) endPod(pod corev1.Pod, phase corev1.PodPhase) {
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status": {"phase": %q}}`, phase))
-	check(j.t, j.custom.Status().Patch(j.t.Context(), &pod, patch))
+	rig.Check(j.t, j.Custom.Status().Patch(j.t.Context(), &pod, patch))
 }

@@ -4,14 +4,13 @@ package operators
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"testing"
 
 	"github.com/prometheus/procfs"
+
+	"muster.dev/muster/test/rig"
 )
 
 // operator is how to run an operator, and what differs between its jobs and those of the others.
@@ -101,28 +100,11 @@ var kubeRay = operator{
 }
 
 func (o operator) crdFiles(t *testing.T) (paths []string) {
-	dir := must(runGo("programs", "list", "-m", "-f", "{{.Dir}}", o.module))(t)
+	dir := must(rig.Go("programs", "list", "-m", "-f", "{{.Dir}}", o.module))(t)
 	for _, file := range o.crds {
 		paths = append(paths, filepath.Join(dir, file))
 	}
 	return paths
-}
-
-// start returns the ID of a process that ends with the test.
-func (o operator) start(t *testing.T, kubeconfig string) int {
-	log := must(os.Create(filepath.Join(t.ArtifactDir(), o.program+".log")))(t)
-	cmd := exec.CommandContext(t.Context(), binary(o.program), o.flags...)
-	// Other variables could turn on KubeRay's webhooks.
-	cmd.Env = []string{"KUBECONFIG=" + kubeconfig}
-	cmd.Stdout = log
-	cmd.Stderr = log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	check(t, cmd.Start())
-	t.Cleanup(func() {
-		_ = cmd.Wait()
-		_ = log.Close()
-	})
-	return cmd.Process.Pid
 }
 
 // listeners returns the TCP addresses on which a process listens.

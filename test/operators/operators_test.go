@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/test/rig"
 )
 
 func TestTrainingOperator(t *testing.T) {
@@ -18,7 +20,7 @@ func TestTrainingOperator(t *testing.T) {
 func TestMPIOperator(t *testing.T) {
 	t.Parallel()
 	b := startBed(t, mpiOperator)
-	check(t, b.HandJobsToMuster(t.Context(), true))
+	rig.Check(t, b.HandJobsToMuster(t.Context(), true))
 	b.playAll(t, lateLauncher)
 }
 
@@ -52,7 +54,7 @@ var commonStories = []story{
 
 // playAll stops at the first story that fails, since the next needs the nodes.
 func (b *bed) playAll(t *testing.T, particular ...story) {
-	defer b.keepEvidence(t)
+	defer b.KeepEvidence(t)
 	for _, s := range slices.Concat(commonStories, particular) {
 		if !t.Run(s.name, func(t *testing.T) { s.play(b, t) }) {
 			return
@@ -66,27 +68,27 @@ func (b *bed) takeTurns(t *testing.T) {
 	first := b.submit(t, "one", "")
 	second := b.submit(t, "two", "")
 	// The operator decides whose pods come first.
-	eventually(t, func() error {
+	rig.Eventually(t, func() error {
 		first, second = second, first
 		return errors.Join(first.runs(), second.waits())
 	})
-	eventually(t, second.isExplained)
+	rig.Eventually(t, second.isExplained)
 	first.finish()
-	eventually(t, second.runs)
+	rig.Eventually(t, second.runs)
 	second.finish()
 	b.wantTurns(t, turn{Group: first.group, Pods: nodes}, turn{Group: second.group, Pods: nodes})
 }
 
 func (b *bed) replaceWorker(t *testing.T) {
 	j := b.submit(t, "unlucky", "")
-	eventually(t, j.runs)
-	losses := []func(corev1.Pod){func(pod corev1.Pod) { check(t, b.custom.Delete(t.Context(), &pod)) }}
+	rig.Eventually(t, j.runs)
+	losses := []func(corev1.Pod){func(pod corev1.Pod) { rig.Check(t, b.Custom.Delete(t.Context(), &pod)) }}
 	if b.operator.replacesFailedWorkers {
 		losses = append(losses, func(pod corev1.Pod) { j.endPod(pod, corev1.PodFailed) })
 	}
 	for _, lose := range losses {
 		lose(j.pods(b.operator.workers)[0])
-		eventually(t, j.runs)
+		rig.Eventually(t, j.runs)
 	}
 	j.finish()
 	b.wantTurns(t, turn{Group: j.group, Pods: nodes + len(losses)})
@@ -94,11 +96,11 @@ func (b *bed) replaceWorker(t *testing.T) {
 
 func (b *bed) comeBack(t *testing.T) {
 	victim := b.submit(t, "victim", b.operator.fragile)
-	eventually(t, victim.runs)
+	rig.Eventually(t, victim.runs)
 	urgent := b.submit(t, "urgent", b.operator.urgent)
-	eventually(t, urgent.runs)
+	rig.Eventually(t, urgent.runs)
 	urgent.finish()
-	eventually(t, victim.runs)
+	rig.Eventually(t, victim.runs)
 	victim.finish()
 	victims := turn{Group: victim.group, Pods: nodes}
 	b.wantTurns(t, victims, turn{Group: urgent.group, Pods: nodes}, victims)
@@ -106,15 +108,15 @@ func (b *bed) comeBack(t *testing.T) {
 
 func (b *bed) giveWay(t *testing.T) {
 	paused := b.submit(t, "paused", "")
-	eventually(t, paused.runs)
+	rig.Eventually(t, paused.runs)
 	next := b.submit(t, "next", "")
-	eventually(t, next.waits)
+	rig.Eventually(t, next.waits)
 	paused.suspend(true)
-	eventually(t, next.runs)
+	rig.Eventually(t, next.runs)
 	paused.suspend(false)
-	eventually(t, paused.waits)
+	rig.Eventually(t, paused.waits)
 	next.finish()
-	eventually(t, paused.runs)
+	rig.Eventually(t, paused.runs)
 	paused.finish()
 	before := turn{Group: paused.group, Pods: nodes}
 	b.wantTurns(t, before, turn{Group: next.group, Pods: nodes}, before)

@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"muster.dev/muster/test/rig"
 )
 
 var (
@@ -17,9 +19,9 @@ var (
 
 func (b *bed) launchLate(t *testing.T) {
 	j := b.submit(t, "late", "spec: {launcherCreationPolicy: WaitForWorkersReady}")
-	eventually(t, func() error { return j.says("has 3 of the 4 pods of its minimum") })
+	rig.Eventually(t, func() error { return j.says("has 3 of the 4 pods of its minimum") })
 	j.edit("spec: {runPolicy: {schedulingPolicy: {minAvailable: 3}}}")
-	eventually(t, j.runs)
+	rig.Eventually(t, j.runs)
 	j.finish()
 	b.wantTurns(t, turn{Group: j.group, Pods: nodes})
 }
@@ -30,17 +32,17 @@ func (b *bed) outgrow(t *testing.T) {
 		for _, field := range []string{"maxReplicas", "replicas"} {
 			const format = `[{"op": "replace", "path": "/spec/workerGroupSpecs/0/%s", "value": %d}]`
 			patch := client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, format, field, workers))
-			check(t, b.custom.Patch(t.Context(), j.object, patch))
+			rig.Check(t, b.Custom.Patch(t.Context(), j.object, patch))
 		}
 	}
-	eventually(t, j.runs)
+	rig.Eventually(t, j.runs)
 	scale(nodes)
-	eventually(t, j.waits)
+	rig.Eventually(t, j.waits)
 	b.wantTurns(t, turn{Group: j.group, Pods: nodes})
 	if running := len(j.runningPods()); running != nodes {
 		t.Errorf("%d pods still run", running)
 	}
 	scale(nodes - 1)
-	eventually(t, j.runs)
+	rig.Eventually(t, j.runs)
 	j.finish()
 }

@@ -29,7 +29,7 @@ func (b *bed) wantTurns(t *testing.T, want ...turn) {
 	}
 	var got []turn
 	onNodes := map[types.UID]bool{}
-	for _, w := range must(b.recorder.History(t.Context()))(t).Writes {
+	for _, w := range must(b.Recorder.History(t.Context()))(t).Writes {
 		pod, isPod := w.Object.(*corev1.Pod)
 		if !isPod || pod.Spec.NodeName == "" || !named(groupOf(pod)) {
 			continue

@@ -9,25 +9,23 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
 	"regexp"
 	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"muster.dev/muster/test/rig"
 )
 
 // patience only ends a step that would hang. It is far above what any needs on a busy machine.
 const patience = 5 * time.Minute
 
-// suppliesVariable has the folder of the supplies. It is set only for the process in the suite's own network.
-const suppliesVariable = "MUSTER_TEST_REALNODES_SUPPLIES"
-
 // TestMain runs twice: first with the machine's network, to fetch and build, and then without it, for the tests.
 func TestMain(m *testing.M) {
 	flag.Parse()
-	if os.Getenv(suppliesVariable) == "" {
-		if err := withSupplies(rerunInOwnNetwork); err != nil {
+	if rig.Supplies() == "" {
+		if err := withSupplies(rig.RerunInOwnNetwork); err != nil {
 			log.Fatal(err)
 		}
 		return

@@ -3,12 +3,7 @@
 package realnodes
 
 import (
-	"errors"
-	"fmt"
 	"net"
-	"os"
-	"os/exec"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/test/rig"
 )
 
 // guest/boot.sh has these addresses too.
@@ -31,37 +28,10 @@ var (
 
 func nodeAddress(number int) net.IP { return net.IPv4(192, 168, 0, byte(number)) }
 
-// rerunInOwnNetwork runs the tests in a network that has only loopback. They are also the first process of a PID
-// namespace, so the kernel ends all that they have started, however they end.
-func rerunInOwnNetwork(supplies string) error {
-	// The signal for the parent's death comes when the thread that started the child ends.
-	runtime.LockOSThread()
-	cmd := exec.Command("/proc/self/exe", os.Args[1:]...)
-	cmd.Env = append(os.Environ(), suppliesVariable+"="+supplies, "TMPDIR="+supplies)
-	cmd.Stdout = os.Stdout
-	cmd.Stderr = os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET | syscall.CLONE_NEWPID,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
-		Pdeathsig:   syscall.SIGKILL,
-	}
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("the tests, in user, network and PID namespaces of their own: %w", err)
-	}
-	return nil
-}
-
 // setUpOwnNetwork makes the nodes' addresses local ones, at which QEMU listens for the kubelets.
 func setUpOwnNetwork() error {
-	loopback, err := netlink.LinkByName("lo")
+	loopback, err := rig.RaiseLoopback()
 	if err != nil {
-		return err
-	}
-	if loopback.Attrs().Flags&net.FlagUp != 0 {
-		return errors.New("this network is in use, and the suite runs only in a new one: unset " + suppliesVariable)
-	}
-	if err := netlink.LinkSetUp(loopback); err != nil {
 		return err
 	}
 	return netlink.RouteAdd(&netlink.Route{

@@ -10,13 +10,15 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
+
+	"muster.dev/muster/test/rig"
 )
 
 const guestBuilder = "./build-guest.sh"
 
 // supply returns the path of something that was built for this run.
 func supply(parts ...string) string {
-	return filepath.Join(os.Getenv(suppliesVariable), filepath.Join(parts...))
+	return filepath.Join(rig.Supplies(), filepath.Join(parts...))
 }
 
 // withSupplies calls use with a folder that has muster, the controller's image, and in guest what guestBuilder makes.

@@ -1,3 +1,5 @@
+// Karpenter has a module of its own, so that Muster does not depend on it. The versions that both need are the same,
+// so that the build cache serves both.
 module muster.dev/muster/test/karpenter/programs
 
 go 1.26.6
