@@ -23,6 +23,8 @@ const (
 	failingListPatience = 3 * time.Second
 	// slowListPatience is for a list that neither ends nor fails.
 	slowListPatience = time.Minute
+	// needInterval is how often a watch that has been put off is considered.
+	needInterval = 3 * time.Second
 )
 
 // watcher fills the engine's feed of one resource.
@@ -34,7 +36,19 @@ type watcher struct {
 	failing  atomic.Bool
 }
 
+// awaitNeed returns at once for most resources, and otherwise when the resource is needed or ctx ends.
+func (w *watcher) awaitNeed(ctx context.Context) {
+	need := w.resource.Awaits
+	if need == nil {
+		return
+	}
+	_ = wait.PollUntilContextCancel(ctx, needInterval, false, func(context.Context) (bool, error) {
+		return w.engine.Listed(need.Resource) && slices.ContainsFunc(w.engine.All(need.Resource), need.Test), nil
+	})
+}
+
 func (w *watcher) run(ctx context.Context) {
+	w.awaitNeed(ctx)
 	narrow := func(options *metav1.ListOptions) {
 		options.LabelSelector = w.resource.LabelSelector
 		options.FieldSelector = w.resource.FieldSelector
@@ -89,7 +103,7 @@ func awaitFirstLists(ctx context.Context, watchers []*watcher) {
 	start := time.Now()
 	pending := func(w *watcher) bool {
 		givenUp := w.failing.Load() && time.Since(start) > failingListPatience
-		return !givenUp && !w.engine.Listed(w.resource)
+		return w.resource.Awaits == nil && !givenUp && !w.engine.Listed(w.resource)
 	}
 	ready := func(context.Context) (bool, error) { return !slices.ContainsFunc(watchers, pending), nil }
 	// The controller starts after a timeout too.

@@ -107,7 +107,7 @@ func withdrawsAtThePoolsLimit(m *team) {
 	m.patchPool(`{"spec": {"limits": {"cpu": 16}}}`)
 	m.patchQueue(`{"metadata": {"annotations": {"muster.dev/autoscale-deadline": "1m"}}}`)
 	m.submit("train", 8, 3, "")
-	m.awaitCause("train", "(?s)did not get the nodes that it asked for.*karpenter reports: .*limits")
+	m.awaitCause("train", "did not get the nodes that it asked for.*karpenter reports: .*limits")
 	m.finish(2)
 }
 

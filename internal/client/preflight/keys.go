@@ -56,6 +56,9 @@ var settings = map[string]setting{
 	"evict":                    onQueue,
 	"min-runtime":              onQueue,
 	"namespaces":               onQueue,
+	"autoscale":                onQueue,
+	"autoscale-deadline":       onQueue,
+	"rack":                     {section: labels, holders: []string{"Node"}, home: "the labels of a Node"},
 	"simulate-duration":        onPod,
 	"simulate-exit-codes":      onPod,
 	"simulate-admission-error": {section: annotations, holders: []string{"Node"}, home: "the annotations of a Node"},
@@ -65,7 +68,8 @@ var settings = map[string]setting{
 var records = strings.Fields(`
 	attempt command defaults-hash evicted-for fence fenced-for group-owner guard implicit leader ledger local-node
 	made-for-job node-info nodes pinned-at pinned-to problems recalled scheduler-name seat spec-hash stopped unreadable
-	worker-addresses cause expiry-withheld gang-owner made-for start-withheld`)
+	worker-addresses cause expiry-withheld gang-owner made-for start-withheld fitted-domain hard-topology placeholder
+	placeholder-for placeholder-set`)
 
 // key is a label or annotation of the input.
 type key struct {

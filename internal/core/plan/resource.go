@@ -35,6 +35,14 @@ type Resource struct {
 	Trim func(Object)
 	// Dormant, if set, tells the objects that are seldom read again. The view may keep them as protobuf.
 	Dormant func(Object) bool
+	// Awaits, if set, puts off the watch until the resource is first needed. Readers must do without it until then.
+	Awaits *Need
+}
+
+// Need arises with an object of some resource that passes a test.
+type Need struct {
+	Resource *Resource
+	Test     func(Object) bool
 }
 
 // GroupResource returns the name by which API errors and RBAC know the resource.

@@ -106,6 +106,10 @@ func (p *gangPass) checkCompletion() {
 	if p.stageHeld {
 		deadline = p.Status.IncompleteSince.Add(p.patienceOnHold())
 	}
+	// A node takes longer to boot than a gang would otherwise wait.
+	if request := p.Status.NodeRequest; p.lacksSeats() && asksForMinimum(p.Roster) && request.Until.After(deadline) {
+		deadline = request.Until.Time
+	}
 	switch {
 	case !p.reached(deadline):
 		p.result.RecheckBy(deadline)

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +10,7 @@ import (
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/intset"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/schedule/policy"
@@ -35,6 +37,23 @@ func askOf(stored *v1alpha1.NodeRequest) *policy.Ask {
 		a.RetryAt = stored.RetryAt.Time
 	}
 	return a
+}
+
+// lostItsRequest is true under a CRD from before requests for nodes, which keeps only the cause.
+func lostItsRequest(status v1alpha1.GangStatus) bool {
+	if status.NodeRequest != nil || status.PlacedAt != nil {
+		return false
+	}
+	saysItAsks := tracking.Reason(status.Reason) == tracking.AwaitsNodes
+	return saysItAsks || strings.HasSuffix(status.Message, policy.NoAskForOldCRD)
+}
+
+// asksForMinimum reports whether a gang has a request that is for more than pods above its minimum.
+func asksForMinimum(r *gang.Roster) bool {
+	request := r.Status.NodeRequest
+	return request != nil && slices.ContainsFunc(r.Sets, func(set *gang.Set) bool {
+		return gang.Members(request.Members[set.Name]).Common(set.Needed) > 0
+	})
 }
 
 // nodeRequestOf is the reverse of askOf. A report stays until the gang asks anew.

@@ -106,6 +106,7 @@ func requestOf(roster *gang.Roster) *policy.Request {
 		Ending:        !roster.Open(),
 		Claim:         claimOf(roster),
 		Ask:           askOf(g.Status.NodeRequest),
+		CannotAsk:     lostItsRequest(g.Status),
 		Runs:          g.Status.State == v1alpha1.GangRunning,
 		Queue:         g.Spec.Queue,
 		QueuedAt:      g.Spec.QueuedAt.Time,

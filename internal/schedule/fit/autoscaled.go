@@ -20,12 +20,12 @@ func isBeingRemoved(n *corev1.Node) bool {
 
 func (n *node) cameSince(t time.Time) bool { return !n.CreationTimestamp.Time.Before(t) }
 
-// HoldNewNodes adds as many pods of the demands as fit on the nodes that have come since some time. Pods with a hard
-// topology take all the room there, since it is not known yet which domain will be complete first.
-func (c *Cluster) HoldNewNodes(demands []Demand, since time.Time) (held []*Occupant) {
+// HoldNewNodes adds as many pods of the demands as fit on the nodes that have come since some time, in a zone unless
+// that is "". Pods with a hard topology take all the room there, since any domain may be complete first.
+func (c *Cluster) HoldNewNodes(demands []Demand, since time.Time, zone string) (held []*Occupant) {
 	t := c.newTrial(demands, Limits{})
 	for _, n := range c.nodes {
-		if n.cameSince(since) {
+		if n.cameSince(since) && (zone == "" || n.Labels[corev1.LabelTopologyZone] == zone) {
 			t.region = append(t.region, n)
 		}
 	}
@@ -45,6 +45,21 @@ func (c *Cluster) HoldNewNodes(demands []Demand, since time.Time) (held []*Occup
 		held = append(held, s.placed...)
 	}
 	return held
+}
+
+// RoomFor returns the needs of as many pods of the demands as fit now, in whatever domains. It adds none.
+func (c *Cluster) RoomFor(demands []Demand, limits Limits) Amounts {
+	defer c.Rollback(c.Checkpoint())
+	t := c.newTrial(demands, limits)
+	t.exclude(limits.Exclude)
+	room := Amounts{}
+	for _, s := range t.hardestFirst() {
+		if s.offered {
+			t.fill(s, false)
+			room.Add(s.Needs, len(s.placed))
+		}
+	}
+	return room
 }
 
 // SparingNewNodes returns a reservation that leaves alone the nodes which have come since some time.

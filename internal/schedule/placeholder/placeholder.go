@@ -73,6 +73,9 @@ func (Reconciler) Decide(s plan.Snapshot) (p plan.Plan) {
 		p.RecheckBy(g.Status.NodeRequest.Until.Time)
 		first = append(first, report(s, g, kept, &p)...)
 	}
+	if len(kept)+len(missing) > 0 && sumsKeptUntil(g).After(s.Now) {
+		p.RecheckBy(sumsKeptUntil(g))
+	}
 	// The outdated ones go first, since they may hold the quota that the others need.
 	p.Then(first...)
 	if len(missing) > 0 {

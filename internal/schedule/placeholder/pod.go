@@ -105,11 +105,21 @@ func specLike(pod *corev1.Pod, size fit.Amounts) corev1.PodSpec {
 	return spec
 }
 
+// enlarge also adds to each init container that ends, since the pod needs the larger of those and the rest.
 func enlarge(spec *corev1.PodSpec, name corev1.ResourceName, by fit.Amounts) {
-	resources := &spec.Containers[0].Resources
 	if spec.Resources != nil && fit.AmountsOf(spec.Resources.Requests)[name] > 0 {
-		resources = spec.Resources
+		addTo(spec.Resources, name, by)
+		return
 	}
+	addTo(&spec.Containers[0].Resources, name, by)
+	for i, c := range spec.InitContainers {
+		if c.RestartPolicy == nil {
+			addTo(&spec.InitContainers[i].Resources, name, by)
+		}
+	}
+}
+
+func addTo(resources *corev1.ResourceRequirements, name corev1.ResourceName, by fit.Amounts) {
 	if resources.Requests == nil {
 		resources.Requests = corev1.ResourceList{}
 	}

@@ -26,8 +26,12 @@ var Events = func() plan.Typed[*corev1.Event] {
 	events := plan.Declare[corev1.Event](corev1.SchemeGroupVersion.WithKind("Event"), "events")
 	events.FieldSelector = "involvedObject.kind=Pod,source!=kubelet,source!=default-scheduler,source!=muster-node"
 	events.Trim = func(obj plan.Object) { trimEvent(obj.(*corev1.Event)) }
+	// The API server has no cache of events, so a cluster that does not autoscale is spared the lists.
+	events.Awaits = &plan.Need{Resource: plan.Gangs.Resource, Test: asksForNodes}
 	return events
 }()
+
+func asksForNodes(g plan.Object) bool { return g.(*v1alpha1.Gang).Status.NodeRequest != nil }
 
 // trimEvent leaves only the identity of an event that is about no placeholder.
 func trimEvent(event *corev1.Event) {

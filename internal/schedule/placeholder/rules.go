@@ -96,6 +96,9 @@ func (l *lineup) selectorOf(sets []*gang.Set) *metav1.LabelSelector {
 // confine adds what the gang's queue and topology ask of the nodes of a set.
 func (l *lineup) confine(spec *corev1.PodSpec, set *gang.Set) {
 	request := l.Status.NodeRequest
+	if request == nil {
+		return
+	}
 	if len(request.NodeGroups) > 0 {
 		requireOfNodes(spec, isIn(fit.NodeGroupLabel, request.NodeGroups...))
 	}

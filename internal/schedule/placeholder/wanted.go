@@ -3,9 +3,11 @@ package placeholder
 import (
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
@@ -14,6 +16,9 @@ import (
 
 // maxPadding bounds the placeholders that stand for the sums of a PodGroup.
 const maxPadding = 1000
+
+// sumsPatience is enough for a driver to pull its image and make its executors.
+const sumsPatience = 5 * time.Minute
 
 // lineup is the placeholders that a gang is to have.
 type lineup struct {
@@ -34,6 +39,9 @@ func wantedBy(s plan.Snapshot, roster *gang.Roster) map[string]*corev1.Pod {
 	}
 	if l.Status.KeepsNodes {
 		l.addIdleSeats(s.View)
+	}
+	if sumsKeptUntil(l.Gang).After(s.Now) && l.isUnderNoQuota(s.View) {
+		l.addPadding(l.HeldSums().Beyond(l.Seated()).Beyond(l.asked))
 	}
 	return l.pods
 }
@@ -63,7 +71,7 @@ func (l *lineup) addRequest() {
 // addPadding stands for the pods of a PodGroup that only its sums tell of. None is larger than the group's largest.
 func (l *lineup) addPadding(rest fit.Amounts) {
 	delete(rest, corev1.ResourcePods)
-	if len(rest) == 0 {
+	if len(rest) == 0 || len(l.Sets) == 0 {
 		return
 	}
 	var largest fit.Amounts
@@ -93,9 +101,9 @@ func ceilingOf(amount, divisor int64) int64 { return (amount + divisor - 1) / di
 
 // addIdleSeats keeps the nodes of a later stage, and of one that waits for a volume or another controller's gate.
 func (l *lineup) addIdleSeats(view plan.View) {
-	// Pods that are on hold exist, and a quota would count their placeholders on top.
-	unlimited := view.Listed(plan.Quotas.Resource) && !view.Any(gang.Quotas.Index, l.Gang.Namespace)
-	onHold := gang.OnHold(l.Status) && unlimited
+	// Once a stage has started, the hold may be that of its pods, and a placeholder would stop the next stage for it.
+	started := slices.ContainsFunc(l.Sets, func(set *gang.Set) bool { return set.Ungated })
+	onHold := gang.OnHold(l.Status) && !started && l.isUnderNoQuota(view)
 	for _, set := range l.Sets {
 		if set.Ungated || (!set.Deferred && !onHold) {
 			continue
@@ -109,6 +117,19 @@ func (l *lineup) addIdleSeats(view plan.View) {
 			}
 		}
 	}
+}
+
+// isUnderNoQuota is for the placeholders that exist beside real pods, which a quota would count on top of those.
+func (l *lineup) isUnderNoQuota(view plan.View) bool {
+	return view.Listed(plan.Quotas.Resource) && !view.Any(gang.Quotas.Index, l.Gang.Namespace)
+}
+
+// sumsKeptUntil is when a placed PodGroup stops keeping nodes for the pods that it has yet to make, or zero.
+func sumsKeptUntil(g *v1alpha1.Gang) time.Time {
+	if !g.Status.KeepsNodes || !g.Status.HoldsSums || g.Status.PlacedAt == nil {
+		return time.Time{}
+	}
+	return g.Status.PlacedAt.Add(sumsPatience)
 }
 
 func (l *lineup) add(m model, seat gang.Seat) {

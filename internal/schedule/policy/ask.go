@@ -76,7 +76,7 @@ func (d *decision) settleAsk(e *entry) {
 		e.setAsk(nil)
 		return
 	}
-	b := d.lackingOnlyNodes(e)
+	b := d.worthAskingFor(e)
 	if e.OnlySums {
 		// Only its pods can show which nodes it needs.
 		if len(b.Demands) > 0 && e.result.Sums == SumsUnchanged {
@@ -99,6 +99,25 @@ func (d *decision) settleAsk(e *entry) {
 			e.result.Cause = nodesOverdue(e, next)
 		}
 	}
+}
+
+// worthAskingFor adds to the cause of a waiting gang why it does not ask, unless the cause says that already.
+func (d *decision) worthAskingFor(e *entry) Batch {
+	b := d.lackingOnlyNodes(e)
+	remark := ""
+	switch {
+	case len(b.Demands) > 0:
+		remark = d.whyInVain(e, b)
+	case e.result.Cause.Reason == tracking.NoRoom && !e.placed() && d.quotaNeverAllowsAsk(e):
+		remark = noAskForQuota
+	}
+	if remark == "" {
+		return b
+	}
+	if !e.placed() {
+		e.result.Cause.Message += remark
+	}
+	return Batch{}
 }
 
 // nextAsk takes the members that lack only nodes.
@@ -172,6 +191,10 @@ func awaitsNodes(e *entry) Cause {
 		message += fmt.Sprintf("; 1 has come, with room for %d", room)
 	default:
 		message += fmt.Sprintf("; %d have come, with room for %d", e.nodesCame, room)
+	}
+	// Some clouds label a node only after it has come, so this does not end the request.
+	if cause := e.result.Cause; cause.Reason == tracking.Topology && e.nodesCame > 0 {
+		message += "; it " + cause.Message
 	}
 	return Cause{Reason: tracking.AwaitsNodes, Message: message}
 }

@@ -22,7 +22,7 @@ func (d *decision) lackingOnlyNodes(e *entry) Batch {
 	case !d.limitsAllow(e, b):
 		return Batch{}
 	}
-	if len(b.Demands) == 0 || !d.nodesCouldHelp(e, b) {
+	if len(b.Demands) == 0 || e.isBoundToRack(b) || !d.nodesCouldHelp(e, b) {
 		return Batch{}
 	}
 	return b
@@ -112,7 +112,14 @@ func (d *decision) nodesCouldHelp(e *entry, b Batch) bool {
 // couldEverStart is couldEverFit for a cluster that may grow. Otherwise a stream of small gangs would keep a large one
 // from the limit that it needs before it may ask. One whose nodes have just failed to come holds up no one.
 func (d *decision) couldEverStart(e *entry, exclude []string) bool {
+	return d.isSureToAsk(e) || d.couldEverFit(e.Required, exclude)
+}
+
+// isSureToAsk is true for a gang that asks, or will once other gangs have ended.
+func (d *decision) isSureToAsk(e *entry) bool {
 	overdue := e.Ask.backsOff(d.Now) || (e.Ask.stands() && !e.asks)
-	mayAsk := d.memory == nil && e.queue.Autoscales && !overdue
-	return mayAsk || d.couldEverFit(e.Required, exclude)
+	if d.memory != nil || !e.queue.Autoscales || overdue || e.CannotAsk {
+		return false
+	}
+	return e.asks || (len(e.queue.guaranteedRivals()) == 0 && !d.quotaNeverAllowsAsk(e))
 }

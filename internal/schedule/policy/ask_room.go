@@ -63,7 +63,7 @@ func (e *entry) storedBatch() (b Batch) {
 
 func (d *decision) keepFor(e *entry, a *Ask, b Batch) {
 	e.asked = &askedRoom{batch: b, total: fit.Total(b.Demands), charges: d.chargesOfPlaceholders(e, b)}
-	e.asked.held = d.cluster.HoldNewNodes(b.Demands, a.Since)
+	e.asked.held = d.cluster.HoldNewNodes(b.Demands, a.Since, a.Zone)
 	nodes := map[string]bool{}
 	for _, o := range e.asked.held {
 		nodes[o.NodeName()] = true

@@ -125,6 +125,8 @@ type Request struct {
 	Claim *Claim
 	// Ask is nil unless the gang has stored one.
 	Ask *Ask
+	// CannotAsk is set if the API server has dropped the one that was written.
+	CannotAsk bool
 	// Runs is set once all pods of its minimum have been ungated.
 	Runs bool
 

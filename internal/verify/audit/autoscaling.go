@@ -162,7 +162,7 @@ func (a *autoscaling) settled(now time.Time) {
 		shown[at] = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
 		})
-		if gang := a.current[at.gang]; gang == nil || !gang.needsPlaceholder(at.seat) {
+		if gang := a.current[at.gang]; gang == nil || !gang.needsPlaceholder(at.seat, now) {
 			a.about(pod.last)(ItSettles, "the placeholder %s stays, and its gang does not need it", pod.Name)
 		}
 	}
@@ -176,7 +176,10 @@ func (a *autoscaling) settled(now time.Time) {
 	}
 }
 
-func (l *gangLife) needsPlaceholder(s seat) bool {
+func (l *gangLife) needsPlaceholder(s seat, now time.Time) bool {
+	if placedAt := l.Status.PlacedAt; s.set == "(sums)" && placedAt != nil {
+		return l.Status.KeepsNodes && l.Status.HoldsSums && !now.After(placedAt.Add(5*time.Minute))
+	}
 	if l.seats[s] != "" {
 		return l.Status.KeepsNodes && !l.status(s.set).Released
 	}
