@@ -43,6 +43,8 @@ func sampleJob(set *jobset.JobSet, e entry, claimsExist bool) *batchv1.Job {
 		jobset.JobKey: "sample",
 	} {
 		metav1.SetMetaDataLabel(&template.ObjectMeta, key, value)
+		// JobSet's webhook knows its pods by the annotations, and adds a label that exclusive topology selects.
+		metav1.SetMetaDataAnnotation(&template.ObjectMeta, key, value)
 	}
 	if network := ptr.Deref(set.Spec.Network, jobset.Network{}); ptr.Deref(network.EnableDNSHostnames, true) {
 		template.Spec.Subdomain = cmp.Or(network.Subdomain, name)
