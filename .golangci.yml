@@ -129,6 +129,7 @@ linters:
             - "**/internal/{kinds,schedule}/**"
             - "**/internal/core/{intset,plan,tracking}/**"
             - "!**/internal/schedule/fit/{affinity,handle,plugins,storage}.go"
+            - "!**/internal/schedule/devices/{allocate,selector}.go"
             - "!**/internal/kinds/{loadtest/driver,volcanojob/plugins/ssh}.go"
             - "!$test"
           list-mode: strict
@@ -152,6 +153,7 @@ linters:
             - k8s.io/apimachinery/
             - k8s.io/apiserver/pkg/quota/
             - k8s.io/component-helpers/
+            - k8s.io/dynamic-resource-allocation/structured$
             - k8s.io/kube-scheduler/framework$
             - k8s.io/kubernetes/pkg/apis/
             - k8s.io/kubernetes/pkg/quota/
@@ -186,6 +188,15 @@ linters:
             - {pkg: os, desc: decisions depend on the snapshot alone}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions make no requests}
             - {pkg: sync, desc: decisions hold no state}
+        # The allocator of devices takes a context. Compiled selectors and their verdicts, which are the results of pure
+        # functions, are kept under a lock.
+        device-allocator:
+          files: ["**/internal/schedule/devices/{allocate,selector}.go"]
+          deny:
+            - {pkg: k8s.io/client-go/, desc: decisions make no requests}
+            - {pkg: net/http, desc: decisions make no requests}
+            - {pkg: os, desc: decisions depend on the snapshot alone}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: decisions make no requests}
         # The scheduler's plugins read through informers and listers, which this one file feeds from the snapshot.
         scheduler-handle:
           files: ["**/internal/schedule/fit/handle.go"]

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"strconv"
+	"syscall"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,8 +32,9 @@ type bed struct {
 	admission.Admission
 	engine  *engine.Engine
 	version int
-	took    time.Duration
-	writes  []plan.Effect
+	// took and cpu are those of the latest decision. cpu includes the garbage collector's.
+	took, cpu time.Duration
+	writes    []plan.Effect
 }
 
 // newBed has a default queue, and empty nodes of 16 CPUs in three zones.
@@ -68,14 +70,22 @@ func nodeName(i int) string { return fmt.Sprint("node-", i) }
 // Decide implements plan.Reconciler.
 func (b *bed) Decide(s plan.Snapshot) plan.Plan {
 	runtime.GC()
+	cpuBefore := cpuTime()
 	start := time.Now()
 	decided := b.Admission.Decide(s)
 	b.took = time.Since(start)
+	b.cpu = cpuTime() - cpuBefore
 	b.writes = nil
 	for _, step := range decided.Steps {
 		b.writes = append(b.writes, step...)
 	}
 	return plan.Plan{}
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	utilruntime.Must(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // decide returns how many gangs the decision placed.

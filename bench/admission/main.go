@@ -16,7 +16,7 @@ import (
 func main() {
 	runs := flag.Int("runs", 15, "runs of each size")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
-	only := flag.String("table", "", "print only this one: first, backlog, victims or topology")
+	only := flag.String("table", "", "print only this one: first, backlog, victims, topology or devices")
 	flag.Parse()
 	if *profile != "" {
 		file, err := os.Create(*profile)
@@ -39,6 +39,7 @@ var tables = []struct {
 	{name: "backlog", print: printBacklogs},
 	{name: "victims", print: printVictims},
 	{name: "topology", print: printTopology},
+	{name: "devices", print: printDevices},
 }
 
 func printScaling(name string, small, large []time.Duration) {

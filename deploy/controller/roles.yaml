@@ -47,6 +47,11 @@ rules:
   - {apiGroups: ["muster.dev"], resources: [podguards/status], verbs: [update]}
   - {apiGroups: ["networking.k8s.io"], resources: [networkpolicies], verbs: [get, list, watch, create]}
   - {apiGroups: ["policy"], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, update, delete]}
+  - {apiGroups: ["resource.k8s.io"], resources: [deviceclasses], verbs: [get, list, watch]}
+  - {apiGroups: ["resource.k8s.io"], resources: [devicetaintrules], verbs: [get, list, watch]}
+  - {apiGroups: ["resource.k8s.io"], resources: [resourceclaims], verbs: [get, list, watch]}
+  - {apiGroups: ["resource.k8s.io"], resources: [resourceclaimtemplates], verbs: [get, list, watch]}
+  - {apiGroups: ["resource.k8s.io"], resources: [resourceslices], verbs: [get, list, watch]}
   - {apiGroups: ["scheduling.k8s.io"], resources: [priorityclasses], verbs: [get, list, watch]}
   - {apiGroups: ["scheduling.volcano.sh"], resources: [podgroups], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: ["scheduling.volcano.sh"], resources: [podgroups/finalizers], verbs: [update]}

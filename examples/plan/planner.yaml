@@ -16,3 +16,6 @@ rules:
   - {verbs: [list], apiGroups: [scheduling.volcano.sh], resources: [podgroups]}
   - {verbs: [list], apiGroups: [topology.volcano.sh], resources: [hypernodes]}
   - {verbs: [list], apiGroups: [storage.k8s.io], resources: [storageclasses, csidrivers, csinodes, csistoragecapacities, volumeattachments]}
+  - verbs: [list]
+    apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -21,11 +22,14 @@ func (r *run) nodesFor(ctx context.Context, client *submit.Client, items []submi
 	}
 	fitter := node.Fitter{Nodes: nodes, Base: r.local.baseShape()}
 	domains := newDomainFitter(items)
+	equipment, err := newDeviceFitter(ctx, items, nodes)
+	if err != nil {
+		return nil, err
+	}
 	for _, item := range submit.WithSteps(items...) {
-		sets := jobs.PodSetsOf(item.Object)
+		sets := equipment.asResources(item.Object.GetNamespace(), jobs.PodSetsOf(item.Object))
 		fitter.Domain = nil
 		if jobs.QueueOf(item.Object) != "" {
-			var err error
 			fitter.Domain, err = domains.domainFor(ctx, sets, fitter.Nodes)
 			if err != nil {
 				return nil, err
@@ -42,7 +46,11 @@ func (r *run) nodesFor(ctx context.Context, client *submit.Client, items []submi
 	if len(fitter.Nodes) == len(nodes) {
 		r.display.Notice("--fit: the %d nodes need no change", len(nodes))
 	}
-	return fitter.Nodes, domains.store(ctx, client)
+	equipment.equip(fitter.Nodes, fitter.Base)
+	if added := equipment.describe(); added != "" {
+		r.display.Notice("--fit: devices added: %s", added)
+	}
+	return fitter.Nodes, errors.Join(domains.store(ctx, client), equipment.store(ctx, client))
 }
 
 // adviseFit is for a local run that has stalled for want of nodes.
@@ -50,10 +58,11 @@ func (r *run) adviseFit(followed []*follow.Job) {
 	lacksNodes := func(j *follow.Job) bool {
 		reason := j.State.Blocker.Reason
 		ofGang := reason == tracking.NoRoom || reason == tracking.Topology || reason == tracking.NoPool
-		return j.Stall != "" && (ofGang || strings.Contains(j.Stall, "nodes are available"))
+		lacksClass := strings.Contains(j.Stall, "needs the DeviceClass")
+		return j.Stall != "" && (ofGang || lacksClass || strings.Contains(j.Stall, "nodes are available"))
 	}
 	if !r.remote() && !r.fit && slices.ContainsFunc(followed, lacksNodes) {
-		r.display.Notice("--fit adds the nodes and domains that the input needs to the local cluster.")
+		r.display.Notice("--fit adds the nodes and domains that the input needs, and their devices.")
 	}
 	asks := func(j *follow.Job) bool { return j.Stall != "" && j.State.Blocker.Reason == tracking.AwaitsNodes }
 	if !r.remote() && slices.ContainsFunc(followed, asks) {

@@ -81,12 +81,13 @@ func (f *domainFitter) domainFor(
 	return domain, nil
 }
 
-// demandsOf leaves out the volumes, which do not exist yet.
+// demandsOf leaves out the volumes and device claims, which do not exist yet.
 func demandsOf(sets []workload.PodSet) (demands []fit.Demand, rules []v1alpha1.TopologyRule) {
 	footing := &fit.Footing{Rules: map[string][]v1alpha1.TopologyRule{}}
 	for _, set := range sets {
 		pod := node.Defaulted(&corev1.Pod{ObjectMeta: set.Template.ObjectMeta, Spec: set.Template.Spec})
 		pod.Spec.Volumes = nil
+		pod.Spec.ResourceClaims = nil
 		name := fmt.Sprint(len(demands))
 		d := fit.Demand{Name: name, Shape: fit.ShapeOf(pod), Count: min(set.Count, gang.MaxSize), Footing: footing}
 		for member := range d.Count {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -55,6 +56,9 @@ func (w *watcher) run(ctx context.Context) {
 	}
 	client := w.api.Client(w.resource)
 	source := cache.NewFilteredListWatchFromClient(client, w.resource.Plural, metav1.NamespaceAll, narrow)
+	if w.resource.Optional {
+		w.awaitServed(ctx, source)
+	}
 	consistent := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			list, err := source.ListWithContext(ctx, engine.ConsistentRead(options))
@@ -79,6 +83,27 @@ func (w *watcher) run(ctx context.Context) {
 		Backoff: &wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 5 * time.Second},
 	}
 	cache.NewReflectorWithOptions(consistent, w.resource.New(), w.engine.Feed(w.resource), options).RunWithContext(ctx)
+}
+
+// awaitServed returns once the cluster has the resource, or ctx has ended. Until then the resource counts as empty.
+func (w *watcher) awaitServed(ctx context.Context, source *cache.ListWatch) {
+	nothing := metav1.ListOptions{FieldSelector: "metadata.name=", ResourceVersion: "0"}
+	for ctx.Err() == nil {
+		_, err := source.ListWithContext(ctx, nothing)
+		if err == nil {
+			return
+		}
+		pause := retryPeriod
+		if apierrors.IsNotFound(err) {
+			pause = surveyInterval
+			err = w.engine.Feed(w.resource).Replace(nil, "1")
+		}
+		w.note(ctx, err)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
 }
 
 // note records how the latest attempt to list or watch went.

@@ -13,7 +13,7 @@ type defence struct {
 
 type edit struct{ file, old, new string }
 
-var defences = slices.Concat(ofJobsAndGangs, ofEvictions, ofPodGroups, ofTopology, ofAutoscaling, ofParents)
+var defences = slices.Concat(ofJobsAndGangs, ofEvictions, ofPodGroups, ofTopology, ofAutoscaling, ofParents, ofDevices)
 
 var ofJobsAndGangs = []defence{
 	{name: "fixed names", removal: []edit{

@@ -16,16 +16,20 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"muster.dev/muster/internal/local/node"
 )
 
-// feature is one form of an entry in testdata/agreement/features.txt, which describes the fields.
+// feature is one form of an entry in testdata/agreement/features.txt or devices.txt, which describe the fields.
 type feature struct {
 	Pod     json.RawMessage   `json:"pod"`
 	Taint   string            `json:"taint"`
 	Objects []json.RawMessage `json:"objects"`
+	Since   uint              `json:"since"`
+	Trio    fate              `json:"trio"`
+	deviceFields
 
 	name   string
 	blocks bool
@@ -41,7 +45,16 @@ func readFeature(t *testing.T, file txtar.File, blocks bool) feature {
 	f := decode[feature](t, alternatives.ReplaceAllString(string(file.Data), choice))
 	f.name = file.Name
 	f.blocks = blocks
+	f.addDevices(t)
 	return *f
+}
+
+// features returns the entries of a file that the server's release has.
+func (a *agreement) features(name string) []txtar.File {
+	release := version.MustParseGeneric(must(a.client.Discovery().ServerVersion())(a.t).GitVersion)
+	a.t.Logf("Kubernetes %s", release)
+	isTooNew := func(file txtar.File) bool { return readFeature(a.t, file, false).Since > release.Minor() }
+	return slices.DeleteFunc(must(txtar.ParseFile("testdata/agreement/"+name))(a.t).Files, isTooNew)
 }
 
 // agreementCase is a pod and its surroundings.
@@ -59,8 +72,7 @@ func (c agreementCase) String() string {
 }
 
 // agreementCases has each form of each feature alone, so that a failure has a small case, and then random mixes.
-func agreementCases(t *testing.T, firstSeed, mixes uint64) (cases []agreementCase) {
-	files := must(txtar.ParseFile("testdata/agreement/features.txt"))(t).Files
+func agreementCases(t *testing.T, files []txtar.File, firstSeed, mixes uint64) (cases []agreementCase) {
 	for _, file := range files {
 		for _, blocks := range []bool{false, true} {
 			cases = append(cases, agreementCase{milliCPU: 1000, features: []feature{readFeature(t, file, blocks)}})
@@ -144,7 +156,7 @@ func (c agreementCase) addNode(t *testing.T, api client.Client, site, zone strin
 }
 
 func expand(t *testing.T, manifest string, nodes []node.Shape) (objects []*unstructured.Unstructured) {
-	manifest = strings.ReplaceAll(manifest, "$FIRST", nodes[0].Name)
+	manifest = strings.NewReplacer("$FIRST", nodes[0].Name, "$SITE", nodes[0].Labels["site"]).Replace(manifest)
 	if !strings.Contains(manifest, "$NODE") {
 		nodes = nodes[:1]
 	}

@@ -72,7 +72,21 @@ type agreement struct {
 //
 // It runs alone, since its hundreds of nodes and gangs have deadlines of their own.
 func TestAdmissionAgreesWithTheScheduler(t *testing.T) {
-	a := startAgreement(t, agreementCases(t, *firstMix, *mixes))
+	a := startAgreement(t, "cluster.yaml")
+	check(t, eventually(t.Context(), a.checkSharedObjectsAreInForce))
+	a.try(agreementCases(t, a.features("features.txt"), *firstMix, *mixes))
+}
+
+// TestAdmissionAgreesOnDevices does the same with claims. It leaves out the features that the release lacks.
+func TestAdmissionAgreesOnDevices(t *testing.T) {
+	a := startAgreement(t, "device-classes.yaml")
+	a.try(agreementCases(t, a.features("devices.txt"), *firstMix, *mixes/4))
+}
+
+func (a *agreement) try(cases []agreementCase) {
+	t := a.t
+	a.cases = cases
+	a.buildSites()
 	for i, c := range a.cases {
 		a.submitGangs(i, c)
 	}
@@ -90,18 +104,24 @@ func TestAdmissionAgreesWithTheScheduler(t *testing.T) {
 	t.Logf("Of %d cases: %v", len(a.cases), tally)
 }
 
-func startAgreement(t *testing.T, cases []agreementCase) *agreement {
+// startAgreement takes the file of the objects that all cases share.
+func startAgreement(t *testing.T, sharedFile string) *agreement {
 	server := startAPIServer(t, "--enable-admission-plugins=ExtendedResourceToleration")
 	check(t, server.InstallCRDs(t.Context()))
-	a := &agreement{apiServer: server, t: t, api: server.genericClient(t), cases: cases}
-	shared := string(must(os.ReadFile("testdata/agreement/cluster.yaml"))(t))
+	a := &agreement{apiServer: server, t: t, api: server.genericClient(t)}
+	shared := string(must(os.ReadFile("testdata/agreement/" + sharedFile))(t))
 	for _, obj := range *decode[[]*unstructured.Unstructured](t, shared) {
 		check(t, a.api.Create(t.Context(), obj))
 	}
 	check(t, server.PrepareNamespace(t.Context(), metav1.NamespaceDefault))
-	check(t, eventually(t.Context(), a.checkSharedObjectsAreInForce))
+	return a
+}
+
+func (a *agreement) buildSites() {
+	t := a.t
+	server := a.apiServer
 	var nodes []node.Shape
-	for i, c := range cases {
+	for i, c := range a.cases {
 		for _, side := range []string{plainSide, singleSide, trioSide} {
 			nodes = append(nodes, c.build(t, server, a.api, siteOf(side, i))...)
 		}
@@ -112,7 +132,6 @@ func startAgreement(t *testing.T, cases []agreementCase) *agreement {
 	check(t, server.StartNodes(t.Context(), nodes, config, func(podlog.Line) {}))
 	check(t, eventually(t.Context(), a.checkQuotasAreCounted))
 	must(server.StartJobController(cluster.Muster, server.Kubeconfig()))(t)
-	return a
 }
 
 func (s apiServer) genericClient(t *testing.T) client.Client {
@@ -191,6 +210,9 @@ func (a *agreement) compare(number int, tally map[string]int) error {
 
 	// A feature alone has a known fate, which shows that the site was built as meant.
 	asMeant := len(c.features) > 1 || c.features[0].blocks == (plain == fateCannotRun)
+	if only := c.features[0]; len(c.features) == 1 && !only.blocks && only.Trio != "" {
+		asMeant = asMeant && trio == only.Trio
+	}
 	trioIsWhole := trio == fateCannotRun || (trio == fateRuns && plain == fateRuns)
 	if plain != fateUndecided && asMeant && single == plain && trioIsWhole {
 		return nil
@@ -220,6 +242,8 @@ func (a *agreement) fateOfPlainPod(number int) (_ fate, cause string) {
 	case hasLastingGate(pod):
 		return fateCannotRun, "it is gated"
 	case scheduled != nil && scheduled.Reason == corev1.PodReasonUnschedulable:
+		return fateCannotRun, scheduled.Message
+	case scheduled != nil && strings.Contains(scheduled.Message, `running "DynamicResources" filter plugin`):
 		return fateCannotRun, scheduled.Message
 	default:
 		return fateUndecided, fmt.Sprint(scheduled)

@@ -46,12 +46,13 @@ func (s *Stage) createQueue(ctx context.Context, line Line) error {
 	return s.createFrom(ctx, plan.Queues.Resource, line.Word(0), fields)
 }
 
-// createWork is "work name QUEUE PODS [min=N] [cpu=N] [memory=N] [class=NAME] [near=HOW] [{fields}]":
-// a Volcano Job with the one task w.
+// createWork is "work name QUEUE PODS [min=N] [cpu=N] [memory=N] [class=NAME] [near=HOW] [devices=TEMPLATE]
+// [shares=CLAIM] [gpu=N] [{fields}]": a Volcano Job with the one task w.
 func (s *Stage) createWork(ctx context.Context, line Line) error {
 	const fields = "{spec: {queue: %q, minAvailable: %s, priorityClassName: %q, tasks: [{name: w, replicas: %s, " +
-		"template: {metadata: {annotations: %s}, spec: {containers: [{name: main, image: none, resources: {requests: {%s}}}]}}}]}}"
-	values, err := line.settings(3, "min", "cpu", "memory", "class", "near")
+		"template: {metadata: {annotations: %s}, spec: {resourceClaims: %s, " +
+		"containers: [{name: main, image: none, resources: {requests: {%s}}}]}}}]}}"
+	values, err := line.settings(3, "min", "cpu", "memory", "class", "near", "devices", "shares", "gpu")
 	if err != nil {
 		return err
 	}
@@ -61,8 +62,12 @@ func (s *Stage) createWork(ctx context.Context, line Line) error {
 	if memory := values["memory"]; memory != "" {
 		requests += ", memory: " + memory
 	}
+	if gpus := values["gpu"]; gpus != "" {
+		requests += ", " + GPUResource + ": " + gpus
+	}
 	near := Near(values["near"])
-	base, err := toJSON(fmt.Sprintf(fields, line.Word(1), minimum, values["class"], pods, near, requests))
+	claims := DeviceClaims(values["devices"], values["shares"])
+	base, err := toJSON(fmt.Sprintf(fields, line.Word(1), minimum, values["class"], pods, near, claims, requests))
 	if err != nil {
 		return err
 	}

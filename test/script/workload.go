@@ -46,6 +46,8 @@ type WorkloadSpec struct {
 	MinSubGroups int32 `json:"minSubGroups,omitempty"`
 	// NetworkTopology is that of the subgroups if there are any, and otherwise that of the group.
 	NetworkTopology *scheduling.NetworkTopologySpec `json:"networkTopology,omitempty"`
+	// Devices names the template of a claim for each worker.
+	Devices string `json:"devices,omitempty"`
 	// Launcher has a batch/v1 Job make the leader.
 	Launcher bool `json:"launcher,omitempty"`
 }

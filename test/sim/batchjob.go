@@ -85,7 +85,11 @@ func (e *explorer) jobLine(again bool) string {
 		return e.placed(name, e.sharingJobLine(name))
 	case e.chance(e.loadTests):
 		return e.placed(name, e.loadTestLine(name))
-	case e.chance(0.65):
+	case e.devices && e.chance(0.35):
+		return e.placed(name, e.unlikeClaimsLine(name))
+	case e.devices && e.chance(0.5):
+		return e.placed(name, e.likeClaimsLine(name))
+	case e.chance(0.65) && !e.devices:
 		return e.placed(name, e.volcanoJobLine(name))
 	default:
 		return e.placed(name, "queued "+name+" "+pick(e, "default", "default", "q")+" "+e.batchSpec(name))
@@ -159,6 +163,9 @@ func (e *explorer) batchSpec(name string) string {
 	if e.sharing {
 		podSpec.add("priorityClassName: %q", e.class())
 		podSpec.maybe(0.05, "preemptionPolicy: Never")
+	}
+	if claims := e.claimsField(); claims != "" {
+		podSpec.add("%s", claims)
 	}
 	if len(podSpec.fields) > 0 {
 		template.add("spec: %s", podSpec)

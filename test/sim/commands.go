@@ -32,6 +32,8 @@ var commands = map[string]func(*World, script.Line) error{
 	"land":   func(w *World, l script.Line) error { return did(w.land(l.Number(0, 0))) },
 	"stock":  func(w *World, l script.Line) error { return did(w.doChore(l.Number(0, 0))) },
 
+	"allocate": (*World).allocateLine,
+
 	"fault":    (*World).arm,
 	"refuse":   (*World).refuse,
 	"lift":     (*World).lift,
@@ -223,6 +225,7 @@ func (w *World) noteOutcome(change *audit.Write) {
 		}
 	case *v1alpha1.Gang:
 		w.Reached["Gang "+string(obj.Status.State)+" "+obj.Status.Reason]++
+		w.noteDevices(obj)
 		if before := w.gangsBefore[obj.UID]; before != nil {
 			w.noteClaims(change, obj, before.Status)
 			w.noteFence(obj, before)

@@ -31,6 +31,8 @@ type explorer struct {
 	// autoscales is set if it has an autoscaler, and queues that use it.
 	autoscales bool
 	nodes      []string
+	// devices is set if its jobs claim devices, and extended if their class also serves an extended resource.
+	devices, extended bool
 	// filling is set while a job is drawn that is to fill the cluster.
 	filling bool
 	// cpus is the size that the cluster of such a seed starts with.
@@ -178,6 +180,9 @@ func newExplorer(seed uint64) *explorer {
 		add(progress, 8)
 		e.workloads = pick(e, 0, 0, 0, 0.5, 0.5, 1)
 	}
+	if e.gangs && seed%deviceShare == 1 {
+		e.withDevices(add)
+	}
 	if e.workloads > 0 {
 		e.slowWatch = pick(e, e.slowWatch, e.slowWatch, "podgroups")
 		add(groupMoves, 0, 4, 12)
@@ -305,8 +310,9 @@ func Replay(lines []script.Line, trace func(string, ...any)) Run {
 // Moves returns the names under which Run.Reached counts each sort of line.
 func Moves() (names []string) {
 	ofJobs := slices.Concat(kubeletMoves, userMoves, jobMoves, gangMoves, contestMoves, sharingMoves, lastingMoves)
-	ofOthers := slices.Concat(groupMoves, rackMoves, autoscaleMoves, drainMoves, guardMoves, parentMoves, jobSetMoves)
-	for _, m := range slices.Concat(machinery, upsets, ofJobs, ofOthers) {
+	ofOthers := slices.Concat(groupMoves, rackMoves, deviceMoves, autoscaleMoves, drainMoves, guardMoves)
+	ofParents := slices.Concat(parentMoves, jobSetMoves)
+	for _, m := range slices.Concat(machinery, upsets, ofJobs, ofOthers, ofParents) {
 		names = append(names, "move "+m.name)
 	}
 	return names

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	volcano "volcano.sh/apis/pkg/apis/batch/v1alpha1"
@@ -71,7 +72,7 @@ func (e *explorer) clusterLines() []string {
 	for _, name := range e.nodes[:len(e.nodes)-e.IntN(2)] {
 		lines = append(lines, e.nodeLine(name))
 	}
-	return append(lines, e.networkLines()...)
+	return slices.Concat(lines, e.networkLines(), e.deviceLines())
 }
 
 func (e *explorer) volcanoJobLine(name string) string {

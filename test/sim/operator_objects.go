@@ -104,6 +104,9 @@ func (o operator) newPod(index int32) *corev1.Pod {
 	if spec.SubGroupSize > 0 && index > 0 {
 		pod.Labels["part"] = fmt.Sprint((index - 1) / spec.SubGroupSize)
 	}
+	if spec.Devices != "" && index > 0 {
+		pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "own", ResourceClaimTemplateName: &spec.Devices}}
+	}
 	if (o.driver || o.led) && index > 0 {
 		pod.OwnerReferences = ownedBy(plan.Pods.Resource, o.podAt(0))
 	}

@@ -65,6 +65,9 @@ func (e *explorer) workloadLine(name string) string {
 		spec.maybe(0.25, "subGroupSize: 2, minSubGroups: %d", e.IntN(2))
 	}
 	spec.maybeNetworkTopology(0.6)
+	if template := e.deviceTemplate(); template != "" {
+		spec.add("devices: %s", template)
+	}
 	if manner == "mpi" {
 		spec.maybe(0.4, "launcher: true")
 	}

@@ -15,7 +15,7 @@ import (
 
 func found(pod *corev1.Pod) script.Found { return script.Found{Ref: plan.Pods.Ref(pod), Object: pod} }
 
-// schedulerChores know CPU, cordons, the keys of taints and node affinity.
+// schedulerChores know CPU, cordons, the keys of taints, node affinity and devices.
 func (w *World) schedulerChores(pods []*corev1.Pod) (chores []chore) {
 	for _, pod := range pods {
 		if pod.Spec.NodeName != "" || len(pod.Spec.SchedulingGates) > 0 || !script.Active(pod) || w.held["scheduler"] {
@@ -24,15 +24,33 @@ func (w *World) schedulerChores(pods []*corev1.Pod) (chores []chore) {
 		if pod.Spec.SchedulerName == placeholder.SchedulerName {
 			continue
 		}
-		nodes := script.All(w.stage, plan.Nodes)
-		if i := slices.IndexFunc(nodes, func(node *corev1.Node) bool { return takes(node, pod, pods) }); i >= 0 {
-			bind := func(obj plan.Object) { obj.(*corev1.Pod).Spec.NodeName = nodes[i].Name }
-			chores = append(chores, w.editing(found(pod), engine.Whole, bind))
-		} else if len(pod.Status.Conditions) == 0 {
-			chores = append(chores, w.editing(found(pod), engine.Status, markUnschedulable))
+		if next := w.scheduling(pod, pods); next != nil {
+			chores = append(chores, next)
 		}
 	}
 	return chores
+}
+
+// scheduling returns the scheduler's next write for a pod, or nil.
+func (w *World) scheduling(pod *corev1.Pod, pods []*corev1.Pod) chore {
+	for _, node := range script.All(w.stage, plan.Nodes) {
+		if !takes(node, pod, pods) {
+			continue
+		}
+		claims, fits := w.withDevices(pod, node)
+		if !fits {
+			continue
+		}
+		if reserve := w.reserving(pod, claims); reserve != nil || slices.ContainsFunc(claims, awaitsDriver) {
+			return reserve
+		}
+		bind := func(obj plan.Object) { obj.(*corev1.Pod).Spec.NodeName = node.Name }
+		return w.editing(found(pod), engine.Whole, bind)
+	}
+	if len(pod.Status.Conditions) > 0 {
+		return nil
+	}
+	return w.editing(found(pod), engine.Status, markUnschedulable)
 }
 
 func markUnschedulable(obj plan.Object) {

@@ -126,6 +126,9 @@ func (e *explorer) queueSpec(name string) string {
 	if e.memory {
 		deserved.maybe(0.4, "memory: %d", e.IntN(5))
 	}
+	if e.devices {
+		deserved.maybe(0.4, "%s: %d", e.deviceResource(), e.IntN(5))
+	}
 	spec.add("deserved: %s", deserved)
 	if e.plain {
 		return spec.String()
@@ -156,7 +159,7 @@ func (e *explorer) sharingOpening() (moves []move) {
 	for _, name := range queueNames {
 		lines = append(lines, e.queueLine(name))
 	}
-	lines = append(lines, e.networkLines()...)
+	lines = slices.Concat(lines, e.networkLines(), e.deviceLines())
 	for _, name := range e.nodes[:len(e.nodes)-1-e.IntN(2)] {
 		size := 1 + e.IntN(2) + e.IntN(len(e.jobs)/2)
 		e.cpus += size
@@ -220,6 +223,7 @@ func (e *explorer) workLine(name string) string {
 	fields.maybe(0.06, "metadata: {annotations: {%s}}", shield)
 	fields.add("spec: {policies: [%s]%s}", e.lifecyclePolicies(0.3), when(e.chance(0.2), ", runningEstimate: 30s"))
 	requests := fmt.Sprint("cpu=", cpu, when(e.memory, pick(e, "", " memory=1", " memory=1", " memory=2")))
+	requests += e.deviceSettings()
 	const format = "work %s %s %d min=%d %s class=%s near=%s %s"
 	return fmt.Sprintf(format, name, e.queue(), pods, minimum, requests, e.class(), e.near(), fields)
 }

@@ -24,6 +24,7 @@ func (w *World) doChore(choice int) bool {
 		w.namespaceChores(),
 		w.quotaChores(pods),
 		w.schedulerChores(pods),
+		w.claimChores(pods),
 		w.podCollectorChores(pods),
 		w.probeChores(pods),
 		w.deadlineChores(pods),

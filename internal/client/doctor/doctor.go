@@ -34,8 +34,9 @@ const (
 type examination struct {
 	install.Cluster
 	// namespace is where to look for what the user may not list in all namespaces.
-	namespace    string
-	storedQueues func() ([]*scheduling.Queue, error)
+	namespace        string
+	storedQueues     func() ([]*scheduling.Queue, error)
+	publishedDevices func() (published, error)
 
 	// The checks fill in these for those that follow.
 	deployment, leadership existence
@@ -58,6 +59,7 @@ func Examine(ctx context.Context, c install.Cluster, namespace string) []Finding
 	e.storedQueues = sync.OnceValues(func() ([]*scheduling.Queue, error) {
 		return restapi.List(ctx, e.API, plan.Queues, metav1.NamespaceAll)
 	})
+	e.publishedDevices = sync.OnceValues(func() (published, error) { return e.readDevices(ctx) })
 	// A check that cannot be run is a problem, unless it only looks for other projects.
 	run := func(name string, unchecked Level, check func(context.Context) error) {
 		e.check = progress{name: name, firstFinding: len(e.findings)}
@@ -76,6 +78,7 @@ func Examine(ctx context.Context, c install.Cluster, namespace string) []Finding
 	run("podgroups", Problem, e.podGroups)
 	run("queues", Problem, e.queues)
 	run("topology", Warning, e.hyperNodes)
+	run("devices", Warning, e.devices)
 	run("autoscaling", Warning, e.autoscaling)
 	run("kinds", Warning, e.otherKinds)
 	run("workloads", Warning, e.workloads)

@@ -13,6 +13,7 @@ import (
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/schedule/admission"
+	"muster.dev/muster/internal/schedule/devices"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/queues"
 )
@@ -28,20 +29,33 @@ func (e *examination) slips(ctx context.Context, stored []*scheduling.Queue) {
 	}
 	warn(admission.UnknownAnnotations)
 	warn(negativeAmounts)
-	if nodes, err := restapi.List(ctx, e.API, plan.Nodes, metav1.NamespaceAll); err != nil {
+	if offered, catalog, err := e.offered(ctx); err != nil {
 		e.found(Warning, "cannot check the resources that queues list: %v", err)
 	} else {
-		offered := fit.Amounts{}
-		for _, node := range nodes {
-			offered = fit.Max(offered, fit.AmountsOf(node.Status.Allocatable))
-		}
-		warn(func(q *scheduling.Queue) []string { return absentResources(q, offered) })
+		warn(func(q *scheduling.Queue) []string { return absentResources(q, offered, catalog) })
 	}
 	if namespaces, err := e.Typed.CoreV1().Namespaces().List(ctx, metav1.ListOptions{}); err != nil {
 		e.found(Warning, "cannot check the queues' %s: %v", queues.NamespacesAnnotation, err)
 	} else {
 		warn(func(q *scheduling.Queue) []string { return idleSelector(q, namespaces.Items) })
 	}
+}
+
+// offered is what the nodes have, with their devices.
+func (e *examination) offered(ctx context.Context) (fit.Amounts, *devices.Catalog, error) {
+	nodes, err := restapi.List(ctx, e.API, plan.Nodes, metav1.NamespaceAll)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := e.publishedDevices()
+	if err != nil {
+		return nil, nil, err
+	}
+	var prepared []*fit.Node
+	for _, node := range nodes {
+		prepared = append(prepared, fit.NewNode(node))
+	}
+	return fit.New(p, prepared).Capacity(), devices.NewCatalog(p), nil
 }
 
 // amount is one entry of a queue's capability, deserved or guarantee.
@@ -76,13 +90,14 @@ func negativeAmounts(q *scheduling.Queue) (clauses []string) {
 	return clauses
 }
 
-func absentResources(q *scheduling.Queue, offered fit.Amounts) (clauses []string) {
+func absentResources(q *scheduling.Queue, offered fit.Amounts, catalog *devices.Catalog) (clauses []string) {
 	for _, a := range amountsOf(q) {
-		if offered[a.name] == 0 {
-			clauses = append(
-				clauses,
-				fmt.Sprintf("%s lists %s, which no node has; check its spelling", a.field, a.name),
-			)
+		switch proper := catalog.CountedAs(a.name); {
+		case proper != a.name:
+			clauses = append(clauses, fmt.Sprintf("%s lists %s, whose devices count as %s", a.field, a.name, proper))
+		case offered[a.name] == 0:
+			const format = "%s lists %s, which no node has; check its spelling"
+			clauses = append(clauses, fmt.Sprintf(format, a.field, a.name))
 		}
 	}
 	return clauses

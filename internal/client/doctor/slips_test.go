@@ -6,16 +6,23 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/schedule/admission"
+	"muster.dev/muster/internal/schedule/devices"
 	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/test/view"
 )
 
 func TestASlipInAQueueIsNamed(t *testing.T) {
-	offered := fit.Amounts{corev1.ResourceCPU: 1000, "nvidia.com/gpu": 8}
+	offered := fit.Amounts{corev1.ResourceCPU: 1000, "nvidia.com/gpu": 8, "deviceclass/nic": 2}
+	gpu := &resourceapi.DeviceClass{ObjectMeta: metav1.ObjectMeta{Name: "gpu"}}
+	gpu.Spec.ExtendedResourceName = new("nvidia.com/gpu")
+	catalog := devices.NewCatalog(view.Of(t, devices.Watches(nil), view.Objects{plan.DeviceClasses.Resource: {gpu}}))
 	namespaces := []corev1.Namespace{
 		{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{corev1.LabelMetadataName: "vis"}}},
 	}
@@ -26,6 +33,9 @@ func TestASlipInAQueueIsNamed(t *testing.T) {
 		"spec: {guarantee: {resource: {nvidia.com/gpus: 4}}}": "spec.guarantee lists nvidia.com/gpus",
 		"spec: {deserved: {cpu: -1}}":                         "spec.deserved has a negative amount of cpu",
 		"spec: {deserved: {cpu: 0, nvidia.com/gpu: 99}}":      "",
+
+		"spec: {capability: {deviceclass/nic: 1}}": "",
+		"spec: {capability: {deviceclass/gpu: 1}}": "lists deviceclass/gpu, whose devices count as nvidia.com/gpu",
 
 		"{metadata: {name: root}, spec: {deserved: {other: -1}}}": "",
 
@@ -44,7 +54,7 @@ func TestASlipInAQueueIsNamed(t *testing.T) {
 		got := slices.Concat(
 			admission.UnknownAnnotations(q),
 			negativeAmounts(q),
-			absentResources(q, offered),
+			absentResources(q, offered, catalog),
 			idleSelector(q, namespaces),
 		)
 		if len(got) != min(1, len(want)) || !strings.Contains(strings.Join(got, ""), want) {

@@ -9,10 +9,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	defaults "k8s.io/kubernetes/pkg/apis/core/v1"
+	resourcedefaults "k8s.io/kubernetes/pkg/apis/resource/v1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/client/jobs"
@@ -20,10 +22,11 @@ import (
 	"muster.dev/muster/internal/client/view"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/kinds"
+	"muster.dev/muster/internal/schedule/devices"
 )
 
 // settings are the resources, other than jobs, that files can change for a forecast.
-var settings = []*plan.Resource{
+var settings = append([]*plan.Resource{
 	plan.Queues.Resource,
 	plan.PriorityClasses.Resource,
 	plan.Nodes.Resource,
@@ -32,7 +35,7 @@ var settings = []*plan.Resource{
 	plan.Quotas.Resource,
 	plan.LimitRanges.Resource,
 	plan.Claims.Resource,
-}
+}, devices.Resources...)
 
 // overlay is the working state of Apply.
 type overlay struct {
@@ -169,6 +172,15 @@ func complete(obj, earlier plan.Object) error {
 		obj.Status.Hard = obj.Spec.Hard
 	case *corev1.LimitRange:
 		defaults.SetObjectDefaults_LimitRange(obj)
+	case *resourceapi.ResourceClaimTemplate:
+		resourcedefaults.SetObjectDefaults_ResourceClaimTemplate(obj)
+	case *resourceapi.ResourceClaim:
+		resourcedefaults.SetObjectDefaults_ResourceClaim(obj)
+		// No apply allocates a claim, or frees its devices.
+		obj.Status = resourceapi.ResourceClaimStatus{}
+		if earlier != nil {
+			obj.Status = earlier.(*resourceapi.ResourceClaim).Status
+		}
 	}
 	return nil
 }

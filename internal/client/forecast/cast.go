@@ -170,8 +170,8 @@ func (c *Cluster) withGangsOf(parts []*part) *Cluster {
 	changed := c.clone()
 	var gangs, namespaces []plan.Object
 	for _, p := range parts {
-		if p.gang != nil && c.ignoresVolumes {
-			p.gang = withoutVolumes(p.gang)
+		if p.gang != nil && (c.ignoresVolumes || len(c.unknownOfDevices) > 0) {
+			p.gang = c.withoutUnknowns(p.gang)
 		}
 		if p.gang != nil {
 			gangs = append(gangs, p.gang)
@@ -196,11 +196,16 @@ func (c *Cluster) putMissing(resource *plan.Resource, objects ...plan.Object) {
 	c.put(resource, slices.Concat(objects, existing)...)
 }
 
-func withoutVolumes(g *v1alpha1.Gang) *v1alpha1.Gang {
+// withoutUnknowns drops the volumes and device claims of which nothing is known.
+func (c *Cluster) withoutUnknowns(g *v1alpha1.Gang) *v1alpha1.Gang {
 	bare := *g
 	bare.Spec.PodSets = slices.Clone(g.Spec.PodSets)
 	for i := range bare.Spec.PodSets {
-		bare.Spec.PodSets[i].Template.Spec.Volumes = nil
+		spec := &bare.Spec.PodSets[i].Template.Spec
+		spec.ResourceClaims = c.knownClaims(spec.ResourceClaims)
+		if c.ignoresVolumes {
+			spec.Volumes = nil
+		}
 	}
 	return &bare
 }

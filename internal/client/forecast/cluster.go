@@ -15,6 +15,7 @@ import (
 	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/schedule/admission"
+	"muster.dev/muster/internal/schedule/devices"
 )
 
 // Cluster is what a forecast starts from. Its methods return changed copies, which share their objects with it, so
@@ -33,6 +34,8 @@ type Cluster struct {
 	drained      []string
 	// ignoresVolumes is set if the storage objects are not known.
 	ignoresVolumes bool
+	// unknownOfDevices are the resources of devices that were not listed.
+	unknownOfDevices []*plan.Resource
 }
 
 // Of returns a cluster that has these objects. It takes them over.
@@ -65,13 +68,13 @@ func Read(ctx context.Context, api *restapi.API) (*Cluster, error) {
 		}
 		c.objects[resource] = list
 	}
-	return c, nil
+	return c, c.readDevices(ctx, api, devices.Resources)
 }
 
 func listed() []*plan.Resource {
 	resources := append(slices.Clone(essential), plan.LimitRanges.Resource, plan.PodGroups.Resource)
 	for _, watch := range (admission.Admission{}).Watches() {
-		if !slices.Contains(resources, watch.Resource) {
+		if !slices.Contains(resources, watch.Resource) && !slices.Contains(devices.Resources, watch.Resource) {
 			resources = append(resources, watch.Resource)
 		}
 	}

@@ -20,6 +20,19 @@ const twoNodes = `
 {apiVersion: v1, kind: Node, metadata: {name: n2}, status: {allocatable: {cpu: 2}}}
 `
 
+const twoGPUs = `
+{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu},
+  spec: {extendedResourceName: example.com/gpu}}
+{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: n2}, spec: {driver: gpu.example.com,
+  nodeName: n2, pool: {name: n2, resourceSliceCount: 1}, devices: [{name: g0}, {name: g1}]}}
+{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: one},
+  spec: {spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu}}]}}}}
+`
+
+func claimFrom(template string) string {
+	return "resourceClaims: [{name: gpu, resourceClaimTemplateName: " + template + "}]"
+}
+
 const oneCPU = `{spec: {restartPolicy: Never, containers: [{name: c, image: i, resources: {requests: {cpu: 1}}}]}}`
 
 func vcjob(name string, pods int, spec string) string {
@@ -121,6 +134,18 @@ func TestEachOutcomeIsToldInWords(t *testing.T) {
 				"job/c Starts: starts now; has no estimate, so its end is unknown",
 				"job/a Waits: its pods wait for the scheduling gate example.com/hold",
 				"job/b Never: needs the PriorityClass lost, which does not exist",
+			},
+		},
+		"jobs take turns on devices, however they ask": {
+			files: twoGPUs + withPodSpec(vcjob("a", 2, "runningEstimate: 5m"), claimFrom("one")) +
+				strings.Replace(vcjob("b", 1, "runningEstimate: 5m"), "cpu: 1", "example.com/gpu: 2", 1) +
+				withPodSpec(vcjob("c", 1, ""), claimFrom("lost")) + withPodSpec(vcjob("d", 3, ""), claimFrom("one")),
+			want: []string{
+				"vcjob/a Starts: starts now; ends in about 5m",
+				"vcjob/b Waits: starts in about 5m, after vcjob/a; ends in about 10m",
+				"vcjob/c Never: needs the ResourceClaimTemplate lost, which does not exist",
+				"vcjob/d Never: does not fit even on empty nodes: needs 3 cpu; 2 are free; " +
+					"needs 3 example.com/gpu; 2 are free; 1 node is without a device of the class gpu",
 			},
 		},
 		"a quota makes gangs take turns": {

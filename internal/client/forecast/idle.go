@@ -13,6 +13,7 @@ import (
 	"muster.dev/muster/internal/client/view"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/schedule/devices"
 )
 
 // ReadIdle returns the cluster as it would be with no pods but those of DaemonSets, and with no volumes. That tells
@@ -21,7 +22,7 @@ func ReadIdle(ctx context.Context, api *restapi.API) (*Cluster, error) {
 	c := Of(view.Objects{})
 	c.ignoresVolumes = true
 	for _, resource := range settings {
-		if resource == plan.Claims.Resource {
+		if resource == plan.Claims.Resource || slices.Contains(devices.Resources, resource) {
 			continue
 		}
 		list, err := api.List(ctx, resource, metav1.NamespaceAll, "")
@@ -38,5 +39,7 @@ func ReadIdle(ctx context.Context, api *restapi.API) (*Cluster, error) {
 	}
 	c.objects[plan.Pods.Resource] = pods
 	c.drop(plan.Pods.Resource, func(pod plan.Object) bool { return !isDaemon(pod.(*corev1.Pod)) })
-	return c, nil
+	// Each pod of a job may have a ResourceClaim.
+	isOfJobs := func(resource *plan.Resource) bool { return resource == plan.ResourceClaims.Resource }
+	return c, c.readDevices(ctx, api, slices.DeleteFunc(slices.Clone(devices.Resources), isOfJobs))
 }

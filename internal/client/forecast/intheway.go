@@ -40,7 +40,8 @@ type stayer struct {
 }
 
 func (p *play) findJobsInTheWay(jobs []*Job) {
-	t := &traffic{play: p, byNode: map[string][]departure{}, byTime: map[int64][]int{}, nodes: fit.New(nil, p.Nodes)}
+	t := &traffic{play: p, byNode: map[string][]departure{}, byTime: map[int64][]int{}}
+	t.nodes = fit.New(p.Catalog, p.Nodes)
 	for i := range p.Fates {
 		t.note(i)
 	}

@@ -49,7 +49,7 @@ func (c *Cluster) node(name string) (*corev1.Node, error) {
 	return node, nil
 }
 
-// AddNodes returns the cluster with more nodes that are like one of its own, and have the pods of the same daemons.
+// AddNodes returns the cluster with more nodes that are like one of its own, with the same daemons and devices.
 func (c *Cluster) AddNodes(like string, count int) (*Cluster, error) {
 	model, err := c.node(like)
 	if err != nil {
@@ -58,10 +58,14 @@ func (c *Cluster) AddNodes(like string, count int) (*Cluster, error) {
 	daemons := slices.DeleteFunc(all(c, plan.Pods), func(pod *corev1.Pod) bool {
 		return pod.Spec.NodeName != like || !isDaemon(pod)
 	})
-	var nodes, pods []plan.Object
+	devices := c.slicesOn(like)
+	var nodes, pods, published []plan.Object
 	for i := range count {
 		node := copyOf(model, fmt.Sprintf("%s-added-%d", like, len(c.objects[plan.Nodes.Resource])+i+1))
 		nodes = append(nodes, node)
+		for _, s := range devices {
+			published = append(published, sliceFor(node.Name, s))
+		}
 		for _, daemon := range daemons {
 			pod := daemon.DeepCopy()
 			pod.Name += "-" + node.Name
@@ -73,6 +77,7 @@ func (c *Cluster) AddNodes(like string, count int) (*Cluster, error) {
 	changed := c.clone()
 	changed.put(plan.Nodes.Resource, nodes...)
 	changed.put(plan.Pods.Resource, pods...)
+	changed.put(plan.ResourceSlices.Resource, published...)
 	return changed, nil
 }
 

@@ -70,7 +70,12 @@ func (p *plainPods) job(key plan.Key) virtual.Job {
 		members[i] = i
 	}
 	request := &policy.Request{Key: key, Job: key.Name, Short: true}
-	request.Required.Add(plainSet, fit.ShapeOf(p.sample), members)
+	// The device claims that were made for the sample are not those of the other pods.
+	sample := new(*p.sample)
+	if len(sample.Spec.ResourceClaims) > 0 {
+		sample.UID = ""
+	}
+	request.Required.Add(plainSet, fit.ShapeOf(sample), members)
 	j := virtual.Job{Gang: policy.Gang{Request: request}, Plain: true}
 	for i, pod := range p.bound {
 		onNode := policy.Pod{Shape: fit.ShapeOf(pod), Node: pod.Spec.NodeName}

@@ -60,7 +60,7 @@ func (p *play) add(part *part, gangs map[plan.Key]policy.Gang) {
 		j.Runtime = j.Duration
 		j.Sums = gang.SumsOf(part.gang)
 		if part.gang.Status.PlacedAt != nil || part.gang.Status.HoldsSums {
-			j.Fresh = admission.FreshRequest(part.gang)
+			j.Fresh = admission.FreshRequest(p.Catalog, part.gang)
 		}
 		if j.Obstacle.Reason == tracking.Quota {
 			// The policy finds out by itself when the quota has room.

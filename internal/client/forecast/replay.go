@@ -68,7 +68,7 @@ func (c *Cluster) Replay(ctx context.Context) (*Replay, error) {
 		return nil, err
 	}
 	r := &Replay{From: from, To: p.End, Jobs: p.replayedJobs(), Notes: notes, Decisions: p.Decisions}
-	r.Capacity = fit.New(nil, p.Nodes).Capacity()
+	r.Capacity = fit.New(p.Catalog, p.Nodes).Capacity()
 	r.sumUp()
 	return r, nil
 }

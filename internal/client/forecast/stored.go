@@ -34,6 +34,7 @@ func (r *rehearsal) asStored(pod *corev1.Pod) *corev1.Pod {
 	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
 		return r.stage.ignoresVolumes || r.isYetToBeMade(pod.Namespace, volume.PersistentVolumeClaim)
 	})
+	pod.Spec.ResourceClaims = r.stage.knownClaims(pod.Spec.ResourceClaims)
 	return pod
 }
 

@@ -20,6 +20,7 @@ import (
 	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/schedule/admission"
+	"muster.dev/muster/internal/schedule/devices"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/schedule/queues"
@@ -126,11 +127,18 @@ func ReadOverview(ctx context.Context, api *restapi.API) (*Overview, error) {
 			return nil, err
 		}
 	}
+	denied, err := objects.ListOptional(ctx, api, devices.Resources...)
+	if err != nil {
+		return nil, err
+	}
 	seen, err := view.Of(ctx, admission.Admission{}.Watches(), objects)
 	if err != nil {
 		return nil, err
 	}
 	o.fill(admission.SharingOf(seen, time.Now()), l)
+	if len(denied) > 0 && slices.ContainsFunc(l.gangs, gang.ClaimsDevices) {
+		o.Unread = append(o.Unread, "the devices of claims, because you may not list "+denied[0].Plural)
+	}
 	addPodShields(o.Queues, objects[plan.Pods.Resource])
 	return o, nil
 }

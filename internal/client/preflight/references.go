@@ -47,6 +47,11 @@ func admissionReferences(set workload.PodSet) (refs references) {
 			refs.require(fmt.Sprintf("%svolumes[%d]", field, i), "PersistentVolumeClaim", claim.ClaimName, "", nil)
 		}
 	}
+	for i, claim := range spec.ResourceClaims {
+		at := fmt.Sprintf("%sresourceClaims[%d]", field, i)
+		refs.require(at, "ResourceClaim", ptr.Deref(claim.ResourceClaimName, ""), "", nil)
+		refs.require(at, "ResourceClaimTemplate", ptr.Deref(claim.ResourceClaimTemplateName, ""), "", nil)
+	}
 	return refs
 }
 
@@ -118,7 +123,12 @@ func (c *check) checkReferences(ctx context.Context, item submit.Item, set workl
 }
 
 // apiVersions has those of the kinds that a pod can refer to outside the core group.
-var apiVersions = map[string]string{"PriorityClass": "scheduling.k8s.io/v1", "RuntimeClass": "node.k8s.io/v1"}
+var apiVersions = map[string]string{
+	"PriorityClass":         "scheduling.k8s.io/v1",
+	"RuntimeClass":          "node.k8s.io/v1",
+	"ResourceClaim":         "resource.k8s.io/v1",
+	"ResourceClaimTemplate": "resource.k8s.io/v1",
+}
 
 // find looks in the input first, since that is what the cluster will have.
 func (c *check) find(ctx context.Context, namespace string, ref reference) (*unstructured.Unstructured, error) {

@@ -99,10 +99,13 @@ var remedies = map[tracking.Reason]remedy{
 		needs:     toCreatePriorities,
 		otherwise: "name a PriorityClass that exists, or have this one created",
 	},
-	tracking.Volume:       {text: "create the claim or a volume for it, or check its StorageClass and access modes"},
-	tracking.ForeignGate:  {text: "have the owner of that scheduling gate remove it, or take it out of the template"},
-	tracking.Refused:      {text: "change the pod template, or the policy, LimitRange or webhook that refuses it"},
-	tracking.Provisioning: {text: "wait; if it takes long, look at the claim's events and at its provisioner"},
+	tracking.Device:      {text: "create or correct that ResourceClaim, template, DeviceClass or selector"},
+	tracking.Volume:      {text: "create the claim or a volume for it, or check its StorageClass and access modes"},
+	tracking.ForeignGate: {text: "have the owner of that scheduling gate remove it, or take it out of the template"},
+	tracking.Refused:     {text: "change the pod template, or the policy, LimitRange or webhook that refuses it"},
+	tracking.Provisioning: {
+		text: "wait; if it takes long, look at the events of the claim and its pod, and at its provisioner or driver",
+	},
 	tracking.Unlisted: {
 		text:      "run 'muster doctor', which names the rights that the controller lacks",
 		needs:     toExamine,

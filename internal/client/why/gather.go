@@ -221,6 +221,11 @@ func (f *Facts) readCluster(ctx context.Context, client *submit.Client) error {
 		return err
 	}
 	cluster := ClusterOf(nodes)
+	if needsRoom {
+		classes, err := restapi.List(ctx, client.API, plan.DeviceClasses, metav1.NamespaceAll)
+		cluster.Classes = classes
+		cluster.ClassesUnread = err != nil && !apierrors.IsNotFound(err)
+	}
 	// Admission has said what a gang is short of, but the scheduler gives no numbers.
 	if podWaits {
 		cluster.Pods, err = restapi.List(ctx, client.API, plan.Pods, metav1.NamespaceAll)

@@ -46,7 +46,7 @@ func (e *explainer) gangMisfits() []misfit {
 		if set.Wanted.Len() == 0 {
 			continue
 		}
-		if found := misfits(empty, set.Shape(), set.SeatSize()); len(found) > 0 {
+		if found := misfits(empty, set.Shape(), e.Cluster.ofNodes(set.SeatSize())); len(found) > 0 {
 			return found
 		}
 	}
@@ -64,7 +64,7 @@ func (e *explainer) misplacement(empty *fit.Cluster) []misfit {
 	var demands []fit.Demand
 	for _, set := range gang.Parse(e.Gang).Sets {
 		if count := set.Needed.Len(); count > 0 {
-			shape := fit.NewShape(selfContained(set.Shape()), set.SeatSize())
+			shape := fit.NewShape(selfContained(set.Shape()), e.Cluster.ofNodes(set.SeatSize()))
 			demands = append(demands, fit.Demand{Name: set.Name, Shape: shape, Count: count})
 		}
 	}
@@ -77,10 +77,11 @@ func (e *explainer) misplacement(empty *fit.Cluster) []misfit {
 	}}
 }
 
-// selfContained drops what a pod asks of objects that an empty cluster lacks: volumes, and other pods to be near.
+// selfContained drops what a pod asks of objects that an empty cluster lacks: volumes, devices and other pods.
 func selfContained(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
 	pod.Spec.Volumes = nil
+	pod.Spec.ResourceClaims = nil
 	if pod.Spec.Affinity != nil {
 		pod.Spec.Affinity.PodAffinity = nil
 	}
@@ -115,7 +116,7 @@ func (e *explainer) excesses() (found []misfit) {
 		}
 	}
 	for _, name := range needs.Names() {
-		if e.Cluster != nil {
+		if e.Cluster != nil && !e.Cluster.mayServeByClass(name) {
 			check(name, e.Cluster.allocatable(), "the nodes have", "ask for less, or add nodes")
 		}
 		if _, limited := limit[name]; limited {
@@ -154,7 +155,7 @@ func (e *explainer) explainShortages(pod *corev1.Pod) {
 	if room == nil {
 		return
 	}
-	needs := fit.NeedsOf(pod)
+	needs := e.Cluster.ofNodes(fit.NeedsOf(pod))
 	if found := misfits(room, pod, needs); len(found) > 0 {
 		e.explainMisfits(found)
 		return

@@ -152,8 +152,8 @@ func (e *explainer) knownToFit(reason tracking.Reason) bool {
 	// Admission reserves room only for a gang that could fit, and says no more of those behind it.
 	case g.Status.Reserved || g.Status.PlacedAt != nil:
 		return true
-	case slices.ContainsFunc(g.Spec.PodSets, keepsToDomain):
-		// The misfits are found without regard to domains.
+	case slices.ContainsFunc(g.Spec.PodSets, keepsToDomain) || e.needsDevices():
+		// The misfits are found without regard to domains and devices.
 		return false
 	case reason == tracking.QueueLimit:
 		return e.Cluster != nil && e.Queues != nil
@@ -162,6 +162,10 @@ func (e *explainer) knownToFit(reason tracking.Reason) bool {
 	default:
 		return e.Cluster != nil
 	}
+}
+
+func (e *explainer) needsDevices() bool {
+	return gang.ClaimsDevices(e.Gang) || slices.ContainsFunc(e.minimum().Names(), e.Cluster.mayServeByClass)
 }
 
 func keepsToDomain(set v1alpha1.PodSet) bool { return topology.AnyRequired(set.Topology) }

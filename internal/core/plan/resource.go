@@ -29,6 +29,8 @@ type Resource struct {
 	ClusterScoped bool
 	// AddToScheme registers the types of a resource that a CRD defines. It is nil for a built-in resource.
 	AddToScheme func(*runtime.Scheme) error
+	// Optional is set for a built-in resource that some clusters do not serve. There it counts as empty.
+	Optional bool
 	// LabelSelector and FieldSelector limit what is watched.
 	LabelSelector, FieldSelector string
 	// Trim, if set, drops the fields that no kind reads, before an object goes into the view.

@@ -39,13 +39,13 @@ func trimPod(pod *corev1.Pod) {
 	pod.Spec.PriorityClassName = spec.PriorityClassName
 	pod.Spec.ActiveDeadlineSeconds = spec.ActiveDeadlineSeconds
 	pod.Spec.Volumes = SchedulingVolumes(spec.Volumes)
+	pod.Spec.ResourceClaims = spec.ResourceClaims
 	pod.Status.Resources = status.Resources
 	pod.Status.AllocatedResources = status.AllocatedResources
 	pod.Status.NominatedNodeName = status.NominatedNodeName
 	if spec.NodeName == "" {
 		pod.Spec.NodeSelector = spec.NodeSelector
 		pod.Spec.Priority = spec.Priority
-		pod.Spec.ResourceClaims = spec.ResourceClaims
 		pod.Spec.SchedulerName = spec.SchedulerName
 		pod.Spec.Tolerations = spec.Tolerations
 		pod.Spec.TopologySpreadConstraints = spec.TopologySpreadConstraints

@@ -67,11 +67,13 @@ const (
 	Refused Reason = "Refused"
 	// Volume means that a claim keeps the gang from every node.
 	Volume Reason = "Volume"
+	// Device means that a device claim, or its template, class or selector, keeps the gang from every node.
+	Device Reason = "Device"
 	// Topology means that no node is in a domain of a level that the gang requires.
 	Topology Reason = "Topology"
 	// Unlisted means that the controller cannot list a resource that admission needs.
 	Unlisted Reason = "Unlisted"
-	// Provisioning means that the gang has room, and that its pods wait for their volumes.
+	// Provisioning means that the gang has room, and that its pods wait for their volumes or device claims.
 	Provisioning Reason = "Provisioning"
 	// ForeignGate means that the gang has room, and that a pod has another controller's scheduling gate.
 	ForeignGate Reason = "ForeignGate"

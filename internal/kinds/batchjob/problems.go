@@ -38,12 +38,10 @@ func (r request) unsupported(isGang bool) (problems []workload.Problem) {
 		}
 		problems = append(problems, problem)
 	}
-	if isGang && len(r.job.Spec.Template.Spec.ResourceClaims) > 0 {
-		add("spec.template.spec.resourceClaims", "Muster does not place gangs with dynamic resource claims", true)
-	}
 	config := r.scheduling()
 	if len(config.ResourceClaims) > 0 {
-		add("spec.scheduling.resourceClaims", "Muster does not share dynamic resource claims among pods", true)
+		const byName = "Muster makes no claim for a whole Job, so name a ResourceClaim in the pod template"
+		add("spec.scheduling.resourceClaims", byName, true)
 	}
 	if field := r.topologyField(); field != "" && !isGang && !r.joinsPodGroup() {
 		add(field, "only a gang is placed by topology, so give the Job the label "+gang.QueueLabel, false)

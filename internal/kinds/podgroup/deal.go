@@ -22,7 +22,6 @@ func (p *pass) deal(l *lineup) {
 		isKept[pod] = true
 	}
 	pods := slices.DeleteFunc(slices.Clone(p.waiting), func(pod *guest) bool { return isKept[pod] })
-	pods = slices.DeleteFunc(pods, p.leavesOutForClaims)
 	withRoom := p.minimum.sizesAmong(slices.Concat(kept, p.counted()))
 	waiting := p.minimum.sizesAmong(pods)
 	dealt := sizes{}
@@ -49,14 +48,6 @@ func (p *pass) deal(l *lineup) {
 		return withRoom[of] == 0 && !dealt.complete(of)
 	}
 	p.number(l, p.withoutEarlyReplacements(l, slices.DeleteFunc(newcomers, cutShort)))
-}
-
-func (p *pass) leavesOutForClaims(pod *guest) bool {
-	hasClaims := len(pod.Spec.ResourceClaims) > 0
-	if hasClaims {
-		p.leaveOut(tracking.Unsupported, "pod "+pod.Name+" has resourceClaims, with which Muster does not place gangs")
-	}
-	return hasClaims
 }
 
 func (p *pass) leaveOut(reason tracking.Reason, message string) {

@@ -12,6 +12,7 @@ import (
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/api/v1alpha1"
+	"muster.dev/muster/internal/schedule/devices"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 )
@@ -145,8 +146,8 @@ func (p *pass) sums() fit.Amounts {
 	return sums.Beyond(used)
 }
 
-// onlyInQuotas tells the names that Volcano's own controllers repeat in minResources, and that no node offers.
+// onlyInQuotas tells the names that operators repeat in minResources, and that no node offers.
 func onlyInQuotas(name corev1.ResourceName) bool {
 	starts := func(prefix string) bool { return strings.HasPrefix(string(name), prefix) }
-	return slices.ContainsFunc([]string{"requests.", "limits.", "count/"}, starts)
+	return slices.ContainsFunc([]string{"requests.", "limits.", "count/"}, starts) || devices.IsImplicit(name)
 }

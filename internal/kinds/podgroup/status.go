@@ -11,6 +11,7 @@ import (
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // store finishes the plan. A PodGroup has no status subresource, so one patch writes the ledger and the status.
@@ -103,7 +104,7 @@ func (p *pass) phase() scheduling.PodGroupPhase {
 		return scheduling.PodGroupPending
 	case bound > 0 && enough:
 		return scheduling.PodGroupRunning
-	case bound > 0 && (hasRun(p.group.Status.Phase) || !p.startsMinimum()):
+	case bound > 0 && (hasRun(p.group.Status.Phase) || !p.startsMinimum() || p.holdsReplacement()):
 		return scheduling.PodGroupUnknown
 	case enough && active == 0:
 		return scheduling.PodGroupCompleted
@@ -126,6 +127,12 @@ func (p *pass) stopsRound() bool {
 func (p *pass) startsMinimum() bool {
 	bound := len(slices.DeleteFunc(p.counted(), (*guest).unbound))
 	return p.placed() && int(p.Gang.Roster().Gang.Spec.Minimum)+bound >= int(p.group.Spec.MinMember)
+}
+
+// holdsReplacement is for a placed gang that has started, and has a gated pod which waits with no deadline.
+func (p *pass) holdsReplacement() bool {
+	status := p.Gang.Roster().Gang.Status
+	return len(p.waiting) > 0 && status.IncompleteSince == nil && gang.OnHold(status)
 }
 
 func (p *pass) conditions(phase scheduling.PodGroupPhase, cause tracking.Blocker) (all []scheduling.PodGroupCondition) {

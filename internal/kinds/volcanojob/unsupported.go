@@ -55,13 +55,6 @@ func taskGaps(prefix string, t *volcano.TaskSpec) (gaps []Gap) {
 			Hard:    t.TopologyPolicy != volcano.BestEffort,
 		})
 	}
-	if len(t.Template.Spec.ResourceClaims) > 0 {
-		gaps = append(gaps, Gap{
-			Field:   prefix + "template.spec.resourceClaims",
-			Problem: "Muster does not place gangs with dynamic resource claims",
-			Hard:    true,
-		})
-	}
 	if hasPreferences(&t.Template.Spec) {
 		gaps = append(gaps, Gap{
 			Field:   prefix + "template.spec",

@@ -95,11 +95,10 @@ func TestOnlyATaskOnACycleIsBlamedForIt(t *testing.T) {
 
 func TestNoFieldIsIgnoredInSilence(t *testing.T) {
 	for spec, hard := range map[string]bool{
-		`tasks: [{topologyPolicy: single-numa-node}]`:                true,
-		`tasks: [{topologyPolicy: best-effort}]`:                     false,
-		`tasks: [{template: {spec: {resourceClaims: [{name: a}]}}}]`: true,
-		`policies: [{event: JobUpdated}]`:                            false,
-		`plugins: {svc: [--typo]}`:                                   false,
+		`tasks: [{topologyPolicy: single-numa-node}]`: true,
+		`tasks: [{topologyPolicy: best-effort}]`:      false,
+		`policies: [{event: JobUpdated}]`:             false,
+		`plugins: {svc: [--typo]}`:                    false,
 	} {
 		if gaps := Gaps(parse(t, spec)); len(gaps) != 1 || gaps[0].Hard != hard {
 			t.Errorf("%s gives %#v", spec, gaps)

@@ -23,7 +23,7 @@ var stockControllers = []string{
 	"ttl-after-finished-controller", "cronjob-controller", "daemonset-controller", "pod-garbage-collector-controller",
 	"disruption-controller", "node-lifecycle-controller", "taint-eviction-controller",
 	"persistentvolume-binder-controller", "persistentvolumeclaim-protection-controller",
-	"persistentvolume-protection-controller", "ephemeral-volume-controller",
+	"persistentvolume-protection-controller", "ephemeral-volume-controller", "resourceclaim-controller",
 }
 
 var replicaControllers = []string{"deployment-controller", "replicaset-controller", "statefulset-controller"}

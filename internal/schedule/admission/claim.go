@@ -92,7 +92,7 @@ func addSeats(r *gang.Roster, seats []policy.Seat) {
 		}
 		set := r.Set(seat.Set)
 		if len(set.Seats) == 0 {
-			set.Requests = seat.Shape.Needs.List()
+			set.Requests = seat.Shape.SeatSize().List()
 		}
 		set.Seats[seat.Member] = seat.Node
 	}

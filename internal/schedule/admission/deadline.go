@@ -23,7 +23,7 @@ const (
 	patiencePerMember = 100 * time.Millisecond
 	// refusalPatience follows the scheduler's refusal of a pinned pod. It outlasts a lag of the scheduler's own cache.
 	refusalPatience = 15 * time.Second
-	// holdPatience is for a volume or another controller's gate. The scheduler waits as long for a volume.
+	// holdPatience is for a volume, a device or another controller's gate. The scheduler waits as long for a driver.
 	holdPatience = 10 * time.Minute
 	// maxDoublings takes that to almost a day.
 	maxDoublings = 7
@@ -164,6 +164,12 @@ func (p *gangPass) checkBind(pod *corev1.Pod, required bool) {
 		waits := fmt.Sprintf("pod %s waits for a volume to be provisioned for the claim %s", pod.Name, awaitedClaim)
 		p.noteHold(tracking.Blocker{Reason: tracking.Provisioning, Message: waits})
 		message += ", and the claim " + awaitedClaim + " got no volume"
+	}
+	if claim := p.awaitedDevices(pod); claim != "" {
+		patience = p.patienceOnHold()
+		waits := fmt.Sprintf("pod %s waits for the devices of the ResourceClaim %s to be ready", pod.Name, claim)
+		p.noteHold(tracking.Blocker{Reason: tracking.Provisioning, Message: waits})
+		message += ", and the devices of the ResourceClaim " + claim + " did not become ready"
 	}
 	deadline := slices.MaxFunc([]time.Time{gang.PinnedAt(pod), provisionedAt}, time.Time.Compare).Add(patience)
 	switch {

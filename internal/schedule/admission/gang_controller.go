@@ -11,6 +11,7 @@ import (
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
+	"muster.dev/muster/internal/schedule/devices"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 )
@@ -65,7 +66,8 @@ func (GangController) Watches() []plan.Watch {
 		gangsOf,
 		append(slices.Clip(gang.RosterIndexes), podsWithRoom.TypedIndex, unboundByClaim)...)
 	pods.Ignores = gang.OnlyFenced
-	return append(fit.Watches(nil), gangs, pods, plan.Nodes.Watch(seatedOn), plan.Claims.Watch(awaiting))
+	own := []plan.Watch{gangs, pods, plan.Nodes.Watch(seatedOn), plan.Claims.Watch(awaiting)}
+	return slices.Concat(fit.Watches(nil), deviceWatches(), own)
 }
 
 func gangsOf(view plan.View, pod *corev1.Pod) []plan.Key {
@@ -92,7 +94,9 @@ type gangPass struct {
 	// hold is why a pod that has a seat cannot start yet. stageHeld is set if a whole stage waits for that.
 	hold      tracking.Blocker
 	stageHeld bool
-	result    plan.Plan
+	// devices is nil until a pod needs it.
+	devices *devices.Catalog
+	result  plan.Plan
 }
 
 // Decide implements plan.Reconciler.

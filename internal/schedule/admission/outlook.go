@@ -6,6 +6,8 @@ import (
 
 	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/schedule/devices"
+	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/schedule/policy"
 )
@@ -17,7 +19,7 @@ func InputOf(view plan.View, now time.Time) policy.Input {
 }
 
 // FreshRequest returns what a gang would ask for if it lost all its room.
-func FreshRequest(g *v1alpha1.Gang) *policy.Request {
+func FreshRequest(view plan.View, g *v1alpha1.Gang) *policy.Request {
 	fresh := *g
 	fresh.Status = v1alpha1.GangStatus{}
 	fresh.Spec.PodSets = slices.Clone(g.Spec.PodSets)
@@ -27,7 +29,12 @@ func FreshRequest(g *v1alpha1.Gang) *policy.Request {
 			fresh.Spec.PodSets[i].Requests = seated.Requests
 		}
 	}
-	return requestOf(gang.Parse(&fresh))
+	roster := gang.Parse(&fresh)
+	sets := claimingSets(roster)
+	if len(sets) == 0 || !devices.InUse(view) {
+		return requestOf(roster)
+	}
+	return withDevices(fit.NewTally(view), policy.Gang{Request: requestOf(roster)}, sets)
 }
 
 // Patience is how long a placed gang of some size may lack a required member before it is taken back.

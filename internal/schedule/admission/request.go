@@ -36,6 +36,8 @@ type parsedGang struct {
 	// seats has all of them as if none had its pod, and seatIndex their places in that list.
 	seats     []policy.Seat
 	seatIndex map[gang.Seat]int
+	// claimingSets is empty unless its size depends on device claims.
+	claimingSets []fit.Demand
 }
 
 func parseGang(g *v1alpha1.Gang) *parsedGang {
@@ -44,6 +46,7 @@ func parseGang(g *v1alpha1.Gang) *parsedGang {
 	p.dependsOnPods = p.short || roster.HasGatedStage()
 	p.dependsOnGuests = g.Spec.Group != nil &&
 		(g.Status.PlacedAt != nil || slices.ContainsFunc(roster.Sets, isParticular))
+	p.claimingSets = claimingSets(roster)
 	p.obstacle = topologyErrorOf(roster)
 	if g.Status.PlacedAt == nil {
 		p.obstacle = cmp.Or(p.obstacle, refusalOf(roster))

@@ -144,6 +144,7 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 			in.Foreign = append(in.Foreign, pod.withoutGang(s.View))
 		}
 	}
+	countDevices(s.View, gangs, &in)
 	return in
 }
 

@@ -3,11 +3,9 @@ package admission
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
@@ -51,13 +49,17 @@ func (p *gangPass) ungate() (pins []plan.Effect) {
 	}
 	ungated := slices.DeleteFunc(slices.Clone(p.Sets), func(s *gang.Set) bool { return !s.Ungated })
 	starters = append(starters, withoutPlaceholders(p.withoutHeld(ungated))...)
-	if !p.seatsAreLargeEnough(starters) || !p.nodesTake(starters) {
+	if !p.seatsAreLargeEnough(starters) {
+		return nil
+	}
+	first, taken := p.nodesTake(starters)
+	if !taken {
 		return nil
 	}
 	for _, set := range stage {
 		set.Ungated = true
 	}
-	for _, s := range starters {
+	for _, s := range first {
 		pins = append(pins, p.pin(s))
 	}
 	return pins
@@ -100,7 +102,7 @@ func (p *gangPass) holdOn(pod *corev1.Pod) tracking.Blocker {
 	if obstacle := fit.ClaimObstacle(p.View, pod); obstacle != "" {
 		return tracking.Blocker{Reason: tracking.Provisioning, Message: "pod " + pod.Name + " " + obstacle}
 	}
-	return tracking.Blocker{}
+	return p.holdForClaims(pod)
 }
 
 func (p *gangPass) noteHold(hold tracking.Blocker) {
@@ -140,7 +142,7 @@ func (p *gangPass) seatsAreLargeEnough(starters []starter) bool {
 		if sizes[s.set] == nil {
 			sizes[s.set] = s.set.SeatSize()
 		}
-		if needs := fit.NeedsOf(s.pod); !sizes[s.set].Covers(needs) {
+		if needs := fit.NeedsOf(s.pod).WithoutImplicit(); !sizes[s.set].Covers(needs) {
 			s.set.Requests = fit.Max(sizes[s.set], needs).List()
 			p.vacateAll(s.set)
 			return false
@@ -150,31 +152,24 @@ func (p *gangPass) seatsAreLargeEnough(starters []starter) bool {
 }
 
 // nodesTake checks the real pods against their nodes as these are now, and gives up the seats that will not do.
-func (p *gangPass) nodesTake(starters []starter) bool {
+// It returns the starters to pin in this pass. Any others follow in a later one.
+func (p *gangPass) nodesTake(starters []starter) (first []starter, taken bool) {
 	if len(starters) == 0 {
-		return true
+		return nil, true
 	}
-	var names []string
-	lowestPriority := int32(math.MaxInt32)
-	for _, s := range starters {
-		lowestPriority = min(lowestPriority, ptr.Deref(s.pod.Spec.Priority, 0))
-		names = append(names, s.node())
+	e := p.entranceOf(starters)
+	inTurn := p.sortByTurn(starters)
+	refused := e.refuses(starters)
+	switch {
+	case len(refused) == 0:
+		return inTurn, true
+	case e.takesIfFirst(refused, starters):
+		return refused, true
+	case p.awaitsRelease(e, starters):
+		return nil, false
 	}
-	nodes := p.nodes(names)
-	cluster := fit.New(p.View, nodes)
-	for _, node := range nodes {
-		for _, pod := range podsWithRoom.Derived(p.View, node.Name) {
-			if !pod.nominated || pod.Shape.Priority() >= lowestPriority {
-				cluster.Add(pod.Shape, pod.Node)
-			}
-		}
+	for _, s := range refused {
+		p.vacate(s.set, s.member)
 	}
-	taken := true
-	for _, s := range starters {
-		if !cluster.Admit(fit.ShapeOf(s.pod), s.node()) {
-			p.vacate(s.set, s.member)
-			taken = false
-		}
-	}
-	return taken
+	return nil, false
 }

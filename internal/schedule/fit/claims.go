@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/schedule/devices"
 )
 
 var (
@@ -46,7 +47,7 @@ func Watches(wake func(plan.View, plan.Object) []plan.Key) []plan.Watch {
 	for _, resource := range storageResources {
 		watches = append(watches, plan.Watch{Resource: resource, Concerns: wake})
 	}
-	return watches
+	return append(watches, devices.Watches(wake)...)
 }
 
 // ClaimNames returns the claims that a pod mounts. Those of ephemeral volumes have names only if the pod exists.

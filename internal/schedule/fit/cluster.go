@@ -34,6 +34,8 @@ type Cluster struct {
 	claimUsers map[string]int
 	// stepsLeft bounds the backtracking of all placements together.
 	stepsLeft int
+	// equipment is nil for a cluster without dynamic resource allocation.
+	equipment *equipment
 	// These are built when a pod first needs them.
 	storage  *storage
 	affinity *affinityPlugin
@@ -56,12 +58,13 @@ func New(catalog plan.View, nodes []*Node) *Cluster {
 		catalog:       catalog,
 		nodes:         make([]*node, len(nodes)),
 		byName:        make(map[string]*node, len(nodes)),
-		dimensions:    dimensionsOf(nodes),
 		eligibilities: map[string]*eligibility{},
 		antiAffinity:  antiAffinityIndex{},
 		claimUsers:    map[string]int{},
 		stepsLeft:     stepsPerCluster,
 	}
+	nodes = c.equip(nodes)
+	c.dimensions = dimensionsOf(nodes)
 	c.capacity = c.newVector()
 	c.roomiest = c.newVector()
 	c.nowhere = &node{Node: &Node{Node: &corev1.Node{}}, free: c.newVector()}
@@ -121,8 +124,8 @@ func (c *Cluster) amountsOf(v vector) Amounts {
 	return amounts
 }
 
-// Capacity is the sum of the nodes' allocatable resources.
-func (c *Cluster) Capacity() Amounts { return c.amountsOf(c.capacity) }
+// Capacity is the sum of the nodes' allocatable resources and devices.
+func (c *Cluster) Capacity() Amounts { return c.withoutExcess(c.amountsOf(c.capacity)) }
 
 // Free is the sum of what the nodes have left, less what floats.
 func (c *Cluster) Free() Amounts {
@@ -130,19 +133,19 @@ func (c *Cluster) Free() Amounts {
 	left.add(c.nowhere.free, 1)
 	free := c.newVector()
 	free.addPositive(left)
-	return c.amountsOf(free)
+	return c.withoutExcess(c.amountsOf(free))
 }
 
 // Add puts a pod on a node, whether or not it fits. It returns nil if there is no such node.
 func (c *Cluster) Add(shape *Shape, nodeName string) *Occupant {
 	if shape.floats {
-		return c.add(shape, c.nowhere)
+		return c.expectDevices(c.add(shape, c.nowhere))
 	}
 	n := c.byName[nodeName]
 	if n == nil {
 		return nil
 	}
-	return c.add(shape, n)
+	return c.expectDevices(c.add(shape, n))
 }
 
 func (c *Cluster) add(shape *Shape, n *node) *Occupant {
@@ -164,6 +167,7 @@ func (c *Cluster) Remove(o *Occupant) {
 	if o == nil || !o.present {
 		return
 	}
+	c.settle()
 	c.toggle(o)
 	c.journal = append(c.journal, step{occupant: o})
 	c.shortfalls.forget()
@@ -197,6 +201,9 @@ func (c *Cluster) toggle(o *Occupant) {
 			c.claimUsers[o.Pod.Namespace+"/"+claim.ClaimName] += sign
 		}
 	}
+	if len(o.grants) > 0 {
+		c.toggleGrants(o)
+	}
 	if !o.floats {
 		c.index.touch(o.node)
 	}
@@ -205,12 +212,18 @@ func (c *Cluster) toggle(o *Occupant) {
 func (c *Cluster) onRollback(undo func()) { c.journal = append(c.journal, step{undo: undo}) }
 
 // Checkpoint returns the present state. It stays valid until a rollback to an earlier one.
-func (c *Cluster) Checkpoint() Checkpoint { return Checkpoint(len(c.journal)) }
+func (c *Cluster) Checkpoint() Checkpoint {
+	c.settle()
+	return Checkpoint(len(c.journal))
+}
 
 // Rollback undoes all changes since a checkpoint.
 func (c *Cluster) Rollback(to Checkpoint) {
 	if to < c.shortfalls.foundAt {
 		c.shortfalls.forget()
+	}
+	if c.equipment != nil {
+		c.equipment.unsettled = nil
 	}
 	for _, s := range slices.Backward(c.journal[to:]) {
 		if s.undo != nil {

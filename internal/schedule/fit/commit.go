@@ -7,6 +7,7 @@ import (
 // Commit makes the cluster as good as a new one with the present occupants, for the next decision. It ends all
 // checkpoints and reservations. What the cluster has learnt of its nodes alone stays.
 func (c *Cluster) Commit() {
+	c.commitDevices()
 	isGone := func(o *Occupant) bool { return !o.present }
 	antiAffineLeft := false
 	for _, s := range c.journal {

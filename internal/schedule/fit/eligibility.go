@@ -35,15 +35,17 @@ const (
 )
 
 func (c *Cluster) eligibilityOf(shape *Shape) *eligibility {
-	e := c.eligibilities[shape.equivalenceKey]
+	equipment, key := c.equipmentRules(shape)
+	key = shape.equivalenceKey + key
+	e := c.eligibilities[key]
 	if e != nil {
 		return e
 	}
 	if len(c.eligibilities) == maxEligibilities {
 		clear(c.eligibilities)
 	}
-	e = &eligibility{shape: shape, nodes: c.nodes}
-	c.eligibilities[shape.equivalenceKey] = e
+	e = &eligibility{shape: shape, nodes: c.nodes, rules: equipment}
+	c.eligibilities[key] = e
 	return e
 }
 
@@ -63,7 +65,7 @@ func nodeRules(shape *Shape) rules {
 
 func (e *eligibility) includes(n *node) bool {
 	if e.verdicts == nil {
-		e.rules = nodeRules(e.shape)
+		e.rules = append(nodeRules(e.shape), e.rules...)
 		e.verdicts = make([]verdict, len(e.nodes))
 	}
 	if e.verdicts[n.position] == unjudged {

@@ -61,7 +61,9 @@ func (t *trial) describeStuck(s *search) string {
 func (t *trial) shortages(searches []*search) (clauses []string) {
 	needed := Amounts{}
 	for _, s := range searches {
-		needed.Add(s.Needs, s.Count)
+		for _, a := range s.amounts {
+			needed[a.name] += a.value * int64(s.Count)
+		}
 	}
 	sum := t.newVector()
 	eligibleNodes := 0
@@ -81,12 +83,17 @@ func (t *trial) shortages(searches []*search) (clauses []string) {
 	return clauses
 }
 
-// objections counts the nodes that would refuse the pod however much room they had.
+// objections counts the nodes that would refuse the pod however much room they had, or for want of the right devices.
 func (c *Cluster) objections(shape *Shape) (clauses []string) {
-	rules := append(nodeRules(shape), c.volumeRules(shape)...)
+	equipment, _ := c.equipmentRules(shape)
+	rules := slices.Concat(nodeRules(shape), equipment, c.volumeRules(shape))
 	counts := map[string]int{}
 	for _, n := range c.nodes {
-		counts[rules.objection(n)]++
+		says := rules.objection(n)
+		if says == "" {
+			says = c.deviceObjection(shape, n)
+		}
+		counts[says]++
 	}
 	delete(counts, "")
 	for _, says := range slices.Sorted(maps.Keys(counts)) {
@@ -102,9 +109,9 @@ func (c *Cluster) objections(shape *Shape) (clauses []string) {
 // describe leaves out the lead if the pod needs nothing.
 func describe(shape *Shape, lead string) string {
 	var needs []string
-	for _, name := range shape.Needs.Names() {
+	for _, name := range shape.SeatSize().Names() {
 		if name != corev1.ResourcePods {
-			needs = append(needs, shape.Needs.Text(name)+" "+string(name))
+			needs = append(needs, shape.SeatSize().Text(name)+" "+string(name))
 		}
 	}
 	note := func(applies bool, constraint string) {
@@ -117,6 +124,11 @@ func describe(shape *Shape, lead string) string {
 	note(shape.hasAntiAffinity(), "its pod anti-affinity")
 	note(shape.hasSpread(), "its spread")
 	note(shape.hasVolumes(), "its volumes")
+	for _, claim := range shape.Pod.Spec.ResourceClaims {
+		if claim.ResourceClaimName != nil {
+			needs = append(needs, "the devices of the ResourceClaim "+*claim.ResourceClaimName)
+		}
+	}
 	if len(needs) == 0 {
 		return ""
 	}

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/internal/schedule/devices"
 	"muster.dev/muster/internal/schedule/topology"
 )
 
@@ -50,4 +51,6 @@ type Occupant struct {
 	present bool
 	// claimed is the pod as the volume plugins see it. It is worked out when they first ask.
 	claimed *claimedPod
+	// grants are its devices, which are taken while it is present.
+	grants []*devices.Grant
 }

@@ -21,7 +21,7 @@ type Demand struct {
 
 // AtLeast reports whether pods fit only where some others do, as far as sizes and nodes show.
 func (d Demand) AtLeast(other Demand) bool {
-	plain := !NeedsSearch([]Demand{other})
+	plain := !NeedsSearch([]Demand{other}) && !d.HasDeviceClaims()
 	return plain && d.Count >= other.Count && d.equivalenceKey == other.equivalenceKey && d.Needs.Covers(other.Needs)
 }
 
@@ -137,7 +137,8 @@ func (c *Cluster) CouldFit(demands []Demand, limits Limits) bool {
 // NeedsSearch reports whether placing the demands can take a look at every node, although they could fit.
 func NeedsSearch(demands []Demand) bool {
 	return len(demands) > 1 || slices.ContainsFunc(demands, func(d Demand) bool {
-		return d.dependsOnOrder() || d.hasAntiAffinity() || d.hasHostPorts() || d.hasVolumes() || d.KeepsToDomain()
+		hasClaims := d.hasVolumes() || d.HasDeviceClaims()
+		return d.dependsOnOrder() || d.hasAntiAffinity() || d.hasHostPorts() || hasClaims || d.KeepsToDomain()
 	})
 }
 
@@ -169,7 +170,7 @@ func (c *Cluster) claimObstacle(demands []Demand) string {
 			return obstacle
 		}
 	}
-	return ""
+	return c.DeviceObstacle(demands)
 }
 
 func (t *trial) exclude(names []string) {
@@ -181,7 +182,9 @@ func (t *trial) exclude(names []string) {
 
 func (t *trial) placeWithout(avoided []string) bool {
 	t.exclude(avoided)
-	wantsCompany := slices.ContainsFunc(t.searches, func(s *search) bool { return s.hasAffinity() })
+	wantsCompany := slices.ContainsFunc(t.searches, func(s *search) bool {
+		return s.hasAffinity() || t.sharesDevices(s.Shape)
+	})
 	for start := range maxFreshStarts {
 		// Packing tightly can begin in a domain that is too small for pods which must be together.
 		if t.greedy(start >= maxFreshStarts/2) == nil {
@@ -233,6 +236,8 @@ func (t *trial) hardestFirst() []*search {
 			return 1
 		case b.hasAffinity() && !a.hasAffinity():
 			return -1
+		case t.choosiness(a.Shape) != t.choosiness(b.Shape):
+			return cmp.Compare(t.choosiness(b.Shape), t.choosiness(a.Shape))
 		case a.eligibility != b.eligibility && a.eligibility.count() != b.eligibility.count():
 			return cmp.Compare(a.eligibility.count(), b.eligibility.count())
 		default:
@@ -283,7 +288,7 @@ func (t *trial) rulesFor(s *search) rules {
 	for _, r := range t.reservations {
 		all = append(all, t.reservationRules(r, s.Shape)...)
 	}
-	return append(all, t.volumeRules(s.Shape)...)
+	return slices.Concat(all, t.volumeRules(s.Shape), t.deviceRules(s.Shape))
 }
 
 func portRules(shape *Shape) rules {
@@ -298,7 +303,7 @@ func (t *trial) takes(n *node, s *search, rules rules) bool {
 }
 
 func (t *trial) put(n *node, s *search, rules rules) {
-	s.placed = append(s.placed, t.add(s.Shape, n))
+	s.placed = append(s.placed, t.addWithDevices(s.Shape, n))
 	rules.moved(n, 1)
 	for _, r := range t.reservations {
 		if ceiling, reserved := r.ceilings[n]; reserved {
@@ -315,9 +320,9 @@ func (c *Cluster) Admit(shape *Shape, nodeName string) bool {
 	if n == nil || !s.offered || s.holds(n, nil) == 0 {
 		return false
 	}
-	if append(portRules(shape), c.volumeRules(shape)...).objection(n) != "" {
+	if slices.Concat(portRules(shape), c.volumeRules(shape), c.deviceRules(shape)).objection(n) != "" {
 		return false
 	}
-	c.add(shape, n)
+	c.addWithDevices(shape, n)
 	return true
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"muster.dev/muster/internal/schedule/devices"
 )
 
 // Reservation limits placements so that they leave room for pods which are to come later.
@@ -17,6 +19,8 @@ type Reservation struct {
 	future map[*node]*node
 	// The pods to come may have host ports or an anti-affinity.
 	hasHostPorts, hasAntiAffinity bool
+	// devices are those that they would get.
+	devices devices.Kept
 	// barred is for pods whose nodes are not known yet. No node that could hold one of them may be used.
 	barred []bar
 	// sparesFrom is zero unless the nodes that have come since then are exempt.
@@ -33,6 +37,7 @@ type bar struct {
 // Reserve keeps the room of a placement, which was just made in the state that the cluster is expected to reach.
 // The result is for use after a rollback to the present.
 func (c *Cluster) Reserve(demands []Demand, placement Placement) *Reservation {
+	c.settle()
 	r := &Reservation{ceilings: map[*node]vector{}, future: map[*node]*node{}, spare: c.spare(false)}
 	for i, d := range demands {
 		if d.floats {
@@ -41,6 +46,7 @@ func (c *Cluster) Reserve(demands []Demand, placement Placement) *Reservation {
 		r.hasHostPorts = r.hasHostPorts || d.hasHostPorts()
 		r.hasAntiAffinity = r.hasAntiAffinity || d.hasAntiAffinity()
 		for _, o := range placement[i] {
+			r.keepDevices(o)
 			n := o.node
 			if r.future[n] == nil {
 				r.future[n] = &node{Node: n.Node}
@@ -110,7 +116,7 @@ func (c *Cluster) reservationRules(r *Reservation, shape *Shape) (all rules) {
 			rule{says: says, passes: c.startAffinityCycle(withoutAffinity(shape.Pod), future, future).passes},
 		)
 	}
-	return all
+	return append(all, c.keptDeviceRules(r, shape)...)
 }
 
 // withoutAffinity keeps the anti-affinity. Pods that are yet to come cannot satisfy an affinity.
@@ -138,7 +144,7 @@ func (c *Cluster) Withhold(demands []Demand) {
 		all := NewShape(&standIn, Total([]Demand{d}))
 		for _, n := range c.nodes {
 			if s.offered && n.capacity.covers(s.needs) && selects(n) {
-				c.add(all, n)
+				c.withholdDevices(c.add(all, n), d)
 			}
 		}
 	}

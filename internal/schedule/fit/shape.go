@@ -7,6 +7,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	schedulerutil "k8s.io/kubernetes/pkg/scheduler/util"
 	"k8s.io/utils/ptr"
+
+	"muster.dev/muster/internal/schedule/devices"
 )
 
 // Shape is a pod, prepared for fitting. It never changes, so decisions can share it.
@@ -17,9 +19,16 @@ type Shape struct {
 	// Needs is the room that the pod takes. For a seat it can be more than the pod requests.
 	Needs Amounts
 
-	amounts []amount
-	info    *framework.PodInfo
-	ports   []corev1.ContainerPort
+	// charged is Needs as a list. amounts leaves out the devices that the pod may not take of its node.
+	charged, amounts []amount
+	// asRequested is set if Needs is what the pod's containers request.
+	asRequested bool
+	// wants and seatSize are nil unless a Tally has set them.
+	wants    *devices.Wants
+	seatSize Amounts
+
+	info  *framework.PodInfo
+	ports []corev1.ContainerPort
 	// groups is nil unless the pod must keep to some node groups.
 	groups *NodeGroups
 	floats bool
@@ -32,6 +41,7 @@ func NewShape(pod *corev1.Pod, needs Amounts) *Shape {
 	// The API server has validated the pod, so its terms parse.
 	info, _ := framework.NewPodInfo(pod)
 	s := &Shape{Pod: pod, Needs: needs, amounts: needs.flat(), info: info, ports: schedulerutil.GetHostPorts(pod)}
+	s.charged = s.amounts
 	if pod.Spec.NodeName == "" {
 		s.equivalenceKey = equivalenceKey(pod)
 	}
@@ -39,7 +49,11 @@ func NewShape(pod *corev1.Pod, needs Amounts) *Shape {
 }
 
 // ShapeOf prepares a pod that takes what it requests.
-func ShapeOf(pod *corev1.Pod) *Shape { return NewShape(pod, NeedsOf(pod)) }
+func ShapeOf(pod *corev1.Pod) *Shape {
+	s := NewShape(pod, NeedsOf(pod))
+	s.asRequested = true
+	return s
+}
 
 func equivalenceKey(pod *corev1.Pod) string {
 	read := corev1.PodSpec{NodeSelector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
@@ -75,7 +89,7 @@ func (s *Shape) Priority() int32 { return ptr.Deref(s.Pod.Spec.Priority, 0) }
 
 // AddTo adds the needs of so many pods to a total.
 func (s *Shape) AddTo(total Amounts, pods int) {
-	for _, a := range s.amounts {
+	for _, a := range s.charged {
 		total[a.name] += a.value * int64(pods)
 	}
 }

@@ -25,6 +25,7 @@ func TemplateOf(pod *corev1.Pod) corev1.PodTemplateSpec {
 			Tolerations:               spec.Tolerations,
 			TopologySpreadConstraints: spec.TopologySpreadConstraints,
 			Volumes:                   plan.SchedulingVolumes(spec.Volumes),
+			ResourceClaims:            spec.ResourceClaims,
 			PriorityClassName:         spec.PriorityClassName,
 			Priority:                  spec.Priority,
 			ActiveDeadlineSeconds:     spec.ActiveDeadlineSeconds,

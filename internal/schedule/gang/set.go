@@ -163,10 +163,24 @@ func (s *Set) OddPod(member int) *corev1.Pod {
 		return nil
 	}
 	ephemeral := slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
-	if ephemeral || s.labelsSetApart(pod) || !equality.Semantic.DeepEqual(pod.Spec, s.gated.Spec) {
+	setApart := ephemeral || s.claimsSetApart(pod) || s.labelsSetApart(pod)
+	if setApart || !equality.Semantic.DeepEqual(pod.Spec, s.gated.Spec) {
 		return pod
 	}
 	return nil
+}
+
+// ClaimsDevices reports whether any pod of a gang names a ResourceClaim or a template of one.
+func ClaimsDevices(g *v1alpha1.Gang) bool {
+	hasClaims := func(set v1alpha1.PodSet) bool { return len(set.Template.Spec.ResourceClaims) > 0 }
+	return slices.ContainsFunc(g.Spec.PodSets, hasClaims)
+}
+
+// claimsSetApart is for claims that were made from a template which has changed since. That is seldom so, and it
+// counts only once the set has been given seats.
+func (s *Set) claimsSetApart(pod *corev1.Pod) bool {
+	isOwn := func(claim corev1.PodResourceClaim) bool { return claim.ResourceClaimTemplateName != nil }
+	return s.Requests != nil && slices.ContainsFunc(pod.Spec.ResourceClaims, isOwn)
 }
 
 // labelsSetApart is for guests, whose labels may differ in any way. Most often that decides nothing, so it counts

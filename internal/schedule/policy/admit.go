@@ -87,6 +87,9 @@ func (d *decision) obstacleToPods(b Batch) Cause {
 			return Cause{Reason: tracking.Volume, Message: obstacle}
 		}
 	}
+	if obstacle := d.cluster.DeviceObstacle(b.Demands); obstacle != "" {
+		return Cause{Reason: tracking.Device, Message: obstacle}
+	}
 	if obstacle := d.cluster.TopologyObstacle(b.Demands); obstacle != "" {
 		return Cause{Reason: tracking.Topology, Message: obstacle}
 	}

@@ -43,6 +43,7 @@ type gangs struct {
 	roomChange, useFell *Write
 	storage             storage
 	network             *network
+	devices             *devices
 }
 
 type gangLife struct {
@@ -104,6 +105,7 @@ func newGangs(f *findings) *gangs {
 		nodeChanges: map[string]*Write{},
 		storage:     newStorage(),
 		network:     newNetwork(),
+		devices:     newDevices(),
 	}
 }
 
@@ -153,6 +155,7 @@ func members(list string) []int { return slices.Sorted(maps.Keys(parseIndexes(li
 func (g *gangs) observe(w *Write) {
 	g.storage.observe(w)
 	g.network.observe(w)
+	g.devices.observe(w)
 	switch obj := w.Object.(type) {
 	case *corev1.Node:
 		g.observeNode(w, obj)

@@ -77,6 +77,11 @@ func (s storage) provisionsFor(pod *corev1.Pod) bool {
 	})
 }
 
+// awaitsDriver reports whether the scheduler holds a pinned pod until its volume or its device is ready.
+func (g *gangs) awaitsDriver(pod *corev1.Pod) bool {
+	return g.storage.provisionsFor(pod) || g.devices.preparesFor(pod)
+}
+
 // heldByOthers reports whether a stage has all its seats and pods, and waits for what its Gang blames.
 func (g *gangs) heldByOthers(gang *gangLife) (held bool) {
 	for _, set := range gang.Spec.PodSets {
@@ -104,7 +109,7 @@ func (g *gangs) bearsOut(status v1alpha1.GangStatus, pod *corev1.Pod) bool {
 		foreign := func(gate corev1.PodSchedulingGate) bool { return gate.Name != gangGate }
 		return slices.ContainsFunc(pod.Spec.SchedulingGates, foreign)
 	case reasonProvisioning:
-		return slices.ContainsFunc(g.storage.claimsOf(pod), g.storage.unusable)
+		return slices.ContainsFunc(g.storage.claimsOf(pod), g.storage.unusable) || g.awaitsClaims(pod)
 	default:
 		return false
 	}

@@ -28,6 +28,8 @@ func (l labelled) since(name string, t time.Time) []labels.Set {
 	return l[name].since(t)
 }
 
+func (l labelled) ever(name string) []labels.Set { return l.since(name, time.Time{}) }
+
 func (g *gangs) observeQueue(w *Write, queue *scheduling.Queue) {
 	tree := g.trees.current()
 	if before := tree[queue.Name]; before == nil || w.Change == Removed || !sameRules(before, queue) {

@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -33,6 +34,8 @@ func (l limits) since(name string, t time.Time) []quantities {
 	}
 	return l[name].since(t)
 }
+
+func (l limits) ever(name string) []quantities { return l.since(name, time.Time{}) }
 
 func (g *gangs) observeNode(w *Write, node *corev1.Node) {
 	g.allocatable.observe(w, node.Status.Allocatable)
@@ -80,16 +83,23 @@ func (g *gangs) checkNewRoom(gang, before *gangLife) {
 		g.checkPromised(gang.last, node, promised[node], evidence[node])
 		g.checkNodeGroup(gang, node)
 	}
+	g.checkDevices(gang)
 	g.checkTotals(gang, grown)
 	g.checkCapability(gang, grown)
 	g.checkGuarantees(gang, grown)
 	g.checkBesideClaims(gang, added, grown)
 }
 
-// mostOffered is the most that the sender of a write may have seen a node offer.
+// mostOffered is the most that the sender of a write may have seen a node offer. It sets no limit on the devices of a
+// class, which are on no one node. checkDevices judges those.
 func (g *gangs) mostOffered(node string, w *Write) (offered quantities) {
 	for _, earlier := range g.allocatable.since(node, g.horizon(w)) {
 		offered = offered.atLeast(earlier)
+	}
+	for name := range g.devices.counted {
+		if offered != nil && offered[name] == 0 {
+			offered[name] = math.Inf(1)
+		}
 	}
 	return offered
 }

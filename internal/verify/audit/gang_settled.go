@@ -49,7 +49,7 @@ func byLastWrite(a, b *gangLife) int { return compareWrites(a.last, b.last) }
 
 func (g *gangs) checkStranded(pod *gangPod) {
 	key, _ := seatOf(pod.Pod)
-	if key.Name == "" || pod.deleted() || pod.Spec.NodeName != "" || g.storage.provisionsFor(pod.Pod) {
+	if key.Name == "" || pod.deleted() || pod.Spec.NodeName != "" || g.awaitsDriver(pod.Pod) {
 		return
 	}
 	switch {
@@ -196,7 +196,8 @@ func plainNeeds(gang *v1alpha1.Gang) (needs quantities) {
 		own := quantitiesOf(set.Requests).atLeast(requestsOf(&corev1.Pod{Spec: spec}))
 		hasPorts := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return len(c.Ports) > 0 })
 		rules := len(spec.NodeSelector) + len(spec.TopologySpreadConstraints) + len(spec.Volumes)
-		if hasPorts || spec.Affinity != nil || rules > 0 || (needs != nil && !maps.Equal(needs, own)) {
+		if hasPorts || asksForClass(&spec) || spec.Affinity != nil || rules > 0 ||
+			(needs != nil && !maps.Equal(needs, own)) {
 			return nil
 		}
 		needs = own

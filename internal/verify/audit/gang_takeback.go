@@ -53,7 +53,14 @@ func (g *gangs) checkNotBound(gang *gangLife) {
 				gang.Name, arrival.Object.GetName(), node)
 			return
 		}
-		nodeDiffered := g.unseenBy(pod.placement, arrival) || g.unseenBy(pod.placement, g.nodeChanges[node])
+		if rival := g.rivalOf(pod); rival != nil && pod.unschedulable {
+			report := g.about(pod.placement, rival.from, gang.last)
+			report(RoomTaken, "gang %s was taken back after the claim %s got a device that pod %s may have needed",
+				gang.Name, rival.claim.Name, pod.Name)
+			return
+		}
+		nodeDiffered := g.unseenBy(pod.placement, arrival) || g.unseenBy(pod.placement, g.nodeChanges[node]) ||
+			g.devicesDiffered(pod)
 		excused = excused || (nodeDiffered && pod.missedItsNode()) || pod.schedulerFailed(gang.last)
 	}
 	if !excused {

@@ -27,6 +27,11 @@ var Resources = []*plan.Resource{
 	jobFlows.Resource,
 	jobSetResource.Resource,
 	plan.HyperNodes.Resource,
+	plan.DeviceClasses.Resource,
+	plan.ResourceSlices.Resource,
+	plan.ResourceClaims.Resource,
+	plan.ResourceClaimTemplates.Resource,
+	plan.DeviceTaintRules.Resource,
 }
 
 // History is what happened on an API server.

@@ -92,6 +92,16 @@ var shorthands = map[string]string{
 	"near-in": `create Pod/$1 {metadata: {ownerReferences: [$parent], annotations: {muster.dev/seat: $3/w/0,
 		kueue.x-k8s.io/podset-required-topology: muster.dev/rack}},
 		spec: {nodeName: null, schedulingGates: [{name: muster.dev/gang}]}}`,
+	// claiming NAME TEMPLATE is a gang whose pod has a claim from a template, and sharing NAME CLAIM one that names a
+	// claim. allocate CLAIM POOL DEVICE gives a claim a device.
+	"claiming": `create Gang/$1 {metadata: {ownerReferences: [$owner]}, spec: {queue: q, size: 1, minimum: 1,
+		podSets: [{name: w, members: "0", required: "0",
+		template: {spec: {resourceClaims: [{name: gpu, resourceClaimTemplateName: $2}]}}}]}}`,
+	"sharing": `create Gang/$1 {metadata: {ownerReferences: [$owner]}, spec: {queue: q, size: 1, minimum: 1,
+		podSets: [{name: w, members: "0", required: "0",
+		template: {spec: {resourceClaims: [{name: gpu, resourceClaimName: $2}]}}}]}}`,
+	"allocate": `patch-status ResourceClaim/$1 {allocation: {devices: {results: [
+		{request: gpu, driver: gpu.example.com, pool: $2, device: $3}]}}}`,
 
 	// ask GANG MEMBERS asks for nodes, and placeholder NAME GANG stands for member 0.
 	"ask": `patch-status Gang/$1 {state: Waiting, reason: AwaitsNodes, message: it waits,
@@ -116,6 +126,11 @@ gated q h
 open g a1
 open h b1
 pin p a1`,
+	"gpu-nodes": `
+node n1 4
+node n2 4
+user device-class gpu example.com/gpu
+user device-template one 1`,
 	"seated-guest": `
 node n1 1
 user group a 1

@@ -72,7 +72,7 @@ func (p *podGroups) checkGuestsAtRest(r restingGroup) {
 		switch report := p.about(r.last, pod.last); {
 		case own && (recalled || (answered != nil && compareWrites(pod.pin, answered) < 0)):
 			report(ItSettles, "pod %s has lost its room, and its group lets it run", pod.Name)
-		case own && pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) == 0 && !p.storage.provisionsFor(pod.Pod):
+		case own && pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) == 0 && !p.awaitsDriver(pod.Pod):
 			report(ItSettles, "pod %s is pinned, and its group lets it stay without a node", pod.Name)
 		}
 	}
@@ -102,7 +102,7 @@ func (p *podGroups) checkQueued(r restingGroup) {
 	}
 	useful = those(useful, func(pod *guest) bool {
 		own := subgroupOf(&r.Spec, pod.Pod)
-		return sizes[own] >= own.size && len(pod.Spec.ResourceClaims) == 0
+		return sizes[own] >= own.size
 	})
 	if lackOf(&r.Spec, useful) != "" || unreadable(&r.Spec) {
 		return

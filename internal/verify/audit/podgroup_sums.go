@@ -110,7 +110,7 @@ func minResourcesOf(spec *scheduling.PodGroupSpec) quantities {
 	sums := quantitiesOf(ptr.Deref(spec.MinResources, nil))
 	maps.DeleteFunc(sums, func(name corev1.ResourceName, _ float64) bool {
 		hasPrefix := func(prefix string) bool { return strings.HasPrefix(string(name), prefix) }
-		return slices.ContainsFunc([]string{"requests.", "limits.", "count/"}, hasPrefix)
+		return slices.ContainsFunc([]string{"requests.", "limits.", "count/"}, hasPrefix) || namesDeviceClass(name)
 	})
 	return sums
 }

@@ -3,8 +3,10 @@ package audit
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	helpers "k8s.io/component-helpers/resource"
 )
 
@@ -21,10 +23,16 @@ func quantitiesOf(list corev1.ResourceList) quantities {
 	return q
 }
 
+// requestsOf leaves out the requests by the name of a DeviceClass, which a seat has under another name.
 func requestsOf(pod *corev1.Pod) quantities {
 	q := quantitiesOf(helpers.PodRequests(pod, helpers.PodResourcesOptions{}))
+	maps.DeleteFunc(q, func(name corev1.ResourceName, _ float64) bool { return namesDeviceClass(name) })
 	q[corev1.ResourcePods] = 1
 	return q
+}
+
+func namesDeviceClass(name corev1.ResourceName) bool {
+	return strings.HasPrefix(string(name), resourceapi.ResourceDeviceClassPrefix)
 }
 
 func (q quantities) equal(other quantities) bool { return maps.Equal(q, other) }

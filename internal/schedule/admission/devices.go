@@ -1,0 +1,145 @@
+package admission
+
+import (
+	"slices"
+
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/schedule/fit"
+	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/policy"
+)
+
+// claimingSets returns all members of the sets whose size depends on claims and classes. A Gang alone does not tell it.
+func claimingSets(roster *gang.Roster) (sets []fit.Demand) {
+	for _, set := range roster.Sets {
+		if fit.NeedsTally(&set.Template.Spec) && set.Wanted.Len() > 0 {
+			sets = append(sets, fit.Demand{Shape: fit.NewShape(set.Shape(), set.SeatSize()), Count: set.Wanted.Len()})
+		}
+	}
+	return sets
+}
+
+// countDevices gives all pods of an input the devices of their claims, and adds the claims that have no pod.
+func countDevices(view plan.View, gangs []*parsedGang, in *policy.Input) {
+	tally := fit.NewTally(view)
+	if tally == nil {
+		return
+	}
+	hold := func(pod policy.Pod) *fit.Shape {
+		if !pod.Shape.MayWantDevices() || plan.Nodes.Get(view, plan.Key{Name: pod.Node}) == nil {
+			return tally.Count(pod.Shape)
+		}
+		return tally.Bear(tally.Hold(pod.Shape))
+	}
+	for i, pod := range in.Foreign {
+		in.Foreign[i].Shape = hold(pod)
+	}
+	for i, pod := range in.Nominated {
+		in.Nominated[i].Shape = tally.Count(pod.Shape)
+	}
+	for i := range in.Gangs {
+		g := &in.Gangs[i]
+		if slices.ContainsFunc(g.Pods, func(seat policy.Seat) bool { return seat.Shape.MayWantDevices() }) {
+			g.Pods = slices.Clone(g.Pods)
+			for j, seat := range g.Pods {
+				g.Pods[j].Shape = hold(seat.Pod)
+			}
+		}
+	}
+	for _, stray := range tally.Strays() {
+		in.Foreign = append(in.Foreign, policy.Pod{Shape: stray.Shape, Node: stray.Node, Leaving: stray.Leaving})
+	}
+	for i, g := range gangs {
+		if len(g.claimingSets) > 0 {
+			in.Gangs[i].Request = withDevices(tally, in.Gangs[i], g.claimingSets)
+		}
+	}
+}
+
+// deviceCount is the count of what one gang asks for. One member is charged for each claim that they share.
+type deviceCount struct {
+	*fit.Tally
+	borne   map[plan.Key]bool
+	bearers map[gang.Seat]*fit.Shape
+	// shared is what the bearers are charged for.
+	shared fit.Amounts
+}
+
+// withDevices returns a copy of a gang's request. Its pods must have been counted.
+func withDevices(tally *fit.Tally, g policy.Gang, sets []fit.Demand) *policy.Request {
+	c := deviceCount{Tally: tally, borne: map[plan.Key]bool{}, shared: fit.Amounts{}}
+	c.bearers = map[gang.Seat]*fit.Shape{}
+	r := new(*g.Request)
+	r.Required = c.batch(r.Required)
+	r.Extras = nil
+	for _, extras := range g.Extras {
+		r.Extras = append(r.Extras, c.extras(extras)...)
+	}
+	if r.Claim != nil {
+		r.Claim = c.claim(r.Claim)
+	}
+	if r.Demand == nil {
+		return r
+	}
+	for _, seat := range g.Pods {
+		c.shared.Add(seat.Shape.Needs.Beyond(seat.Shape.SeatSize()), 1)
+	}
+	r.Demand = fit.Max(r.Demand, nil)
+	r.Demand.Add(c.shared, 1)
+	for _, set := range sets {
+		r.Demand.Add(set.Needs, -set.Count)
+		r.Demand.Add(c.Count(set.Shape).Needs, set.Count)
+	}
+	r.Demand = r.Demand.Beyond(nil)
+	return r
+}
+
+// splitBearer adds the first of some members to a batch if it is to bear a claim, and returns the others.
+func (c deviceCount) splitBearer(b *policy.Batch, set string, shape *fit.Shape, members []int) []int {
+	bearer := c.BearAmong(shape, c.borne)
+	if bearer == shape {
+		return members
+	}
+	c.bearers[gang.Seat{Set: set, Member: members[0]}] = bearer
+	c.shared.Add(bearer.Needs.Beyond(shape.Needs), 1)
+	b.Add(set, bearer, members[:1])
+	return members[1:]
+}
+
+func (c deviceCount) batch(b policy.Batch) (counted policy.Batch) {
+	for _, d := range b.Demands {
+		shape := c.Count(d.Shape)
+		others := c.splitBearer(&counted, d.Name, shape, d.Members)
+		counted.Add(d.Name, shape, others)
+	}
+	return counted
+}
+
+// extras sets the first group apart if it has a bearer.
+func (c deviceCount) extras(all policy.Extras) []policy.Extras {
+	all.Shape = c.Count(all.Shape)
+	all.With = c.batch(all.With)
+	first := all
+	others := c.splitBearer(&first.With, all.Set, all.Shape, all.Groups[0])
+	if len(others) == len(all.Groups[0]) {
+		return []policy.Extras{all}
+	}
+	first.Groups = [][]int{others}
+	if len(all.Groups) == 1 {
+		return []policy.Extras{first}
+	}
+	all.Groups = all.Groups[1:]
+	return []policy.Extras{first, all}
+}
+
+func (c deviceCount) claim(stored *policy.Claim) *policy.Claim {
+	counted := new(*stored)
+	counted.Seats = slices.Clone(stored.Seats)
+	for i, seat := range counted.Seats {
+		counted.Seats[i].Shape = c.Count(seat.Shape)
+		if bearer := c.bearers[gang.Seat{Set: seat.Set, Member: seat.Member}]; bearer != nil {
+			counted.Seats[i].Shape = bearer
+		}
+	}
+	return counted
+}
