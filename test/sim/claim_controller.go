@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/internal/core/engine"
@@ -53,7 +54,31 @@ func ownClaimName(pod *corev1.Pod, suffix string) string {
 	return pod.Name + "-" + suffix + "-" + string(pod.UID)
 }
 
+// gpusInQuota is the one name under which a quota counts claims here. It refuses none.
+const gpusInQuota = corev1.ResourceName("gpu" + corev1.ResourceClaimsPerClass)
+
+func (w *World) gpusClaimedIn(namespace string, more ...*resourceapi.ResourceClaim) resource.Quantity {
+	var count int64
+	for _, claim := range append(script.All(w.stage, plan.ResourceClaims), more...) {
+		if claim.Namespace == namespace {
+			count += claim.Spec.Devices.Requests[0].Exactly.Count
+		}
+	}
+	return *resource.NewQuantity(count, resource.DecimalSI)
+}
+
+// createClaim charges the quotas first, as the API server does.
 func (w *World) createClaim(api engine.API, claim *resourceapi.ResourceClaim) error {
+	for _, quota := range script.All(w.stage, plan.Quotas) {
+		if _, counted := quota.Status.Used[gpusInQuota]; counted && quota.Namespace == claim.Namespace {
+			charged := quota.DeepCopy()
+			charged.Status.Used[gpusInQuota] = w.gpusClaimedIn(claim.Namespace, claim)
+			if _, err := api.Update(w.ctx, plan.Quotas.Ref(quota), engine.Status, charged); err != nil {
+				return err
+			}
+		}
+	}
+	w.Reached["device claim made"]++
 	_, err := api.Create(w.ctx, plan.ResourceClaims.Ref(claim), claim)
 	return err
 }

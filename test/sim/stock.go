@@ -124,16 +124,18 @@ func (w *World) quotaChores(pods []*corev1.Pod) (chores []chore) {
 				used++
 			}
 		}
+		status := corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: corev1.ResourceList{}}
+		status.Used[corev1.ResourcePods] = *resource.NewQuantity(used, resource.DecimalSI)
+		if _, limited := quota.Spec.Hard[gpusInQuota]; limited {
+			status.Used[gpusInQuota] = w.gpusClaimedIn(quota.Namespace)
+		}
 		if quota.Status.Hard != nil && quota.Status.Hard.Pods().Equal(*quota.Spec.Hard.Pods()) &&
-			quota.Status.Used.Pods().Value() == used {
+			quota.Status.Used.Pods().Value() == used && quota.Status.Used[gpusInQuota].Equal(status.Used[gpusInQuota]) {
 			continue
 		}
 		target := script.Found{Ref: plan.Quotas.Ref(quota), Object: quota}
 		chores = append(chores, w.editing(target, engine.Status, func(obj plan.Object) {
-			obj.(*corev1.ResourceQuota).Status = corev1.ResourceQuotaStatus{
-				Hard: quota.Spec.Hard,
-				Used: corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(used, resource.DecimalSI)},
-			}
+			obj.(*corev1.ResourceQuota).Status = status
 		}))
 	}
 	return chores

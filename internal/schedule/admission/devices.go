@@ -3,7 +3,10 @@ package admission
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 	"muster.dev/muster/internal/schedule/policy"
@@ -52,8 +55,26 @@ func countDevices(view plan.View, gangs []*parsedGang, in *policy.Input) {
 	for i, g := range gangs {
 		if len(g.claimingSets) > 0 {
 			in.Gangs[i].Request = withDevices(tally, in.Gangs[i], g.claimingSets)
+			if len(in.Quotas[g.Namespace]) > 0 {
+				addClaimUse(in.Gangs[i].Request, tally, gang.RosterOf(view, g.Gang))
+			}
 		}
 	}
+}
+
+// addClaimUse tells quotas of the device claims that a gang's pods are to get.
+func addClaimUse(r *policy.Request, tally *fit.Tally, roster *gang.Roster) {
+	r.ClaimUse = map[string]corev1.ResourceList{}
+	unmade := fit.Amounts{}
+	for _, set := range roster.Sets {
+		r.ClaimUse[set.Name] = tally.QuotaUse(set.TemplatePod()).List()
+		for member := range set.Seats {
+			if pod := set.PodOf(member); pod != nil && tracking.Gated(pod) {
+				unmade.Add(tally.QuotaUse(pod), 1)
+			}
+		}
+	}
+	r.UnmadeClaims = unmade.List()
 }
 
 // deviceCount is the count of what one gang asks for. One member is charged for each claim that they share.

@@ -34,7 +34,10 @@ func FreshRequest(view plan.View, g *v1alpha1.Gang) *policy.Request {
 	if len(sets) == 0 || !devices.InUse(view) {
 		return requestOf(roster)
 	}
-	return withDevices(fit.NewTally(view), policy.Gang{Request: requestOf(roster)}, sets)
+	tally := fit.NewTally(view)
+	request := withDevices(tally, policy.Gang{Request: requestOf(roster)}, sets)
+	addClaimUse(request, tally, roster)
+	return request
 }
 
 // Patience is how long a placed gang of some size may lack a required member before it is taken back.

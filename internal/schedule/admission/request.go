@@ -110,6 +110,7 @@ func requestOf(roster *gang.Roster) *policy.Request {
 		Claim:         claimOf(roster),
 		Ask:           askOf(g.Status.NodeRequest),
 		CannotAsk:     lostItsRequest(g.Status),
+		ClaimsDevices: gang.ClaimsDevices(g),
 		Runs:          g.Status.State == v1alpha1.GangRunning,
 		Queue:         g.Spec.Queue,
 		QueuedAt:      g.Spec.QueuedAt.Time,

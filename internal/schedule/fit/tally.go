@@ -116,6 +116,9 @@ func (t *Tally) withoutClaims(shape *Shape, requested Amounts) Amounts {
 	return needs
 }
 
+// QuotaUse is what the claims that a pod is yet to get will add to a ResourceQuota's use.
+func (t *Tally) QuotaUse(pod *corev1.Pod) Amounts { return Amounts(t.catalog.QuotaUse(pod)) }
+
 // Hold is Count for a pod or a seat that has room on a node which exists. The tally may be nil.
 func (t *Tally) Hold(shape *Shape) *Shape {
 	counted := t.Count(shape)

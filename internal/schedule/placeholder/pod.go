@@ -96,6 +96,7 @@ func specLike(pod *corev1.Pod, size fit.Amounts) corev1.PodSpec {
 	spec.Overhead = nil
 	// An ephemeral volume would be provisioned for nothing, and Pod Security forbids the others.
 	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil })
+	dropDeviceClaims(&spec)
 	lacking := size.Beyond(fit.NeedsOf(&corev1.Pod{Spec: spec}))
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 		if lacking[name] > 0 && len(spec.Containers) > 0 {
@@ -106,6 +107,16 @@ func specLike(pod *corev1.Pod, size fit.Amounts) corev1.PodSpec {
 }
 
 // enlarge also adds to each init container that ends, since the pod needs the larger of those and the rest.
+// dropDeviceClaims keeps Kubernetes from making claims for a placeholder, which a quota would count.
+func dropDeviceClaims(spec *corev1.PodSpec) {
+	spec.ResourceClaims = nil
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			containers[i].Resources.Claims = nil
+		}
+	}
+}
+
 func enlarge(spec *corev1.PodSpec, name corev1.ResourceName, by fit.Amounts) {
 	if spec.Resources != nil && fit.AmountsOf(spec.Resources.Requests)[name] > 0 {
 		addTo(spec.Resources, name, by)

@@ -61,6 +61,9 @@ func (a *Ask) covering(b Batch) *Ask {
 	return &changed
 }
 
+// mayAsk is false for a gang with device claims. Its placeholders have none, so they would buy nodes without devices.
+func (e *entry) mayAsk() bool { return e.queue.Autoscales && !e.ClaimsDevices }
+
 func (e *entry) setAsk(next *Ask) {
 	e.result.AskChanged = next != e.Ask
 	e.result.Ask = next
@@ -68,11 +71,11 @@ func (e *entry) setAsk(next *Ask) {
 
 // settleAsk ends a gang's turn by deciding what it asks for from now on.
 func (d *decision) settleAsk(e *entry) {
-	if d.memory != nil || (e.Ask == nil && !e.queue.Autoscales) {
+	if d.memory != nil || (e.Ask == nil && !e.mayAsk()) {
 		return
 	}
 	d.release(e)
-	if !e.queue.Autoscales || e.result.Placed || e.result.Claim != nil || !e.result.Cause.isSet() {
+	if !e.mayAsk() || e.result.Placed || e.result.Claim != nil || !e.result.Cause.isSet() {
 		e.setAsk(nil)
 		return
 	}

@@ -118,7 +118,7 @@ func (d *decision) couldEverStart(e *entry, exclude []string) bool {
 // isSureToAsk is true for a gang that asks, or will once other gangs have ended.
 func (d *decision) isSureToAsk(e *entry) bool {
 	overdue := e.Ask.backsOff(d.Now) || (e.Ask.stands() && !e.asks)
-	if d.memory != nil || !e.queue.Autoscales || overdue || e.CannotAsk {
+	if d.memory != nil || !e.mayAsk() || overdue || e.CannotAsk {
 		return false
 	}
 	return e.asks || (len(e.queue.guaranteedRivals()) == 0 && !d.quotaNeverAllowsAsk(e))

@@ -37,7 +37,7 @@ func (d *decision) keepRoomOfAsks() {
 			continue
 		case e.Claim != nil:
 			e.setAsk(nil)
-		case e.Ask.stands() && e.Ask.Until.After(d.Now) && e.queue.Autoscales:
+		case e.Ask.stands() && e.Ask.Until.After(d.Now) && e.mayAsk():
 			askers = append(askers, e)
 		}
 	}

@@ -127,6 +127,8 @@ type Request struct {
 	Ask *Ask
 	// CannotAsk is set if the API server has dropped the one that was written.
 	CannotAsk bool
+	// ClaimsDevices is set if any of its pods names a ResourceClaim or a template of one.
+	ClaimsDevices bool
 	// Runs is set once all pods of its minimum have been ungated.
 	Runs bool
 
@@ -137,6 +139,10 @@ type Request struct {
 	Extras   []Extras
 	// Templates has a pod of each set, as quotas see it. A set whose pods exist before their seats has none.
 	Templates map[string]*corev1.Pod
+	// ClaimUse is, by set, what quotas count for the device claims of one pod. UnmadeClaims is the same for all that
+	// its gated pods still lack.
+	ClaimUse     map[string]corev1.ResourceList
+	UnmadeClaims corev1.ResourceList
 	// Idle counts, by set, the seats whose pods do not exist, and so are in no quota's use.
 	Idle  map[string]int
 	Avoid []Avoided

@@ -24,7 +24,7 @@ func Obstacles(in Input) []Cause {
 
 func (d *decision) lastingObstacleTo(e *entry) Cause {
 	cause := d.obstacleTo(e)
-	if e.queue.Autoscales && cause.Reason == tracking.Topology && len(d.cluster.ZonesFor(e.Required.Demands)) == 0 {
+	if e.mayAsk() && cause.Reason == tracking.Topology && len(d.cluster.ZonesFor(e.Required.Demands)) == 0 {
 		cause = Cause{}
 	}
 	for _, c := range d.chargesOfBatch(e, e.Required) {
@@ -33,7 +33,7 @@ func (d *decision) lastingObstacleTo(e *entry) Cause {
 	if cause.isSet() {
 		return cause
 	}
-	if e.queue.Autoscales && !d.couldEverFit(e.Required, nil) {
+	if e.mayAsk() && !d.couldEverFit(e.Required, nil) {
 		return Cause{Reason: tracking.AwaitsNodes, Message: "needs nodes that an autoscaler has yet to add"}
 	}
 	return d.obstacleOfNodes(e.Required)

@@ -235,6 +235,7 @@ func (d *decision) takeIn(e *entry) {
 	if e.hadRoom() {
 		d.placed = append(d.placed, e)
 		promise(d.chargesOf(e, e.Idle), e.Creating)
+		d.promiseUnmadeClaims(e)
 	}
 	d.lastRank = max(d.lastRank, e.Rank)
 	if e.Short {

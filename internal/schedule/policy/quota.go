@@ -81,6 +81,7 @@ func (d *decision) lastingUse(q *quotaState) corev1.ResourceList {
 		}
 	}
 	q.lasting[objectCount] = q.Status.Used[objectCount]
+	maps.Copy(q.lasting, d.foreignClaims(q))
 	return q.lasting
 }
 
@@ -96,7 +97,8 @@ func (d *decision) chargesOf(e *entry, pods map[string]int) (charges []charge) {
 		total := corev1.ResourceList{}
 		for set, count := range pods {
 			if template := e.Templates[set]; template != nil {
-				total = quotas.Add(total, times(quota.usageOf(template), count))
+				usage := quotas.Add(quota.usageOf(template), quota.ofClaims(e.ClaimUse[set]))
+				total = quotas.Add(total, times(usage, count))
 			}
 		}
 		if len(total) > 0 {
