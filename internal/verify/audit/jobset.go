@@ -2,6 +2,8 @@ package audit
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -46,6 +48,22 @@ type setLife struct {
 	jobs map[types.UID]*batchv1.Job
 	// attempts has, for each Gang that the set has had, the attempt of its first pod, or "".
 	attempts map[string]string
+	// overruled has the Gangs that someone else deleted before the set had ended their round, which then goes on.
+	overruled map[string]bool
+}
+
+// setLedger is what a JobSet stores before it deletes a Gang.
+type setLedger struct {
+	Gang struct {
+		Round int `json:"round"`
+	} `json:"gang"`
+}
+
+// hasLeft reports whether the set has stored a later round than that of a Gang.
+func (l *setLife) hasLeft(gang *v1alpha1.Gang) bool {
+	round, _ := strconv.Atoi(gang.Name[strings.LastIndex(gang.Name, "-")+1:])
+	ledger := readLedger[setLedger](l.Annotations[ledgerAnnotation])
+	return ledger != nil && ledger.Gang.Round > round
 }
 
 func (s *jobSets) observe(w *Write) {
@@ -55,8 +73,8 @@ func (s *jobSets) observe(w *Write) {
 	case *batchv1.Job:
 		s.observeJob(w, obj)
 	case *v1alpha1.Gang:
-		if set := s.sets[controllerUID(obj)]; set != nil && w.Change == Added {
-			s.checkGang(w, set, obj)
+		if set := s.sets[controllerUID(obj)]; set != nil {
+			s.observeGang(w, set, obj)
 		}
 	case *corev1.Pod:
 		if set := s.ofJob[controllerUID(obj)]; set != nil {
@@ -69,6 +87,7 @@ func (s *jobSets) observeSet(w *Write, obj *jobset.JobSet) {
 	if w.Change == Added {
 		set := &setLife{JobSet: obj, alwaysQueued: true, jobs: map[types.UID]*batchv1.Job{}}
 		set.attempts = map[string]string{}
+		set.overruled = map[string]bool{}
 		s.sets[obj.UID] = set
 		s.inOrder = append(s.inOrder, set)
 	}
@@ -122,10 +141,20 @@ func (s *jobSets) checkFailures(w *Write, set *setLife, before *batchv1.Job) {
 			continue
 		}
 		key, _ := seatOf(pod.Pod)
-		if takeBack := s.takenBack[key]; takeBack != nil && !s.unseenBy(w, takeBack) {
+		if takeBack := s.takenBack[key]; takeBack != nil && !set.overruled[key.Name] && !s.unseenBy(w, takeBack) {
 			report := s.about(takeBack, pod.last, w)
 			report(ExactCounts, "pod %s was counted as failed after its JobSet was taken back", pod.Name)
 		}
+	}
+}
+
+func (s *jobSets) observeGang(w *Write, set *setLife, gang *v1alpha1.Gang) {
+	if w.Change == Added {
+		s.checkGang(w, set, gang)
+	}
+	deleted := gang.DeletionTimestamp != nil || w.Change == Removed
+	if deleted && !w.ByController && !set.hasLeft(gang) {
+		set.overruled[gang.Name] = true
 	}
 }
 

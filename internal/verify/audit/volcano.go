@@ -210,7 +210,7 @@ func (v *volcanoJobs) observeJob(w *Write, job *volcano.Job) {
 }
 
 func (j *volcanoLife) readLedger() {
-	j.ledger = readVolcanoLedger(j.Annotations[ledgerAnnotation])
+	j.ledger = readLedger[volcanoLedger](j.Annotations[ledgerAnnotation])
 	if j.ledger == nil || j.ledger.Verdict == nil {
 		j.verdict = nil
 	} else if j.verdict == nil {
