@@ -69,7 +69,7 @@ func buysNothingOverItsCeiling(m *team) {
 
 // isNotConsolidated lets the pool have a cheaper type of node. A gang without the shield shows that Karpenter wants that.
 func isNotConsolidated(m *team) {
-	const cheaper = `{"spec": {"template": {"spec": {"requirements": []}}}}`
+	const cheaper = `{"spec": {"template": {"spec": {"requirements": [` + onDemand + `]}}}}`
 	bare := m.newTeam(m.t, "unshielded")
 	m.submit("train", 2, 1, "")
 	bare.submit("train", 2, 1, `karpenter.sh/do-not-disrupt: "false"`)

@@ -21,7 +21,10 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 )
 
-const heartbeat = 10 * time.Second
+const (
+	heartbeat = 10 * time.Second
+	bootTaint = "example.com/booting"
+)
 
 // orders are what the kubelets of one pool do. By default all nodes boot at once, and pods run for ever.
 type orders struct {
@@ -75,23 +78,21 @@ func (k *kubelets) ordersFor(pool string) orders {
 	return k.orders[pool]
 }
 
-func isReady(node corev1.Node) bool {
-	_, ready := nodeutil.GetNodeCondition(&node.Status, corev1.NodeReady)
-	return ready != nil && ready.Status == corev1.ConditionTrue
-}
-
-// report never takes back that a node has booted.
+// report keeps a node Ready, and takes its startup taint off once it has booted.
 func (k *kubelets) report(ctx context.Context, node *corev1.Node, booted bool) {
-	_, last := nodeutil.GetNodeCondition(&node.Status, corev1.NodeReady)
-	next := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, LastHeartbeatTime: metav1.Now()}
-	if booted || isReady(*node) {
-		next.Status = corev1.ConditionTrue
+	nodes := k.client.CoreV1().Nodes()
+	_, ready := nodeutil.GetNodeCondition(&node.Status, corev1.NodeReady)
+	isBooting := func(taint corev1.Taint) bool { return taint.Key == bootTaint }
+	switch {
+	case ready == nil || time.Since(ready.LastHeartbeatTime.Time) > heartbeat:
+		node.Status.Conditions = []corev1.NodeCondition{
+			{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()},
+		}
+		_, _ = nodes.UpdateStatus(ctx, node, metav1.UpdateOptions{})
+	case booted && slices.ContainsFunc(node.Spec.Taints, isBooting):
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isBooting)
+		_, _ = nodes.Update(ctx, node, metav1.UpdateOptions{})
 	}
-	if last != nil && last.Status == next.Status && time.Since(last.LastHeartbeatTime.Time) < heartbeat {
-		return
-	}
-	node.Status.Conditions = []corev1.NodeCondition{next}
-	_, _ = k.client.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{})
 }
 
 func (k *kubelets) tend(ctx context.Context, pod *corev1.Pod) {

@@ -34,7 +34,10 @@ const teamObjects = `{apiVersion: v1, kind: Namespace, metadata: {name: TEAM}}
 {apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: TEAM}, spec: {
   disruption: {consolidationPolicy: WhenEmptyOrUnderutilized, consolidateAfter: 0s, budgets: [{nodes: 100%}]},
   template: {spec: {nodeClassRef: {group: karpenter.kwok.sh, kind: KWOKNodeClass, name: default},
-    requirements: [{key: node.kubernetes.io/instance-type, operator: In, values: [large]}]}}}}`
+    startupTaints: [{key: ` + bootTaint + `, effect: NoSchedule}],
+    requirements: [` + onDemand + `, {key: node.kubernetes.io/instance-type, operator: In, values: [large]}]}}}}`
+
+const onDemand = `{"key": "karpenter.sh/capacity-type", "operator": "In", "values": ["on-demand"]}`
 
 func (b *bed) newTeam(t *testing.T, name string) *team {
 	m := &team{bed: b, t: t, name: name}
@@ -89,7 +92,7 @@ func (m *team) placeholders() []corev1.Pod {
 }
 
 func (m *team) readyNodes() []corev1.Node {
-	return slices.DeleteFunc(m.nodes(), func(node corev1.Node) bool { return !isReady(node) })
+	return slices.DeleteFunc(m.nodes(), func(node corev1.Node) bool { return len(node.Spec.Taints) > 0 })
 }
 
 // await returns the items once there are so many.

@@ -108,7 +108,18 @@ func lastWord(s plan.Snapshot, placeholders []*corev1.Pod) string {
 		return ""
 	}
 	last := slices.MaxFunc(words, func(a, b *corev1.Event) int { return timeOf(a).Compare(timeOf(b)) })
-	return cmp.Or(last.Source.Component, last.ReportingController, "the autoscaler") + " reports: " + last.Message
+	reporter := cmp.Or(last.Source.Component, last.ReportingController, "the autoscaler")
+	return reporter + " reports: " + aboutOwnPools(last.Message)
+}
+
+// aboutOwnPools shortens a refusal by Karpenter, which has a clause for each NodePool. Those of the pools that the pod
+// does not ask for would leave no room for the one that matters.
+func aboutOwnPools(message string) string {
+	ofOtherPool := func(clause string) bool {
+		return strings.Contains(clause, "incompatible requirements") || strings.Contains(clause, "did not tolerate")
+	}
+	clauses := slices.DeleteFunc(strings.Split(message, "; "), ofOtherPool)
+	return cmp.Or(strings.Join(clauses, "; "), message)
 }
 
 func turnsDown(event *corev1.Event) bool {
