@@ -39,6 +39,11 @@ type trouble struct {
 	warning Warning
 }
 
+// accountsForGate reports whether another part of the answer says why a pod is gated.
+func (e *explainer) accountsForGate(pod *corev1.Pod) bool {
+	return len(e.answer.Causes) > 0 || (e.Child != nil && e.Child.Job.Owns(pod))
+}
+
 // explainPods names only the pod that is worst off, since the pods of a job are much alike.
 func (e *explainer) explainPods() {
 	var worst trouble
@@ -50,11 +55,12 @@ func (e *explainer) explainPods() {
 			worst = t
 		}
 	}
-	if worst.gravity == healthy || (worst.gravity == gated && len(e.answer.Causes) > 0) {
+	if worst.gravity == healthy || (worst.gravity == gated && e.accountsForGate(worst.pod)) {
 		return
 	}
 	e.because("%s", worst.cause)
-	if worst.gravity == gated && e.Now.Sub(worst.pod.CreationTimestamp.Time) > gatePatience {
+	// A parent has not read the events of its other jobs, which may say why their pods are gated.
+	if worst.gravity == gated && e.Child == nil && e.Now.Sub(worst.pod.CreationTimestamp.Time) > gatePatience {
 		e.suspectController()
 	}
 	if w := worst.warning; w.Message != "" && !strings.Contains(worst.cause, w.Message) {
