@@ -24,8 +24,8 @@ var ofEvictions = []defence{
 	{name: "the capability of an ancestor", removal: []edit{
 		{
 			file: "internal/schedule/policy/limit.go",
-			old:  "listed && over.used+over.needed > capability",
-			new:  "listed && q == leaf && over.used+over.needed > capability",
+			old:  "listed && over.used+q.asked[name]+over.needed > capability",
+			new:  "listed && q == leaf && over.used+q.asked[name]+over.needed > capability",
 		},
 	}, scenario: "a child keeps to the capability of its parent"},
 	{name: "an idle guarantee", removal: []edit{
