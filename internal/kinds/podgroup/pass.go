@@ -2,7 +2,9 @@ package podgroup
 
 import (
 	"slices"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
@@ -40,6 +42,7 @@ func advance(s plan.Snapshot, group *scheduling.PodGroup) plan.Plan {
 		p.endRound()
 	}
 	p.stopPods()
+	p.recallUnbindable()
 	p.request()
 	p.Act(syncImplicit(s.View, group)...)
 	p.followQueue()
@@ -113,6 +116,24 @@ func (p *pass) stopPods() {
 	for _, pod := range pods {
 		if !awaitsMarks(pod) {
 			p.Act(plan.Pods.Delete(pod))
+		}
+	}
+}
+
+// bindPatience is for a pinned pod that has no Gang to keep its deadline.
+const bindPatience = time.Minute
+
+// recallUnbindable is for the pods of a Gang that someone has deleted. The scheduler may refuse their nodes for ever.
+func (p *pass) recallUnbindable() {
+	for _, pod := range p.outside {
+		refused := tracking.Condition(pod.Pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
+		if !refused || !pod.unbound() || !gang.Enrolled(pod.Pod) || gang.Recalled(pod.Pod) {
+			continue
+		}
+		if due := gang.PinnedAt(pod.Pod).Add(bindPatience); p.Reached(due) {
+			p.Act(gang.Recall(pod.Pod, "pod "+pod.Name+" was not bound to "+gang.NodeOf(pod.Pod)))
+		} else {
+			p.WakeAt(due)
 		}
 	}
 }
