@@ -119,7 +119,9 @@ func (c client) replace(ref plan.Ref, part engine.Subresource, obj, old plan.Obj
 	if err := rulesOf(ref.Resource).update(ref.Resource, part, obj, old); err != nil {
 		return nil, err
 	}
-	if old.GetDeletionTimestamp() != nil && len(obj.GetFinalizers()) == 0 &&
+	// A namespace has a finalizer in its spec.
+	isHeld := len(obj.GetFinalizers()) > 0 || ref.Resource == plan.Namespaces.Resource
+	if old.GetDeletionTimestamp() != nil && !isHeld &&
 		ptr.Deref(old.GetDeletionGracePeriodSeconds(), 0) == 0 {
 		c.remove(ref)
 		// This reply keeps the old resourceVersion.
