@@ -24,6 +24,11 @@ func fullName(pod *corev1.Pod) string {
 
 // ServeDNS answers for the pods and Services of the cluster, and with a way out for all other names.
 func (a *agent) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
+	// The library checks only how many questions the header promises.
+	if len(query.Question) == 0 {
+		_ = w.WriteMsg(new(dns.Msg).SetRcodeFormatError(query))
+		return
+	}
 	known := zone{services: a.services.all(), peers: a.peers()}
 	if a.config.Outbound {
 		known.outside = askHost

@@ -31,6 +31,24 @@ func TestTheWayOutIsClosedToTheHostsOwnRanges(t *testing.T) {
 	}
 }
 
+type replyRecorder struct {
+	dns.ResponseWriter
+	reply *dns.Msg
+}
+
+func (r *replyRecorder) WriteMsg(reply *dns.Msg) error {
+	r.reply = reply
+	return nil
+}
+
+func TestAQueryThatEndsAfterItsHeaderIsRefused(t *testing.T) {
+	var recorder replyRecorder
+	new(agent).ServeDNS(&recorder, new(dns.Msg))
+	if recorder.reply.Rcode != dns.RcodeFormatError {
+		t.Errorf("got %s", recorder.reply)
+	}
+}
+
 func TestNamesOfTheClusterAreNotAskedOutside(t *testing.T) {
 	loop := &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: "loop", Namespace: "a"},
