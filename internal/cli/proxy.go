@@ -87,6 +87,7 @@ func (o *proxyOptions) run(ctx context.Context, stdout io.Writer, display *follo
 
 // offer keeps a kubeconfig for the proxy until ctx ends.
 func offer(ctx context.Context, proxy *faults.Proxy, stdout io.Writer) error {
+	scratch.ClearAbandoned()
 	dir, err := scratch.New()
 	if err != nil {
 		return err

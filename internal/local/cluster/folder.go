@@ -41,6 +41,7 @@ func openFolder(dir string) (*folder, error) {
 
 func (f *folder) open(dir string) (err error) {
 	if dir == "" {
+		scratch.ClearAbandoned()
 		f.temporary, err = scratch.New()
 		if err != nil {
 			return err

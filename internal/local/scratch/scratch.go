@@ -24,9 +24,8 @@ type Folder struct {
 	marker *os.File
 }
 
-// New makes a folder, having cleared those of this user that no process uses any more.
+// New makes a folder.
 func New() (*Folder, error) {
-	clearAbandoned()
 	path, err := os.MkdirTemp("", prefix)
 	if err != nil {
 		return nil, err
@@ -89,8 +88,9 @@ func Adopt(path string) error {
 	}
 }
 
-// clearAbandoned ignores failures, since they are no reason to refuse a new folder.
-func clearAbandoned() {
+// ClearAbandoned removes the folders of this user that no process uses any more, so it must not come before Adopt.
+// It ignores failures, since they are no reason to refuse a command.
+func ClearAbandoned() {
 	entries, _ := os.ReadDir(os.TempDir())
 	for _, entry := range entries {
 		path := filepath.Join(os.TempDir(), entry.Name())

@@ -46,6 +46,7 @@ func TestOnlyTheFolderOfAKilledProcessIsCleared(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(named, "data"), nil, 0o600))
 	abandoned := killed(t)
 
+	ClearAbandoned()
 	next := newFolder(t)
 	check(t, next.Remove())
 
