@@ -46,7 +46,7 @@ type pool struct {
 }
 
 func (f *nodeFlags) addNodeFlagsTo(set *pflag.FlagSet) {
-	set.IntVar(&f.nodes, "nodes", 4, "number of nodes outside the pools; by default none beside pools, Nodes or --autoscale")
+	set.IntVar(&f.nodes, "nodes", 4, "number of plain nodes; none by default with a pool, a Node or --autoscale")
 	f.countFlag = set.Lookup("nodes")
 	const resources = "resources of each node, over cpu=8,memory=32Gi,pods=110"
 	set.StringToStringVar(&f.nodeResources, "node-resources", nil, resources)
@@ -55,7 +55,7 @@ func (f *nodeFlags) addNodeFlagsTo(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.poolTexts, "pool", nil, pools)
 	set.IntVar(&f.rackSize, "rack-size", 0, "put each run of so many nodes of a pool in a rack")
 	set.StringVar(&f.rackLabel, "rack-label", topology.RackLabel, "the node label that names those racks")
-	set.IntVar(&f.autoscale, "autoscale", 0, "imitate a node autoscaler that may add so many nodes, and let queues use it")
+	set.IntVar(&f.autoscale, "autoscale", 0, "imitate a node autoscaler, which may add so many nodes for any queue")
 }
 
 func (f *nodeFlags) parseNodes() (err error) {

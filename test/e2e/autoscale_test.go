@@ -12,7 +12,8 @@ func TestPlaceholdersOnARealServer(t *testing.T) {
 ---
 {apiVersion: v1, kind: ResourceQuota, metadata: {name: exact, namespace: strict}, spec: {hard: {limits.cpu: 40}}}
 ---
-{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: heavy}, handler: heavy, overhead: {podFixed: {cpu: 1}}}
+{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: heavy}, handler: heavy,
+  overhead: {podFixed: {cpu: 1}}}
 ---
 {apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue,
   metadata: {name: burst, annotations: {muster.dev/autoscale: "true"}}, spec: {}}
@@ -22,11 +23,13 @@ func TestPlaceholdersOnARealServer(t *testing.T) {
 	job := func(name, queue, cpus string) string {
 		return `---
 {apiVersion: batch/v1, kind: Job, metadata: {name: ` + name + `, labels: {muster.dev/queue: ` + queue + `}},
-  spec: {parallelism: 2, template: {metadata: {labels: {app: train}, annotations: {muster.dev/simulate-duration: forever}},
+  spec: {parallelism: 2, template: {
+    metadata: {labels: {app: train}, annotations: {muster.dev/simulate-duration: forever}},
     spec: {restartPolicy: Never, runtimeClassName: heavy,
       securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}},
       affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [
-        {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: train}}, matchLabelKeys: [job-name]}]}},
+        {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: train}},
+          matchLabelKeys: [job-name]}]}},
       containers: [{name: main, image: none, resources: {limits: {cpu: ` + cpus + `}},
         securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]}}}}`
 	}
@@ -39,7 +42,12 @@ func TestPlaceholdersOnARealServer(t *testing.T) {
 	c.until("", placeholders+"-o jsonpath={..conditions[*].reason}", "^Unschedulable Unschedulable$")
 	c.run("", placeholders+"-o jsonpath={..containers[*].resources.requests.cpu}", "^20 20$")
 	c.run("", "kubectl get pods -n strict -l app=train", "No resources found")
-	c.until("", "muster why -n strict train", `waits for nodes for 2 pods; none has come`, `withdraws the request in 1\dm`)
+	c.until(
+		"",
+		"muster why -n strict train",
+		`waits for nodes for 2 pods; none has come`,
+		`withdraws the request in 1\dm`,
+	)
 	c.run("", "muster plan", `job/train .*needs nodes that an autoscaler has yet to add`)
 	c.await(controller.metrics, `^muster_queue_placeholders\{queue="burst"\} 2$`)
 

@@ -57,7 +57,8 @@ func (b *bed) countPurchases(t *testing.T) {
 	client, err := dynamic.NewForConfig(b.Config)
 	rig.Check(t, err)
 	factory := dynamicinformer.NewDynamicSharedInformerFactory(client, 0)
-	claims := factory.ForResource(schema.GroupVersionResource{Group: "karpenter.sh", Version: "v1", Resource: "nodeclaims"})
+	resource := schema.GroupVersionResource{Group: "karpenter.sh", Version: "v1", Resource: "nodeclaims"}
+	claims := factory.ForResource(resource)
 	count := func(claim any) {
 		b.mu.Lock()
 		defer b.mu.Unlock()

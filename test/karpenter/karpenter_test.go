@@ -67,7 +67,7 @@ func buysNothingOverItsCeiling(m *team) {
 	m.finish(1)
 }
 
-// isNotConsolidated lets the pool have a cheaper type of node. A gang without the shield shows that Karpenter wants that.
+// isNotConsolidated lets the pool have cheaper nodes. A gang without the shield shows that Karpenter wants those.
 func isNotConsolidated(m *team) {
 	const cheaper = `{"spec": {"template": {"spec": {"requirements": [` + onDemand + `]}}}}`
 	bare := m.newTeam(m.t, "unshielded")
@@ -97,7 +97,8 @@ func (m *team) isBlocked(node string) error {
 	about := metav1.ListOptions{FieldSelector: "reason=DisruptionBlocked,involvedObject.name=" + node}
 	events, err := m.Stock.CoreV1().Events("").List(m.t.Context(), about)
 	rig.Check(m.t, err)
-	if !slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return strings.Contains(e.Message, "do-not-disrupt") }) {
+	namesShield := func(e corev1.Event) bool { return strings.Contains(e.Message, "do-not-disrupt") }
+	if !slices.ContainsFunc(events.Items, namesShield) {
 		return fmt.Errorf("no event says that a shield keeps %s", node)
 	}
 	return nil

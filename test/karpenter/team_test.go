@@ -55,7 +55,8 @@ func podSpec(cpus int) string {
 
 // submit creates a Job that is a gang. The annotations are those of its pods, as the inside of a YAML map.
 func (m *team) submit(name string, pods, cpus int, annotations string) {
-	const job = `{apiVersion: batch/v1, kind: Job, metadata: {name: %s, namespace: TEAM, labels: {muster.dev/queue: TEAM}},
+	const job = `{apiVersion: batch/v1, kind: Job,
+  metadata: {name: %s, namespace: TEAM, labels: {muster.dev/queue: TEAM}},
   spec: {managedBy: muster.dev/job-controller, parallelism: %d, template: {metadata: {annotations: {%s}}, spec: %s}}}`
 	m.create(fmt.Sprintf(job, name, pods, annotations, podSpec(cpus)))
 }
@@ -72,7 +73,8 @@ func (m *team) patchPool(changes string)  { m.patch("karpenter.sh/v1", "NodePool
 func (m *team) patchQueue(changes string) { m.patch("scheduling.volcano.sh/v1beta1", "Queue", changes) }
 
 func (m *team) nodes() []corev1.Node {
-	list, err := m.Stock.CoreV1().Nodes().List(m.t.Context(), metav1.ListOptions{LabelSelector: poolLabel + "=" + m.name})
+	inPool := metav1.ListOptions{LabelSelector: poolLabel + "=" + m.name}
+	list, err := m.Stock.CoreV1().Nodes().List(m.t.Context(), inPool)
 	rig.Check(m.t, err)
 	return list.Items
 }

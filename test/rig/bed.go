@@ -83,7 +83,8 @@ func (b *Bed) Install(t *testing.T) {
 	Check(t, err)
 	account := rest.CopyConfig(b.Config)
 	account.BearerToken = token.Status.Token
-	proxy, err := faults.Start(account, faults.Options{OnCreate: b.Recorder.NoteCreate, OnDelete: b.Recorder.NoteDelete})
+	options := faults.Options{OnCreate: b.Recorder.NoteCreate, OnDelete: b.Recorder.NoteDelete}
+	proxy, err := faults.Start(account, options)
 	Check(t, err)
 	t.Cleanup(proxy.Stop)
 	Check(t, access.WriteKubeconfig(proxy.Config, b.Path("account")))

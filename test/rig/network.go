@@ -48,7 +48,7 @@ func RaiseLoopback() (netlink.Link, error) {
 		return nil, err
 	}
 	if loopback.Attrs().Flags&net.FlagUp != 0 {
-		return nil, errors.New("this network is in use, and the suite runs only in a new one: unset " + suppliesVariable)
+		return nil, errors.New("the suite runs only in a new network, so unset " + suppliesVariable)
 	}
 	return loopback, netlink.LinkSetUp(loopback)
 }

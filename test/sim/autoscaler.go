@@ -164,7 +164,9 @@ func (w *World) choresOf(node *corev1.Node) []chore {
 	target := script.Found{Ref: plan.Nodes.Ref(node), Object: node}
 	since, idle := w.autoscaler.idleSince[node.Name]
 	setTaints := func(taints ...corev1.Taint) []chore {
-		return []chore{w.editing(target, engine.Whole, func(obj plan.Object) { obj.(*corev1.Node).Spec.Taints = taints })}
+		return []chore{
+			w.editing(target, engine.Whole, func(obj plan.Object) { obj.(*corev1.Node).Spec.Taints = taints }),
+		}
 	}
 	switch {
 	case hasTaint(node, removalTaint) && idle:

@@ -35,8 +35,8 @@ func (e *examination) autoscaling(ctx context.Context) error {
 		return nil
 	}
 	if autoscaler == "" && !e.local {
-		const format = "gangs of the queue %s ask for nodes, and neither Karpenter nor Cluster Autoscaler is to be seen; " +
-			"one that the cloud runs may be hidden"
+		const format = "gangs of the queue %s ask for nodes, and neither Karpenter nor Cluster Autoscaler " +
+			"is to be seen; one that the cloud runs may be hidden"
 		e.found(Warning, format, asking[0].Name)
 	}
 	gangs, err := restapi.List(ctx, e.API, plan.Gangs, metav1.NamespaceAll)

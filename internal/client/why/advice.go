@@ -71,7 +71,9 @@ var remedies = map[tracking.Reason]remedy{
 	tracking.Evicting: {
 		text: "wait, since the room is the job's once its victims have stopped; if a pod is overdue, look at its node",
 	},
-	tracking.AwaitsNodes: {text: "wait; if no nodes come, check that an autoscaler runs and may add nodes of this kind"},
+	tracking.AwaitsNodes: {
+		text: "wait; if no nodes come, check that an autoscaler runs and may add nodes of this kind",
+	},
 	tracking.NodesOverdue: {
 		text: "ask for less, have the autoscaler's limits raised, or have the queue given a longer " +
 			"muster.dev/autoscale-deadline",

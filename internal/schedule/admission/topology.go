@@ -25,7 +25,8 @@ func topologyOf(g *v1alpha1.Gang) (t *policy.Topology) {
 // topologyErrorOf is the cause of a gang whose rules cannot be read, or differ within a scope.
 func topologyErrorOf(r *gang.Roster) policy.Cause {
 	if gang.LostItsRules(r.Gang) {
-		const message = "has a hard topology, which the cluster's CRD of gangs is too old to store; run 'muster install'"
+		const message = "has a hard topology, which the cluster's CRD of gangs is too old to store; " +
+			"run 'muster install'"
 		return policy.Cause{Reason: tracking.InvalidSpec, Message: message}
 	}
 	first := map[string]v1alpha1.TopologyRule{}

@@ -83,7 +83,7 @@ func groupedBy(nodes []*node, levels []*topology.Level) (groups [][]*node) {
 }
 
 // inPackingOrder returns the parts in the order that fills the fewest with so many pods. Those in use come first, then
-// the roomiest, and for what remains the tightest that holds it. All others follow, in case the counts promise too much.
+// the roomiest, and for what remains the tightest that holds it. All others follow, since counts can mislead.
 func (a *area) inPackingOrder(pods int) []*area {
 	parts := slices.Clone(a.parts)
 	slices.SortStableFunc(parts, func(a, b *area) int {

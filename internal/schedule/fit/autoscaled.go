@@ -33,7 +33,8 @@ func (c *Cluster) HoldNewNodes(demands []Demand, since time.Time, zone string) (
 		return nil
 	}
 	// The oldest go first, so that a later node does not change which ones are held.
-	slices.SortStableFunc(t.region, func(a, b *node) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	byAge := func(a, b *node) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
+	slices.SortStableFunc(t.region, byAge)
 	for _, s := range t.hardestFirst() {
 		if !s.offered {
 			continue

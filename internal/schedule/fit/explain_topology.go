@@ -101,13 +101,15 @@ func (t *nesting) explainFamily(family []*unit, nodes []*node) string {
 
 func (t *nesting) explainAnchored(u *unit, anchors, nodes []*node) string {
 	for step := u.ladder.End - 1; step >= u.ladder.First; step-- {
-		for _, r := range domainAround(anchors, nodes, u.ladder, step) {
-			if t.couldHold(r.nodes, u.loads) {
-				return ""
-			}
-			name := nameOf(&area{nodes: anchors}, u.ladder)
-			return t.describeLack(u, " in the "+u.ladder.Noun+" of its other pods; "+name, r.nodes)
+		shared := domainAround(anchors, nodes, u.ladder, step)
+		if len(shared) == 0 {
+			continue
 		}
+		if t.couldHold(shared[0].nodes, u.loads) {
+			return ""
+		}
+		name := nameOf(&area{nodes: anchors}, u.ladder)
+		return t.describeLack(u, " in the "+u.ladder.Noun+" of its other pods; "+name, shared[0].nodes)
 	}
 	return "needs one " + u.ladder.Noun + ", and the nodes of its other pods share none"
 }

@@ -117,14 +117,26 @@ func TestAHardGangFitsWheneverExhaustiveSearchFindsRoom(t *testing.T) {
 	for seed := range uint64(3000) {
 		d := dice{Rand: rand.New(rand.NewPCG(seed, 1))}
 		whole := v1alpha1.TopologyRule{Scope: "set", Required: true, Label: d.pick(blockLabel, rackLabel, rowLabel)}
-		sliced := v1alpha1.TopologyRule{Scope: "slices", Required: true, Label: d.pick(rackLabel, rowLabel), SliceSize: 2}
+		sliced := v1alpha1.TopologyRule{
+			Scope:     "slices",
+			Required:  true,
+			Label:     d.pick(rackLabel, rowLabel),
+			SliceSize: 2,
+		}
 		rules := [][]v1alpha1.TopologyRule{{whole}, {whole}, {sliced}, {whole, sliced}}[d.IntN(4)]
 		h := newHall(t, d, rules...)
 		explanation := h.cluster.Explain([]Demand{h.demand})
 		positions := h.place()
 		fits := positions != nil
 		if fits != h.fits(nil) || !h.allows(positions) {
-			t.Fatalf("seed %d: %d pods with the rules %v got the nodes %v of %v", seed, h.demand.Count, rules, positions, h.holds)
+			t.Fatalf(
+				"seed %d: %d pods with the rules %v got the nodes %v of %v",
+				seed,
+				h.demand.Count,
+				rules,
+				positions,
+				h.holds,
+			)
 		}
 		if !fits && explanation == "" {
 			t.Fatalf("seed %d: the gang does not fit, and nothing says why", seed)
@@ -185,7 +197,14 @@ func TestASoftGangUsesAsFewDomainsAsExhaustiveSearch(t *testing.T) {
 			got = h.spread(ladder, positions)
 		}
 		if want := h.leastSpread(ladder); !slices.Equal(got, want) || !h.allows(positions) {
-			t.Fatalf("seed %d: the nodes %v have the spread %v along %v, and %v is possible", seed, positions, got, ladder, want)
+			t.Fatalf(
+				"seed %d: the nodes %v have the spread %v along %v, and %v is possible",
+				seed,
+				positions,
+				got,
+				ladder,
+				want,
+			)
 		}
 		// Neighbouring ranks share a node, and then a domain, so no domain is entered twice.
 		var visited []string

@@ -32,7 +32,8 @@ func AddRules(set *v1alpha1.PodSet, rules ...v1alpha1.TopologyRule) {
 }
 
 func hasHardRules(spec v1alpha1.GangSpec) bool {
-	return slices.ContainsFunc(spec.PodSets, func(set v1alpha1.PodSet) bool { return topology.AnyRequired(set.Topology) })
+	isHard := func(set v1alpha1.PodSet) bool { return topology.AnyRequired(set.Topology) }
+	return slices.ContainsFunc(spec.PodSets, isHard)
 }
 
 // hardAnnotation is on a Gang that was sent with hard rules. An earlier release's CRD drops those, and not this.

@@ -16,7 +16,8 @@ const (
 	noAskForReservation = "; it asks for no nodes, since an autoscaler would count on idle room that it may not use"
 	noAskForQuota       = "; it asks for no nodes, since a quota has no room for placeholders beside its pods"
 	// NoAskForOldCRD is for a gang whose request the API server has dropped.
-	NoAskForOldCRD = "; the cluster's CRD of gangs is too old to ask for nodes, so run 'muster install' and submit it again"
+	NoAskForOldCRD = "; the cluster's CRD of gangs is too old to ask for nodes, " +
+		"so run 'muster install' and submit it again"
 )
 
 // whyInVain returns "" unless a batch could not start on the nodes that an autoscaler would add for it.

@@ -72,7 +72,11 @@ func wholeSetRules(set string, annotations map[string]string) ([]v1alpha1.Topolo
 		return nil, invalid(keys[0], "cannot go with %s", keys[1])
 	}
 	if _, err := strconv.ParseBool(annotations[unconstrainedKey]); err != nil && has(annotations, unconstrainedKey) {
-		return nil, invalid(unconstrainedKey, "is %.64q, which is neither true nor false", annotations[unconstrainedKey])
+		return nil, invalid(
+			unconstrainedKey,
+			"is %.64q, which is neither true nor false",
+			annotations[unconstrainedKey],
+		)
 	}
 	group := annotations[groupKey]
 	if len(keys) == 0 || keys[0] == unconstrainedKey {

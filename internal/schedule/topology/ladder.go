@@ -109,7 +109,8 @@ func (m *Map) tiers() (tiers []tier) {
 	if !m.tiersAreLabels() {
 		return m.hyperNodes().tiers
 	}
-	keys := slices.DeleteFunc(slices.Concat(m.fabric(), geography), func(key string) bool { return key == machineLabel })
+	isMachine := func(key string) bool { return key == machineLabel }
+	keys := slices.DeleteFunc(slices.Concat(m.fabric(), geography), isMachine)
 	for i, level := range m.levelsOf(keys) {
 		tiers = append(tiers, tier{Level: level, number: i + 1})
 	}

@@ -92,7 +92,8 @@ func TestOnlyTheBrokenHyperNodesAreLeftOut(t *testing.T) {
 	}
 	faults := m.Faults()
 	for _, fault := range faults {
-		if len(faults) != len(causes) || causes[fault.HyperNode] == "" || !strings.Contains(fault.Cause, causes[fault.HyperNode]) {
+		if len(faults) != len(causes) || causes[fault.HyperNode] == "" ||
+			!strings.Contains(fault.Cause, causes[fault.HyperNode]) {
 			t.Errorf("of %d faults, one is %s", len(faults), fault)
 		}
 	}
@@ -112,7 +113,7 @@ func TestAnnotationsThatMakeNoSenseAreNamed(t *testing.T) {
 		"slice-required-topology beside":   {sliceSizeKey: "2"},
 		"not a number of pods":             {sliceLevelKey: "rack", sliceSizeKey: "two"},
 		"not a JSON list":                  {slicingsKey: "rack"},
-		"divide the one before":            {slicingsKey: `[{"topology": "a", "size": 4}, {"topology": "b", "size": 3}]`},
+		"divide the one before":            {slicingsKey: `[{"topology":"a","size":4}, {"topology":"b","size":3}]`},
 		"longer than":                      {requiredKey: strings.Repeat("a", 1<<20)},
 	} {
 		if _, err := FromAnnotations("w", annotations); err == nil || !strings.Contains(err.Error(), want) {

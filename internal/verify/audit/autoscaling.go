@@ -208,6 +208,11 @@ func (a *autoscaling) checkStanding(gang *gangLife, shown map[gangSeat]bool, now
 func (a *autoscaling) checkAllAsked(gang *gangLife, used usage) {
 	if over := a.trees.current().excess(gang.Spec.Queue, used, gang.askedFor()); over.queue != "" {
 		report := a.about(gang.last)
-		report(WholeGangs, "the gangs of the queue %s go on asking for more %s than it may use", over.queue, over.resource)
+		report(
+			WholeGangs,
+			"the gangs of the queue %s go on asking for more %s than it may use",
+			over.queue,
+			over.resource,
+		)
 	}
 }
