@@ -96,7 +96,9 @@ func tolerates(pod *corev1.Pod, node *corev1.Node) bool {
 // podCollectorChores fail and then force-delete the pods whose node is gone, and those deleted before they had one.
 func (w *World) podCollectorChores(pods []*corev1.Pod) (chores []chore) {
 	for _, pod := range pods {
-		if !w.abandoned(pod) {
+		// If the node comes back between the two steps, its kubelet takes the second.
+		halfCollected := script.Ended(pod) && pod.DeletionTimestamp != nil
+		if !w.abandoned(pod) && !halfCollected {
 			continue
 		}
 		switch {

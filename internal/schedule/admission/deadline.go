@@ -107,8 +107,8 @@ func (p *gangPass) checkCompletion() {
 		deadline = p.Status.IncompleteSince.Add(p.patienceOnHold())
 	}
 	// A node takes longer to boot than a gang would otherwise wait.
-	if request := p.Status.NodeRequest; p.lacksSeats() && asksForMinimum(p.Roster) && request.Until.After(deadline) {
-		deadline = request.Until.Time
+	if p.lacksSeats() && asksForReplacement(p.Roster) && p.Status.NodeRequest.Until.After(deadline) {
+		deadline = p.Status.NodeRequest.Until.Time
 	}
 	switch {
 	case !p.reached(deadline):

@@ -48,10 +48,12 @@ func lostItsRequest(status v1alpha1.GangStatus) bool {
 	return saysItAsks || strings.HasSuffix(status.Message, policy.NoAskForOldCRD)
 }
 
-// asksForMinimum reports whether a gang has a request that is for more than pods above its minimum.
-func asksForMinimum(r *gang.Roster) bool {
+// asksForReplacement reports whether a gang that has started asks for a part of its minimum. One that has not loses
+// nothing by being taken back, and would keep its seats idle.
+func asksForReplacement(r *gang.Roster) bool {
 	request := r.Status.NodeRequest
-	return request != nil && slices.ContainsFunc(r.Sets, func(set *gang.Set) bool {
+	started := slices.ContainsFunc(r.Sets, func(set *gang.Set) bool { return set.Ungated })
+	return request != nil && started && slices.ContainsFunc(r.Sets, func(set *gang.Set) bool {
 		return gang.Members(request.Members[set.Name]).Common(set.Needed) > 0
 	})
 }

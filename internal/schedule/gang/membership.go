@@ -122,6 +122,16 @@ func (m *Membership) Set(name string) *Set {
 	return m.roster.Set(name)
 }
 
+// lingering is the cause of a job whose Gang has been deleted, and cannot go while writes to its pods are refused.
+func (m *Membership) lingering() (blocker tracking.Blocker, blocked bool) {
+	g := m.current()
+	if g == nil || g.DeletionTimestamp == nil || tracking.Reason(g.Status.Reason) != tracking.Refused {
+		return tracking.Blocker{}, false
+	}
+	message := "waits for its deleted Gang to go; " + g.Status.Message
+	return tracking.Blocker{Reason: tracking.Refused, Message: message}, true
+}
+
 // Absent reports whether the current round has no Gang yet.
 func (m *Membership) Absent() bool { return m.current() == nil }
 
@@ -201,7 +211,7 @@ func (m *Membership) Blocker() (blocker tracking.Blocker, blocked bool) {
 		message := "was taken back, and will queue again: " + m.ticket.Cause
 		return tracking.Blocker{Reason: tracking.TakenBack, Message: message}, true
 	case r == nil:
-		return tracking.Blocker{}, false
+		return m.lingering()
 	case r.Status.Message != "" && (OnHold(r.Status) || !r.AllSeated() || OnlySums(r.Gang)):
 		blocker = tracking.Blocker{Reason: tracking.Reason(r.Status.Reason), Message: CauseOf(r.Status)}
 		if m.ticket.Rejection != "" {

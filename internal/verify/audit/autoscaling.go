@@ -176,6 +176,21 @@ func (a *autoscaling) settled(now time.Time) {
 	}
 }
 
+// awaitsReplacementNode is true for a gang that has started, and has a request that stands for a part of its minimum.
+func (l *gangLife) awaitsReplacementNode(now time.Time) bool {
+	if !asks(l.Status) || l.Status.NodeRequest.Until.Time.Before(now) {
+		return false
+	}
+	started := false
+	asked := false
+	for _, set := range l.Spec.PodSets {
+		started = started || l.status(set.Name).Released
+		isAskedFor := func(member int) bool { return listHas(l.Status.NodeRequest.Members[set.Name], member) }
+		asked = asked || slices.ContainsFunc(members(set.Required), isAskedFor)
+	}
+	return started && asked
+}
+
 func (l *gangLife) needsPlaceholder(s seat, now time.Time) bool {
 	if placedAt := l.Status.PlacedAt; s.set == "(sums)" && placedAt != nil {
 		return l.Status.KeepsNodes && l.Status.HoldsSums && !now.After(placedAt.Add(5*time.Minute))

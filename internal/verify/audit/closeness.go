@@ -42,8 +42,6 @@ type bond struct {
 	job   types.UID
 	part  string
 	level level
-	// spansJobs is set if the job is a JobSet. A pod that its Job has let go is no longer the set's.
-	spansJobs bool
 }
 
 func newCloseness(g *gangs, sets *jobSets) *closeness {
@@ -127,7 +125,9 @@ func (c *closeness) observePod(pod *gangPod) {
 	}
 	c.known[pod.UID] = true
 	for _, b := range append(c.bondsOf(pod), c.bondsInSet(pod)...) {
-		left := func(other *gangPod) bool { return !other.active() || (b.spansJobs && controllerUID(other) == "") }
+		// A pod that its job has let go is no longer the job's. That of a PodGroup needs no controller.
+		_, isGroup := c.jobs[b.job].(*scheduling.PodGroup)
+		left := func(other *gangPod) bool { return !other.active() || (!isGroup && controllerUID(other) == "") }
 		others := slices.DeleteFunc(c.bonded[b], left)
 		for _, other := range slices.Backward(others) {
 			if pod.placement == nil || c.checkClose(pod, other, b.level) {
@@ -196,7 +196,7 @@ func (c *closeness) bondsInSet(pod *gangPod) (bonds []bond) {
 		return nil
 	}
 	add := func(part string, l level) {
-		bonds = append(bonds, bond{job: set.UID, part: part, level: l, spansJobs: true})
+		bonds = append(bonds, bond{job: set.UID, part: part, level: l})
 	}
 	addAnnotated(add, kueuesAnnotations(pod.Annotations), pod.Labels[jobset.ReplicatedJobNameKey], pod.Pod)
 	return bonds

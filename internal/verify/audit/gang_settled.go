@@ -26,14 +26,14 @@ const (
 	reasonNodesOverdue = "NodesOverdue"
 )
 
-func (g *gangs) settled(time.Time) {
+func (g *gangs) settled(now time.Time) {
 	for _, uid := range slices.Sorted(maps.Keys(g.live)) {
 		g.checkStranded(g.live[uid])
 	}
 	inOrder := g.inOrder()
 	for _, gang := range inOrder {
 		takenBack := gang.Status.State == v1alpha1.GangTakenBack
-		stuck := gang.Status.IncompleteSince != nil && !g.heldByOthers(gang)
+		stuck := gang.Status.IncompleteSince != nil && !g.heldByOthers(gang) && !gang.awaitsReplacementNode(now)
 		if gang.DeletionTimestamp != nil || takenBack || stuck {
 			g.about(gang.last)(ItSettles, "gang %s stays half way", gang.Name)
 		} else if gang.Status.PlacedAt == nil {
