@@ -30,7 +30,7 @@ func (r *run) nodesFor(ctx context.Context, client *submit.Client, items []submi
 		sets := equipment.asResources(item.Object.GetNamespace(), jobs.PodSetsOf(item.Object))
 		fitter.Domain = nil
 		if jobs.QueueOf(item.Object) != "" {
-			fitter.Domain, err = domains.domainFor(ctx, sets, fitter.Nodes)
+			fitter.Domain, err = domains.domainFor(ctx, sets, fitter.Remaining())
 			if err != nil {
 				return nil, err
 			}

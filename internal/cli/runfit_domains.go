@@ -48,7 +48,7 @@ func newDomainFitter(items []submit.Item) *domainFitter {
 	return f
 }
 
-// domainFor returns nil if a job needs no new domain. Otherwise all its pods are to share one.
+// domainFor returns nil if a job has no hard topology. If the nodes have no room for it, all its pods share a new one.
 func (f *domainFitter) domainFor(
 	ctx context.Context,
 	sets []workload.PodSet,
@@ -69,8 +69,12 @@ func (f *domainFitter) domainFor(
 		nodes = append(nodes, shape.Object())
 		prepared = append(prepared, fit.NewNode(shape.Object()))
 	}
-	if _, fits := fit.New(catalog, prepared).Place(demands, fit.Limits{}); fits {
-		return nil, nil //nolint:nilnil // No domain is a valid answer.
+	if placement, fits := fit.New(catalog, prepared).Place(demands, fit.Limits{}); fits {
+		existing := &node.Domain{Nodes: map[string]bool{}}
+		for _, pod := range slices.Concat(placement...) {
+			existing.Nodes[pod.NodeName()] = true
+		}
+		return existing, nil
 	}
 	f.domains++
 	domain := &node.Domain{Labels: map[string]string{}}

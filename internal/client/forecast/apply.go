@@ -83,7 +83,9 @@ func (o *overlay) add(obj *unstructured.Unstructured) error {
 		}
 	}
 	makesNoPods := gvk.Group == corev1.GroupName || gvk.Group == rbacv1.GroupName
-	if !makesNoPods || gvk == plan.Pods.GroupVersionKind {
+	if kinds.All.IsExternal(gvk) {
+		o.leftOut[gvk.Kind+" without a queue"] = true
+	} else if !makesNoPods || gvk == plan.Pods.GroupVersionKind {
 		o.leftOut[gvk.Kind] = true
 	}
 	return checkVersion(obj)

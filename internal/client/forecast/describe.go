@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/topology"
 	"muster.dev/muster/internal/schedule/virtual"
 )
@@ -117,4 +118,9 @@ func when(t, now time.Time) string {
 		return "now"
 	}
 	return "in about " + duration.HumanDuration(t.Sub(now))
+}
+
+// LacksDomain reports whether a cause is that no single domain has room, which more nodes elsewhere would not mend.
+func LacksDomain(reason tracking.Reason, message string) bool {
+	return reason == tracking.NoRoom && strings.Contains(message, " in one ")
 }

@@ -178,8 +178,9 @@ func TestKindsThatMayMakePodsAreNotLeftOutInSilence(t *testing.T) {
 	c := clusterOf(t, `
 {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
 {apiVersion: v1, kind: Pod, metadata: {name: a}}
+{apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, metadata: {name: a}}
 {apiVersion: kubeflow.org/v1, kind: PyTorchJob, metadata: {name: a}}`)
-	want := []string{"the files' objects of these kinds are left out: Pod, PyTorchJob"}
+	want := []string{"the files' objects of these kinds are left out: JobSet without a queue, Pod, PyTorchJob"}
 	if diff := cmp.Diff(want, c.Notes); diff != "" {
 		t.Error(diff)
 	}

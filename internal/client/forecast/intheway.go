@@ -9,6 +9,7 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/queues"
+	"muster.dev/muster/internal/schedule/virtual"
 )
 
 // mostInTheWay bounds the jobs that one is said to wait for.
@@ -30,6 +31,7 @@ type traffic struct {
 	// staying has the nodes of the jobs whose ends are unknown.
 	staying []stayer
 	nodes   *fit.Cluster
+	domains *domainSizes
 }
 
 type stayer struct {
@@ -42,6 +44,7 @@ type stayer struct {
 func (p *play) findJobsInTheWay(jobs []*Job) {
 	t := &traffic{play: p, byNode: map[string][]departure{}, byTime: map[int64][]int{}}
 	t.nodes = fit.New(p.Catalog, p.Nodes)
+	t.domains = newDomainSizes(p.Catalog, p.Nodes)
 	for i := range p.Fates {
 		t.note(i)
 	}
@@ -140,7 +143,7 @@ func (t *traffic) thatStay(job int, reason tracking.Reason) iter.Seq[int] {
 			case tracking.QueueLimit:
 				inTheWay = !other.Plain && shareLimit(t.Queues.Find(waiting.Queue), t.Queues.Find(other.Queue))
 			default:
-				inTheWay = s.holdsSums || t.anySuits(s.nodes, waiting.Required.Demands)
+				inTheWay = s.holdsSums || t.anySuits(s.nodes, waiting)
 			}
 			if inTheWay && !yield(s.job) {
 				return
@@ -163,9 +166,12 @@ func shareLimit(own, other *queues.Queue) bool {
 	return other == widest
 }
 
-func (t *traffic) anySuits(nodes []string, demands []fit.Demand) bool {
-	for _, demand := range demands {
-		if slices.ContainsFunc(nodes, func(node string) bool { return t.nodes.Suits(demand.Shape, node) }) {
+func (t *traffic) anySuits(nodes []string, waiting *virtual.Job) bool {
+	for _, demand := range waiting.Required.Demands {
+		suits := func(node string) bool {
+			return t.nodes.Suits(demand.Shape, node) && t.domains.allow(waiting.Topology, demand, node)
+		}
+		if slices.ContainsFunc(nodes, suits) {
 			return true
 		}
 	}

@@ -35,6 +35,9 @@ func (j Job) setSuspended(ctx context.Context, client dynamic.Interface, suspend
 	if j.State.Finished() {
 		return ErrFinished
 	}
+	if set := j.setTitle(); set != "" {
+		return usageError("it is part of %s, whose controller would undo that; name the set instead", set)
+	}
 	request, err := j.Kind.Suspend(j.Typed, suspend)
 	if err != nil {
 		return UsageError{error: err}

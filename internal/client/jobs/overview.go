@@ -165,7 +165,7 @@ func (o *Overview) fill(sharing admission.Sharing, l *lists) {
 			q.Share.Unkept = sharing.Shares[q.Node].Unkept()
 		}
 	}
-	if o.Cluster == nil {
+	if o.Cluster == nil || sharing.Total[corev1.ResourcePods] == 0 {
 		o.countDemand(l.gangs)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
@@ -49,6 +50,19 @@ func SamplesOf(obj *unstructured.Unstructured) []workload.Sample {
 		return nil
 	}
 	return kind.Parent.Samples(parent)
+}
+
+// setTitle is that of the JobSet which controls a Job, or "".
+func (j Job) setTitle() string {
+	parent := metav1.GetControllerOf(j)
+	if parent == nil {
+		return ""
+	}
+	gvk := schema.FromAPIVersionAndKind(parent.APIVersion, parent.Kind)
+	if !kinds.All.IsExternal(gvk) {
+		return ""
+	}
+	return kinds.All.JobOf(gvk).Title(parent.Name)
 }
 
 // WithoutParts leaves out the Jobs of the JobSets among some jobs. A set deletes, suspends and makes those as it likes.

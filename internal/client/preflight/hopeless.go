@@ -22,13 +22,21 @@ func Hopeless(
 	client *submit.Client,
 	defaults kinds.Defaults,
 	items []submit.Item,
-) (warnings []manifest.Obstacle, err error) {
+) ([]manifest.Obstacle, error) {
 	idle, err := forecast.ReadIdle(ctx, client.API)
 	if err != nil {
 		return nil, err
 	}
 	idle.Defaults = defaults
-	objects := withNames(items)
+	return hopelessOn(ctx, idle, items)
+}
+
+func hopelessOn(
+	ctx context.Context,
+	idle *forecast.Cluster,
+	items []submit.Item,
+) (warnings []manifest.Obstacle, err error) {
+	objects := withNames(submit.WithSteps(items...))
 	// The API server has accepted the objects, so one that a forecast cannot take is only left out.
 	after, _ := idle.Apply(objects, "")
 	f, err := after.AtOnce(ctx, time.Now())
@@ -41,10 +49,17 @@ func Hopeless(
 			hopeless[forecast.Ref{Namespace: j.Namespace, Name: j.Name, APIVersion: j.APIVersion, Kind: j.Kind}] = j
 		}
 	}
-	for i, obj := range objects {
+	warn := func(item submit.Item, subject string, obj manifest.Object) {
 		if j := hopeless[refTo(obj)]; j != nil {
-			warnings = append(warnings, items[i].Obstacle("", "it can never start: "+j.Message, remedyFor(j.Reason)))
+			warnings = append(warnings, item.Obstacle("", subject+" can never start: "+j.Message, remedyFor(j)))
 		}
+	}
+	for _, item := range items {
+		warn(item, "it", objects[0])
+		for i, step := range item.Steps {
+			warn(item, "its step "+step.Source.GetName(), objects[1+i])
+		}
+		objects = objects[1+len(item.Steps):]
 	}
 	return warnings, nil
 }
@@ -71,9 +86,13 @@ func refTo(obj manifest.Object) forecast.Ref {
 	}
 }
 
-func remedyFor(reason tracking.Reason) string {
-	if reason == tracking.NoRoom {
+func remedyFor(j *forecast.Job) string {
+	switch {
+	case forecast.LacksDomain(j.Reason, j.Message):
+		return "Ask for less, name a wider level, or make the topology a preference."
+	case j.Reason == tracking.NoRoom:
 		return "Ask for less, or add nodes that suit it."
+	default:
+		return "It will not run until that changes."
 	}
-	return "It will not run until that changes."
 }

@@ -8,6 +8,7 @@ import (
 
 	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/client/spelling"
+	"muster.dev/muster/internal/schedule/topology"
 )
 
 const (
@@ -36,6 +37,11 @@ var (
 		holders:      []string{podHolder},
 		home:         "the annotations of a pod template",
 		perContainer: true,
+	}
+	ofTopology = setting{
+		section: annotations,
+		holders: []string{podHolder, "LoadTest"},
+		home:    "the annotations of a pod template, or of a LoadTest itself",
 	}
 )
 
@@ -101,13 +107,22 @@ func (k key) judge(all []key) (problem, remedy string) {
 		return other.name == k.name && other.value == k.value && other.section == s.section &&
 			slices.Contains(s.holders, other.holder)
 	}
-	if k.holder == "" || slices.ContainsFunc(all, inPlace) {
+	if k.holder == "" || k.isLeftToJobSet() || slices.ContainsFunc(all, inPlace) {
 		return "", ""
 	}
 	return "Muster does not read this key here", fmt.Sprintf("Move it to %s.", s.home)
 }
 
+// isLeftToJobSet is true for the misplaced annotations that are among the problems of a set.
+func (k key) isLeftToJobSet() bool {
+	ofSet := k.holder == "JobSet" || (k.holder == "Job" && strings.HasPrefix(k.field, "spec.replicatedJobs["))
+	return ofSet && k.section == annotations && slices.Contains(topology.AnnotationKeys, k.name)
+}
+
 func (k key) setting() (s setting, known bool) {
+	if slices.Contains(topology.AnnotationKeys, k.name) {
+		return ofTopology, true
+	}
 	name, ours := strings.CutPrefix(k.name, keyDomain+"/")
 	name, _, forContainer := strings.Cut(name, ".")
 	s, known = settings[name]
@@ -118,9 +133,11 @@ func (k key) judgeSpelling() (problem, remedy string) {
 	const unknown = "Muster does not know this key"
 	domain, name := splitKey(k.name)
 	meant := spelling.Closest(name, slices.Sorted(maps.Keys(settings)))
-	switch {
+	switch meantTopology := topologyKeyLike(name); {
 	case domain == keyDomain && slices.Contains(records, name):
 		return "", ""
+	case meantTopology != "":
+		return unknown, fmt.Sprintf("Did you mean %s? It belongs in %s.", meantTopology, ofTopology.home)
 	case meant != "" && resemblesOurs(domain):
 		return unknown, fmt.Sprintf("Did you mean %s/%s? It belongs in %s.", keyDomain, meant, settings[meant].home)
 	case domain == keyDomain:
@@ -128,6 +145,20 @@ func (k key) judgeSpelling() (problem, remedy string) {
 	default:
 		return "", ""
 	}
+}
+
+// topologyKeyLike returns the annotation of Kueue that a name is a slip for, under whatever domain, or "".
+func topologyKeyLike(name string) string {
+	// Kueue and others have a key of this name, for another purpose.
+	if name == "pod-group-name" {
+		return ""
+	}
+	byName := map[string]string{}
+	for _, known := range topology.AnnotationKeys {
+		_, rest := splitKey(known)
+		byName[rest] = known
+	}
+	return byName[spelling.Closest(name, slices.Sorted(maps.Keys(byName)))]
 }
 
 // splitKey also takes a dot for the slash.

@@ -26,7 +26,31 @@ func TestAKeyThatMusterWouldNotReadIsNamed(t *testing.T) {
 	other := object("v1", "ConfigMap")
 	template := func(metadata string) string { return "template: {metadata: {" + metadata + "}}" }
 	const queued, meant = "labels: {muster.dev/queue: a}", "Did you mean muster.dev/queue?"
+	set := object("jobset.x-k8s.io/v1alpha2", "JobSet")
+	loadTest := object("e2etest.grpc.io/v1", "LoadTest")
+	step := object("flow.volcano.sh/v1alpha1", "JobTemplate")
+	const rack = "{kueue.x-k8s.io/podset-required-topology: rack}"
+	const near, meantNear = "annotations: " + rack, "Did you mean kueue.x-k8s.io/podset-required-topology?"
+	const moveNear = "Move it to the annotations of a pod template"
 	for _, c := range []struct{ text, want string }{
+		{text: job("", template(near))},
+		{text: job(near, template(near))},
+		{text: job("labels: {kueue.x-k8s.io/pod-group-name: a, kueue.x-k8s.io/podset: a}", "")},
+		{text: loadTest(near, "")},
+		{text: step("", "tasks: [{"+template(near)+"}]")},
+		// The set's own rules report these two.
+		{text: set(near, "")},
+		{text: set("", "replicatedJobs: [{"+template(near)+"}]")},
+		{text: job(near, ""), want: moveNear},
+		{text: volcano(near, ""), want: moveNear},
+		{text: step(near, ""), want: moveNear},
+		{text: cron("", "jobTemplate: {metadata: {"+near+"}}"), want: moveNear},
+		{text: job("", template("labels: "+rack)), want: moveNear},
+		{text: set("labels: "+rack, ""), want: moveNear},
+		{text: loadTest("labels: "+rack, ""), want: moveNear},
+		{text: job("", template("annotations: {kueue.x-k8s.io/podset-require-topology: a}")), want: meantNear},
+		{text: job("", template("annotations: {kueue.k8s.io/podset-required-topology: a}")), want: meantNear},
+
 		{text: job(queued, "")},
 		{text: job(queued, template(queued))},
 		{text: job("annotations: {muster.dev/ledger: a, cluster.dev/queue: a, queue: a}", "")},

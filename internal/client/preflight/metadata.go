@@ -40,7 +40,7 @@ func holderOf(obj manifest.Object) string {
 		return "Volcano Job"
 	case kinds.All.Of(gvk) != nil || gvk == plan.Queues.GroupVersionKind:
 		return gvk.Kind
-	case slices.Contains([]string{"Namespace", "Node", "CronJob", podHolder}, gvk.Kind):
+	case slices.Contains([]string{"Namespace", "Node", "CronJob", "JobTemplate", podHolder}, gvk.Kind):
 		return gvk.Kind
 	default:
 		return ""

@@ -76,6 +76,9 @@ var boolQuantity = regexp.MustCompile(`"([^"]+)" must not validate the schema`)
 // unquoted matches how a CRD's schema refuses a number or a boolean as a string.
 var unquoted = regexp.MustCompile(`must be of type string: "(integer|number|boolean)"`)
 
+// noField is how the API server prints the path of a cause that has none.
+const noField = "<nil>"
+
 // invalidFields returns the fields that the API server found fault with, if err names any.
 //
 // For one bad value, a CRD's schema reports each type that it tried, and then, with no field, that it skipped its
@@ -91,7 +94,11 @@ func invalidFields(err error) (causes []metav1.StatusCause) {
 			cause.Field = match[1]
 			cause.Message = "must be a number, or a quantity such as 500m"
 		}
-		if cause.Field != "<nil>" && !wrongType[cause.Field] {
+		if text, internal := strings.CutPrefix(cause.Message, "Internal error: "); internal && cause.Field == noField {
+			// JobSet's webhook gives its verdicts in this form.
+			cause = metav1.StatusCause{Message: text}
+		}
+		if cause.Field != noField && !wrongType[cause.Field] {
 			causes = append(causes, cause)
 		}
 		if cause.Type == metav1.CauseTypeTypeInvalid {

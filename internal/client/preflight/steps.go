@@ -40,7 +40,7 @@ func (c *check) checkTemplates(ctx context.Context, item submit.Item) {
 			problem := fmt.Sprintf("there is no %s %q", resource.Kind, step.Template)
 			c.refuse(item.Obstacle(step.Field+".name", problem, fmt.Sprintf("Add the %s to the input.", resource.Kind)))
 		} else if step.Err != nil {
-			c.refuse(item.Obstacle(step.Field, step.Err.Error(), "Correct the step."))
+			c.refuse(item.Obstacle(step.Field+".patch", step.Err.Error(), "Correct the patch."))
 		}
 	}
 }

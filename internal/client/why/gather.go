@@ -54,6 +54,8 @@ type Facts struct {
 	Group *Facts
 	// Child is set for a parent, if one of its jobs is held up.
 	Child *Facts
+	// QueueObstacle is set for a parent that recurs, if the queue of its jobs would admit none.
+	QueueObstacle tracking.Blocker
 	// Policy is set if a pod waits for Volcano's scheduler, and the user may read admission policies.
 	Policy *gating.State
 	// Denied has the rights that the user lacks.
@@ -87,6 +89,7 @@ func Gather(ctx context.Context, client *submit.Client, job jobs.Job, defaults k
 	f.note("the admission policy", f.readPolicy(ctx, client))
 	f.note("its gang", f.readGang(ctx, client))
 	f.note("its jobs", f.readChild(ctx, client, defaults))
+	f.note("its queue", f.readQueueOfRuns(ctx, client))
 	f.note("its place in line", f.readQueues(ctx, client))
 	f.note("the shares of the queues", f.readShares(ctx, client))
 	f.note("its quotas", f.readQuotas(ctx, client))

@@ -93,10 +93,14 @@ func (e *explainer) explainNever() {
 	case slices.Contains(lackingReasons, o.Reason):
 		e.because("it would not start even if all other jobs ended")
 	}
-	if advice, lacks := withoutWaiting[o.Reason]; lacks {
+	blocker := tracking.Blocker{Reason: o.Reason, Message: o.Message}
+	switch advice, lacks := withoutWaiting[o.Reason]; {
+	case lacksDomain(blocker):
+		e.advise(adviceForDomain)
+	case lacks:
 		e.advise(advice)
-	} else {
-		e.adviseOn(tracking.Blocker{Reason: o.Reason, Message: o.Message})
+	default:
+		e.adviseOn(blocker)
 	}
 }
 

@@ -3,12 +3,19 @@ package why
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/client/submit"
+	"muster.dev/muster/internal/core/plan"
+	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/workload"
+	"muster.dev/muster/internal/schedule/queues"
 )
 
 func (f *Facts) readChild(ctx context.Context, client *submit.Client, defaults kinds.Defaults) error {
@@ -40,6 +47,31 @@ func (f *Facts) HeldUpAmong(children []jobs.Job) (child jobs.Job, found bool) {
 	return children[i], true
 }
 
+// relaysChild reports whether a parent's cause only repeats that of the job which explainChild tells of in full.
+func (e *explainer) relaysChild(blocker tracking.Blocker) bool {
+	return e.Child != nil && e.Child.Job.State.Blocked() && strings.HasPrefix(blocker.Message, e.Child.Job.Title()+": ")
+}
+
+// readQueueOfRuns is for a parent that recurs, which has no gang to tell of its queue between its runs.
+func (f *Facts) readQueueOfRuns(ctx context.Context, client *submit.Client) error {
+	if !f.Job.Kind.Recurs() || f.Child != nil {
+		return nil
+	}
+	stored, err := restapi.List(ctx, client.API, plan.Queues, metav1.NamespaceAll)
+	if err == nil {
+		f.QueueObstacle = obstacleOf(queues.NewTree(stored), f.Job.Queue())
+	}
+	return err
+}
+
+func obstacleOf(tree *queues.Tree, name string) tracking.Blocker {
+	queue := tree.Find(name)
+	if queue == nil {
+		return tracking.Blocker{Reason: tracking.NoQueue, Message: "needs the queue " + name + ", which does not exist"}
+	}
+	return tracking.Blocker{Reason: queue.Obstacle.Reason, Message: queue.Obstacle.Message}
+}
+
 // explainChild adds what only the answer about one of a parent's jobs has.
 func (e *explainer) explainChild() {
 	if e.Child == nil {
@@ -62,6 +94,10 @@ func (e *explainer) explainChild() {
 func (e *explainer) explainSchedule() {
 	if !e.Job.Kind.Recurs() {
 		return
+	}
+	if obstacle := e.QueueObstacle; obstacle.Reason != "" {
+		e.because("its next job will not start, since it %s", obstacle.Message)
+		e.adviseOn(obstacle)
 	}
 	next := e.Job.Kind.Parent.NextRun(e.Job.Typed, e.Now)
 	switch overdue := e.Now.Sub(next); {

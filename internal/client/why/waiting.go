@@ -76,6 +76,9 @@ var ownReasons = []tracking.Reason{
 
 func (e *explainer) explainStatus() {
 	blocker := cmp.Or(e.state.Blocker, e.state.Passing)
+	if e.relaysChild(blocker) {
+		return
+	}
 	e.because("%s", blocker.Message)
 	e.advise(e.Job.Kind.Advice[string(blocker.Reason)])
 	e.adviseOnWait(blocker)
@@ -109,7 +112,7 @@ func (e *explainer) explainGang() {
 	case blocker.Reason == tracking.AwaitsNodes || blocker.Reason == tracking.NodesOverdue:
 		// Today's nodes say nothing about those that are to come.
 		e.explainNodeRequest()
-		e.adviseOn(blocker)
+		e.adviseOnNodeRequest(blocker)
 	case len(oversized) > 0:
 		e.explainMisfits(oversized)
 	case e.Outlook.hopeless():
@@ -135,9 +138,16 @@ func (e *explainer) explainNodeRequest() {
 
 // adviseOnWait tells a gang to wait only if that is known to help in the end.
 func (e *explainer) adviseOnWait(blocker tracking.Blocker) {
-	if advice, lacks := withoutWaiting[blocker.Reason]; lacks && !e.knownToFit(blocker.Reason) {
+	advice, lacks := withoutWaiting[blocker.Reason]
+	switch {
+	case lacksDomain(blocker) && !e.knownToFit(blocker.Reason):
+		e.advise(adviceForDomain)
+	case lacksDomain(blocker) && !AwaitsMinRuntime(blocker):
+		e.offer(cmp.Or(e.remedyForVictim(blocker.Reason), remedy{text: "wait for other work to end"}))
+		e.advise(adviceForDomain)
+	case lacks && !e.knownToFit(blocker.Reason):
 		e.advise(advice)
-	} else {
+	default:
 		e.adviseOn(blocker)
 	}
 }

@@ -55,9 +55,13 @@ func (cronView) State(obj plan.Object) workload.State {
 	}
 	zone := ptr.Deref(c.Spec.TimeZone, "UTC")
 	state.Passing.Message = fmt.Sprintf("it runs on the schedule %.100q, in %.64s", c.Spec.Schedule, zone)
-	if state.Suspended {
+	invalid := state.Blocker.Reason == tracking.InvalidSpec || state.Blocker.Reason == tracking.Unreadable
+	switch {
+	case state.Suspended:
 		state.Blocker = tracking.Blocker{Message: "it is suspended (spec.suspend is true), and starts no more jobs"}
-	} else if state.Active == 0 {
+	case state.Active == 0 && invalid:
+		state.Rest = workload.Invalid
+	case state.Active == 0:
 		state.Rest = workload.Scheduled
 	}
 	return state

@@ -93,5 +93,9 @@ func sampleJob(f *flow.JobFlow, step flow.Flow, template *flow.JobTemplate) (pla
 		return nil, err
 	}
 	metadata := metav1.ObjectMeta{Namespace: f.Namespace, Name: workload.NameOrSample(f) + "-" + step.Name}
-	return &volcano.Job{ObjectMeta: metadata, Spec: spec}, nil
+	job := &volcano.Job{ObjectMeta: metadata, Spec: spec}
+	if err := checkPatch(step, template, job); err != nil {
+		return nil, err
+	}
+	return job, nil
 }

@@ -10,8 +10,12 @@ import (
 	"muster.dev/muster/internal/core/plan"
 )
 
-// Scheduled is the category of a parent that recurs, between its runs.
-const Scheduled Category = "Scheduled"
+// The categories of a parent that recurs, while none of its jobs is active.
+const (
+	Scheduled Category = "Scheduled"
+	// Invalid means that no run comes until the spec is corrected.
+	Invalid Category = "Invalid"
+)
 
 // Parent describes a kind whose pods are those of the jobs that it controls. Its State counts those jobs.
 type Parent struct {
@@ -44,7 +48,7 @@ type Step struct {
 	// Field is the path of the step in its parent.
 	Field    string
 	Template string
-	// Job is nil if the template is missing, or if Err says why no job can be made from it.
+	// Job is nil if the template is missing, or if Err says what is wrong with the step's patch.
 	Job plan.Object
 	Err error
 }

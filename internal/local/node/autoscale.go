@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -128,9 +129,26 @@ func (s *autoscaler) tell(d demand) {
 		say(pod, "TriggeredScaleUp", "nodes are being added")
 	}
 	for _, pod := range d.unserved {
-		say(pod, "NotTriggerScaleUp", fmt.Sprintf("none of the %d nodes of --autoscale has room", len(s.spares)))
+		say(pod, "NotTriggerScaleUp", refusalOf(pod, s.spares))
 	}
 	s.told = told
+}
+
+// refusalOf says why no spare node takes a pod. The spares differ only in their labels.
+func refusalOf(pod *corev1.Pod, spares []Shape) string {
+	suited := slices.IndexFunc(spares, func(spare Shape) bool { return selects(pod, spare) })
+	if suited < 0 {
+		return "the nodes of --autoscale do not match the pod's selector or affinity; --node-labels gives them labels"
+	}
+	need := needOf(pod)
+	for _, name := range slices.Sorted(maps.Keys(need)) {
+		needed := need[name]
+		if offered := spares[suited].Resources[name]; needed.Cmp(offered) > 0 {
+			const format = "a pod needs %s %s, and a node of --autoscale has %s; --node-resources gives them more"
+			return fmt.Sprintf(format, &needed, name, &offered)
+		}
+	}
+	return fmt.Sprintf("none of the %d nodes of --autoscale has room", len(spares))
 }
 
 // demand is what the pods need of the nodes.

@@ -36,6 +36,8 @@ type Domain struct {
 	Labels map[string]string
 	// PodsPerNode is how many pods of a set must be able to share a node, or 0.
 	PodsPerNode int
+	// Nodes is set in place of the others for a domain that exists. It names those on which the pods have room.
+	Nodes map[string]bool
 }
 
 // Fitter grows a cluster until all the pods that it is told of can run at once.
@@ -43,7 +45,7 @@ type Fitter struct {
 	Nodes []Shape
 	// Base is the shape of the nodes to add.
 	Base Shape
-	// Domain is nil unless the pods that come next must keep to a new one.
+	// Domain is nil unless the pods that come next must keep to one.
 	Domain *Domain
 	// used has what earlier pods take of each node, and exclusive the nodes of pods that want one to themselves.
 	used      map[string]corev1.ResourceList
@@ -57,7 +59,8 @@ func (f *Fitter) Fit(spec corev1.PodSpec, count int) Fitting {
 	pod := Defaulted(&corev1.Pod{Spec: spec})
 	need := needOf(pod)
 	for _, shape := range f.Nodes {
-		if domain.PodsPerNode == 0 && selects(pod, shape) {
+		inDomain := domain.PodsPerNode == 0 && (domain.Nodes == nil || domain.Nodes[shape.Name])
+		if inDomain && selects(pod, shape) {
 			count -= f.take(shape, pod, need, count)
 		}
 	}
@@ -80,6 +83,15 @@ func (f *Fitter) Fit(spec corev1.PodSpec, count int) Fitting {
 		count -= f.take(shape, pod, need, min(count, cmp.Or(domain.PodsPerNode, count)))
 	}
 	return fitting
+}
+
+// Remaining returns the nodes with what the pods so far have left of them.
+func (f *Fitter) Remaining() []Shape {
+	shapes := slices.Clone(f.Nodes)
+	for i, shape := range shapes {
+		shapes[i].Resources = quota.Subtract(shape.Resources, f.used[shape.Name])
+	}
+	return shapes
 }
 
 // freeNumber passes over the names that the input has given its own nodes.
