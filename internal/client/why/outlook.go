@@ -88,7 +88,7 @@ func (o *Outlook) hopeless() bool { return o != nil && o.Outcome == forecast.Nev
 func (e *explainer) explainNever() {
 	o := e.Outlook
 	switch {
-	case !e.said(o.Message):
+	case !e.said(strings.TrimPrefix(o.Message, "does not fit even on empty nodes: ")):
 		e.because("it would not start even if all other jobs ended: %s", o.Message)
 	case slices.Contains(lackingReasons, o.Reason):
 		e.because("it would not start even if all other jobs ended")

@@ -20,5 +20,6 @@ func TestAGangThatNoRackHoldsIsNotToldToAddNodes(t *testing.T) {
 	facts.Outlook = &Outlook{Job: &forecast.Job{Outcome: forecast.Waits, Reason: tracking.NoRoom, Message: lack}}
 	wantAnswer(t, facts, adviceForDomain, "help: wait", "!nodes")
 	facts.Outlook.Outcome = forecast.Never
-	wantAnswer(t, facts, adviceForDomain, "!help: wait", "!nodes")
+	facts.Outlook.Message = "does not fit even on empty nodes: " + lack
+	wantAnswer(t, facts, adviceForDomain, "even if all other jobs ended\n", "!help: wait", "!nodes")
 }
