@@ -14,9 +14,10 @@ import (
 
 func newSuspendCommand() *cobra.Command {
 	return newChangeCommand("suspended", jobs.Job.Suspend, &cobra.Command{
-		Use:     "suspend [TYPE/]NAME...",
-		Short:   "Stop a job's pods and free its room, until it is resumed",
-		Long:    "Suspend sets spec.suspend on a Job, and aborts a Volcano Job. A LoadTest cannot be suspended.",
+		Use:   "suspend [TYPE/]NAME...",
+		Short: "Stop a job's pods and free its room, until it is resumed",
+		Long: "Suspend sets spec.suspend on a Job, a JobSet or a Volcano CronJob, and aborts a Volcano Job.\n" +
+			"A LoadTest or a JobFlow cannot be suspended.",
 		Example: "  muster suspend train",
 	})
 }
