@@ -54,12 +54,23 @@ func countDevices(view plan.View, gangs []*parsedGang, in *policy.Input) {
 	}
 	for i, g := range gangs {
 		if len(g.claimingSets) > 0 {
-			in.Gangs[i].Request = withDevices(tally, in.Gangs[i], g.claimingSets)
+			in.Gangs[i].Request = g.countedRequest(tally, in.Gangs[i])
 			if len(in.Quotas[g.Namespace]) > 0 {
 				addClaimUse(in.Gangs[i].Request, tally, gang.RosterOf(view, g.Gang))
 			}
 		}
 	}
+}
+
+// countedRequest counts the devices of a group's pods before its sums, which they may cover.
+func (g *parsedGang) countedRequest(tally *fit.Tally, in policy.Gang) *policy.Request {
+	if g.Spec.Group == nil {
+		return withDevices(tally, in, g.claimingSets)
+	}
+	in.Request = withoutSums(in.Request)
+	r := withDevices(tally, in, g.claimingSets)
+	raiseToSums(r, g.Gang)
+	return r
 }
 
 // addClaimUse tells quotas of the device claims that a gang's pods are to get.

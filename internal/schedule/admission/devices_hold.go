@@ -10,6 +10,7 @@ import (
 	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/devices"
+	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
 )
 
@@ -55,12 +56,29 @@ func deviceWatches() []plan.Watch {
 	)
 }
 
-// claimsOf needs a view that has all the resources of devices. It returns nil for a pod without claims.
-func (p *gangPass) claimsOf(pod *corev1.Pod) *devices.Wants {
+// deviceCatalog needs a view that has all the resources of devices.
+func (p *gangPass) deviceCatalog() *devices.Catalog {
 	if p.devices == nil {
 		p.devices = devices.NewCatalog(p.View)
 	}
-	return p.devices.WantsOf(pod, nil)
+	return p.devices
+}
+
+// claimsOf returns nil for a pod without claims.
+func (p *gangPass) claimsOf(pod *corev1.Pod) *devices.Wants {
+	return p.deviceCatalog().WantsOf(pod, nil)
+}
+
+// holdForRequests keeps a seat that may stand for the devices of a class, while those cannot be seen.
+func (p *gangPass) holdForRequests(s starter) tracking.Blocker {
+	node := plan.Nodes.Get(p.View, plan.Key{Name: s.node()})
+	if node == nil || devices.Unlisted(p.View) == "" {
+		return tracking.Blocker{}
+	}
+	if obstacle := fit.New(p.View, []*fit.Node{fit.NewNode(node)}).UnlistedFor(fit.ShapeOf(s.pod)); obstacle != "" {
+		return tracking.Blocker{Reason: tracking.Provisioning, Message: "pod " + s.pod.Name + " " + obstacle}
+	}
+	return tracking.Blocker{}
 }
 
 // holdForClaims waits until all claims are made. A quota may refuse some, and the gang would then start in part.

@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,32 +11,37 @@ import (
 	"muster.dev/muster/internal/schedule/gang"
 )
 
-// sortByTurn puts the starters with the most conditions on their devices first, and returns those that may be pinned
-// now. A pin does not say which device a pod gets, so one that could do with any might take the only one that suits
-// another.
+// sortByTurn puts the starters that are most particular about their devices first, and returns those that may be
+// pinned now. A pin does not say which device a pod gets, so one that could do with any might take the only one that
+// suits another.
 func (p *gangPass) sortByTurn(starters []starter) (inTurn []starter) {
 	if !gang.ClaimsDevices(p.Gang) || !devices.InUse(p.View) {
 		return starters
 	}
-	conditions := make(map[*corev1.Pod]int, len(starters))
+	choosiness := make(map[*corev1.Pod]devices.Choosiness, len(starters))
 	for _, s := range starters {
-		conditions[s.pod] = p.claimsOf(s.pod).Conditions()
+		choosiness[s.pod] = p.choosinessOf(s.pod)
 	}
-	slices.SortStableFunc(starters, func(a, b starter) int { return cmp.Compare(conditions[b.pod], conditions[a.pod]) })
-	most := max(conditions[starters[0].pod], p.mostConditionsAtScheduler())
+	slices.SortStableFunc(starters, func(a, b starter) int { return choosiness[b.pod].Compare(choosiness[a.pod]) })
+	most := slices.MaxFunc(append(p.choosinessAtScheduler(), choosiness[starters[0].pod]), devices.Choosiness.Compare)
 	return slices.DeleteFunc(slices.Clone(starters), func(s starter) bool {
-		return conditions[s.pod] < most && fit.ShapeOf(s.pod).MayWantDevices()
+		return choosiness[s.pod] != most && fit.ShapeOf(s.pod).MayWantDevices()
 	})
 }
 
-// mostConditionsAtScheduler is about the pods that are pinned and not bound.
-func (p *gangPass) mostConditionsAtScheduler() (most int) {
+func (p *gangPass) choosinessOf(pod *corev1.Pod) devices.Choosiness {
+	catalog := p.deviceCatalog()
+	return catalog.ChoosinessOf(catalog.WantsOf(pod, fit.NeedsOf(pod)))
+}
+
+// choosinessAtScheduler is about the pods that are pinned and not bound.
+func (p *gangPass) choosinessAtScheduler() (all []devices.Choosiness) {
 	for _, set := range p.Sets {
 		for member := range set.Pods {
 			if pod := set.PodOf(member); pod != nil && pod.Spec.NodeName == "" && !tracking.Gated(pod) {
-				most = max(most, p.claimsOf(pod).Conditions())
+				all = append(all, p.choosinessOf(pod))
 			}
 		}
 	}
-	return most
+	return all
 }

@@ -207,6 +207,7 @@ func addQuotaUse(r *policy.Request, roster *gang.Roster) {
 func addUnseated(r *policy.Request, set *gang.Set) {
 	size := set.SeatSize()
 	usual := fit.NewShape(set.Shape(), size)
+	usual.Deferred = set.Deferred
 	var required, extras []int
 	for _, member := range set.Unseated(set.Wanted) {
 		if !set.Needed.Has(member) {

@@ -25,13 +25,7 @@ func addSums(r *policy.Request, roster *gang.Roster) {
 	r.OnlySums = gang.OnlySums(g)
 	r.HeldSums = roster.HeldSums()
 	r.HoldsSums = g.Status.HoldsSums
-	if r.Demand != nil {
-		r.Demand = fit.Max(r.Demand, sums)
-	}
-	if r.Short && g.Status.PlacedAt == nil {
-		r.Required.AddSums(sums)
-		claimSums(r)
-	}
+	raiseToSums(r, g)
 	// The pods of its sets exist, so quotas count them already.
 	r.Templates = nil
 	r.Idle = nil
@@ -39,6 +33,32 @@ func addSums(r *policy.Request, roster *gang.Roster) {
 		expectPods(r, g, sums)
 	}
 	spareSums(r, roster)
+}
+
+// withoutSums returns a copy of a group's request that asks for its pods alone.
+func withoutSums(whole *policy.Request) *policy.Request {
+	r := new(*whole)
+	r.Demand = r.DemandOfPods
+	r.Required.Demands = slices.DeleteFunc(slices.Clone(r.Required.Demands), fit.Demand.Floats)
+	if r.Claim != nil {
+		r.Claim = new(*r.Claim)
+		floats := func(seat policy.Seat) bool { return seat.Shape.Floats() }
+		r.Claim.Seats = slices.DeleteFunc(slices.Clone(r.Claim.Seats), floats)
+	}
+	return r
+}
+
+// raiseToSums adds what a group's sums are beyond its pods.
+func raiseToSums(r *policy.Request, g *v1alpha1.Gang) {
+	sums := gang.SumsOf(g)
+	if r.Demand != nil {
+		r.DemandOfPods = r.Demand
+		r.Demand = fit.Max(r.Demand, sums)
+	}
+	if r.Short && g.Status.PlacedAt == nil {
+		r.Required.AddSums(sums)
+		claimSums(r)
+	}
 }
 
 // claimSums gives a claim the floating seat, which is stored in no set.

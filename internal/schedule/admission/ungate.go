@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -80,7 +81,7 @@ func (p *gangPass) withoutHeld(sets []*gang.Set) (starters []starter) {
 			if incomplete[set.Subgroup] && !set.Needed.Has(s.member) {
 				continue
 			}
-			hold := p.holdOn(s.pod)
+			hold := cmp.Or(p.holdOn(s.pod), p.holdForRequests(s))
 			if hold.Reason == "" {
 				starters = append(starters, s)
 				continue

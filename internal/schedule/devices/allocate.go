@@ -3,6 +3,7 @@ package devices
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -15,9 +16,12 @@ import (
 const (
 	// usualSteps are granted on every node.
 	usualSteps = 256
-	// mostSteps are granted until a pod has wasted mostWasted in one decision.
+	// mostSteps are granted until the pods with like claims have wasted mostWasted in one decision.
 	mostSteps  = 4096
 	mostWasted = 8 * mostSteps
+	// mostSkipped bounds the free devices of an alternative that is left out for lack of more. The scheduler tries
+	// every subset of them, and with many it would run out of time.
+	mostSkipped = 16
 )
 
 // features are those that Kubernetes enables. They only matter for fields that the API server drops without them.
@@ -31,13 +35,15 @@ var features = structured.Features{
 	PrioritizedList:         true,
 }
 
-// attempt is all that the outcome of an allocation depends on, if the stock is plain and the pod shares no claim.
+const searchTooCostly = "too costly to search for devices that meet its claims"
+
+// attempt is all that the outcome of an allocation depends on, if the stock is plain.
 type attempt struct {
-	wants *Wants
+	// specs are those of the claims to allocate, encoded.
+	specs string
 	stock *Stock
-	// taken has a byte for each device of the stock, and open counts the claims to allocate.
+	// taken has a byte for each device of the stock.
 	taken string
-	open  int
 }
 
 // outcome has an allocation for each claim, or else an objection.
@@ -47,54 +53,85 @@ type outcome struct {
 }
 
 // allocate returns a new grant for each of a pod's open claims, or else an objection.
-func (l *Ledger) allocate(w *Wants, open []want, stock *Stock) (grants []*Grant, objection string) {
+func (l *Ledger) allocate(open []want, stock *Stock) (grants []*Grant, objection string) {
 	if len(open) == 0 {
 		return nil, ""
 	}
-	isFree := func(o option, d *device) bool { return o.admin || l.whole[d.id] == 0 }
 	for _, one := range open {
 		for _, r := range one.requests {
-			if !r.couldBeMetBy(stock, isFree) {
+			if !r.couldBeMetBy(stock, l.isFree) {
 				return nil, "without " + r.describe("free ")
 			}
 		}
 	}
-	found := l.recallOrSearch(w, open, stock)
+	found := l.recallOrSearch(open, stock)
 	for i, a := range found.allocations {
 		grants = append(grants, &Grant{allocation: a, claim: open[i].key()})
 	}
 	return grants, found.objection
 }
 
-// recallOrSearch spares the many what-ifs of one decision from repeating a search.
-func (l *Ledger) recallOrSearch(w *Wants, open []want, stock *Stock) outcome {
-	if !stock.plain || w.SharesClaim() {
-		return l.search(w, open, stock)
-	}
+func (l *Ledger) isFree(o option, d *device) bool { return o.admin || l.whole[d.id] == 0 }
+
+// recallOrSearch spares the many what-ifs of one decision, and its jobs with like claims, from repeating a search.
+func (l *Ledger) recallOrSearch(open []want, stock *Stock) outcome {
 	var taken []byte
 	for _, s := range stock.slices {
-		for i := range s.devices {
-			taken = append(taken, byte(min(1, l.whole[s.devices[i].id])))
+		for _, d := range s.devices {
+			taken = append(taken, byte(min(math.MaxUint8, min(1, l.whole[d.id])+len(l.shares[d.id]))))
 		}
 	}
-	key := attempt{wants: w, stock: stock, taken: string(taken), open: len(open)}
-	found, known := l.outcomes[key]
-	if !known {
-		found = l.search(w, open, stock)
+	key := attempt{specs: l.encode(open), stock: stock, taken: string(taken)}
+	if found, known := l.outcomes[key]; known {
+		return found
+	}
+	found := l.search(key.specs, open, stock)
+	// Where the key does not tell all, giving up is the only outcome that is safe to repeat.
+	if stock.plain || found.objection == searchTooCostly {
 		l.outcomes[key] = found
 	}
 	return found
 }
 
-func (l *Ledger) search(w *Wants, open []want, stock *Stock) outcome {
+func (l *Ledger) encode(open []want) (specs string) {
+	for _, one := range open {
+		if _, known := l.encoded[one.spec]; !known {
+			// A spec always encodes, and sorts its maps as it does.
+			data, _ := one.spec.Marshal()
+			l.encoded[one.spec] = string(data)
+		}
+		specs += l.encoded[one.spec]
+	}
+	return specs
+}
+
+// withoutHopeless leaves out the alternatives for which too few devices are free. Constraints and configuration may
+// still name them, and then apply to nothing, as for any alternative that is not chosen.
+func (l *Ledger) withoutHopeless(one want, stock *Stock) resourceapi.ResourceClaimSpec {
+	spec := *one.spec
+	spec.Devices.Requests = slices.Clone(spec.Devices.Requests)
+	for i, r := range spec.Devices.Requests {
+		var hopeful []resourceapi.DeviceSubRequest
+		for j, alternative := range r.FirstAvailable {
+			o := one.requests[i][j]
+			if free := o.usableIn(stock, l.isFree); free >= o.count || free > mostSkipped {
+				hopeful = append(hopeful, alternative)
+			}
+		}
+		spec.Devices.Requests[i].FirstAvailable = hopeful
+	}
+	return spec
+}
+
+func (l *Ledger) search(specs string, open []want, stock *Stock) outcome {
 	claims := make([]*resourceapi.ResourceClaim, len(open))
 	for i, one := range open {
-		claims[i] = &resourceapi.ResourceClaim{Spec: *one.spec}
+		claims[i] = &resourceapi.ResourceClaim{Spec: l.withoutHopeless(one, stock)}
 	}
-	budget := newBudget(max(usualSteps, min(mostSteps, mostWasted-l.wasted[w])))
+	budget := newBudget(max(usualSteps, min(mostSteps, mostWasted-l.wasted[specs])))
 	results, err := l.runAllocator(budget, claims, stock)
 	if len(results) == 0 {
-		l.wasted[w] += max(0, budget.steps-usualSteps)
+		l.wasted[specs] += max(0, budget.steps-usualSteps)
 		return outcome{objection: objectionTo(stock, err)}
 	}
 	var found outcome
@@ -150,7 +187,7 @@ func (l *Ledger) addTo(state structured.AllocatedState, id structured.DeviceID) 
 func objectionTo(stock *Stock, err error) string {
 	switch {
 	case errors.Is(err, errOutOfSteps):
-		return "too costly to search for devices that meet its claims"
+		return searchTooCostly
 	case slices.ContainsFunc(stock.pools, (*pool).isIncomplete):
 		return "waiting for a driver to publish all ResourceSlices of a pool"
 	case errors.Is(err, structured.ErrFailedAllocationOnNode):

@@ -20,8 +20,9 @@ type Ledger struct {
 	byClaim map[plan.Key]*Grant
 
 	outcomes map[attempt]outcome
-	// wasted counts, for each pod, the steps beyond usualSteps of the searches that found nothing.
-	wasted map[*Wants]int
+	// wasted counts, by the specs of an attempt, the steps beyond usualSteps of the searches that found nothing.
+	wasted  map[string]int
+	encoded map[*resourceapi.ResourceClaimSpec]string
 }
 
 // Grant is the devices of one claim within a Ledger. They are taken for as long as any pod holds it.
@@ -40,7 +41,8 @@ func NewLedger(catalog *Catalog) *Ledger {
 		shares:   map[structured.DeviceID][]*resourceapi.DeviceRequestAllocationResult{},
 		byClaim:  map[plan.Key]*Grant{},
 		outcomes: map[attempt]outcome{},
-		wasted:   map[*Wants]int{},
+		wasted:   map[string]int{},
+		encoded:  map[*resourceapi.ResourceClaimSpec]string{},
 	}
 }
 
@@ -48,6 +50,7 @@ func NewLedger(catalog *Catalog) *Ledger {
 func (l *Ledger) Forget() {
 	clear(l.outcomes)
 	clear(l.wasted)
+	clear(l.encoded)
 }
 
 // Hold adds a holder to each grant.
@@ -124,7 +127,7 @@ func (l *Ledger) Promise(w *Wants, stock *Stock) (_ []*Grant, met bool) {
 		return grants, true
 	}
 	if w.Obstacle == "" {
-		if found, objection := l.allocate(w, open, stock); objection == "" {
+		if found, objection := l.allocate(open, stock); objection == "" {
 			return append(grants, found...), true
 		}
 	}
@@ -146,7 +149,7 @@ func (l *Ledger) Try(w *Wants, stock *Stock) (grants []*Grant, objection string)
 			return nil, "ruled out because the ResourceClaim " + g.claim.Name + " takes no more pods"
 		}
 	}
-	found, objection := l.allocate(w, open, stock)
+	found, objection := l.allocate(open, stock)
 	if objection != "" {
 		return nil, objection
 	}

@@ -109,20 +109,23 @@ func (c *Catalog) mostTakenBy(r request) Counts {
 func (r request) couldBeMetBy(stock *Stock, usable func(option, *device) bool) bool {
 	met := false
 	for _, o := range r {
-		selected, fault := stock.selected(o.selection)
-		if fault != nil {
+		if _, fault := stock.selected(o.selection); fault != nil {
 			// The scheduler gives up at a selector that fails, and so would never bind the pod here.
 			return false
 		}
-		var found int64
-		for _, d := range selected {
-			if usable(o, d) {
-				found++
-			}
-		}
-		met = met || found >= max(1, o.count)
+		met = met || o.usableIn(stock, usable) >= max(1, o.count)
 	}
 	return met
+}
+
+func (o option) usableIn(stock *Stock, usable func(option, *device) bool) (found int64) {
+	selected, _ := stock.selected(o.selection)
+	for _, d := range selected {
+		if usable(o, d) {
+			found++
+		}
+	}
+	return found
 }
 
 // describe takes an adjective for the devices, which ends in a space, or "".

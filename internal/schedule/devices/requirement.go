@@ -67,23 +67,6 @@ func (w *Wants) PlainRequests() (all []PlainRequest) {
 	return all
 }
 
-// Conditions counts the selectors and constraints of those claims of a pod that have no devices yet. It takes nil.
-func (w *Wants) Conditions() (count int) {
-	if w == nil {
-		return 0
-	}
-	for _, one := range w.claims {
-		if one.isAllocated() {
-			continue
-		}
-		count += len(one.spec.Devices.Constraints)
-		for _, o := range slices.Concat(one.requests...) {
-			count += len(o.selectors)
-		}
-	}
-	return count
-}
-
 // isPlain reports whether any device of a class will do for one of the claim's requests.
 func (w want) isPlain(i int) bool {
 	exactly := w.spec.Devices.Requests[i].Exactly
@@ -107,9 +90,14 @@ func (w *Wants) onlyClass() (className string) {
 	return className
 }
 
-// CountsSuffice reports whether some pods fit on a node together as long as the number of their devices does.
-func (c *Catalog) CountsSuffice(stock *Stock, pods []*Wants) bool {
+// CountsSuffice reports whether some pods fit on a node together as long as the number of their devices does. It takes
+// what is counted as free there, which misses the devices of shared claims, alternatives and overlapping classes.
+func (l *Ledger) CountsSuffice(stock *Stock, counted Counts, pods []*Wants) bool {
 	className := pods[0].onlyClass()
+	class := l.catalog.classes.named(className)
 	differs := func(w *Wants) bool { return w.onlyClass() != className }
-	return className != "" && !slices.ContainsFunc(pods, differs) && c.isUniform(stock)
+	if class == nil || slices.ContainsFunc(pods, differs) || !l.catalog.isUniform(stock) {
+		return false
+	}
+	return counted[class.resource] <= option{selection: class.selection}.usableIn(stock, l.isFree)
 }

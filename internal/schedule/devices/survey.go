@@ -9,6 +9,8 @@ import (
 type survey struct {
 	// most is no less than any one node can reach.
 	most int64
+	// refused counts the devices that it turns down, of the drivers of which it selects any.
+	refused int
 	// fault is set if a selector is too costly, or if it fails somewhere and selects nothing elsewhere.
 	fault error
 }
@@ -26,6 +28,8 @@ func surveySlices(all []*slice, by selection) (found survey) {
 	var cost, devices uint64
 	var fault error
 	byNode := map[string]int64{}
+	refusedByDriver := map[string]int{}
+	drivers := map[string]bool{}
 	for _, s := range all {
 		v := s.judge(by)
 		cost += v.cost
@@ -40,9 +44,14 @@ func surveySlices(all []*slice, by selection) (found survey) {
 		if v.fault != nil {
 			continue
 		}
+		refusedByDriver[s.Spec.Driver] += len(s.devices) - len(v.selected)
 		for _, d := range v.selected {
 			byNode[d.reach.node]++
+			drivers[s.Spec.Driver] = true
 		}
+	}
+	for driver := range drivers {
+		found.refused += refusedByDriver[driver]
 	}
 	anywhere := byNode[""]
 	delete(byNode, "")

@@ -1,8 +1,12 @@
 package devices
 
 import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"muster.dev/muster/internal/core/plan"
 )
@@ -59,9 +63,32 @@ func Watches(wake func(plan.View, plan.Object) []plan.Key) []plan.Watch {
 
 // Unlisted is the obstacle to all pods with claims while a view lacks one of the Resources, and otherwise "".
 func Unlisted(view plan.View) string {
+	if lack := lackOf(view); lack != "" {
+		return "claims devices, and " + lack
+	}
+	return ""
+}
+
+// UnlistedFor is Unlisted for a request of an extended resource. It is "" too if surely no class serves that.
+func UnlistedFor(view plan.View, name corev1.ResourceName) string {
+	lack := lackOf(view)
+	if lack == "" {
+		return ""
+	}
+	serves := func(class *resourceapi.DeviceClass) bool {
+		return ptr.Deref(class.Spec.ExtendedResourceName, "") == string(name)
+	}
+	knowsClasses := view.Listed(plan.DeviceClasses.Resource)
+	if knowsClasses && !IsImplicit(name) && !slices.ContainsFunc(plan.DeviceClasses.All(view), serves) {
+		return ""
+	}
+	return "requests " + string(name) + ", which a DeviceClass may serve, and " + lack
+}
+
+func lackOf(view plan.View) string {
 	for _, resource := range Resources {
 		if !view.Listed(resource) {
-			return "claims devices, and the controller cannot list " + resource.GroupResource().String()
+			return "the controller cannot list " + resource.GroupResource().String()
 		}
 	}
 	return ""

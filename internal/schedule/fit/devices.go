@@ -103,6 +103,25 @@ func (c *Cluster) DeviceObstacle(demands []Demand) string {
 		if wants != nil && wants.Obstacle != "" {
 			return wants.Obstacle
 		}
+		if obstacle := c.UnlistedFor(d.Shape); obstacle != "" {
+			return obstacle
+		}
+	}
+	return ""
+}
+
+// UnlistedFor is the obstacle to a pod whose extended resource no node lists, while devices cannot be seen.
+func (c *Cluster) UnlistedFor(shape *Shape) string {
+	if c.equipment != nil || c.catalog == nil {
+		return ""
+	}
+	for _, a := range shape.amounts {
+		if _, offered := c.dimensions[a.name]; offered || !IsDevice(a.name) {
+			continue
+		}
+		if obstacle := devices.UnlistedFor(c.catalog, a.name); obstacle != "" {
+			return obstacle
+		}
 	}
 	return ""
 }
@@ -224,7 +243,18 @@ func (c *Cluster) equipmentRules(shape *Shape) (all rules, key string) {
 }
 
 // choosiness puts a pod before those that could do with any device, and that might take the only ones that suit it.
-func (c *Cluster) choosiness(shape *Shape) int { return c.wantsOf(shape).Conditions() }
+func (c *Cluster) choosiness(shape *Shape) devices.Choosiness {
+	if c.equipment == nil {
+		return devices.Choosiness{}
+	}
+	return c.equipment.catalog.ChoosinessOf(c.wantsOf(shape))
+}
+
+// precedesStage reports whether the scheduler gives some pods their devices before those of a later stage exist.
+func (t *trial) precedesStage(s *search) bool {
+	wantsLater := func(other *search) bool { return other.Deferred && t.wantsOf(other.Shape) != nil }
+	return !s.Deferred && t.wantsOf(s.Shape) != nil && slices.ContainsFunc(t.searches, wantsLater)
+}
 
 func (c *Cluster) sharesDevices(shape *Shape) bool {
 	wants := c.wantsOf(shape)

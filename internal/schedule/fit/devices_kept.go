@@ -48,7 +48,8 @@ func (c *Cluster) countsSuffice(wants *devices.Wants, n, future *node) bool {
 			}
 		}
 	}
-	return c.equipment.catalog.CountsSuffice(c.equipment.stocks[n.position], all)
+	c.settle()
+	return c.equipment.ledger.CountsSuffice(c.equipment.stocks[n.position], devices.Counts(c.amountsOf(n.free)), all)
 }
 
 // withholdDevices gives an occupant all that the pods of a demand could take on its node.

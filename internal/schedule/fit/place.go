@@ -34,6 +34,17 @@ func Total(demands []Demand) Amounts {
 	return total
 }
 
+// Least is Total without the devices that the pods may not take, such as those of an alternative.
+func Least(demands []Demand) Amounts {
+	least := Amounts{}
+	for _, d := range demands {
+		for _, a := range d.amounts {
+			least[a.name] += a.value * int64(d.Count)
+		}
+	}
+	return least
+}
+
 // Limits narrow a placement.
 type Limits struct {
 	Reservations []*Reservation
@@ -236,8 +247,10 @@ func (t *trial) hardestFirst() []*search {
 			return 1
 		case b.hasAffinity() && !a.hasAffinity():
 			return -1
+		case t.precedesStage(a) != t.precedesStage(b):
+			return falseLast(t.precedesStage(a), t.precedesStage(b))
 		case t.choosiness(a.Shape) != t.choosiness(b.Shape):
-			return cmp.Compare(t.choosiness(b.Shape), t.choosiness(a.Shape))
+			return t.choosiness(b.Shape).Compare(t.choosiness(a.Shape))
 		case a.eligibility != b.eligibility && a.eligibility.count() != b.eligibility.count():
 			return cmp.Compare(a.eligibility.count(), b.eligibility.count())
 		default:

@@ -18,6 +18,8 @@ type Shape struct {
 	Pod *corev1.Pod
 	// Needs is the room that the pod takes. For a seat it can be more than the pod requests.
 	Needs Amounts
+	// Deferred is set for a pod that is made only after others of its gang have started.
+	Deferred bool
 
 	// charged is Needs as a list. amounts leaves out the devices that the pod may not take of its node.
 	charged, amounts []amount

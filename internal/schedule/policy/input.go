@@ -100,6 +100,8 @@ type Request struct {
 	Creating bool
 	// Demand is the room of all its members, seated or not. It is empty for a gang that is ending for good.
 	Demand fit.Amounts
+	// DemandOfPods is a group's Demand before it is raised to its sums.
+	DemandOfPods fit.Amounts
 
 	// OnlySums is set for a PodGroup whose pods have yet to come. It can be admitted, and never placed.
 	OnlySums bool

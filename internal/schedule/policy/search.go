@@ -70,7 +70,7 @@ func (d *decision) findClaim(e *entry) (c *claim, hindrance string) {
 		return nil, hindrance
 	}
 	reaches := d.reachesOf(e, needs)
-	if len(reaches) == 0 || !d.mostToFree(e, needs).Covers(needs) || !d.wantsMore(e) {
+	if len(reaches) == 0 || !d.mostToFree(e, needs).Covers(fit.Least(e.Required.Demands)) || !d.wantsMore(e) {
 		return nil, hindrance
 	}
 	if d.searchBudget <= 0 && !d.isAssured(e) {

@@ -58,7 +58,7 @@ func (g *gangs) rivalOf(pod *gangPod) *holding {
 	}
 	for _, h := range slices.Backward(g.devices.holdings) {
 		overlaps := g.unseenBy(pod.placement, h.from) && (h.until == nil || g.unseenBy(pod.pin, h.until))
-		if !overlaps || controllerUID(h.claim) == pod.UID {
+		if !overlaps || controllerUID(h.claim) == pod.UID || g.wasPlacedBeside(pod, h.claim) {
 			continue
 		}
 		if slices.Contains(g.devices.claimsOf(pod.Pod), h.claim) || g.reachesAny(pinnedNode(pod.Pod), h.devices) {
@@ -66,6 +66,40 @@ func (g *gangs) rivalOf(pod *gangPod) *holding {
 		}
 	}
 	return nil
+}
+
+// wasPlacedBeside reports whether a claim is that of a pod which Muster had to leave room for, whichever of the two the
+// scheduler took first: one on the same node that is of the same gang, or that selects the same devices.
+func (g *gangs) wasPlacedBeside(pod *gangPod, claim *deviceClaim) bool {
+	other := g.live[controllerUID(claim)]
+	if other == nil || other.deleted() || pinnedNode(other.Pod) != pinnedNode(pod.Pod) {
+		return false
+	}
+	ours, _ := seatOf(pod.Pod)
+	theirs, _ := seatOf(other.Pod)
+	return theirs == ours || (theirs.Name != "" && maps.Equal(g.selectionsOf(pod.Pod), g.selectionsOf(other.Pod)))
+}
+
+// selectionsOf returns what a pod asks of its devices, apart from their number.
+func (g *gangs) selectionsOf(pod *corev1.Pod) map[string]bool {
+	selections := map[string]bool{}
+	requests := g.requestsByResource(pod, pinnedNode(pod))
+	for _, claim := range those(g.devices.claimsOf(pod), func(claim *deviceClaim) bool { return claim != nil }) {
+		requests = append(requests, claim.Spec.Devices.Requests...)
+		if len(claim.Spec.Devices.Constraints) > 0 {
+			selections[claim.Spec.String()] = true
+		}
+	}
+	for _, r := range requests {
+		bare := r.DeepCopy()
+		bare.Name = ""
+		if bare.Exactly != nil && bare.Exactly.Count > 0 {
+			bare.Exactly.Count = 1
+			bare.Exactly.AllocationMode = ""
+		}
+		selections[bare.String()] = true
+	}
+	return selections
 }
 
 func (g *gangs) reachesAny(node string, ids []deviceID) bool {

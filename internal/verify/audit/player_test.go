@@ -102,6 +102,10 @@ var shorthands = map[string]string{
 		template: {spec: {resourceClaims: [{name: gpu, resourceClaimName: $2}]}}}]}}`,
 	"allocate": `patch-status ResourceClaim/$1 {allocation: {devices: {results: [
 		{request: gpu, driver: gpu.example.com, pool: $2, device: $3}]}}}`,
+	// own-claim NAME POD is the claim of a pod's entry gpu, for any one device.
+	"own-claim": `create ResourceClaim/$1 {metadata: {ownerReferences: [$parent],
+		annotations: {resource.kubernetes.io/pod-claim-name: gpu}}, spec: {devices: {requests: [
+		{name: gpu, exactly: {deviceClassName: gpu, allocationMode: ExactCount, count: 1}}]}}}`,
 
 	// ask GANG MEMBERS asks for nodes, and placeholder NAME GANG stands for member 0.
 	"ask": `patch-status Gang/$1 {state: Waiting, reason: AwaitsNodes, message: it waits,
