@@ -35,17 +35,23 @@ func printTopology(runs int) {
 		{name: "Prefers the closest level", rules: []v1alpha1.TopologyRule{{Scope: "set", Label: leafLabel}}},
 		{name: "Requires the widest, and the closest for slices of 8", rules: []v1alpha1.TopologyRule{core, leaves}},
 	} {
-		var small, large []time.Duration
+		var small, large, smallFirst, largeFirst []time.Duration
 		for range runs {
-			small = append(small, placeClose(c.rules, 500, 102))
-			large = append(large, placeClose(c.rules, 5000, 1024))
+			first, later := placeClose(c.rules, 500, 102)
+			smallFirst = append(smallFirst, first)
+			small = append(small, later)
+			first, later = placeClose(c.rules, 5000, 1024)
+			largeFirst = append(largeFirst, first)
+			large = append(large, later)
 		}
 		printScaling(c.name, small, large)
+		printScaling("The same, as a first decision", smallFirst, largeFirst)
 	}
 }
 
-// placeClose times a first decision. Each pod needs a node to itself, and a foreign pod is on a third of the nodes.
-func placeClose(rules []v1alpha1.TopologyRule, nodes, pods int) time.Duration {
+// placeClose times a first decision, and that for a new such gang once the nodes and pods are parsed.
+// Each pod needs a node to itself, and a foreign pod is on a third of the nodes.
+func placeClose(rules []v1alpha1.TopologyRule, nodes, pods int) (first, later time.Duration) {
 	b := newBed(0)
 	random := rand.New(rand.NewPCG(1, 1))
 	for i := range nodes {
@@ -59,11 +65,16 @@ func placeClose(rules []v1alpha1.TopologyRule, nodes, pods int) time.Duration {
 			b.put(plan.Pods.Resource, newPod(fmt.Sprint("foreign-", i), node.Name, 4000))
 		}
 	}
-	g := newGang("close", 16_000, pods)
-	g.Spec.PodSets[0].Topology = rules
-	b.put(plan.Gangs.Resource, g)
-	if b.decide() != 1 {
-		panic("the gang was not placed")
+	place := func(name string) time.Duration {
+		g := newGang(name, 16_000, pods)
+		g.Spec.PodSets[0].Topology = rules
+		b.put(plan.Gangs.Resource, g)
+		if b.decide() != 1 {
+			panic("the gang was not placed")
+		}
+		b.remove(plan.Gangs.Resource, name)
+		return b.took
 	}
-	return b.took
+	first = place("first")
+	return first, place("later")
 }

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"muster.dev/muster/internal/core/plan"
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/devices"
 	"muster.dev/muster/internal/schedule/fit"
@@ -27,6 +28,25 @@ func (p *gangPass) sortByTurn(starters []starter) (inTurn []starter) {
 	return slices.DeleteFunc(slices.Clone(starters), func(s starter) bool {
 		return choosiness[s.pod] != most && fit.ShapeOf(s.pod).MayWantDevices()
 	})
+}
+
+// singlyIfMixed has the scheduler serve one pod at a time, in the order that is known to fit, if the nodes of the
+// starters have devices of their own beside shared ones. A pod could otherwise take a shared one that another needs.
+func (p *gangPass) singlyIfMixed(next, starters []starter) []starter {
+	wantsDevices := func(s starter) bool { return fit.ShapeOf(s.pod).MayWantDevices() }
+	mixes := func(s starter) bool {
+		node := plan.Nodes.Get(p.View, plan.Key{Name: s.node()})
+		return node != nil && wantsDevices(s) && p.deviceCatalog().StockOf(node).MixesReach()
+	}
+	if !gang.ClaimsDevices(p.Gang) || !devices.InUse(p.View) || !slices.ContainsFunc(starters, mixes) {
+		return next
+	}
+	others := slices.DeleteFunc(slices.Clone(next), wantsDevices)
+	first := slices.IndexFunc(next, wantsDevices)
+	if first < 0 || len(p.choosinessAtScheduler()) > 0 {
+		return others
+	}
+	return append(others, next[first])
 }
 
 func (p *gangPass) choosinessOf(pod *corev1.Pod) devices.Choosiness {

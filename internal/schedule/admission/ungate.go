@@ -163,9 +163,9 @@ func (p *gangPass) nodesTake(starters []starter) (first []starter, taken bool) {
 	refused := e.refuses(starters)
 	switch {
 	case len(refused) == 0:
-		return inTurn, true
+		return p.singlyIfMixed(inTurn, starters), true
 	case e.takesIfFirst(refused, starters):
-		return refused, true
+		return p.singlyIfMixed(refused, starters), true
 	case p.awaitsRelease(e, starters):
 		return nil, false
 	}

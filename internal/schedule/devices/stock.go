@@ -44,6 +44,21 @@ func (c *Catalog) StockOf(node *corev1.Node) *Stock {
 	return stock
 }
 
+// MixesReach reports whether a driver offers the node both devices of its own and some that other nodes reach too.
+func (s *Stock) MixesReach() bool {
+	roams := map[string]bool{}
+	for _, one := range s.slices {
+		for i := range one.devices {
+			earlier, seen := roams[one.Spec.Driver]
+			if seen && earlier != one.devices[i].roams() {
+				return true
+			}
+			roams[one.Spec.Driver] = one.devices[i].roams()
+		}
+	}
+	return false
+}
+
 // selected returns a list that must not be changed, and the fault of a selector on any of the devices.
 func (s *Stock) selected(by selection) (selected []*device, fault error) {
 	for _, one := range s.slices {

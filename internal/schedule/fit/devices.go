@@ -134,6 +134,9 @@ func (c *Cluster) expectDevices(o *Occupant) *Occupant {
 	return o
 }
 
+// maxReorders bounds the search for an order in which all that were promised devices get them.
+const maxReorders = 8
+
 // settle gives each new occupant the devices of its claims. It is promised others only for a claim that has none.
 func (c *Cluster) settle() {
 	e := c.equipment
@@ -144,12 +147,12 @@ func (c *Cluster) settle() {
 		c.grant(o, e.ledger.Allocated(c.wantsOf(o.Shape))...)
 	}
 	promised, met, unmet := c.promise(slices.DeleteFunc(e.unsettled, (*Occupant).Floats))
-	if len(met) > 0 && len(unmet) > 0 {
+	for tries := 0; tries < maxReorders && len(met) > 0 && len(unmet) > 0; tries++ {
 		// An earlier decision may have served these first, before the pods that can do with other devices.
 		for _, grants := range promised {
 			e.ledger.Release(grants)
 		}
-		promised, _, _ = c.promise(append(unmet, met...))
+		promised, met, unmet = c.promise(append(unmet, met...))
 	}
 	for o, grants := range promised {
 		o.grants = append(o.grants, grants...)

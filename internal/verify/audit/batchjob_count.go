@@ -16,6 +16,14 @@ func uncounted(job *batchv1.Job) batchv1.UncountedTerminatedPods {
 
 func (j *jobLife) succeeded() int { return int(j.Status.Succeeded) + len(uncounted(j.Job).Succeeded) }
 
+// done leaves out the indexes that a scale-down has cut off. The API may forbid taking those out of status.succeeded.
+func (j *jobLife) done() int {
+	if j.indexed() {
+		return len(j.completed)
+	}
+	return j.succeeded()
+}
+
 func (j *jobLife) failed() int { return int(j.Status.Failed) + len(uncounted(j.Job).Failed) }
 
 func without(all, some []types.UID) []types.UID {

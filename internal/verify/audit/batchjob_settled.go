@@ -70,7 +70,7 @@ func (j *jobLife) wanted(active int) int {
 	case j.Spec.Completions == nil && j.succeeded() > 0:
 		return active
 	default:
-		return max(0, min(j.parallelism(), j.completions()-j.succeeded()-len(j.failedIndexes)))
+		return max(0, min(j.parallelism(), j.completions()-j.done()-len(j.failedIndexes)))
 	}
 }
 

@@ -55,7 +55,7 @@ func (j *jobLife) grounds(now time.Time) map[string]bool {
 	maxFailedIndexes := int(ptr.Deref(j.Spec.MaxFailedIndexes, math.MaxInt32))
 	failsJob := func(m *member) bool { return m.everFailed && j.mayMatch(batchv1.PodFailurePolicyActionFailJob, m) }
 	return map[string]bool{
-		batchv1.JobReasonCompletionsReached:       j.succeeded() >= needed,
+		batchv1.JobReasonCompletionsReached:       j.done() >= needed,
 		batchv1.JobReasonSuccessPolicy:            j.successPolicyMet(),
 		batchv1.JobReasonBackoffLimitExceeded:     j.failed() > limit || (onFailure && restarts >= max(limit, 1)),
 		batchv1.JobReasonDeadlineExceeded:         overdue,
