@@ -359,7 +359,8 @@ func (g *gangs) activePods(gang *gangLife, s seat) []*gangPod {
 // checkStagePods checks, at the write after which a stage may be ungated, that all its pods exist.
 func (g *gangs) checkStagePods(gang *gangLife, stage v1alpha1.PodSet) {
 	for _, member := range members(stage.Required) {
-		if len(g.activePods(gang, seat{set: stage.Name, member: member})) == 0 {
+		s := seat{set: stage.Name, member: member}
+		if len(g.activePods(gang, s)) == 0 && !g.lostGuestUnseen(gang, s) {
 			report := g.about(gang.last)
 			report(WholeGangs, "gang %s was started while member %d of %s had no pod", gang.Name, member, stage.Name)
 			return

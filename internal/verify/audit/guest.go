@@ -77,6 +77,13 @@ func (g *gangs) podsOn(gang *gangLife, s seat) []*gangPod {
 	return pods
 }
 
+// lostGuestUnseen reports whether the Gang of an earlier PodGroup has pinned a member's pod, which the Gang's last
+// writer cannot have seen.
+func (g *gangs) lostGuestUnseen(gang *gangLife, s seat) bool {
+	pod := g.pods[gang.guestOn(s)]
+	return pod != nil && pod.pin != nil && g.unseenBy(gang.last, pod.pin)
+}
+
 // recalledGuest reports whether a guest has been asked to stop, by itself or with its gang.
 func (g *gangs) recalledGuest(pod *corev1.Pod) bool {
 	key, _ := seatOf(pod)
