@@ -12,6 +12,8 @@ rules:
   # A forecast does without any of these, and says so.
   - {verbs: [list], apiGroups: [""], resources: [limitranges, resourcequotas, persistentvolumeclaims, persistentvolumes]}
   - {verbs: [list], apiGroups: [batch, batch.volcano.sh], resources: [jobs]}
+  - {verbs: [list], apiGroups: [flow.volcano.sh], resources: [jobflows]}
+  - {verbs: [list], apiGroups: [jobset.x-k8s.io], resources: [jobsets]}
   - {verbs: [list], apiGroups: [e2etest.grpc.io], resources: [loadtests]}
   - {verbs: [list], apiGroups: [scheduling.volcano.sh], resources: [podgroups]}
   - {verbs: [list], apiGroups: [topology.volcano.sh], resources: [hypernodes]}

@@ -51,8 +51,10 @@ func (e *explorer) autoscaleLines() (lines []string) {
 	for _, name := range e.nodes[e.IntN(2):] {
 		lines = append(lines, when(!e.sharing, "delete Node/"+name))
 	}
-	root := "queue root autoscale=true autoscale-deadline=" + pick(e, "2m", "2m", "2m", "1h")
-	return append(lines, root, e.autoscalerLine())
+	const deadline = "patch Queue/root {metadata: {annotations: {muster.dev/autoscale-deadline: %s}}}"
+	lines = append(lines, fmt.Sprintf(autoscaleFormat, "root", true))
+	lines = append(lines, fmt.Sprintf(deadline, pick(e, "2m", "2m", "2m", "1h")))
+	return append(lines, e.autoscalerLine())
 }
 
 func (w *World) placeholders() (names []string) {
