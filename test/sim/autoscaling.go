@@ -79,9 +79,23 @@ func (w *World) checkNoPlaceholderIsLeft() {
 	w.settle()
 	w.succeedAll(anyPod)
 	w.settle()
+	w.deleteJobsThatKeepNodes()
 	if left := w.placeholders(); len(left) > 0 {
 		w.fail(string(audit.ItSettles), "The placeholders %v are left", left)
 	}
+}
+
+// deleteJobsThatKeepNodes is for those whose later stage waits for a task that has failed, which it does for ever.
+func (w *World) deleteJobsThatKeepNodes() {
+	for _, g := range script.All(w.stage, plan.Gangs) {
+		if !keepsNodesOfLaterStage(g) {
+			continue
+		}
+		if err := w.Do(script.Parse("delete " + g.OwnerReferences[0].Name)); err != nil {
+			w.fail("user", "A job could not be deleted: %v", err)
+		}
+	}
+	w.settle()
 }
 
 // noteRequest counts what becomes of requests for nodes.
@@ -90,8 +104,12 @@ func (w *World) noteRequest(g *v1alpha1.Gang, before v1alpha1.GangStatus) {
 	if stood && before.PlacedAt == nil && g.Status.PlacedAt != nil {
 		w.Reached["request for nodes met"]++
 	}
-	isDeferred := func(set v1alpha1.PodSet) bool { return set.Deferred }
-	if g.Status.KeepsNodes && slices.ContainsFunc(g.Spec.PodSets, isDeferred) {
+	if keepsNodesOfLaterStage(g) {
 		w.Reached["nodes kept for a later stage"]++
 	}
+}
+
+func keepsNodesOfLaterStage(g *v1alpha1.Gang) bool {
+	isDeferred := func(set v1alpha1.PodSet) bool { return set.Deferred }
+	return g.Status.KeepsNodes && slices.ContainsFunc(g.Spec.PodSets, isDeferred)
 }

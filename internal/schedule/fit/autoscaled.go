@@ -20,12 +20,24 @@ func isBeingRemoved(n *corev1.Node) bool {
 
 func (n *node) cameSince(t time.Time) bool { return !n.CreationTimestamp.Time.Before(t) }
 
-// HoldNewNodes adds as many pods of the demands as fit on the nodes that have come since some time, in a zone unless
-// that is "". Pods with a hard topology take all the room there, since any domain may be complete first.
-func (c *Cluster) HoldNewNodes(demands []Demand, since time.Time, zone string) (held []*Occupant) {
+// Arrivals selects the nodes that have come for a request.
+type Arrivals struct {
+	Since time.Time
+	// Zone is "" if any will do.
+	Zone   string
+	Except map[string]bool
+}
+
+func (a Arrivals) include(n *node) bool {
+	return n.cameSince(a.Since) && !a.Except[n.Name] && (a.Zone == "" || n.Labels[corev1.LabelTopologyZone] == a.Zone)
+}
+
+// HoldNewNodes adds as many pods of the demands as fit on the nodes that have come. Pods with a hard topology take all
+// the room there, since any domain may be complete first.
+func (c *Cluster) HoldNewNodes(demands []Demand, arrivals Arrivals) (held []*Occupant) {
 	t := c.newTrial(demands, Limits{})
 	for _, n := range c.nodes {
-		if n.cameSince(since) && (zone == "" || n.Labels[corev1.LabelTopologyZone] == zone) {
+		if arrivals.include(n) {
 			t.region = append(t.region, n)
 		}
 	}

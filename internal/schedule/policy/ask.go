@@ -93,6 +93,8 @@ func (d *decision) settleAsk(e *entry) {
 	case next.stands():
 		d.keepFor(e, next, b)
 		d.standInLine(e)
+		// Its turn decides whether it finds room to reserve, so a rank that it lost for that would come and go.
+		e.result.NextRank = cmp.Or(e.result.NextRank, e.Rank)
 		d.timer.RecheckBy(next.Until)
 		e.result.Cause = awaitsNodes(e)
 	case next.backsOff(d.Now):
@@ -132,8 +134,8 @@ func (d *decision) nextAsk(e *entry, b Batch) *Ask {
 		return stored.withdrawn(d.Now)
 	case stored.stands() && wants:
 		return stored.covering(b)
-	case stored.stands() && !e.placed() && e.nodesCame > 0:
-		// If the nodes themselves have shown the obstacle, to ask again at once would buy them over and over.
+	case stored.stands() && len(e.result.Seats) == 0 && !e.onlyMakesWay():
+		// The obstacle may be of the request's own making, so to ask again at once could buy nodes over and over.
 		return stored.withdrawn(d.Now)
 	case stored.stands():
 		return nil
@@ -142,6 +144,11 @@ func (d *decision) nextAsk(e *entry, b Batch) *Ask {
 	default:
 		return d.newAsk(e, b)
 	}
+}
+
+// onlyMakesWay is true for a waiting gang that has had no node bought, and whose part of a capability is gone.
+func (e *entry) onlyMakesWay() bool {
+	return !e.placed() && e.nodesCame == 0 && e.queue.exceedsCapability(e.Required.Demands, nil)
 }
 
 func (d *decision) newAsk(e *entry, b Batch) *Ask {

@@ -63,7 +63,11 @@ func (e *entry) storedBatch() (b Batch) {
 
 func (d *decision) keepFor(e *entry, a *Ask, b Batch) {
 	e.asked = &askedRoom{batch: b, total: fit.Total(b.Demands), charges: d.chargesOfPlaceholders(e, b)}
-	e.asked.held = d.cluster.HoldNewNodes(b.Demands, a.Since, a.Zone)
+	arrivals := fit.Arrivals{Since: a.Since, Zone: a.Zone, Except: d.claimedNodes()}
+	// The sums of a claim may need the room on any node.
+	if !arrivals.Except[fit.Nowhere] {
+		e.asked.held = d.cluster.HoldNewNodes(b.Demands, arrivals)
+	}
 	nodes := map[string]bool{}
 	for _, o := range e.asked.held {
 		nodes[o.NodeName()] = true
@@ -71,6 +75,17 @@ func (d *decision) keepFor(e *entry, a *Ask, b Batch) {
 	e.nodesCame = len(nodes)
 	e.chargeAsk(1)
 	d.askers = append(d.askers, e)
+}
+
+// claimedNodes are kept for no request, which would otherwise take the room that the victims leave.
+func (d *decision) claimedNodes() map[string]bool {
+	nodes := map[string]bool{}
+	for _, c := range d.claims {
+		for _, seat := range c.Seats {
+			nodes[seat.Node] = true
+		}
+	}
+	return nodes
 }
 
 // release gives a gang the room of its request for its own use. It does nothing if there is none.
