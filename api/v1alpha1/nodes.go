@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// NodeRequest is what a gang asks of a node autoscaler. Each of its members has a placeholder pod.
+// NodeRequest is what a gang asks of a node autoscaler. Its members have placeholder pods.
 type NodeRequest struct {
 	// Since is when the gang began to ask. Nodes that are no older are kept for it.
 	Since metav1.Time `json:"since"`
@@ -11,7 +11,7 @@ type NodeRequest struct {
 	// Members is by pod set. It is empty once the request is withdrawn.
 	// +optional
 	Members map[string]string `json:"members,omitempty"`
-	// OneZone is set for a gang with a hard topology. Zone is empty if the autoscaler may choose which.
+	// OneZone is set for a gang with a hard topology. While Zone is empty, it asks for one node to learn the zone.
 	// +optional
 	OneZone bool `json:"oneZone,omitempty"`
 	// +optional

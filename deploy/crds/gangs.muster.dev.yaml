@@ -546,8 +546,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   oneZone:
-                    description: OneZone is set for a gang with a hard topology. Zone
-                      is empty if the autoscaler may choose which.
+                    description: OneZone is set for a gang with a hard topology. While
+                      Zone is empty, it asks for one node to learn the zone.
                     type: boolean
                   report:
                     description: Report is the latest word of an autoscaler on a placeholder,

@@ -79,7 +79,7 @@ func (w *World) surveyDemand() {
 			continue
 		}
 		at := slices.IndexFunc(nodes, func(node *corev1.Node) bool {
-			return takes(booted(node), pod, pods) && keepsZone(node, pod, nodes, pods) && keepsApart(node, pod, pods)
+			return takes(booted(node), pod, pods) && keepsApart(node, pod, pods)
 		})
 		if at < 0 {
 			a.unserved = append(a.unserved, pod)
@@ -108,20 +108,6 @@ func keepsApart(node *corev1.Node, pod *corev1.Pod, pods []*corev1.Pod) bool {
 	return !repels(pod) || !slices.ContainsFunc(pods, func(other *corev1.Pod) bool {
 		return other.Spec.NodeName == node.Name && repels(other) && !script.Ended(other)
 	})
-}
-
-// keepsZone takes any pod affinity for one to the zone of the gang's other placeholders.
-func keepsZone(node *corev1.Node, pod *corev1.Pod, nodes []*corev1.Node, pods []*corev1.Pod) bool {
-	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAffinity == nil {
-		return true
-	}
-	for _, other := range pods {
-		i := slices.IndexFunc(nodes, func(n *corev1.Node) bool { return n.Name == other.Spec.NodeName })
-		if i >= 0 && other.Labels[placeholder.GangLabel] == pod.Labels[placeholder.GangLabel] {
-			return nodes[i].Labels[corev1.LabelTopologyZone] == node.Labels[corev1.LabelTopologyZone]
-		}
-	}
-	return node.Labels[corev1.LabelTopologyZone] != ""
 }
 
 // nextRemoval is when the passing of time gives the autoscaler work. It may be nil.
@@ -187,12 +173,8 @@ func (a *autoscaler) nodeFor(pod *corev1.Pod, own []*corev1.Node) *corev1.Node {
 	if len(own) >= a.most {
 		return nil
 	}
-	turn := a.bought
-	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAffinity != nil && len(own) > 0 {
-		turn = max(0, slices.Index(boughtZones, own[0].Labels[corev1.LabelTopologyZone]))
-	}
 	for i := range boughtZones {
-		node := a.newNode(boughtZones[(turn+i)%len(boughtZones)])
+		node := a.newNode(boughtZones[(a.bought+i)%len(boughtZones)])
 		if takes(booted(node), pod, []*corev1.Pod{pod}) {
 			return node
 		}

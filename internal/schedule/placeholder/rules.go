@@ -107,16 +107,9 @@ func (l *lineup) confine(spec *corev1.PodSpec, set *gang.Set) {
 		outside.Operator = corev1.NodeSelectorOpNotIn
 		requireOfNodes(spec, outside)
 	}
-	mayBeAnywhere := func(set *gang.Set) bool { return !topology.AnyRequired(set.Topology) }
-	if !request.OneZone || mayBeAnywhere(set) {
-		return
-	}
-	if request.Zone != "" {
+	if request.Zone != "" && topology.AnyRequired(set.Topology) {
 		requireOfNodes(spec, isIn(corev1.LabelTopologyZone, request.Zone))
-		return
 	}
-	together := l.selectorOf(slices.DeleteFunc(slices.Clone(l.Sets), mayBeAnywhere))
-	requireNear(spec, corev1.PodAffinityTerm{TopologyKey: corev1.LabelTopologyZone, LabelSelector: together})
 }
 
 func isIn(key string, values ...string) corev1.NodeSelectorRequirement {

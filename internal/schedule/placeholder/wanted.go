@@ -12,6 +12,7 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/gang"
+	"muster.dev/muster/internal/schedule/topology"
 )
 
 // maxPadding bounds the placeholders that stand for the sums of a PodGroup.
@@ -46,9 +47,15 @@ func wantedBy(s plan.Snapshot, roster *gang.Roster) map[string]*corev1.Pod {
 	return l.pods
 }
 
+// addRequest adds only one placeholder while a first node has to show the zone.
 func (l *lineup) addRequest() {
 	request := l.Status.NodeRequest
+	// An affinity among the placeholders would not do, since Karpenter then often buys in several zones.
+	scouts := request.OneZone && request.Zone == ""
 	for _, set := range l.Sets {
+		if scouts && !topology.AnyRequired(set.Topology) {
+			continue
+		}
 		usual := l.asking(set, set.TemplatePod())
 		size := set.SeatSize()
 		for _, member := range set.Unseated(gang.Members(request.Members[set.Name])) {
@@ -60,6 +67,9 @@ func (l *lineup) addRequest() {
 				model = l.asking(set, pod)
 			}
 			l.add(model, gang.Seat{Set: set.Name, Member: member})
+			if scouts {
+				return
+			}
 			l.asked.Add(size, 1)
 		}
 	}

@@ -23,7 +23,7 @@ type Ask struct {
 	Since, Until time.Time
 	// Members is by set. It is empty once the request is withdrawn.
 	Members map[string]intset.Set
-	// Zone is empty if any will do, or if the autoscaler is to choose the one.
+	// Zone is empty if any will do, or while the autoscaler chooses the one by a first node.
 	OneZone bool
 	Zone    string
 	Groups  fit.NodeGroups
@@ -133,7 +133,7 @@ func (d *decision) nextAsk(e *entry, b Batch) *Ask {
 	case stored.stands() && !stored.Until.After(d.Now):
 		return stored.withdrawn(d.Now)
 	case stored.stands() && wants:
-		return stored.covering(b)
+		return e.inZoneOfFirstNode(stored).covering(b)
 	case stored.stands() && len(e.result.Seats) == 0 && !e.onlyMakesWay():
 		// The obstacle may be of the request's own making, so to ask again at once could buy nodes over and over.
 		return stored.withdrawn(d.Now)
@@ -144,6 +144,17 @@ func (d *decision) nextAsk(e *entry, b Batch) *Ask {
 	default:
 		return d.newAsk(e, b)
 	}
+}
+
+// inZoneOfFirstNode returns the same request unless the node has come by which the autoscaler was to choose the zone.
+func (e *entry) inZoneOfFirstNode(a *Ask) *Ask {
+	if !a.OneZone || a.Zone != "" || e.nodesCame == 0 {
+		return a
+	}
+	chosen := *a
+	chosen.Zone = e.firstZone
+	chosen.OneZone = e.firstZone != ""
+	return &chosen
 }
 
 // onlyMakesWay is true for a waiting gang that has had no node bought, and whose part of a capability is gone.
@@ -178,9 +189,8 @@ func (d *decision) chooseZone(a *Ask, e *entry, b Batch) {
 		a.Zone = cmp.Or(a.Zone, d.cluster.ZoneOf(node))
 	}
 	zones := d.cluster.ZonesFor(b.Demands)
-	// The last turn is the autoscaler's, which may know zones that have no node yet.
-	if turn := int(max(0, a.Failures)) % (len(zones) + 1); a.Zone == "" && turn < len(zones) {
-		a.Zone = zones[turn]
+	if a.Zone == "" && len(zones) > 0 {
+		a.Zone = zones[int(max(0, a.Failures))%len(zones)]
 	}
 	a.OneZone = a.Zone != "" || !slices.Contains(zones, "")
 }

@@ -73,6 +73,9 @@ func (d *decision) keepFor(e *entry, a *Ask, b Batch) {
 		nodes[o.NodeName()] = true
 	}
 	e.nodesCame = len(nodes)
+	if e.nodesCame > 0 {
+		e.firstZone = d.cluster.ZoneOf(e.asked.held[0].NodeName())
+	}
 	e.chargeAsk(1)
 	d.askers = append(d.askers, e)
 }

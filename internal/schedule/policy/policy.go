@@ -175,6 +175,8 @@ type entry struct {
 	// asked is nil unless room is kept for such a request. nodesCame counts the nodes that were last held for it.
 	asked     *askedRoom
 	nodesCame int
+	// firstZone is that of the first of those nodes.
+	firstZone string
 }
 
 func newDecision(in Input) *decision { return newDecisionWith(in, nil) }

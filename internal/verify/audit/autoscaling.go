@@ -208,14 +208,22 @@ func (a *autoscaling) checkStanding(gang *gangLife, shown map[gangSeat]bool, now
 		report(ItSettles, "gang %s goes on asking for nodes after its deadline", gang.Name)
 		return
 	}
+	asked := 0
+	told := 0
 	for set, list := range request.Members {
 		for _, member := range members(list) {
-			at := gangSeat{gang: plan.KeyOf(gang), seat: seat{set: set, member: member}}
-			if !shown[at] && request.Report == "" {
-				report(ItSaysWhy, "gang %s waits for nodes, of which no autoscaler has been told", gang.Name)
-				return
+			asked++
+			if shown[gangSeat{gang: plan.KeyOf(gang), seat: seat{set: set, member: member}}] {
+				told++
 			}
 		}
+	}
+	// One node is to show the zone of the rest.
+	if request.OneZone && request.Zone == "" {
+		asked = 1
+	}
+	if told < asked && request.Report == "" {
+		report(ItSaysWhy, "gang %s waits for nodes, of which no autoscaler has been told", gang.Name)
 	}
 }
 
