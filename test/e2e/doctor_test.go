@@ -164,7 +164,7 @@ func (c *installation) movesToMuster() {
 
 	c.run("", "kubectl delete validatingwebhookconfiguration volcano-admission-service-hypernodes-validate")
 	c.run("", "kubectl delete pod early")
-	c.run("", "kubectl annotate --overwrite queue root muster.dev/evict=reclaim,preempt")
+	c.allowEvictions("reclaim,preempt")
 	c.until("", "muster doctor", `^leader +ok`)
 	c.run(
 		"",

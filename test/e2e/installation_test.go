@@ -103,6 +103,12 @@ func (c *installation) until(input, line string, patterns ...string) {
 	}))
 }
 
+// allowEvictions waits for the queue root, since admission does not. A server holds up creates for a new CRD.
+func (c *installation) allowEvictions(causes string) {
+	c.t.Helper()
+	c.until("", "kubectl annotate --overwrite queue root muster.dev/evict="+causes, `/root annotated$`)
+}
+
 // replica is what a kubelet would make of the installed Deployment.
 type replica struct {
 	*cluster.Process

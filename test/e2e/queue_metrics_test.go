@@ -33,7 +33,7 @@ func TestMetricsShowSharesAndEvictions(t *testing.T) {
 		`^muster_cluster_capacity\{resource="cpu"\} 32$`,
 		`^muster_cluster_free\{resource="cpu"\} 0$`,
 	)
-	c.run("", "kubectl annotate queue root muster.dev/evict=reclaim")
+	c.allowEvictions("reclaim")
 	c.await(
 		leader.metrics,
 		`^muster_evictions_total\{cause="Reclaim",extent="part",queue="guest"\} 1$`,
