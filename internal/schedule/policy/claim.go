@@ -21,7 +21,8 @@ type evictions struct {
 	claimed []*fit.Reservation
 	// settled is the use once all that is leaving has gone, and the claimants have come.
 	settled usage
-	// unsettled is set while a claim is about to change what is leaving. A search could then pick too many victims.
+	// unsettled is set while a write is about to change what is leaving or borrowed. A search could then pick too many
+	// victims.
 	unsettled bool
 	// These three are worked out when first needed. overdue has one pod that is late to leave, by node.
 	pool            *pool

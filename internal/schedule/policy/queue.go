@@ -22,6 +22,8 @@ type queue struct {
 	used fit.Amounts
 	// inDoubt is the part of that which is only kept for placements in doubt. No gang is evicted for it.
 	inDoubt fit.Amounts
+	// grew is set once this decision has given seats in or below the queue.
+	grew bool
 	// asked is what the gangs in and below it will use once their nodes have come. Only a capability counts it.
 	asked fit.Amounts
 	// limited are the resources in its capability, and those that are guaranteed to some of its members.

@@ -184,8 +184,11 @@ func (q *queue) guaranteesAgainst(other *queue, needs fit.Amounts, use usage) bo
 	return false
 }
 
-// noteGrowth remembers the queues whose new seats could be evicted.
+// noteGrowth remembers the queues that have new seats, and those whose new seats could be evicted.
 func (d *decision) noteGrowth(e *entry, work fit.Amounts) {
+	for q := e.queue; q != nil; q = q.parent {
+		q.grew = true
+	}
 	evictable := e.Evictable || len(e.Surplus) > 0
 	if evictable && e.queue.AllowsReclaim {
 		d.grown.add(e.queue, work)
@@ -202,6 +205,18 @@ func (d *decision) noteOvertaken(e *entry, needs fit.Amounts) {
 		d.overtaken = keySet{}
 	}
 	d.overtaken[e.Key] = true
+}
+
+// countsOnNewSeats reports whether a victim's side of the tree may borrow only by seats that this decision has given.
+// Those may never be stored, so the claim is left to the decision that sees them.
+func (c *claim) countsOnNewSeats() bool {
+	return slices.ContainsFunc(c.untouched, func(victim *candidate) bool {
+		if victim.gang.queue == c.holder.queue {
+			return false
+		}
+		_, theirs := sides(c.holder.queue, victim.gang.queue)
+		return theirs.grew
+	})
 }
 
 // invitesReclaim reports whether the claimant would make its queue borrow more, while a gang waits that could take

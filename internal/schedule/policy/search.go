@@ -80,6 +80,9 @@ func (d *decision) findClaim(e *entry) (c *claim, hindrance string) {
 	switch {
 	case c == nil:
 		return nil, hindrance
+	case c.countsOnNewSeats():
+		d.unsettled = true
+		return nil, hindrance
 	case d.invitesReclaim(c):
 		return nil, "it preempts nothing, since it would borrow room that a gang of another queue waits to reclaim"
 	default:
