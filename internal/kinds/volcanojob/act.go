@@ -92,7 +92,8 @@ func (p *pass) stopAndRelease() {
 		}
 		switch s := current[pod]; {
 		case s == nil && pod.DeletionTimestamp == nil:
-			p.delete(plan.Pods.Delete(pod))
+			// If the pod has been evicted behind a stale view, this conflicts and the pod is marked first.
+			p.delete(plan.Pods.Delete(pod).IfUnchanged(pod))
 		case s == nil, p.finished(s):
 			p.Act(tracking.Abandon(pod)...)
 		case p.mustStop(pod):
