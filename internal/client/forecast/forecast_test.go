@@ -54,6 +54,18 @@ func withPodSpec(job, field string) string {
 	return strings.Replace(job, "restartPolicy", field+", restartPolicy", 1)
 }
 
+const gpuNode = `
+{apiVersion: v1, kind: Node, metadata: {name: g}, status: {allocatable: {cpu: 4, nvidia.com/gpu: 2}}}
+`
+
+const ruledOut = "; 2 nodes are ruled out by its node selector or affinity"
+
+// onGPUNode gives each pod of a job some GPUs, and keeps it off the other nodes.
+func onGPUNode(job string, gpus int) string {
+	job = strings.Replace(job, "requests:", fmt.Sprintf("limits: {nvidia.com/gpu: %d}, requests:", gpus), 1)
+	return withPodSpec(job, "nodeSelector: {kubernetes.io/hostname: g}")
+}
+
 // clusterOf takes an object on each line.
 func clusterOf(t testing.TB, lines string) *Cluster {
 	text := strings.ReplaceAll("\n"+lines, "\n{", "\n---\n{")
@@ -85,6 +97,34 @@ func TestEachOutcomeIsToldInWords(t *testing.T) {
 			want: []string{
 				"vcjob/a Starts: starts now; has no estimate, so its end is unknown",
 				"vcjob/b Waits: waits for vcjob/a, whose end is unknown; needs 4 cpu; 1 are free",
+			},
+		},
+		"a job without GPUs is not in the way of one that lacks only those": {
+			files: gpuNode + onGPUNode(vcjob("a", 1, ""), 0) + onGPUNode(vcjob("b", 1, ""), 2) +
+				onGPUNode(vcjob("c", 1, ""), 1),
+			want: []string{
+				"vcjob/a Starts: starts now; has no estimate, so its end is unknown",
+				"vcjob/b Starts: starts now; has no estimate, so its end is unknown",
+				"vcjob/c Waits: waits for vcjob/b, whose end is unknown; needs 1 nvidia.com/gpu; 0 are free" + ruledOut,
+			},
+		},
+		"nor is one that ends before the GPUs come free": {
+			files: gpuNode + onGPUNode(vcjob("a", 1, "runningEstimate: 3h"), 0) +
+				onGPUNode(vcjob("b", 1, "runningEstimate: 4h"), 2) + onGPUNode(vcjob("c", 1, "runningEstimate: 1h"), 1),
+			want: []string{
+				"vcjob/a Starts: starts now; ends in about 3h",
+				"vcjob/b Starts: starts now; ends in about 4h",
+				"vcjob/c Waits: starts in about 4h, after vcjob/b; ends in about 5h",
+			},
+		},
+		"a job without GPUs is in the way if it has the CPUs beside them": {
+			files: gpuNode + onGPUNode(vcjob("a", 3, ""), 0) + onGPUNode(vcjob("b", 1, ""), 1) +
+				onGPUNode(vcjob("c", 2, ""), 1),
+			want: []string{
+				"vcjob/a Starts: starts now; has no estimate, so its end is unknown",
+				"vcjob/b Starts: starts now; has no estimate, so its end is unknown",
+				"vcjob/c Waits: waits for vcjob/a, vcjob/b, whose ends are unknown; needs 2 cpu; 0 are free; " +
+					"needs 2 nvidia.com/gpu; 1 are free" + ruledOut,
 			},
 		},
 		"a deadline is a duration, and counts while its job waits": {

@@ -32,6 +32,9 @@ type traffic struct {
 	staying []stayer
 	nodes   *fit.Cluster
 	domains *domainSizes
+	// withDevices is by job. besideOthers has the pods that stay of all other jobs.
+	withDevices  map[int]bool
+	besideOthers *fit.Cluster
 }
 
 type stayer struct {
@@ -48,6 +51,7 @@ func (p *play) findJobsInTheWay(jobs []*Job) {
 	for i := range p.Fates {
 		t.note(i)
 	}
+	t.noteDevices()
 	for node, departures := range t.byNode {
 		slices.SortStableFunc(departures, func(a, b departure) int { return a.at.Compare(b.at) })
 		t.byNode[node] = slices.Compact(departures)
@@ -117,7 +121,10 @@ func (t *traffic) thatMakeWay(job int, start time.Time) iter.Seq[int] {
 		jobs = slices.Clone(t.byTime[start.UnixNano()])
 	}
 	for _, d := range left {
-		jobs = append(jobs, d.job)
+		// A job without devices that has gone earlier is not what a job with devices has waited for.
+		if d.at.Equal(start) || t.withDevices[d.job] || !t.withDevices[job] {
+			jobs = append(jobs, d.job)
+		}
 	}
 	return slices.Values(jobs)
 }
@@ -134,6 +141,7 @@ func (t *traffic) lastToLeave(node string, after, by time.Time) []departure {
 func (t *traffic) thatStay(job int, reason tracking.Reason) iter.Seq[int] {
 	waiting := &t.Jobs[job]
 	return func(yield func(int) bool) {
+		onlyDevices := t.lacksOnlyDevices(waiting)
 		for _, s := range t.staying {
 			other := &t.Jobs[s.job]
 			var inTheWay bool
@@ -143,7 +151,8 @@ func (t *traffic) thatStay(job int, reason tracking.Reason) iter.Seq[int] {
 			case tracking.QueueLimit:
 				inTheWay = !other.Plain && shareLimit(t.Queues.Find(waiting.Queue), t.Queues.Find(other.Queue))
 			default:
-				inTheWay = s.holdsSums || t.anySuits(s.nodes, waiting)
+				hasWhatItLacks := !onlyDevices || t.withDevices[s.job]
+				inTheWay = hasWhatItLacks && t.hasRoomOf(s, waiting)
 			}
 			if inTheWay && !yield(s.job) {
 				return
@@ -166,12 +175,16 @@ func shareLimit(own, other *queues.Queue) bool {
 	return other == widest
 }
 
-func (t *traffic) anySuits(nodes []string, waiting *virtual.Job) bool {
+// hasRoomOf reports whether a job stays where another could go.
+func (t *traffic) hasRoomOf(s stayer, waiting *virtual.Job) bool {
+	if s.holdsSums {
+		return true
+	}
 	for _, demand := range waiting.Required.Demands {
 		suits := func(node string) bool {
 			return t.nodes.Suits(demand.Shape, node) && t.domains.allow(waiting.Topology, demand, node)
 		}
-		if slices.ContainsFunc(nodes, suits) {
+		if slices.ContainsFunc(s.nodes, suits) {
 			return true
 		}
 	}
