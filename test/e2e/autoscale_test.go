@@ -69,3 +69,19 @@ func TestPlaceholdersOnARealServer(t *testing.T) {
 	c.run("", "muster uninstall --yes")
 	c.run("", placeholders, "No resources found")
 }
+
+func TestAGangSaysThatItsCRDIsTooOldToAskForNodes(t *testing.T) {
+	t.Parallel()
+	c := startInstallation(t)
+	c.run("", "muster install --image "+testImage)
+	const field = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/nodeRequest"
+	c.run("", `kubectl patch crd gangs.muster.dev --type json -p [{"op":"remove","path":"`+field+`"}]`)
+	c.startReplica()
+	c.createWithKubectl(`{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue,
+		metadata: {name: burst, annotations: {muster.dev/autoscale: "true"}}, spec: {}}`)
+	c.createWithKubectl(`{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: large},
+		spec: {queue: burst, tasks: [{replicas: 1, template: {
+		spec: {containers: [{name: main, image: none, resources: {requests: {cpu: 100}}}]}}}]}}`)
+	c.until("", "muster why large", "the cluster's CRD of gangs is too old to ask for nodes")
+	c.run("", "kubectl get pods", "No resources found")
+}

@@ -106,7 +106,6 @@ func specLike(pod *corev1.Pod, size fit.Amounts) corev1.PodSpec {
 	return spec
 }
 
-// enlarge also adds to each init container that ends, since the pod needs the larger of those and the rest.
 // dropDeviceClaims keeps Kubernetes from making claims for a placeholder, which a quota would count.
 func dropDeviceClaims(spec *corev1.PodSpec) {
 	spec.ResourceClaims = nil
@@ -117,6 +116,7 @@ func dropDeviceClaims(spec *corev1.PodSpec) {
 	}
 }
 
+// enlarge also adds to each init container that ends, since the pod needs the larger of those and the rest.
 func enlarge(spec *corev1.PodSpec, name corev1.ResourceName, by fit.Amounts) {
 	if spec.Resources != nil && fit.AmountsOf(spec.Resources.Requests)[name] > 0 {
 		addTo(spec.Resources, name, by)
