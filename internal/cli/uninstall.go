@@ -30,6 +30,10 @@ CRDs and jobs stay. It is safe to repeat.`,
 				return err
 			}
 			c := install.Cluster{Client: client, Say: sayTo(cmd.OutOrStdout())}
+			if c.RunsOwnController(cmd.Context()) {
+				// That controller would go on, and miscount the pods that had been let go.
+				return usageError("this local cluster runs its own controller, which ends with 'muster up'")
+			}
 			if err := c.Forewarn(cmd.Context(), purge); err != nil {
 				return err
 			}

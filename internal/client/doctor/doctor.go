@@ -17,7 +17,6 @@ import (
 	"muster.dev/muster/internal/core/restapi"
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/kind"
-	"muster.dev/muster/internal/local/profile"
 )
 
 const oldestMinor, newestMinor = 34, 37
@@ -122,9 +121,7 @@ func (e *examination) version(context.Context) error {
 }
 
 func (e *examination) installation(ctx context.Context) (err error) {
-	bindings := e.Typed.AdmissionregistrationV1().MutatingAdmissionPolicyBindings()
-	_, err = bindings.Get(ctx, profile.HandoverPolicy, metav1.GetOptions{})
-	e.local = err == nil
+	e.local = e.RunsOwnController(ctx)
 	e.installed, err = e.Installed(ctx)
 	if err != nil {
 		return err

@@ -11,7 +11,15 @@ import (
 
 	"muster.dev/muster/deploy"
 	"muster.dev/muster/internal/core/restapi"
+	"muster.dev/muster/internal/local/profile"
 )
+
+// RunsOwnController reports whether this is a local cluster whose controller is part of the command that started it.
+func (c Cluster) RunsOwnController(ctx context.Context) bool {
+	bindings := c.Typed.AdmissionregistrationV1().MutatingAdmissionPolicyBindings()
+	_, err := bindings.Get(ctx, profile.HandoverPolicy, metav1.GetOptions{})
+	return err == nil
+}
 
 // Uninstall stops the controller, and then lets go of all that it held. It is safe to repeat.
 // With purge, it also deletes Muster's own CRDs, with their objects, and its namespace.
