@@ -38,7 +38,7 @@ var (
 	}, []string{"queue", "cause", "extent"})
 	withdrawals = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "muster_node_requests_withdrawn_total",
-		Help: "Requests for nodes that were withdrawn, since no autoscaler met them in time or their gangs could not use them.",
+		Help: "Requests for nodes that no autoscaler met in time, or that their gangs could not use.",
 	}, []string{"queue"})
 	watchFailing = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "muster_watch_failing",
