@@ -21,6 +21,13 @@ var ofEvictions = []defence{
 			new:  "case false:",
 		},
 	}, scenario: "a preemption borrows nothing that a waiting gang could reclaim"},
+	{name: "the wait for new seats on a victim's side", removal: []edit{
+		{
+			file: "internal/schedule/policy/search.go",
+			old:  "case c.countsOnNewSeats():",
+			new:  "case false:",
+		},
+	}, scenario: "no claim counts on a placement that is not stored yet"},
 	{name: "the capability of an ancestor", removal: []edit{
 		{
 			file: "internal/schedule/policy/limit.go",
