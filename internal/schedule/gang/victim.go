@@ -50,8 +50,10 @@ func (m *Membership) whyEvicted(pod *corev1.Pod) string {
 func (m *Membership) MarkVictims(pods []*corev1.Pod) (marks []plan.Effect) {
 	hopeless := map[plan.Ref]bool{}
 	for _, failed := range m.snapshot.FailedEffects {
-		// A delete counts too, since its record takes the place of that of the mark before it.
-		hopeless[failed.Target] = tracking.WorthReporting(failed, m.snapshot.Now)
+		// A refused delete counts too, since its record takes the place of that of the mark before it.
+		// One that has failed in another way says nothing about a mark.
+		bearsOnMark := failed.Verb != plan.Delete || failed.Outcome == plan.Refused
+		hopeless[failed.Target] = bearsOnMark && tracking.WorthReporting(failed, m.snapshot.Now)
 	}
 	for _, pod := range pods {
 		if tracking.Active(pod) && NodeOf(pod) != "" && m.Evicts(pod) && !disruptedBy(pod, DisruptionReason) {

@@ -69,7 +69,12 @@ func (d *decision) tryToStart(c *claim, charges []charge) {
 	if e.queue.exceeded(demands, use).isSet() {
 		return
 	}
-	placement, fits := d.cluster.Place(demands, e.limits)
+	var placement fit.Placement
+	fits := false
+	// A claimant that starts spares its untouched victims, on whose room the others' claims must then not count.
+	if len(c.untouched) == 0 || len(d.claims) == 1 {
+		placement, fits = d.cluster.Place(demands, e.limits)
+	}
 	if !fits && d.mixedTries < maxMixedTries {
 		d.mixedTries++
 		limits := e.limits

@@ -35,7 +35,8 @@ func (d *decision) claimOrWait(e *entry) Cause {
 		return e.admitOnSums(SumsInvited)
 	}
 	d.claims = append(d.claims, c)
-	d.claimed = d.roomOfClaims(nil)
+	// The stored claims keep their room without this one too, since its victims may never go.
+	d.claimed = slices.Concat(d.claimed, d.roomOfClaims(nil))
 	d.unsettled = true
 	c.count(d.settled, 1)
 	return d.hold(c)
