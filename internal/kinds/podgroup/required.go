@@ -80,6 +80,22 @@ func (p *pass) requireAsBefore(l *lineup) {
 		subgroup := l.sets[m.Set].Subgroup
 		m.required = m.required || (subgroup != "" && subgroups[subgroup])
 	}
+	l.requireRestOfSubgroups(others)
+}
+
+// requireRestOfSubgroups keeps a subgroup that has yet to start from doing so in part.
+func (l *lineup) requireRestOfSubgroups(candidates []*member) {
+	joining := map[string]bool{}
+	started := map[string]bool{}
+	for _, m := range l.members {
+		subgroup := l.sets[m.Set].Subgroup
+		joining[subgroup] = joining[subgroup] || (m.required && subgroup != "")
+		started[subgroup] = started[subgroup] || (m.active() && !m.pod.waits())
+	}
+	for _, m := range candidates {
+		subgroup := l.sets[m.Set].Subgroup
+		m.required = m.required || (joining[subgroup] && !started[subgroup])
+	}
 }
 
 // requireRunning lets running pods of any shape make up the minimum, once a required pod has found no seat in time.

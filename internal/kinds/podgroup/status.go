@@ -129,10 +129,13 @@ func (p *pass) startsMinimum() bool {
 	return p.placed() && int(p.Gang.Roster().Gang.Spec.Minimum)+bound >= int(p.group.Spec.MinMember)
 }
 
-// holdsReplacement is for a placed gang that has started, and has a gated pod which waits with no deadline.
+// holdsReplacement is for a placed gang that has started, and has a gated pod which waits for a new node or with no
+// deadline.
 func (p *pass) holdsReplacement() bool {
 	status := p.Gang.Roster().Gang.Status
-	return len(p.waiting) > 0 && status.IncompleteSince == nil && gang.OnHold(status)
+	onHold := status.IncompleteSince == nil && gang.OnHold(status)
+	awaitsNode := status.IncompleteSince != nil && tracking.Reason(status.Reason) == tracking.AwaitsNodes
+	return len(p.waiting) > 0 && (onHold || awaitsNode)
 }
 
 func (p *pass) conditions(phase scheduling.PodGroupPhase, cause tracking.Blocker) (all []scheduling.PodGroupCondition) {
