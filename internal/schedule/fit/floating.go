@@ -82,10 +82,10 @@ func (t *trial) unkept() vector {
 }
 
 func (t *trial) leavesEnough(r *Reservation, needs vector) bool {
-	if r.spare != nil {
-		return r.spare.covers(needs)
+	if r.spare != nil && !r.spare.covers(needs) {
+		return false
 	}
-	if !t.hasFloating() {
+	if len(r.barred) == 0 || !t.hasFloating() {
 		// Pods that have nodes are judged there.
 		return true
 	}

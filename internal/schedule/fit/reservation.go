@@ -13,7 +13,7 @@ import (
 type Reservation struct {
 	// ceilings has what will be free on the reserved nodes when those pods have come.
 	ceilings map[*node]vector
-	// spare is the same for the cluster's totals. It is nil if nodes are barred.
+	// spare is the same for the cluster's totals. Beside barred nodes, it is nil unless something floats.
 	spare vector
 	// future has a copy of each reserved node, with only the pods to come.
 	future map[*node]*node
@@ -58,18 +58,29 @@ func (c *Cluster) Reserve(demands []Demand, placement Placement) *Reservation {
 	return r
 }
 
-// Bar keeps all nodes that could hold a pod of the demands if they were empty.
+// Bar keeps all nodes that could hold a pod of the demands if they were empty. What floats beside pods is kept in the
+// totals, or a driver that lacks one node would idle them all.
 func (c *Cluster) Bar(demands []Demand) *Reservation {
 	r := &Reservation{}
+	hasPods := slices.ContainsFunc(demands, func(d Demand) bool { return !d.floats })
+	if hasPods && slices.ContainsFunc(demands, func(d Demand) bool { return d.floats }) {
+		r.spare = c.spare(true)
+	}
 	for _, d := range demands {
-		s := c.newSearch(d)
-		for i := range s.needs {
+		b := bar{search: c.newSearch(d)}
+		if r.spare != nil {
+			r.spare.add(b.needs, -int64(d.Count))
+		}
+		if d.floats && hasPods {
+			b.only = map[*node]bool{}
+		}
+		for i := range b.needs {
 			if d.floats {
 				// Its pods may be of any size.
-				s.needs[i] = min(s.needs[i], 1)
+				b.needs[i] = min(b.needs[i], 1)
 			}
 		}
-		r.barred = append(r.barred, bar{search: s})
+		r.barred = append(r.barred, b)
 	}
 	return r
 }
