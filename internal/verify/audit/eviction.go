@@ -50,6 +50,7 @@ func (e *evictions) observe(w *Write) {
 	case *v1alpha1.Gang:
 		if gang := e.current[plan.KeyOf(obj)]; gang != nil && w.Change == Modified {
 			e.observeVictim(gang)
+			e.noteGivingUp(gang)
 		}
 	case *corev1.Pod:
 		e.observeVictimsPod(e.pods[obj.UID])

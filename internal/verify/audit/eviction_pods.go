@@ -41,6 +41,17 @@ func (e *evictions) notePodsOf(gang *gangLife, entry v1alpha1.Eviction) {
 	}
 }
 
+// noteGivingUp is for a job that ends its gang just as that is evicted. The Gang may go before the job looks again.
+func (e *evictions) noteGivingUp(gang *gangLife) {
+	w := gang.last
+	if w != gang.deletion || !w.ByController {
+		return
+	}
+	for _, pod := range e.podsCovered(gang, v1alpha1.Eviction{}) {
+		pod.givenUp = e.unseenBy(w, pod.eviction)
+	}
+}
+
 // noteLatePin makes a victim of a guest whose pin has landed after the eviction of its member. Had it stayed gated, it
 // would have been none.
 func (e *evictions) noteLatePin(pod *gangPod) {
@@ -103,7 +114,7 @@ func (e *evictions) checkStop(pod *gangPod) {
 	report := e.about(pod.eviction, w)
 	whole := evictedWhole(pod.eviction.Object.(*v1alpha1.Gang).Status)
 	// The job may stop the pod for a cause of its own before it hears of the eviction.
-	told := pod.Annotations[recalledAnnotation] != "" || (whole && !e.unseenBy(w, pod.eviction))
+	told := pod.Annotations[recalledAnnotation] != "" || (whole && !pod.givenUp && !e.unseenBy(w, pod.eviction))
 	pod.stoppedAsVictim = told || markedAsVictim(pod.Pod)
 	grace := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 	switch {

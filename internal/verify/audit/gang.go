@@ -77,6 +77,8 @@ type gangPod struct {
 	// eviction is the write of its Gang that evicted it, and mark the first that showed Muster's DisruptionTarget.
 	eviction, mark                *Write
 	stoppedAsVictim, endedUnaware bool
+	// givenUp is set if its job had sent the delete of its Gang before it could know of the eviction.
+	givenUp bool
 
 	// The other fields are set once it is ungated.
 	placement *Write
