@@ -20,8 +20,9 @@ const (
 	longestRest = 11 * time.Minute
 	// maxMoves is far more than any script needs, and ends a controller that spins.
 	maxMoves = 20_000
-	// maxRests ends a controller that has written again after each of so many rests.
-	maxRests = 20
+	// maxRests ends a controller that has written again after each of so many rests. Each retry of a job takes one, and
+	// so does each wait for nodes.
+	maxRests = 40
 )
 
 // runFor lets everything run that is not held, for some time and then for a moment more.

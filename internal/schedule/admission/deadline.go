@@ -55,7 +55,7 @@ func (p *gangPass) checkDeadlines() {
 // checkRefusedPins takes a gang back that cannot start whole. One that is at work only says what was refused.
 func (p *gangPass) checkRefusedPins() {
 	for _, failed := range p.FailedEffects {
-		if failed.Outcome != plan.Refused || failed.Target.Resource != plan.Pods.Resource {
+		if !isRefusalOfPod(failed) {
 			continue
 		}
 		message := "its pods cannot be ungated: " + failed.Message

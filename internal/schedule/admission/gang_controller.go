@@ -64,7 +64,7 @@ func (GangController) Watches() []plan.Watch {
 	gangs.Ignores = gang.OnlyFenced
 	pods := plan.Pods.Watch(
 		gangsOf,
-		append(slices.Clip(gang.RosterIndexes), podsWithRoom.TypedIndex, unboundByClaim)...)
+		append(slices.Clip(gang.RosterIndexes), podsWithRoom.TypedIndex, unboundByClaim, uncounted)...)
 	pods.Ignores = gang.OnlyFenced
 	own := []plan.Watch{gangs, pods, plan.Nodes.Watch(seatedOn), plan.Claims.Watch(awaiting)}
 	return slices.Concat(fit.Watches(nil), deviceWatches(), own)
@@ -129,7 +129,7 @@ func (p *gangPass) finalize() {
 	}
 	hadSeats := p.vacateGang()
 	p.fenceVictims()
-	p.result.Then(p.fences...)
+	p.result.Then(append(p.fences, p.reportRefusedFence()...)...)
 	finalizerStuck := slices.ContainsFunc(p.FailedEffects, func(failed plan.FailedEffect) bool {
 		return failed.Target.Resource == plan.Gangs.Resource && failed.Verb == plan.Patch &&
 			failed.Outcome == plan.Refused
@@ -141,6 +141,22 @@ func (p *gangPass) finalize() {
 		return
 	}
 	p.result.Then(tracking.ReleaseCustom(plan.Gangs.Resource, p.Gang))
+}
+
+// reportRefusedFence says why a deleted Gang stays. One that was taken back must keep that cause.
+func (p *gangPass) reportRefusedFence() []plan.Effect {
+	at := slices.IndexFunc(p.FailedEffects, isRefusalOfPod)
+	if at < 0 || p.Status.State == v1alpha1.GangTakenBack || tracking.Reason(p.Status.Reason) == tracking.Refused {
+		return nil
+	}
+	edited := *p.Gang
+	edited.Status.Reason = string(tracking.Refused)
+	edited.Status.Message = "its pods cannot be written: " + p.FailedEffects[at].Message
+	return []plan.Effect{plan.Gangs.WriteStatus(&edited)}
+}
+
+func isRefusalOfPod(failed plan.FailedEffect) bool {
+	return failed.Outcome == plan.Refused && failed.Target.Resource == plan.Pods.Resource
 }
 
 func (p *gangPass) maintain() {

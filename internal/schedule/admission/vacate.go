@@ -46,6 +46,8 @@ func (p *gangPass) vacateUseless(set *gang.Set) {
 		switch {
 		case !set.Wanted.Has(member) || slices.ContainsFunc(pods, newlyRecalled):
 			p.vacate(set, member)
+		case p.awaitsCount(set, member):
+			continue
 		case !set.Occupied(member) || !slices.ContainsFunc(pods, tracking.Active):
 			idle = append(idle, member)
 			nodes = append(nodes, set.Seats[member])
@@ -66,6 +68,26 @@ func (p *gangPass) vacateUseless(set *gang.Set) {
 			p.vacate(set, member)
 		}
 	}
+}
+
+// uncounted files the pods that have ended, and that their jobs still hold, under the key of their Gang.
+var uncounted = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
+	if !tracking.Ended(pod) || !tracking.Held(pod) || !gang.Enrolled(pod) {
+		return nil
+	}
+	return []string{gang.KeyOf(pod).String()}
+})
+
+// awaitsCount reports whether a member has been given another node, and its job has yet to count its last pod.
+// An autoscaler removes such an idle node, so a job that is stuck would otherwise buy one after the other.
+func (p *gangPass) awaitsCount(set *gang.Set, member int) bool {
+	if !p.Status.KeepsNodes || len(set.Pods[member]) > 0 {
+		return false
+	}
+	return slices.ContainsFunc(uncounted.Find(p.View, plan.KeyOf(p.Gang).String()), func(pod *corev1.Pod) bool {
+		_, seat := gang.SeatOf(pod)
+		return seat == gang.Seat{Set: set.Name, Member: member} && gang.NodeOf(pod) != set.Seats[member]
+	})
 }
 
 func newlyRecalled(pod *corev1.Pod) bool { return gang.Recalled(pod) && pod.DeletionTimestamp == nil }
