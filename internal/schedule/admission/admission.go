@@ -111,7 +111,7 @@ func (Admission) Decide(s plan.Snapshot) plan.Plan {
 	if fencing.first {
 		return plan.Plan{Steps: []plan.Step{fencing.fences}}
 	}
-	return store(s, gangs, fencing, decide(s, gangs, fencing.storage))
+	return store(s, gangs, fencing, decide(s, gangs, fencing))
 }
 
 // required are the resources without which no room is known to be free.
@@ -123,7 +123,7 @@ var required = []*plan.Resource{
 	plan.PriorityClasses.Resource,
 }
 
-func decide(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) policy.Decision {
+func decide(s plan.Snapshot, gangs []*parsedGang, f fencing) policy.Decision {
 	for _, resource := range required {
 		if s.View.Listed(resource) {
 			continue
@@ -136,5 +136,5 @@ func decide(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 		}
 		return policy.Decision{Outcomes: outcomes}
 	}
-	return policy.Decide(survey(s, gangs, storage))
+	return policy.Decide(survey(s, gangs, f))
 }

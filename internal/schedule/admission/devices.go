@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -60,6 +61,28 @@ func countDevices(view plan.View, gangs []*parsedGang, in *policy.Input) {
 			}
 		}
 	}
+}
+
+// classless returns the devices that a gang's seats were given, and that its counted pods lack. Those still count for
+// its queue, which would otherwise be above its limit when their class is made again.
+func (g *parsedGang) classless(pods []policy.Seat) fit.Amounts {
+	if len(g.claimingSets) == 0 {
+		return nil
+	}
+	seated := fit.Amounts{}
+	for _, seat := range g.seats {
+		if !seat.Leaving {
+			seat.Shape.AddTo(seated, 1)
+		}
+	}
+	for _, pod := range pods {
+		pod.Shape.AddTo(seated, -1)
+	}
+	maps.DeleteFunc(
+		seated,
+		func(name corev1.ResourceName, amount int64) bool { return amount <= 0 || !fit.IsDevice(name) },
+	)
+	return seated
 }
 
 // countedRequest counts the devices of a group's pods before its sums, which they may cover.

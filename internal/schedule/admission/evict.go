@@ -30,6 +30,8 @@ type claimWork struct {
 	leftAlone []bool
 	effects   []plan.Effect
 	urgent    bool
+	// stuck is set if a claim keeps a victim that cannot be written.
+	stuck bool
 
 	gangs  []*parsedGang
 	places map[plan.Key]int
@@ -128,6 +130,7 @@ func (w *claimWork) evictFor(claimant *parsedGang) *v1alpha1.Claim {
 		}
 		if mayBeAtNamedVersion(g.Gang, v) {
 			w.write(place, w.eviction(g.Gang, v, claimant))
+			w.stuck = w.stuck || w.unwritable[place]
 			continue
 		}
 		claim.Victims[i].ResourceVersion = g.ResourceVersion
@@ -135,6 +138,21 @@ func (w *claimWork) evictFor(claimant *parsedGang) *v1alpha1.Claim {
 		w.leftAlone[place] = true
 	}
 	return claim
+}
+
+// probes are writes that change nothing, for the unwritable gangs that get no other. The engine would otherwise forget
+// their failures, and a claim that is stuck would go from one such victim to the next for ever.
+func (w *claimWork) probes(due []int) (probes []plan.Effect) {
+	if !w.stuck {
+		return nil
+	}
+	for i, g := range w.gangs {
+		written := w.leftAlone[i] || w.storage[i] == policy.InDoubt || slices.Contains(due, i)
+		if w.unwritable[i] && g.Status.PlacedAt != nil && !written {
+			probes = append(probes, plan.Gangs.WriteStatus(g.Gang).InIsolation())
+		}
+	}
+	return probes
 }
 
 func (w *claimWork) eviction(g *v1alpha1.Gang, v v1alpha1.Victim, claimant *parsedGang) plan.Effect {

@@ -17,24 +17,33 @@ const fencePatience = 2 * time.Second
 type fencing struct {
 	fences   []plan.Effect
 	failures map[plan.Key]*plan.FailedEffect
-	// storage is by gang.
-	storage []policy.Storage
+	// These two are by gang.
+	storage    []policy.Storage
+	unwritable []bool
 	// first is set if the fences should soon succeed, so that nothing is to be decided before they have.
 	first bool
 }
 
-func planFences(s plan.Snapshot, gangs []*parsedGang) fencing {
-	failures := map[plan.Key]*plan.FailedEffect{}
-	for i, failed := range s.FailedEffects {
-		failures[failed.Target.Key] = &s.FailedEffects[i]
+// allStored is the fencing of gangs to which no write has failed.
+func allStored(gangs []*parsedGang) fencing {
+	return fencing{
+		failures:   map[plan.Key]*plan.FailedEffect{},
+		storage:    make([]policy.Storage, len(gangs)),
+		unwritable: make([]bool, len(gangs)),
 	}
-	f := fencing{failures: failures, storage: make([]policy.Storage, len(gangs))}
+}
+
+func planFences(s plan.Snapshot, gangs []*parsedGang) fencing {
+	f := allStored(gangs)
+	for i, failed := range s.FailedEffects {
+		f.failures[failed.Target.Key] = &s.FailedEffects[i]
+	}
 	for i, g := range gangs {
-		failed := failures[g.request.Key]
+		failed := f.failures[g.request.Key]
 		lasting := failed != nil && s.Now.Sub(failed.Since) >= fencePatience
+		f.unwritable[i] = lasting && failed.RetryAt.Sub(failed.Since) >= fencePatience
 		switch {
-		case !g.short && lasting && failed.RetryAt.Sub(failed.Since) >= fencePatience:
-			// Writes to it have failed again and again, so it is no good as a victim.
+		case !g.short && f.unwritable[i]:
 			f.storage[i] = policy.Refused
 		case !g.short:
 			continue

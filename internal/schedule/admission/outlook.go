@@ -15,7 +15,7 @@ import (
 // InputOf returns what admission would give the policy. It needs a view that has Admission's watches.
 func InputOf(view plan.View, now time.Time) policy.Input {
 	gangs := allGangs.Derived(view, all)
-	return survey(plan.Snapshot{View: view, Now: now}, gangs, make([]policy.Storage, len(gangs)))
+	return survey(plan.Snapshot{View: view, Now: now}, gangs, allStored(gangs))
 }
 
 // FreshRequest returns what a gang would ask for if it lost all its room.

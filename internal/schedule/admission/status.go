@@ -47,13 +47,13 @@ func store(s plan.Snapshot, gangs []*parsedGang, f fencing, decision policy.Deci
 		failed := f.failures[gangs[i].request.Key]
 		return failed != nil && failed.Outcome == plan.Refused && f.storage[i] == policy.Stored
 	}
-	if slices.ContainsFunc(due, isRetry) {
-		due = slices.DeleteFunc(due, func(i int) bool {
+	if differing := slices.Concat(urgent, reworded); slices.ContainsFunc(differing, isRetry) {
+		due = slices.DeleteFunc(differing, func(i int) bool {
 			keepsClaim := sameClaim(gangs[i].Status.Claim, claims.next[i])
 			return keepsClaim && !givesRoom(&decision.Outcomes[i]) && !isRetry(i)
 		})
 	}
-	writes := slices.Concat(f.fences, claims.effects)
+	writes := slices.Concat(f.fences, claims.effects, claims.probes(due))
 	for _, i := range due {
 		writes = append(writes, statusWrite(gangs[i].Gang, decision.Outcomes[i], claims.next[i], s.Now))
 	}

@@ -85,7 +85,7 @@ func parsePod(pod *corev1.Pod) *parsedPod {
 }
 
 // survey turns the view into the policy's input.
-func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) policy.Input {
+func survey(s plan.Snapshot, gangs []*parsedGang, f fencing) policy.Input {
 	in := policy.Input{
 		Now:     s.Now,
 		Nodes:   allNodes.Derived(s.View, all),
@@ -130,7 +130,8 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 		}
 		in.Gangs[i].NeverEvicts = g.Spec.NeverEvicts || meek[g.Spec.PriorityClassName]
 		in.Gangs[i].Superseded = gang.EvictedWhole(g.Status) && hasSuccessor(s.View, g.Gang)
-		in.Gangs[i].Storage = storage[i]
+		in.Gangs[i].Storage = f.storage[i]
+		in.Gangs[i].Unwritable = f.unwritable[i]
 		in.Gangs[i].ObstacleOutdated = g.refusedUnderOther(in.Quotas[g.Namespace])
 		delete(podsByGang, g.request.Key)
 	}
@@ -145,6 +146,9 @@ func survey(s plan.Snapshot, gangs []*parsedGang, storage []policy.Storage) poli
 		}
 	}
 	countDevices(s.View, gangs, &in)
+	for i, g := range gangs {
+		in.Gangs[i].Classless = g.classless(in.Gangs[i].Pods)
+	}
 	return in
 }
 
@@ -197,7 +201,7 @@ type Sharing = policy.Sharing
 // SharingOf needs a view that has Admission's watches.
 func SharingOf(view plan.View, now time.Time) Sharing {
 	gangs := allGangs.Derived(view, all)
-	return policy.SharingOf(survey(plan.Snapshot{View: view, Now: now}, gangs, make([]policy.Storage, len(gangs))))
+	return policy.SharingOf(survey(plan.Snapshot{View: view, Now: now}, gangs, allStored(gangs)))
 }
 
 func (g *parsedGang) input(priorities Priorities, pods []*parsedPod) policy.Gang {

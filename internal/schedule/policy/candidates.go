@@ -104,7 +104,7 @@ func (d *decision) candidates() *pool {
 	var gangs []*entry
 	for _, e := range d.placed {
 		allowed := e.queue.AllowsReclaim || e.queue.AllowsPreempt
-		if !allowed || !e.placed() || e.Storage != Stored || promised[e] {
+		if !allowed || !e.placed() || e.Storage != Stored || e.Unwritable || promised[e] {
 			continue
 		}
 		if e.Evictable || len(e.Surplus) > 0 {

@@ -71,7 +71,7 @@ func (c *claim) countVictims(use usage, times int) {
 // unwritableVictim returns nil if all that are untouched can be evicted.
 func (c *claim) unwritableVictim() *entry {
 	for _, victim := range c.untouched {
-		if victim.gang.Storage == Refused {
+		if victim.gang.Storage == Refused || victim.gang.Unwritable {
 			return victim.gang
 		}
 	}

@@ -58,6 +58,8 @@ type Gang struct {
 	Priority int32
 	// Pods are the room that it has.
 	Pods []Seat
+	// Classless are the devices of its seats that its pods do not show, since their class has gone.
+	Classless fit.Amounts
 	// NeverEvicts is set by a preemptionPolicy of Never.
 	NeverEvicts bool
 	// Superseded is set for an evicted gang whose job has queued again.
@@ -68,6 +70,9 @@ type Gang struct {
 	// ObstacleOutdated is set if the quotas have changed since they refused the gang, so that it will soon know more.
 	ObstacleOutdated bool
 	Storage          Storage
+	// Unwritable is set if writes to it have failed again and again, so that it is no good as a victim.
+	// That holds also while it is due for another try, and counts as Stored.
+	Unwritable bool
 }
 
 // Storage is how the latest writes of a gang's status went.

@@ -233,6 +233,9 @@ func (d *decision) takeIn(e *entry) {
 		e.use(pod.Shape, 1)
 	}
 	e.queue.charge(e.used, 1)
+	if len(e.Pods) > 0 {
+		e.queue.charge(e.Classless, 1)
+	}
 	d.keepSums(e)
 	if e.hadRoom() {
 		d.placed = append(d.placed, e)
