@@ -25,7 +25,7 @@ func (c *Cluster) BarDomains(demands []Demand, exclude []string, emptied *Cluste
 		}
 		nodes := c.nodesToDrain(some, ladder, exclude, emptied)
 		for _, i := range places {
-			r.barred[i].only = nodes
+			r.barred[i].narrowTo(nodes)
 		}
 	}
 	return r
@@ -35,7 +35,7 @@ func (c *Cluster) BarDomains(demands []Demand, exclude []string, emptied *Cluste
 func (c *Cluster) BarAround(demands []Demand, nodeNames []string) *Reservation {
 	r := c.Bar(demands)
 	for i, d := range demands {
-		r.barred[i].only = c.domainsAround(nodeNames, c.widestHardLadder(d))
+		r.barred[i].narrowTo(c.domainsAround(nodeNames, c.widestHardLadder(d)))
 	}
 	return r
 }

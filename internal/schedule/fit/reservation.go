@@ -34,6 +34,13 @@ type bar struct {
 	only map[*node]bool
 }
 
+// narrowTo leaves a bar as it is that already concerns no node.
+func (b *bar) narrowTo(nodes map[*node]bool) {
+	if b.only == nil {
+		b.only = nodes
+	}
+}
+
 // Reserve keeps the room of a placement, which was just made in the state that the cluster is expected to reach.
 // The result is for use after a rollback to the present.
 func (c *Cluster) Reserve(demands []Demand, placement Placement) *Reservation {
