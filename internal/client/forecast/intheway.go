@@ -32,7 +32,7 @@ type traffic struct {
 	staying []stayer
 	nodes   *fit.Cluster
 	domains *domainSizes
-	// withDevices is by job. besideOthers has the pods that stay of all other jobs.
+	// withDevices is by job. besideOthers has the pods that stay of all other jobs, and of none.
 	withDevices  map[int]bool
 	besideOthers *fit.Cluster
 }
@@ -61,14 +61,7 @@ func (p *play) findJobsInTheWay(jobs []*Job) {
 		if j.Outcome != Waits || startsOnArrival || j.Reason == tracking.AwaitsPods {
 			continue
 		}
-		inTheWay := t.thatStay(i, j.Reason)
-		if !j.Start.IsZero() {
-			inTheWay = t.thatMakeWay(i, j.Start)
-		} else if isEmpty(inTheWay) {
-			// Its limit or quota comes free, but by then others have the nodes.
-			inTheWay = t.thatStay(i, tracking.NoRoom)
-		}
-		for other := range inTheWay {
+		for other := range t.inTheWayOf(i, j) {
 			if len(j.WaitsFor) == mostInTheWay {
 				break
 			}
@@ -77,6 +70,17 @@ func (p *play) findJobsInTheWay(jobs []*Job) {
 			}
 		}
 	}
+}
+
+func (t *traffic) inTheWayOf(job int, j *Job) iter.Seq[int] {
+	if !j.Start.IsZero() {
+		return t.thatMakeWay(job, j.Start)
+	}
+	if staying := t.thatStay(job, j.Reason); !isEmpty(staying) {
+		return staying
+	}
+	// Its limit or quota comes free, but by then others have the nodes.
+	return t.thatStay(job, tracking.NoRoom)
 }
 
 func isEmpty(jobs iter.Seq[int]) bool {
@@ -140,8 +144,9 @@ func (t *traffic) lastToLeave(node string, after, by time.Time) []departure {
 // thatStay yields the jobs with no known end that have what another lacks.
 func (t *traffic) thatStay(job int, reason tracking.Reason) iter.Seq[int] {
 	waiting := &t.Jobs[job]
+	lacksRoom := reason != tracking.Quota && reason != tracking.QueueLimit
+	onlyDevices := lacksRoom && t.lacksOnlyDevices(waiting)
 	return func(yield func(int) bool) {
-		onlyDevices := t.lacksOnlyDevices(waiting)
 		for _, s := range t.staying {
 			other := &t.Jobs[s.job]
 			var inTheWay bool

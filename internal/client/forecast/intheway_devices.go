@@ -20,6 +20,11 @@ func hasDevices(needs fit.Amounts) bool {
 func (t *traffic) noteDevices() {
 	t.withDevices = map[int]bool{}
 	t.besideOthers = fit.New(t.Catalog, t.Nodes)
+	for _, pod := range t.Foreign {
+		if !pod.Leaving {
+			t.besideOthers.Add(pod.Shape, pod.Node)
+		}
+	}
 	usesDevices := func(tenure virtual.Tenure) bool { return hasDevices(tenure.Shape.Needs) }
 	for job, fate := range t.Fates {
 		var tenures []virtual.Tenure
