@@ -147,8 +147,10 @@ func (w *claimWork) probes(due []int) (probes []plan.Effect) {
 		return nil
 	}
 	for i, g := range w.gangs {
-		written := w.leftAlone[i] || w.storage[i] == policy.InDoubt || slices.Contains(due, i)
-		if w.unwritable[i] && g.Status.PlacedAt != nil && !written {
+		if !w.unwritable[i] || g.Status.PlacedAt == nil {
+			continue
+		}
+		if !w.leftAlone[i] && w.storage[i] != policy.InDoubt && !slices.Contains(due, i) {
 			probes = append(probes, plan.Gangs.WriteStatus(g.Gang).InIsolation())
 		}
 	}

@@ -166,8 +166,9 @@ func (p *gangPass) maintain() {
 		p.result.Then(p.recalls...)
 		return
 	}
+	awaitingCount := p.awaitingCount()
 	for _, set := range p.Sets {
-		p.vacateUseless(set)
+		p.vacateUseless(set, awaitingCount)
 	}
 	p.Status.HeededRefusal = gang.LatestRefusal(p.Gang.Spec.Refusals)
 	pins := p.ungate()

@@ -38,7 +38,7 @@ func (p *gangPass) vacateGang() (hadSeats bool) {
 
 // vacateUseless gives up the seats that the job no longer wants. It also gives up those without
 // an active pod whose nodes have gone, have changed, or have just refused a pod.
-func (p *gangPass) vacateUseless(set *gang.Set) {
+func (p *gangPass) vacateUseless(set *gang.Set, awaitingCount map[gang.Seat]bool) {
 	var idle []int
 	var nodes []string
 	for _, member := range slices.Sorted(maps.Keys(set.Seats)) {
@@ -46,7 +46,7 @@ func (p *gangPass) vacateUseless(set *gang.Set) {
 		switch {
 		case !set.Wanted.Has(member) || slices.ContainsFunc(pods, newlyRecalled):
 			p.vacate(set, member)
-		case p.awaitsCount(set, member):
+		case awaitingCount[gang.Seat{Set: set.Name, Member: member}]:
 			continue
 		case !set.Occupied(member) || !slices.ContainsFunc(pods, tracking.Active):
 			idle = append(idle, member)
@@ -78,16 +78,21 @@ var uncounted = plan.Pods.IndexBy(func(pod *corev1.Pod) []string {
 	return []string{gang.KeyOf(pod).String()}
 })
 
-// awaitsCount reports whether a member has been given another node, and its job has yet to count its last pod.
+// awaitingCount has the members that have been given another node, while their job has yet to count their last pod.
 // An autoscaler removes such an idle node, so a job that is stuck would otherwise buy one after the other.
-func (p *gangPass) awaitsCount(set *gang.Set, member int) bool {
-	if !p.Status.KeepsNodes || len(set.Pods[member]) > 0 {
-		return false
+func (p *gangPass) awaitingCount() map[gang.Seat]bool {
+	if !p.Status.KeepsNodes {
+		return nil
 	}
-	return slices.ContainsFunc(uncounted.Find(p.View, plan.KeyOf(p.Gang).String()), func(pod *corev1.Pod) bool {
+	awaiting := map[gang.Seat]bool{}
+	for _, pod := range uncounted.Find(p.View, plan.KeyOf(p.Gang).String()) {
 		_, seat := gang.SeatOf(pod)
-		return seat == gang.Seat{Set: set.Name, Member: member} && gang.NodeOf(pod) != set.Seats[member]
-	})
+		set := p.Set(seat.Set)
+		if set != nil && len(set.Pods[seat.Member]) == 0 && gang.NodeOf(pod) != set.Seats[seat.Member] {
+			awaiting[seat] = true
+		}
+	}
+	return awaiting
 }
 
 func newlyRecalled(pod *corev1.Pod) bool { return gang.Recalled(pod) && pod.DeletionTimestamp == nil }

@@ -233,8 +233,9 @@ func (d *decision) takeIn(e *entry) {
 		e.use(pod.Shape, 1)
 	}
 	e.queue.charge(e.used, 1)
-	if len(e.Pods) > 0 {
-		e.queue.charge(e.Classless, 1)
+	if len(e.Classless) > 0 && len(e.Pods) > 0 {
+		// The unused part of a group's sums is charged below, and may have the same devices.
+		e.queue.charge(e.Classless.Beyond(e.HeldSums.Beyond(e.staying())), 1)
 	}
 	d.keepSums(e)
 	if e.hadRoom() {

@@ -44,7 +44,7 @@ func (e *evictions) notePodsOf(gang *gangLife, entry v1alpha1.Eviction) {
 // noteGivingUp is for a job that ends its gang just as that is evicted. The Gang may go before the job looks again.
 func (e *evictions) noteGivingUp(gang *gangLife) {
 	w := gang.last
-	if w != gang.deletion || !w.ByController {
+	if w != gang.deletion || !w.ByController || !evictedWhole(gang.Status) {
 		return
 	}
 	for _, pod := range e.podsCovered(gang, v1alpha1.Eviction{}) {
