@@ -9,13 +9,16 @@ spec:
   matchConditions:
     # A policy runs before the webhooks, and again after them only if it matched the first time. So it also matches a
     # pod that names a group, whose scheduler a webhook may be about to set. It leaves out those of Muster's own gangs.
+    # A second run costs the API server as much as the first, so it is left out while the first one's work stands.
     - name: may-be-for-volcano
       expression: |-
         object.spec.?schedulerName.orValue('') == 'volcano' || (
           has(object.metadata.annotations) &&
           ['scheduling.k8s.io/group-name', 'muster.dev/scheduler-name'].exists(k, k in object.metadata.annotations) &&
           !('muster.dev/seat' in object.metadata.annotations &&
-            'muster.dev/tracking' in object.metadata.?finalizers.orValue([])))
+            'muster.dev/tracking' in object.metadata.?finalizers.orValue([])) &&
+          !(object.?status.?reason.orValue('') == 'GatedForMuster' &&
+            object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'muster.dev/gang')))
   reinvocationPolicy: IfNeeded
   variables:
     - name: annotations
@@ -35,20 +38,22 @@ spec:
     - name: gated
       expression: object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'muster.dev/gang')
   mutations:
+    # The reason tells the second run of the first. No copy has it, since the API server resets a new pod's status.
     - patchType: JSONPatch
       jsonPatch:
         expression: |-
           variables.removals.map(name, JSONPatch{op: 'remove', path: '/metadata/annotations/muster.dev~1' + name}) +
-          (variables.taken && !has(object.metadata.annotations) ?
-            [JSONPatch{op: 'add', path: '/metadata/annotations', value: {}}] : []) +
-          (variables.taken ?
-            [JSONPatch{op: 'add', path: '/metadata/annotations/muster.dev~1scheduler-name', value: 'volcano'}] : []) +
-          (variables.taken && variables.namesVolcano ?
-            [JSONPatch{op: 'add', path: '/spec/schedulerName', value: 'default-scheduler'}] : []) +
-          (variables.taken && !has(object.spec.schedulingGates) ?
-            [JSONPatch{op: 'add', path: '/spec/schedulingGates', value: []}] : []) +
-          (variables.taken && !variables.gated ?
-            [JSONPatch{op: 'add', path: '/spec/schedulingGates/-', value: {'name': 'muster.dev/gang'}}] : [])
+          (!variables.taken ? [] :
+            (has(object.metadata.annotations) ? [] :
+              [JSONPatch{op: 'add', path: '/metadata/annotations', value: {}}]) +
+            [JSONPatch{op: 'add', path: '/metadata/annotations/muster.dev~1scheduler-name', value: 'volcano'}] +
+            (!variables.namesVolcano ? [] :
+              [JSONPatch{op: 'add', path: '/spec/schedulerName', value: 'default-scheduler'}]) +
+            (has(object.spec.schedulingGates) ? [] :
+              [JSONPatch{op: 'add', path: '/spec/schedulingGates', value: []}]) +
+            (variables.gated ? [] :
+              [JSONPatch{op: 'add', path: '/spec/schedulingGates/-', value: {'name': 'muster.dev/gang'}}]) +
+            [JSONPatch{op: 'add', path: '/status', value: {'reason': 'GatedForMuster'}}])
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicyBinding

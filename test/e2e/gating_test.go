@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
+	"strconv"
 
 	"github.com/google/go-cmp/cmp"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -60,6 +62,17 @@ var policyCases = map[string]struct{ sent, want podParts }{
 		sent: podParts{metadata: "labels: {spark: driver}", annotations: inGroup},
 		want: podParts{annotations: inGroup + ", " + taken, spec: gatedStock},
 	},
+	"a pod that a webhook gives back to Volcano": {
+		sent: podParts{metadata: "labels: {spark: driver}", spec: forVolcano},
+		want: podParts{annotations: taken, spec: gatedStock},
+	},
+	"a pod whose gates a webhook replaces": {
+		sent: podParts{metadata: "labels: {spark: executor}", spec: forVolcano},
+		want: podParts{
+			annotations: taken,
+			spec:        forStock + ", schedulingGates: [" + otherGate + ", {name: muster.dev/gang}]",
+		},
+	},
 	"the pod of a Volcano Job": {
 		sent: podParts{metadata: heldByJob, annotations: inGroup + ", " + seated, spec: gatedStock},
 		want: podParts{annotations: inGroup + ", " + seated, spec: gatedStock},
@@ -70,6 +83,10 @@ var policyCases = map[string]struct{ sent, want podParts }{
 	},
 	"the copy of a gated pod": {
 		sent: podParts{annotations: taken, spec: gatedStock},
+		want: podParts{annotations: taken, spec: gatedStock},
+	},
+	"the copy of a gated pod whose scheduler a webhook sets": {
+		sent: podParts{metadata: "labels: {spark: driver}", annotations: taken, spec: gatedStock},
 		want: podParts{annotations: taken, spec: gatedStock},
 	},
 	"the copy of a pinned pod": {
@@ -91,7 +108,7 @@ func (c *installation) admits(sent, want podParts) error {
 		return err
 	}
 	essence := func(pod *corev1.Pod) string {
-		return fmt.Sprint(pod.Annotations, pod.Spec.SchedulerName, pod.Spec.SchedulingGates)
+		return fmt.Sprint(pod.Annotations, pod.Spec.SchedulerName, pod.Spec.SchedulingGates, pod.Status.Reason)
 	}
 	if diff := cmp.Diff(essence(decode[corev1.Pod](c.t, want.manifest("probe"))), essence(stored)); diff != "" {
 		return fmt.Errorf("-want +got:\n%s", diff)
@@ -104,8 +121,25 @@ func (c *installation) untilAdmits(sent, want podParts) {
 	check(c.t, eventually(c.t.Context(), func() error { return c.admits(sent, want) }))
 }
 
-// startSchedulerWebhook stands for that of Spark's operator.
-func (c *installation) startSchedulerWebhook() {
+var policyRuns = regexp.MustCompile(`mutating_admission_policy_check_total\{.*policy="muster-podgroups".*\} (\d+)`)
+
+// wantOneRunOfThePolicy matters since each run costs the API server a round trip of the pod through JSON.
+func (c *installation) wantOneRunOfThePolicy() {
+	runs := func() int {
+		request := c.client.Discovery().RESTClient().Get().AbsPath("/metrics").SetHeader("Accept", "text/plain")
+		metrics := must(request.DoRaw(c.t.Context()))(c.t)
+		return must(strconv.Atoi(string(policyRuns.FindSubmatch(metrics)[1])))(c.t)
+	}
+	usual := policyCases["a pod without a group"]
+	before := runs()
+	check(c.t, c.admits(usual.sent, usual.want))
+	if got := runs() - before; got != 1 {
+		c.t.Errorf("the policy ran %d times for one pod", got)
+	}
+}
+
+// startWebhook patches the new pods whose label spark has a role.
+func (c *installation) startWebhook(role, patch string) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
@@ -116,15 +150,16 @@ func (c *installation) startSchedulerWebhook() {
 			UID:       review.Request.UID,
 			Allowed:   true,
 			PatchType: new(admissionv1.PatchTypeJSONPatch),
-			Patch:     []byte(`[{"op": "add", "path": "/spec/schedulerName", "value": "volcano"}]`),
+			Patch:     []byte(patch),
 		}
 		_ = json.NewEncoder(w).Encode(review)
 	}))
 	c.t.Cleanup(server.Close)
-	config := decode[registrationv1.MutatingWebhookConfiguration](c.t, `{metadata: {name: spark},
+	const manifest = `{metadata: {name: %[1]s},
 		webhooks: [{name: spark.example.com, admissionReviewVersions: [v1], sideEffects: None,
-		objectSelector: {matchLabels: {spark: driver}},
-		rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}]}]}`)
+		objectSelector: {matchLabels: {spark: %[1]s}},
+		rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}]}]}`
+	config := decode[registrationv1.MutatingWebhookConfiguration](c.t, fmt.Sprintf(manifest, role))
 	config.Webhooks[0].ClientConfig = registrationv1.WebhookClientConfig{
 		URL:      &server.URL,
 		CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),

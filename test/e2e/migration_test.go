@@ -51,7 +51,10 @@ func (c *installation) servesVolcanoWithoutThePolicy() {
 }
 
 func (c *installation) gatesThePodsThatAskForVolcano() {
-	c.startSchedulerWebhook()
+	const replaceGates = `[{"op": "add", "path": "/spec/schedulingGates", "value": [{"name": "example.com/other"}]}]`
+	c.startWebhook("executor", replaceGates)
+	// This one stands for that of Spark's operator.
+	c.startWebhook("driver", `[{"op": "add", "path": "/spec/schedulerName", "value": "volcano"}]`)
 	last := policyCases["a pod whose scheduler a webhook sets"]
 	c.untilAdmits(last.sent, last.want)
 	for name, policyCase := range policyCases {
@@ -59,6 +62,7 @@ func (c *installation) gatesThePodsThatAskForVolcano() {
 			c.t.Errorf("%s: %v", name, err)
 		}
 	}
+	c.wantOneRunOfThePolicy()
 	controller := c.startReplica()
 	c.until("", "muster doctor", `^podgroups +ok`)
 	c.createWithKubectl(podParts{annotations: inGroup, spec: forVolcano}.manifest("driver"))
