@@ -3,11 +3,17 @@ package podgroup
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"time"
 
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/core/tracking"
 )
+
+// arrivalPatience is how long after its newest pod an admitted group's cause starts to count its pods. To count them
+// as they come would take a write for each, which also wakes the operator.
+const arrivalPatience = 5 * time.Second
 
 // cause puts first what no wait would change, then the lack of room, and last the lack of pods.
 func (p *pass) cause(phase scheduling.PodGroupPhase) tracking.Blocker {
@@ -22,7 +28,8 @@ func (p *pass) cause(phase scheduling.PodGroupPhase) tracking.Blocker {
 	if p.leftOut.Reason == tracking.Unsupported {
 		lasting = cmp.Or(lasting, p.leftOut)
 	}
-	cause := p.Gang.BesideSetbacks(cmp.Or(lasting, forRoom, p.awaitsStops(phase), p.lacksPods(phase), p.leftOut))
+	forPods := cmp.Or(p.awaitsStops(phase), p.awaitsArrivals(phase), p.lacksPods(phase), p.leftOut)
+	cause := p.Gang.BesideSetbacks(cmp.Or(lasting, forRoom, forPods))
 	cause.Message = tracking.Clip(cause.Message)
 	return cause
 }
@@ -40,6 +47,28 @@ func (p *pass) awaitsStops(phase scheduling.PodGroupPhase) tracking.Blocker {
 		return tracking.Blocker{}
 	}
 	return tracking.Blocker{Reason: tracking.PodTerminating, Message: "waits for the pods of its last round to stop"}
+}
+
+// awaitsArrivals stays the same from a group's admission until it runs, if its pods come and are bound promptly.
+func (p *pass) awaitsArrivals(phase scheduling.PodGroupPhase) tracking.Blocker {
+	if phase != scheduling.PodGroupInqueue || p.ledger.Idle {
+		return tracking.Blocker{}
+	}
+	saidSo := p.ledger.Reason == tracking.AwaitsPods
+	lacksPods := !p.placed() && p.minimum.lackIn(p.present()).isSet()
+	if !saidSo && !lacksPods {
+		return tracking.Blocker{}
+	}
+	if len(p.pods) > 0 {
+		byAge := func(a, b *guest) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
+		due := slices.MaxFunc(p.pods, byAge).CreationTimestamp.Add(arrivalPatience)
+		if p.Reached(due) {
+			return tracking.Blocker{}
+		}
+		p.WakeAt(due)
+	}
+	message := "is admitted, and waits for the " + countPods(p.minimum.members) + " of its minimum"
+	return tracking.Blocker{Reason: tracking.AwaitsPods, Message: message}
 }
 
 func (p *pass) lacksPods(phase scheduling.PodGroupPhase) tracking.Blocker {
