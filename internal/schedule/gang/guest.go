@@ -135,7 +135,7 @@ func (m *Membership) InRound(pod *corev1.Pod) bool { return KeyOf(pod).Name == m
 
 // OfNamesake reports whether a pod was started in an earlier PodGroup of this name, for another owner.
 func (m *Membership) OfNamesake(pod *corev1.Pod) bool {
-	if !Enrolled(pod) || strings.HasPrefix(KeyOf(pod).Name, m.stem()) {
+	if !Enrolled(pod) || strings.HasPrefix(KeyOf(pod).Name, m.stem) {
 		return false
 	}
 	var own types.UID

@@ -28,6 +28,8 @@ type Membership struct {
 	job      plan.Object
 	ticket   *Ticket
 	owned    []*v1alpha1.Gang
+	// stem is what the names of all the job's Gangs start with.
+	stem string
 	// roster is nil unless the current round's Gang exists and is not being deleted.
 	roster *Roster
 }
@@ -35,6 +37,7 @@ type Membership struct {
 // Join finds a job's gang, and brings its ticket up to date.
 func Join(s plan.Snapshot, job plan.Object, ticket *Ticket) *Membership {
 	m := &Membership{snapshot: s, job: job, ticket: ticket, owned: byController.Find(s.View, string(job.GetUID()))}
+	m.stem = m.prefix() + "-" + NameHash(job.GetUID()) + "-"
 	for _, g := range m.owned {
 		// A ledger that was rebuilt has lost count of the rounds, and its default queue.
 		ticket.Round = max(ticket.Round, roundOf(g))
@@ -84,10 +87,7 @@ func (m *Membership) prefix() string {
 
 func (m *Membership) name() string { return m.nameOf(m.ticket.Round) }
 
-func (m *Membership) nameOf(round int) string { return m.stem() + strconv.Itoa(round) }
-
-// stem is what the names of all the job's Gangs start with.
-func (m *Membership) stem() string { return m.prefix() + "-" + NameHash(m.job.GetUID()) + "-" }
+func (m *Membership) nameOf(round int) string { return m.stem + strconv.Itoa(round) }
 
 // NameHash is the part of a Gang's name that follows from its job's UID.
 func NameHash(job types.UID) string {
