@@ -8,9 +8,13 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"muster.dev/muster/internal/client/manifest"
 	"muster.dev/muster/internal/client/view"
+	"muster.dev/muster/internal/core/plan"
 )
 
 var noon = time.Date(2026, time.January, 1, 12, 0, 0, 0, time.UTC)
@@ -67,10 +71,10 @@ func onGPUNode(job string, gpus int) string {
 }
 
 // clusterOf takes an object on each line.
-func clusterOf(t testing.TB, lines string) *Cluster {
+func clusterOf(t testing.TB, lines string, pods ...plan.Object) *Cluster {
 	text := strings.ReplaceAll("\n"+lines, "\n{", "\n---\n{")
 	objects, unread, err := manifest.Read([]string{"-"}, false, strings.NewReader(text))
-	c, refused := Of(view.Objects{}).Apply(objects, "default")
+	c, refused := Of(view.Objects{plan.Pods.Resource: pods}).Apply(objects, "default")
 	if err != nil || len(unread)+len(refused) > 0 {
 		t.Fatal(err, unread, refused)
 	}
@@ -223,5 +227,24 @@ func TestKindsThatMayMakePodsAreNotLeftOutInSilence(t *testing.T) {
 	want := []string{"the files' objects of these kinds are left out: JobSet without a queue, Pod, PyTorchJob"}
 	if diff := cmp.Diff(want, c.Notes); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestThePodsOfNoJobCountInWhetherOnlyGPUsAreLacking(t *testing.T) {
+	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}
+	daemon := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "daemon", UID: "daemon", ResourceVersion: "1"},
+		Spec: corev1.PodSpec{
+			NodeName:   "g",
+			Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: requests}}},
+		},
+	}
+	jobs := onGPUNode(vcjob("a", 2, ""), 0) + onGPUNode(vcjob("b", 1, ""), 1) + onGPUNode(vcjob("c", 2, ""), 1)
+	f, err := clusterOf(t, gpuNode+jobs, daemon).Forecast(t.Context(), noon)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := f.Jobs[2].Describe(noon); !strings.HasPrefix(got, "waits for vcjob/a, vcjob/b,") {
+		t.Errorf("the last job %s", got)
 	}
 }

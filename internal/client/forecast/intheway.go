@@ -32,9 +32,10 @@ type traffic struct {
 	staying []stayer
 	nodes   *fit.Cluster
 	domains *domainSizes
-	// withDevices is by job. besideOthers has the pods that stay of all other jobs, and of none.
-	withDevices  map[int]bool
-	besideOthers *fit.Cluster
+	// withDevices is by job.
+	withDevices map[int]bool
+	// withoutHolders has all pods that stay, but for those of the jobs with devices. Few forecasts need it.
+	withoutHolders func() *fit.Cluster
 }
 
 type stayer struct {

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"slices"
+	"sync"
 
 	"muster.dev/muster/internal/schedule/fit"
 	"muster.dev/muster/internal/schedule/virtual"
@@ -16,31 +17,41 @@ func hasDevices(needs fit.Amounts) bool {
 	return false
 }
 
+func tenuresOf(fate *virtual.Fate) (tenures []virtual.Tenure) {
+	for _, stint := range fate.Stints {
+		tenures = append(tenures, stint.Tenures...)
+	}
+	return tenures
+}
+
 // noteDevices tells the jobs that hold devices from those that only share their nodes.
 func (t *traffic) noteDevices() {
 	t.withDevices = map[int]bool{}
-	t.besideOthers = fit.New(t.Catalog, t.Nodes)
+	usesDevices := func(tenure virtual.Tenure) bool { return hasDevices(tenure.Shape.Needs) }
+	for job := range t.Fates {
+		t.withDevices[job] = hasDevices(t.Jobs[job].Sums) || slices.ContainsFunc(tenuresOf(&t.Fates[job]), usesDevices)
+	}
+	t.withoutHolders = sync.OnceValue(t.clusterWithoutHolders)
+}
+
+func (t *traffic) clusterWithoutHolders() *fit.Cluster {
+	cluster := fit.New(t.Catalog, t.Nodes)
 	for _, pod := range t.Foreign {
 		if !pod.Leaving {
-			t.besideOthers.Add(pod.Shape, pod.Node)
+			cluster.Add(pod.Shape, pod.Node)
 		}
 	}
-	usesDevices := func(tenure virtual.Tenure) bool { return hasDevices(tenure.Shape.Needs) }
-	for job, fate := range t.Fates {
-		var tenures []virtual.Tenure
-		for _, stint := range fate.Stints {
-			tenures = append(tenures, stint.Tenures...)
-		}
-		if hasDevices(t.Jobs[job].Sums) || slices.ContainsFunc(tenures, usesDevices) {
-			t.withDevices[job] = true
+	for job := range t.Fates {
+		if t.withDevices[job] {
 			continue
 		}
-		for _, tenure := range tenures {
+		for _, tenure := range tenuresOf(&t.Fates[job]) {
 			if tenure.To.IsZero() {
-				t.besideOthers.Add(tenure.Shape, tenure.Node)
+				cluster.Add(tenure.Shape, tenure.Node)
 			}
 		}
 	}
+	return cluster
 }
 
 // lacksOnlyDevices reports whether jobs with devices are in the way of another, and it would fit if those ended.
@@ -50,7 +61,8 @@ func (t *traffic) lacksOnlyDevices(waiting *virtual.Job) bool {
 	if !hasDevices(fit.Total(demands)) || !slices.ContainsFunc(t.staying, rivals) {
 		return false
 	}
-	defer t.besideOthers.Rollback(t.besideOthers.Checkpoint())
-	_, fits := t.besideOthers.Place(demands, fit.Limits{})
+	cluster := t.withoutHolders()
+	defer cluster.Rollback(cluster.Checkpoint())
+	_, fits := cluster.Place(demands, fit.Limits{})
 	return fits
 }
