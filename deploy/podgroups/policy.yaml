@@ -49,9 +49,9 @@ spec:
             [JSONPatch{op: 'add', path: '/metadata/annotations/muster.dev~1scheduler-name', value: 'volcano'}] +
             (!variables.namesVolcano ? [] :
               [JSONPatch{op: 'add', path: '/spec/schedulerName', value: 'default-scheduler'}]) +
-            (has(object.spec.schedulingGates) ? [] :
-              [JSONPatch{op: 'add', path: '/spec/schedulingGates', value: []}]) +
-            (variables.gated ? [] :
+            (!has(object.spec.schedulingGates) ?
+              [JSONPatch{op: 'add', path: '/spec/schedulingGates', value: [{'name': 'muster.dev/gang'}]}] :
+              variables.gated ? [] :
               [JSONPatch{op: 'add', path: '/spec/schedulingGates/-', value: {'name': 'muster.dev/gang'}}]) +
             [JSONPatch{op: 'add', path: '/status', value: {'reason': 'GatedForMuster'}}])
 ---

@@ -77,9 +77,11 @@ func (p *pass) anchors() (anchors []v1alpha1.Anchor) {
 
 // wantedNumber returns a pod's rank, if that decides which slice the pod is in.
 func (l *lineup) wantedNumber(m *member) (number int, wanted bool) {
-	rank, ranked := m.pod.rank()
 	isSliced := func(rule v1alpha1.TopologyRule) bool { return rule.SliceSize > 0 }
-	return rank, ranked && slices.ContainsFunc(l.sets[m.Set].Topology, isSliced)
+	if !slices.ContainsFunc(l.sets[m.Set].Topology, isSliced) {
+		return 0, false
+	}
+	return m.pod.rank()
 }
 
 // byRank keeps the order of the members that have no topology.
