@@ -9,7 +9,7 @@ spec:
   matchConditions:
     # A policy runs before the webhooks, and again after them only if it matched the first time. So it also matches a
     # pod that names a group, whose scheduler a webhook may be about to set. It leaves out those of Muster's own gangs.
-    # A second run costs the API server as much as the first, so it is left out while the first one's work stands.
+    # A second run costs the API server as much as the first, so it is skipped for a marked pod that still has its gate.
     - name: may-be-for-volcano
       expression: |-
         object.spec.?schedulerName.orValue('') == 'volcano' || (
@@ -33,16 +33,24 @@ spec:
     # A copy must not pass for the pod that has the seat.
     - name: removals
       expression: |-
-        ['scheduler-name', 'seat', 'pinned-to', 'pinned-at', 'recalled', 'evicted-for']
+        ['scheduler-name', 'seat', 'pinned-to', 'pinned-at', 'recalled', 'evicted-for', 'group-owner']
           .filter(name, ('muster.dev/' + name) in variables.annotations)
+    # Nor must it wait for the implicit group of its original, which goes when that does.
+    - name: namesImplicitGroup
+      expression: |-
+        'muster.dev/group-owner' in variables.annotations &&
+        variables.annotations[?'scheduling.k8s.io/group-name'].orValue('') ==
+          'podgroup-' + variables.annotations['muster.dev/group-owner']
     - name: gated
       expression: object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'muster.dev/gang')
   mutations:
-    # The reason tells the second run of the first. No copy has it, since the API server resets a new pod's status.
+    # The pod's status.reason is the mark. The API server resets a new pod's status, so it is never stored or copied.
     - patchType: JSONPatch
       jsonPatch:
         expression: |-
           variables.removals.map(name, JSONPatch{op: 'remove', path: '/metadata/annotations/muster.dev~1' + name}) +
+          (!variables.namesImplicitGroup ? [] :
+            [JSONPatch{op: 'remove', path: '/metadata/annotations/scheduling.k8s.io~1group-name'}]) +
           (!variables.taken ? [] :
             (has(object.metadata.annotations) ? [] :
               [JSONPatch{op: 'add', path: '/metadata/annotations', value: {}}]) +

@@ -24,7 +24,7 @@ const (
 	taken   = "muster.dev/scheduler-name: volcano"
 	seated  = "muster.dev/seat: a/w/0"
 	traces  = seated + ", muster.dev/pinned-to: n1, muster.dev/pinned-at: t, " +
-		"muster.dev/recalled: r, muster.dev/evicted-for: e"
+		"muster.dev/recalled: r, muster.dev/evicted-for: e, muster.dev/group-owner: o"
 	heldByJob  = "finalizers: [muster.dev/tracking]"
 	forVolcano = "schedulerName: volcano"
 	forStock   = "schedulerName: default-scheduler"
@@ -93,6 +93,10 @@ var policyCases = map[string]struct{ sent, want podParts }{
 		sent: podParts{annotations: taken + ", " + traces},
 		want: podParts{annotations: taken, spec: gatedStock},
 	},
+	"the copy of a pinned pod in an implicit group": {
+		sent: podParts{annotations: "scheduling.k8s.io/group-name: podgroup-o, " + taken + ", " + traces},
+		want: podParts{annotations: taken, spec: gatedStock},
+	},
 	"the copy of a bound pod": {
 		sent: podParts{annotations: inGroup + ", " + taken + ", " + traces, spec: "nodeName: node-1"},
 		want: podParts{annotations: inGroup, spec: forStock},
@@ -128,7 +132,11 @@ func (c *installation) wantOneRunOfThePolicy() {
 	runs := func() int {
 		request := c.client.Discovery().RESTClient().Get().AbsPath("/metrics").SetHeader("Accept", "text/plain")
 		metrics := must(request.DoRaw(c.t.Context()))(c.t)
-		return must(strconv.Atoi(string(policyRuns.FindSubmatch(metrics)[1])))(c.t)
+		match := policyRuns.FindSubmatch(metrics)
+		if match == nil {
+			c.t.Fatalf("the API server has no metric that matches %s", policyRuns)
+		}
+		return must(strconv.Atoi(string(match[1])))(c.t)
 	}
 	usual := policyCases["a pod without a group"]
 	before := runs()

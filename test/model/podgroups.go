@@ -17,9 +17,13 @@ func gateVolcanoPod(pod *corev1.Pod) {
 	if pod.Spec.SchedulerName != "volcano" || pod.Spec.NodeName != "" {
 		return
 	}
+	const groupName = "scheduling.k8s.io/group-name"
 	pod.Spec.SchedulerName = corev1.DefaultSchedulerName
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "muster.dev/scheduler-name", "volcano")
-	for _, copied := range []string{"seat", "pinned-to", "pinned-at", "recalled", "evicted-for"} {
+	if pod.Annotations[groupName] == "podgroup-"+pod.Annotations["muster.dev/group-owner"] {
+		delete(pod.Annotations, groupName)
+	}
+	for _, copied := range []string{"seat", "pinned-to", "pinned-at", "recalled", "evicted-for", "group-owner"} {
 		delete(pod.Annotations, "muster.dev/"+copied)
 	}
 	if gate := (corev1.PodSchedulingGate{Name: "muster.dev/gang"}); !slices.Contains(pod.Spec.SchedulingGates, gate) {
