@@ -103,7 +103,7 @@ var remedies = map[tracking.Reason]remedy{
 	},
 	tracking.Device:      {text: "create or correct that ResourceClaim, template, DeviceClass or selector"},
 	tracking.Volume:      {text: "create the claim or a volume for it, or check its StorageClass and access modes"},
-	tracking.ForeignGate: {text: "have the owner of that scheduling gate remove it, or take it out of the template"},
+	tracking.ForeignGate: {text: "have the owner of that scheduling gate remove it, or make the pods without it"},
 	tracking.Refused:     {text: "change the pod template, or the policy, LimitRange or webhook that refuses it"},
 	tracking.Provisioning: {
 		text: "wait; if it takes long, look at the events of the claim and its pod, and at its provisioner or driver",

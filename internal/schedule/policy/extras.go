@@ -36,6 +36,15 @@ func (l *extrasLeft) countOf(set string) (members int) {
 	return members
 }
 
+// describe takes the reason why the next member of a set has no seat.
+func (l *extrasLeft) describe(set, why string) string {
+	waiting := l.countOf(set)
+	if waiting == 1 {
+		return fmt.Sprintf("1 more pod of %s waits; it %s", set, why)
+	}
+	return fmt.Sprintf("%d more pods of %s wait; the next %s", waiting, set, why)
+}
+
 func (l *extrasLeft) nextSet() {
 	l.sets = l.sets[1:]
 	l.tooMany = 0
@@ -63,13 +72,7 @@ func (d *decision) seatSomeExtras(e *entry) {
 	default:
 		if !e.result.Cause.isSet() {
 			e.result.Cause = explain()
-			waiting := left.countOf(extras.Set)
-			e.result.Cause.Message = fmt.Sprintf(
-				"%d more pods of %s wait; the next %s",
-				waiting,
-				extras.Set,
-				e.result.Cause.Message,
-			)
+			e.result.Cause.Message = left.describe(extras.Set, e.result.Cause.Message)
 		}
 		left.passedOver = append(left.passedOver, *extras)
 		left.nextSet()
