@@ -14,6 +14,7 @@ import (
 	"muster.dev/muster/internal/core/tracking"
 	"muster.dev/muster/internal/kinds"
 	"muster.dev/muster/internal/kinds/workload"
+	"muster.dev/muster/internal/schedule/gang"
 )
 
 // adviceForEvictedGroup promises no retry, since an operator counts those in its own way.
@@ -111,10 +112,13 @@ func (e *explainer) explainGroupStatus() {
 		return
 	}
 	e.because("its PodGroup %s: %s", e.Job.GetName(), blocker.Message)
-	if lacksPods(blocker.Reason) {
+	switch {
+	case blocker.Reason == tracking.AwaitsPods && e.Gang != nil && !gang.OnlySums(e.Gang):
+		e.advise("wait, since its pods have come and are being started")
+	case lacksPods(blocker.Reason):
 		e.explainLackOfPods()
 		e.explainFailedMember()
-	} else {
+	default:
 		e.adviseOn(blocker)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"muster.dev/muster/api/v1alpha1"
 	"muster.dev/muster/internal/client/gating"
 	"muster.dev/muster/internal/client/jobs"
 	"muster.dev/muster/internal/core/tracking"
@@ -36,6 +37,16 @@ func TestAGroupThatLacksPodsIsAdvisedByThoseItHas(t *testing.T) {
 	gated.Annotations = map[string]string{tracking.SchedulerAnnotation: tracking.VolcanoScheduler}
 	facts.Pods = []*corev1.Pod{gated}
 	wantAnswer(t, facts, "lower the minimum", "!may have finished", "!help: wait", "!doctor")
+}
+
+func TestAnAdmittedGroupIsNotToldToWaitForPodsThatHaveCome(t *testing.T) {
+	facts := factsAboutGroup(t, "{phase: Inqueue}")
+	facts.Job.State.Blocker = tracking.Blocker{Reason: tracking.AwaitsPods, Message: "is admitted"}
+	facts.Gang = decode[v1alpha1.Gang](t, "{spec: {group: {}}}")
+	wantAnswer(t, facts, "wait for the pods", "!have come")
+
+	facts.Gang.Spec.PodSets = []v1alpha1.PodSet{{Name: "pods"}}
+	wantAnswer(t, facts, "its pods have come", "!wait for the pods")
 }
 
 func TestAPodThatWaitsForVolcanoIsExplainedByThePolicy(t *testing.T) {

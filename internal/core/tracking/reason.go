@@ -99,7 +99,7 @@ const (
 
 // These reasons are about a PodGroup.
 const (
-	// AwaitsPods means that the group is admitted on sums, and that the pods of its minimum have yet to be made.
+	// AwaitsPods means that the group is admitted on sums, and that its minimum has yet to be made and bound.
 	AwaitsPods Reason = "AwaitsPods"
 	// PodsMissing means that the group has fewer pods than its minimum.
 	PodsMissing Reason = "PodsMissing"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
@@ -50,13 +51,16 @@ func (p *pass) awaitsStops(phase scheduling.PodGroupPhase) tracking.Blocker {
 }
 
 // awaitsArrivals stays the same from a group's admission until it runs, if its pods come and are bound promptly.
+// Once they have been counted it does not come back, since that would take two writes for each pod.
 func (p *pass) awaitsArrivals(phase scheduling.PodGroupPhase) tracking.Blocker {
 	if phase != scheduling.PodGroupInqueue || p.ledger.Idle {
 		return tracking.Blocker{}
 	}
-	saidSo := p.ledger.Reason == tracking.AwaitsPods
-	lacksPods := !p.placed() && p.minimum.lackIn(p.present()).isSet()
-	if !saidSo && !lacksPods {
+	message := "is admitted, and waits for its minimum of " + countPods(p.minimum.members) + " to be made and bound"
+	stored := conditionOf(p.group.Status, scheduling.PodGroupUnschedulableType)
+	goesOn := strings.HasPrefix(stored.Message, message)
+	begins := p.ledger.Reason != tracking.AwaitsPods && !p.placed() && p.minimum.lackIn(p.present()).isSet()
+	if !goesOn && !begins {
 		return tracking.Blocker{}
 	}
 	if len(p.pods) > 0 {
@@ -67,7 +71,6 @@ func (p *pass) awaitsArrivals(phase scheduling.PodGroupPhase) tracking.Blocker {
 		}
 		p.WakeAt(due)
 	}
-	message := "is admitted, and waits for the " + countPods(p.minimum.members) + " of its minimum"
 	return tracking.Blocker{Reason: tracking.AwaitsPods, Message: message}
 }
 
