@@ -25,7 +25,10 @@ const (
 	SumsLost
 )
 
-var awaitsPods = Cause{Reason: tracking.AwaitsPods, Message: "is admitted, and waits until the pods of its minimum exist"}
+var awaitsPods = Cause{
+	Reason:  tracking.AwaitsPods,
+	Message: "is admitted, and waits until the pods of its minimum exist",
+}
 
 // AddSums makes the batch need at least some sums in all.
 func (b *Batch) AddSums(sums fit.Amounts) {
