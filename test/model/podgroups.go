@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
 	"muster.dev/muster/internal/core/plan"
 )
@@ -17,11 +18,10 @@ func gateVolcanoPod(pod *corev1.Pod) {
 	if pod.Spec.SchedulerName != "volcano" || pod.Spec.NodeName != "" {
 		return
 	}
-	const groupName = "scheduling.k8s.io/group-name"
 	pod.Spec.SchedulerName = corev1.DefaultSchedulerName
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "muster.dev/scheduler-name", "volcano")
-	if pod.Annotations[groupName] == "podgroup-"+pod.Annotations["muster.dev/group-owner"] {
-		delete(pod.Annotations, groupName)
+	if pod.Annotations[scheduling.KubeGroupNameAnnotationKey] == "podgroup-"+pod.Annotations["muster.dev/group-owner"] {
+		delete(pod.Annotations, scheduling.KubeGroupNameAnnotationKey)
 	}
 	for _, copied := range []string{"seat", "pinned-to", "pinned-at", "recalled", "evicted-for", "group-owner"} {
 		delete(pod.Annotations, "muster.dev/"+copied)
